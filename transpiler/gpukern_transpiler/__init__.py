@@ -1,0 +1,1 @@
+"""Python to typed IR to GLSL. Private to gpukern; it imports neither gpukern nor moderngl."""

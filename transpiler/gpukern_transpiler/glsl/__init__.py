@@ -1,0 +1,1 @@
+"""GLSL from the IR."""

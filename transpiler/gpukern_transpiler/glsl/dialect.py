@@ -1,0 +1,21 @@
+"""What a driver's GLSL can do, and which of its known faults a shader has to avoid."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    version: int = 330  # 330, 400 (`precise`, `fma`, doubles, `umulExtended`) or 430 (storage buffers)
+    exact_maths: bool = False  # `/` and `sqrt` round correctly; `sin`, `cos` and `exp` are accurate
+    loop_budget: int | None = None  # passes of all loops together, after which the driver silently stops
+    compute: bool = False  # a compute shader, not a fragment shader
+
+    @property
+    def precise(self) -> bool:
+        return self.version >= 400
+
+    @property
+    def storage_buffers(self) -> bool:
+        return self.version >= 430

@@ -1,0 +1,104 @@
+"""What the runtime asks of the front end, and what it gets back.
+
+The front end compiles against the present values of a kernel's arguments and captures. It records how
+it reached each one (a `Path`) and what it relied on (a `Guard`), so that a later call can tell whether
+the program still applies. Paths start from the call, never from an object, so one program serves every
+function made from the same code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from .ir import Program
+from .types import ArrayType, Type
+
+Bounds: TypeAlias = Literal["raise", "clamp", "wrap", "zero"]
+Overflow: TypeAlias = Literal["raise", "wrap"]
+
+
+class Path(NamedTuple):
+    """A way to a value. With no parent, `step` is one of
+
+    function    the kernel's function
+    argument    the call's argument number `key`, after defaults and keywords are bound
+    constant    `constants[key]`
+    registered  `functions.get(key)`: a function added by name, which hides a global of that name
+    runtime     a number of the runtime's own: "loop_limit" (int32), "key0" or "key1" (uint32, for `random`)
+
+    and with one, applied to the parent's value,
+
+    global      the name `key` in a function's globals, else in its builtins
+    cell        the contents of a function's closure cell number `key`
+    attribute   `getattr(parent, key)`
+    item        `parent[key]`
+    """
+
+    parent: Path | None
+    step: Literal[
+        "function", "argument", "constant", "registered", "runtime", "global", "cell", "attribute", "item"
+    ]
+    key: Any = None
+
+
+class Guard(NamedTuple):
+    """What must be true of the value at `path`. Guards are tried in order.
+
+    same    it `is` the expected object (a module, a built-in, None)
+    code    it is a plain function, and its `__code__` is the expected one
+    class   its `type` is the expected class (every number has such a guard)
+    equal   it has the expected value's class, and equals it (a number that sizes a list)
+    length  its `len` is the expected one (follows a class guard)
+    array   it is an array of the expected `ArrayType`
+    """
+
+    path: Path
+    test: Literal["same", "code", "class", "equal", "length", "array"]
+    expected: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """The settings that change the program."""
+
+    name: str
+    rank: int | None = None  # of the output; None to work it out from what the kernel addresses
+    bounds: Bounds = "raise"
+    overflow: Overflow = "raise"
+    dtype: Type | None = None
+    graphical: bool = False
+    # A kernel map: the last value of each registered function named here is an output, beside "result".
+    mapped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One call, as the front end sees it."""
+
+    function: Callable[..., Any]  # a plain function: source text has been through `source.define`
+    arguments: tuple[Any, ...]  # one for each parameter, keyword-only ones too, in the order written
+    options: Options
+    # The type of an array, texture, picture or nested list; None for anything else. It is given the
+    # value and its name, and raises ArgumentError for data that it refuses (ragged, complex, ...).
+    array_type: Callable[[Any, str], ArrayType | None]
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    functions: Mapping[str, Any] = field(default_factory=dict)
+
+
+class DirectIndex(NamedTuple):
+    """`Coord(coord)`, unchanged, indexes this axis (NumPy's numbering) of `Program.arrays[array]`."""
+
+    coord: int
+    array: int
+    axis: int
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Lowered:
+    program: Program
+    guards: tuple[Guard, ...]
+    scalars: tuple[Path, ...]  # beside `program.scalars`; the runtime converts each and checks that it fits
+    arrays: tuple[Path, ...]  # beside `program.arrays`; every array argument is listed, read or not
+    direct: tuple[DirectIndex, ...]

@@ -1,0 +1,14 @@
+"""Every operation of the IR, declared once with its types and its GLSL and NumPy forms."""
+
+from __future__ import annotations
+
+from ..types import Type
+from .maths import MATHS
+from .operators import OPERATORS
+from .record import Intrinsic
+
+INTRINSICS: dict[tuple[str, tuple[Type, ...]], Intrinsic] = {
+    (intrinsic.name, intrinsic.parameters): intrinsic for intrinsic in (*OPERATORS, *MATHS)
+}
+
+__all__ = ["INTRINSICS", "Intrinsic"]

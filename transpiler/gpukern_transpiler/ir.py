@@ -1,0 +1,353 @@
+"""The typed IR: one function of scalars, in single-assignment form, with structured control flow.
+
+Helpers are inlined and vectors are taken apart before they get here. There are no jumps: `break`,
+`continue` and `return` arrive as flags. Every operation is total, so it may be computed for an element
+that does not need it; what can go wrong is a separate `Check`.
+
+Nodes compare by identity and are never changed once built. (They are not frozen, because that would
+triple the cost of making one.) A value is visible after its statement, in that block and those inside it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Literal, NamedTuple, TypeAlias
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from .errors import Span
+from .types import BOOL, F32, I32, U32, ArrayType, Type
+
+Number: TypeAlias = bool | int | float
+
+
+@dataclass(eq=False)
+class Value:
+    __slots__ = ("__weakref__", "type")
+    type: Type
+
+
+# Leaves: values that belong to no block. Make them with the functions below, which intern them.
+
+
+@dataclass(eq=False, slots=True)
+class Const(Value):
+    value: Any
+
+
+@dataclass(eq=False, slots=True)
+class Undefined(Value):
+    """A value that no element will look at, such as a variable on a path that has returned."""
+
+
+@dataclass(eq=False, slots=True)
+class Coord(Value):
+    """The element's position. Axes count from the last: 0 is `thread.x`, 1 is `thread.y`."""
+
+    axis: int
+
+
+class Source(NamedTuple):
+    """Where the host finds a number that is the same for every element of a call.
+
+    scalar      `Program.scalars[item]`
+    length      the length of `axis` (NumPy's numbering) of `Program.arrays[item]`
+    extent      the length of the output's `axis`, counted as `Coord` counts
+    layout      word `axis` of the storage layout of array `item`, or of the output if `item` is -1
+    """
+
+    kind: Literal["scalar", "length", "extent", "layout"]
+    item: int = 0
+    axis: int = 0
+
+
+@dataclass(eq=False, slots=True)
+class Uniform(Value):
+    source: Source
+
+
+_leaves: WeakValueDictionary[object, Any] = WeakValueDictionary()
+
+
+def _intern(key: object, kind: Callable[..., Value], *fields: object) -> Any:
+    leaf = _leaves.get(key)
+    if leaf is None:
+        leaf = _leaves.setdefault(key, kind(*fields))
+    return leaf
+
+
+def const(type: Type, value: Any) -> Const:
+    """`value` as a constant: floats are rounded to float32, integers wrapped to 32 bits."""
+    if type is F32:
+        with np.errstate(over="ignore"):
+            value = float(np.float32(value))
+        key = value.hex()  # tells -0.0 from 0.0, and makes NaN equal itself
+    elif type is I32:
+        key = value = (int(value) + 2**31) % 2**32 - 2**31
+    else:
+        key = value = int(value) % 2**32 if type is U32 else bool(value)
+    leaf: Const = _intern((type, key), Const, type, value)
+    return leaf
+
+
+def undefined(type: Type) -> Undefined:
+    leaf: Undefined = _intern(type, Undefined, type)
+    return leaf
+
+
+def coord(axis: int) -> Coord:
+    leaf: Coord = _intern(axis, Coord, I32, axis)
+    return leaf
+
+
+def uniform(type: Type, source: Source) -> Uniform:
+    leaf: Uniform = _intern((source, type), Uniform, type, source)
+    return leaf
+
+
+def length(array: int, axis: int) -> Uniform:
+    return uniform(I32, Source("length", array, axis))
+
+
+def extent(axis: int) -> Uniform:
+    return uniform(I32, Source("extent", 0, axis))
+
+
+TRUE, FALSE = const(BOOL, True), const(BOOL, False)
+ZERO, ONE = const(I32, 0), const(I32, 1)
+
+
+@dataclass(eq=False, slots=True)
+class Variable(Value):
+    """A value that an `If`, `Loop` or `Call` defines."""
+
+    name: str = ""  # the user's, for readable GLSL
+
+
+# Statements that are values.
+
+
+@dataclass(eq=False, slots=True)
+class Op(Value):
+    """An intrinsic applied to values."""
+
+    name: str
+    args: tuple[Value, ...]
+    span: Span | None
+
+
+@dataclass(eq=False, slots=True)
+class Load(Value):
+    """An element of `Program.arrays[array]`: one int32 index per axis. Outside the array, any value."""
+
+    array: int
+    indices: tuple[Value, ...]
+    span: Span | None
+
+
+@dataclass(eq=False, slots=True)
+class Table:
+    """A local list, flattened, made afresh each time this statement runs."""
+
+    type: Type
+    items: tuple[Value, ...]
+    written: bool  # whether any Store names it
+    span: Span | None
+
+
+@dataclass(eq=False, slots=True)
+class Read(Value):
+    """An item of a table. Outside the table, any value."""
+
+    table: Table
+    index: Value
+    span: Span | None
+
+
+# Statements with effects.
+
+
+@dataclass(eq=False, slots=True)
+class Store:
+    """Write an item of a table. Outside the table, it may write any item."""
+
+    table: Table
+    index: Value
+    value: Value
+    span: Span | None
+
+
+class FaultKind(Enum):
+    INDEX = "index"
+    OVERFLOW = "overflow"
+    ZERO_DIVISION = "zero division"
+    ASSERTION = "assertion"
+    VALUE = "value"  # where Python raises ValueError: a negative shift, `min` of nothing
+    LOOP_LIMIT = "loop limit"
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """What to tell the user when a check fails."""
+
+    kind: FaultKind
+    cause: str
+    span: Span
+    kernel: str
+    hint: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Check:
+    """The call fails with `fault` if any element gets here with `holds` false."""
+
+    holds: Value
+    fault: Fault
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    statements: tuple[Statement, ...]
+    yields: tuple[Value, ...]
+
+
+@dataclass(eq=False, slots=True)
+class If:
+    """`results` are the yields of the arm taken."""
+
+    condition: Value
+    then: Block
+    otherwise: Block
+    results: tuple[Variable, ...]
+    span: Span | None
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    """Every loop is counted; a `while` counts up to its step limit.
+
+        carried = initial
+        for index in range(count):
+            carried, stop = body.yields[:-1], body.yields[-1]
+            if stop: break
+        results = carried
+    """
+
+    count: Value
+    index: Variable
+    carried: tuple[Variable, ...]
+    initial: tuple[Value, ...]
+    body: Block
+    results: tuple[Variable, ...]
+    span: Span | None
+    open_ended: bool = False  # a `while`: `count` is only a limit
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Native:
+    """A function written in GLSL. Each type is a number type and a width: 1, or 2 to 4 for a vector."""
+
+    name: str
+    source: str
+    parameters: tuple[tuple[Type, int], ...]
+    result: tuple[Type, int]
+    python: Callable[..., Any] | None
+    origin: Span | None  # where the first line of `source` stands in the user's file
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """A call of a native function, with vectors spread over `args` and `results`."""
+
+    function: Native
+    args: tuple[Value, ...]
+    results: tuple[Variable, ...]
+    span: Span | None
+
+
+@dataclass(eq=False, slots=True)
+class Fetch:
+    """The four words of a texel. Only the GLSL passes make these, out of loads."""
+
+    array: int
+    column: Value
+    row: Value
+    results: tuple[Variable, ...]
+    span: Span | None
+
+
+Statement: TypeAlias = Op | Load | Table | Read | Store | Check | If | Loop | Call | Fetch
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    key: str | None  # in the returned dict; None if the kernel returns one thing
+    type: Type
+    width: int  # 1 for a number; 2 to 4 adds a last axis
+    picture: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ScalarInput:
+    name: str  # as the user wrote it: `dt`, `params.dt`, `constants.dt`
+    type: Type
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayInput:
+    name: str
+    type: ArrayType
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Program:
+    """A kernel for one combination of types. `body` yields each output's components in turn."""
+
+    name: str
+    rank: int
+    scalars: tuple[ScalarInput, ...]
+    arrays: tuple[ArrayInput, ...]
+    outputs: tuple[Output, ...]
+    body: Block
+
+
+def blocks_of(statement: Statement) -> tuple[Block, ...]:
+    if type(statement) is If:
+        return statement.then, statement.otherwise
+    return (statement.body,) if type(statement) is Loop else ()
+
+
+def operands_of(statement: Statement) -> tuple[Value, ...]:
+    """The values that a statement reads, leaving out those read inside its blocks."""
+    match statement:
+        case Op() | Call():
+            return statement.args
+        case Load():
+            return statement.indices
+        case Fetch():
+            return statement.column, statement.row
+        case Check():
+            return (statement.holds,)
+        case If():
+            return (statement.condition,)
+        case Loop():
+            return (statement.count, *statement.initial)
+        case Table():
+            return statement.items
+        case Read():
+            return (statement.index,)
+        case Store():
+            return statement.index, statement.value
+
+
+def walk(block: Block) -> Iterator[Statement]:
+    """Every statement, nested ones too, in program order."""
+    pending = list(reversed(block.statements))
+    while pending:
+        statement = pending.pop()
+        yield statement
+        for inner in reversed(blocks_of(statement)):
+            pending.extend(reversed(inner.statements))
