@@ -31,21 +31,22 @@ def _arithmetic() -> Iterator[Intrinsic]:
         yield Intrinsic("mul", (t, t), t, "{0} * {1}", np.multiply)
         yield Intrinsic("neg", (t,), t, "-{0}", np.negative)
         # Python's floor division and remainder; by an integer zero, any value.
-        yield Intrinsic("floordiv", (t, t), t, "gk_floordiv({0}, {1})", np.floor_divide, cost=12)
-        yield Intrinsic("mod", (t, t), t, "gk_mod({0}, {1})", np.remainder, cost=12)
+        cost = 100 if t is F32 else 12
+        for name, function in (("floordiv", np.floor_divide), ("mod", np.remainder)):
+            yield Intrinsic(name, (t, t), t, f"gk_{name}_{t.glsl}({{0}}, {{1}})", function, cost=cost)
     yield Intrinsic("div", (F32, F32), F32, "gk_div({0}, {1})", np.divide, cost=4)
     yield Intrinsic("abs", (F32,), F32, "abs({0})", np.abs)
     yield Intrinsic("abs", (I32,), I32, "abs({0})", np.abs)
     for t in (I32, U32):
-        yield Intrinsic("min", (t, t), t, "min({0}, {1})", np.minimum)
-        yield Intrinsic("max", (t, t), t, "max({0}, {1})", np.maximum)
+        yield Intrinsic("min", (t, t), t, "min({0}, {1})", np.minimum, (np.minimum, np.fmin))
+        yield Intrinsic("max", (t, t), t, "max({0}, {1})", np.maximum, (np.maximum, np.fmax))
         yield Intrinsic("and", (t, t), t, "{0} & {1}", np.bitwise_and)
         yield Intrinsic("or", (t, t), t, "{0} | {1}", np.bitwise_or)
         yield Intrinsic("xor", (t, t), t, "{0} ^ {1}", np.bitwise_xor)
         yield Intrinsic("not", (t,), t, "~{0}", np.invert)
         # A count of 32 or more shifts every bit out; a negative one gives any value.
-        yield Intrinsic("shl", (t, t), t, "gk_shl({0}, {1})", np.left_shift)
-        yield Intrinsic("shr", (t, t), t, "gk_shr({0}, {1})", np.right_shift)
+        yield Intrinsic("shl", (t, t), t, f"gk_shl_{t.glsl}({{0}}, {{1}})", np.left_shift)
+        yield Intrinsic("shr", (t, t), t, f"gk_shr_{t.glsl}({{0}}, {{1}})", np.right_shift)
 
 
 def _logic() -> Iterator[Intrinsic]:
@@ -87,7 +88,9 @@ def _predicates() -> Iterator[Intrinsic]:
 
 def _indexing() -> Iterator[Intrinsic]:
     pair = (I32, I32)
-    yield Intrinsic("from_end", pair, I32, "{0} < 0 ? {0} + {1} : {0}", lambda i, n: np.where(i < 0, i + n, i))
+    yield Intrinsic(
+        "from_end", pair, I32, "{0} < 0 ? {0} + {1} : {0}", lambda i, n: np.where(i < 0, i + n, i)
+    )
     # The passes make the rest. `quad` is four times a number small enough not to overflow.
     yield Intrinsic("quad", (I32,), I32, "4 * {0}", lambda a: a * np.int32(4))
     yield Intrinsic("natural_div", pair, I32, "int(uint({0}) / uint({1}))", np.floor_divide, cost=8)

@@ -1,0 +1,113 @@
+"""NumPy forms of the built-ins that NumPy lacks. Each takes arrays or NumPy scalars, and broadcasts."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..types import INT_MAX, INT_MIN
+
+_HALF_LOG_TAU = math.log(math.tau) / 2
+_ERFC_END = 11.0  # from here on, erfc is zero in float32
+
+
+def degrees(x: Any) -> Any:
+    return x * np.float32(180 / math.pi)
+
+
+def radians(x: Any) -> Any:
+    return x * np.float32(math.pi / 180)
+
+
+def rsqrt(x: Any) -> Any:
+    return np.float32(1) / np.sqrt(x)
+
+
+def powi(x: Any, n: Any) -> Any:
+    if n.ndim == 0 and 2 <= n <= 4:
+        square = x * x
+        return square if n == 2 else square * (x if n == 3 else square)
+    return np.power(x.astype(np.float64), n.astype(np.float64)).astype(np.float32)
+
+
+def remainder(x: Any, y: Any) -> Any:
+    """What is left of `x` after taking away the nearest multiple of `y`; ties go to the even multiple."""
+    step = np.abs(y.astype(np.float64))
+    rest = np.fmod(np.abs(x.astype(np.float64)), 2 * step)
+    rest = np.where(rest >= 1.5 * step, rest - 2 * step, np.where(rest > 0.5 * step, rest - step, rest))
+    return np.where(np.signbit(x), -rest, rest).astype(np.float32)
+
+
+def ipow(x: Any, n: Any) -> Any:
+    return np.power(x.astype(np.uint32), n.astype(np.uint32)).astype(x.dtype)
+
+
+def ipow_fits(x: Any, n: Any) -> Any:
+    power = np.power(x.astype(np.float64), np.maximum(n.astype(np.float64), 0))
+    return (power > INT_MIN - 0.5) & (power < INT_MAX + 0.5)
+
+
+def shl_fits(x: Any, n: Any) -> Any:
+    return np.right_shift(np.left_shift(x, n), n) == x
+
+
+def isqrt(n: Any) -> Any:
+    return np.sqrt(np.maximum(n.astype(np.float64), 0)).astype(n.dtype)
+
+
+@cache
+def _error_function_fits() -> tuple[Any, Any]:
+    """Interpolants of `math`'s own values: erf(x) / x in x**2, and erfc(x) * exp(x**2) in 2 / (2 + x)."""
+
+    def head(squares: Any) -> list[float]:
+        return [math.erf(x) / x for x in np.sqrt(squares)]
+
+    def tail(ts: Any) -> list[float]:
+        return [math.erfc(x) * math.exp(x * x) for x in 2 / ts - 2]
+
+    interpolate: Any = np.polynomial.Chebyshev.interpolate
+    return interpolate(head, 7, (0, 1)), interpolate(tail, 12, (2 / (2 + _ERFC_END), 1))
+
+
+def _erfc_of_magnitude(x: Any) -> Any:
+    size = np.minimum(np.abs(x), _ERFC_END)
+    return np.exp(-size * size) * _error_function_fits()[1](2 / (2 + size))
+
+
+def erf(x: Any) -> Any:
+    x = x.astype(np.float64)
+    near = x * _error_function_fits()[0](x * x)
+    return np.where(np.abs(x) < 1, near, np.copysign(1 - _erfc_of_magnitude(x), x)).astype(np.float32)
+
+
+def erfc(x: Any) -> Any:
+    tail = _erfc_of_magnitude(x.astype(np.float64))
+    return np.where(x < 0, 2 - tail, tail).astype(np.float32)
+
+
+def _log_gamma(x: Any) -> Any:
+    """log|gamma(x)| in float64: Stirling's series, eight steps up, and reflected for negative numbers."""
+    size = np.abs(x)
+    z = size + 8
+    w = 1 / (z * z)
+    series = (1 / 12 - w * (1 / 360 - w * (1 / 1260 - w * (1 / 1680 - w / 1188)))) / z
+    steps = size
+    for step in range(1, 8):
+        steps = steps * (size + step)
+    direct = (z - 0.5) * np.log(z) - z + _HALF_LOG_TAU + series - np.log(steps)
+    reflected = -np.log(size * np.abs(np.sin(np.pi * (x - np.rint(x)))) / np.pi) - direct
+    return np.where(np.isinf(x), np.inf, np.where(x < 0, reflected, direct))
+
+
+def lgamma(x: Any) -> Any:
+    return np.where((x == 1) | (x == 2), 0.0, _log_gamma(x.astype(np.float64))).astype(np.float32)
+
+
+def gamma(x: Any) -> Any:
+    x = x.astype(np.float64)
+    size, whole = np.exp(_log_gamma(x)), np.floor(x)
+    signed = np.where(x < 0, np.where(whole % 2 == 0, size, -size), np.copysign(size, x))
+    return np.where((x < 0) & (x == whole), np.nan, signed).astype(np.float32)
