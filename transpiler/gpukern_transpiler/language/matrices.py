@@ -1,0 +1,149 @@
+"""Immutable square matrices, stored and indexed by row, as in NumPy."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, ClassVar, Generic, TypeVar, overload
+
+import numpy as np
+
+from .vectors import NUMBERS, Operand, Vector, flatten, vec2, vec3, vec4, vector_of
+
+Row = TypeVar("Row", bound=Vector)
+M = TypeVar("M", bound="Matrix[Any]")
+
+
+class Matrix(Generic[Row]):
+    """What `mat2`, `mat3` and `mat4` share. `@` is the product; the other operators work on each entry."""
+
+    __slots__ = ("_rows",)
+    __array_ufunc__ = None  # so that `np.float32(2) * m` is left to the matrix
+    _rows: tuple[Row, ...]
+    width: ClassVar[int]
+
+    def __init__(self, *parts: Operand | Iterable[Operand]) -> None:
+        n = self.width
+        given: Sequence[Any] = parts
+        if len(parts) == 1 and isinstance(parts[0], Iterable):
+            given = list(parts[0])
+        rows = [flatten([part]) for part in given]
+        if [len(row) for row in rows] not in ([n] * n, [1] * n * n):
+            raise TypeError(f"mat{n}() takes {n} rows of {n} numbers, or {n * n} numbers row by row")
+        numbers = flatten(rows)
+        object.__setattr__(self, "_rows", tuple(vector_of(numbers[i : i + n]) for i in range(0, n * n, n)))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a matrix cannot be changed: make a new one with mat{self.width}(...)")
+
+    @property
+    def T(self: M) -> M:
+        """The transpose."""
+        return type(self)(*zip(*self._rows, strict=True))
+
+    def __len__(self) -> int:
+        return self.width
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: tuple[int, int]) -> float: ...
+    def __getitem__(self, index: int | tuple[int, int]) -> Row | float:
+        if isinstance(index, tuple):
+            row, column = index
+            return self[row][column]
+        if not -self.width <= index < self.width:
+            raise IndexError(f"index {index} is outside a matrix of {self.width} rows")
+        return self._rows[index]
+
+    @overload
+    def __matmul__(self: M, other: M) -> M: ...
+    @overload
+    def __matmul__(self, other: Row | Sequence[float]) -> Row: ...
+    def __matmul__(self, other: Any) -> Any:
+        if isinstance(other, Matrix):
+            return type(self)(*[row @ other for row in self._rows])
+        if isinstance(other, Vector | tuple | list):
+            return vector_of(sum(row * other) for row in self._rows)
+        return NotImplemented
+
+    def __rmatmul__(self, other: Row | Sequence[float]) -> Row:
+        return self.T.__matmul__(other)
+
+    def _entrywise(self: M, function: Callable[[Any, Any], Any], other: object) -> M:
+        if isinstance(other, Matrix):
+            return type(self)(*map(function, self._rows, other._rows))
+        if isinstance(other, NUMBERS):
+            return type(self)(*[function(row, other) for row in self._rows])
+        return NotImplemented  # type: ignore[no-any-return]
+
+    def __add__(self: M, other: M | float) -> M:
+        return self._entrywise(operator.add, other)
+
+    def __radd__(self: M, other: float) -> M:
+        return self._entrywise(operator.add, other)
+
+    def __sub__(self: M, other: M | float) -> M:
+        return self._entrywise(operator.sub, other)
+
+    def __rsub__(self: M, other: float) -> M:
+        return self._entrywise(lambda row, number: number - row, other)
+
+    def __mul__(self: M, other: M | float) -> M:
+        return self._entrywise(operator.mul, other)
+
+    def __rmul__(self: M, other: float) -> M:
+        return self._entrywise(operator.mul, other)
+
+    def __truediv__(self: M, other: M | float) -> M:
+        return self._entrywise(operator.truediv, other)
+
+    def __rtruediv__(self: M, other: float) -> M:
+        return self._entrywise(lambda row, number: number / row, other)
+
+    def __neg__(self: M) -> M:
+        return self * -1.0
+
+    def __pos__(self: M) -> M:
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return self._rows == other._rows if isinstance(other, Matrix) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._rows)
+
+    def __repr__(self) -> str:
+        return f"mat{self.width}({', '.join(repr(tuple(row)) for row in self._rows)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._rows
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, np.dtype[Any]]:
+        if copy is False:
+            raise ValueError("a matrix cannot become an array without a copy")
+        return np.array([tuple(row) for row in self._rows], dtype)
+
+
+class mat2(Matrix[vec2]):
+    """A 2x2 matrix, from two rows or four numbers row by row. It has `m[row]`, `m @ v` and `m.T`."""
+
+    __slots__ = ()
+    width = 2
+
+
+class mat3(Matrix[vec3]):
+    """A 3x3 matrix, from three rows or nine numbers row by row. It has `m[row]`, `m @ v` and `m.T`."""
+
+    __slots__ = ()
+    width = 3
+
+
+class mat4(Matrix[vec4]):
+    """A 4x4 matrix, from four rows or sixteen numbers row by row. It has `m[row]`, `m @ v` and `m.T`."""
+
+    __slots__ = ()
+    width = 4
