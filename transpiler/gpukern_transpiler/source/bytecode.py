@@ -6,6 +6,7 @@ import __future__
 import ast
 import copy
 import inspect
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
@@ -30,8 +31,10 @@ def fingerprint(code: CodeType) -> tuple[object, ...]:
 def _constant(value: object) -> object:
     if isinstance(value, CodeType):
         return fingerprint(value)
-    if isinstance(value, str):  # 3.10 keeps the qualified names of inner functions among the constants
-        return repr(value.rpartition("<locals>.")[2])
+    if isinstance(value, str):
+        # 3.10 keeps the qualified names of inner functions among the constants,
+        # and the REPL's history leaves out a docstring's empty lines.
+        return repr(re.sub(r"\n+", "\n", value.rpartition("<locals>.")[2]))
     if isinstance(value, frozenset):
         return sorted(map(repr, value))
     return repr(value)  # unlike ==, this tells 1 from 1.0 and True, and 0.0 from -0.0
