@@ -10,13 +10,32 @@ import numpy as np
 from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, Type
 from .record import Intrinsic
 
+_ZERO, _SMALLEST, _LARGEST = np.int32(0), np.int32(INT_MIN), np.int32(INT_MAX)
 
-def _fits(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def fits(a: Any, b: Any) -> Any:
-        exact = operation(a, b, dtype=np.int64)
-        return (exact >= INT_MIN) & (exact <= INT_MAX)
 
-    return fits
+def _add_fits(a: Any, b: Any) -> Any:
+    if not b.ndim:  # a counter's step, usually
+        return a <= _LARGEST - b if b >= _ZERO else a >= _SMALLEST - b
+    return (a + b < a) == (b < _ZERO)
+
+
+def _sub_fits(a: Any, b: Any) -> Any:
+    return (a - b > a) == (b < _ZERO)
+
+
+def _mul_fits(a: Any, b: Any) -> Any:
+    if not a.ndim and not b.ndim:
+        return np.bool_(INT_MIN <= int(a) * int(b) <= INT_MAX)
+    # A product that wrapped is off by 2**32 or more, which even a float can see.
+    return np.abs(a.astype(np.float32) * b.astype(np.float32) - (a * b).astype(np.float32)) < np.float32(2e9)
+
+
+def _integer_remainder(a: Any, b: Any) -> Any:
+    return a % b if b.ndim else a - a // b * b  # NumPy vectorises `//` by a scalar, but not `%`
+
+
+def _from_end(index: Any, length: Any) -> Any:
+    return index + (length & (index >> np.int32(31)))
 
 
 def _cast(to: Type) -> Callable[..., Any]:
@@ -31,8 +50,8 @@ def _arithmetic() -> Iterator[Intrinsic]:
         yield Intrinsic("mul", (t, t), t, "{0} * {1}", np.multiply)
         yield Intrinsic("neg", (t,), t, "-{0}", np.negative)
         # Python's floor division and remainder; by an integer zero, any value.
-        cost = 100 if t is F32 else 12
-        for name, function in (("floordiv", np.floor_divide), ("mod", np.remainder)):
+        cost, remainder = (100, np.remainder) if t is F32 else (12, _integer_remainder)
+        for name, function in (("floordiv", np.floor_divide), ("mod", remainder)):
             yield Intrinsic(name, (t, t), t, f"gk_{name}_{t.glsl}({{0}}, {{1}})", function, cost=cost)
     yield Intrinsic("div", (F32, F32), F32, "gk_div({0}, {1})", np.divide, cost=4)
     yield Intrinsic("abs", (F32,), F32, "abs({0})", np.abs)
@@ -80,21 +99,19 @@ def _conversions() -> Iterator[Intrinsic]:
 def _predicates() -> Iterator[Intrinsic]:
     """Whether an int32 operation gives the exact result, or an index lies in `range(length)`."""
     pair = (I32, I32)
-    yield Intrinsic("add_fits", pair, BOOL, "gk_add_fits({0}, {1})", _fits(np.add), cost=4)
-    yield Intrinsic("sub_fits", pair, BOOL, "gk_sub_fits({0}, {1})", _fits(np.subtract), cost=4)
-    yield Intrinsic("mul_fits", pair, BOOL, "gk_mul_fits({0}, {1})", _fits(np.multiply), cost=6)
+    yield Intrinsic("add_fits", pair, BOOL, "gk_add_fits({0}, {1})", _add_fits, cost=4)
+    yield Intrinsic("sub_fits", pair, BOOL, "gk_sub_fits({0}, {1})", _sub_fits, cost=4)
+    yield Intrinsic("mul_fits", pair, BOOL, "gk_mul_fits({0}, {1})", _mul_fits, cost=6)
     yield Intrinsic("in_range", pair, BOOL, "uint({0}) < uint({1})", lambda i, n: (i >= 0) & (i < n))
 
 
 def _indexing() -> Iterator[Intrinsic]:
     pair = (I32, I32)
-    yield Intrinsic(
-        "from_end", pair, I32, "{0} < 0 ? {0} + {1} : {0}", lambda i, n: np.where(i < 0, i + n, i)
-    )
+    yield Intrinsic("from_end", pair, I32, "{0} < 0 ? {0} + {1} : {0}", _from_end)
     # The passes make the rest. `quad` is four times a number small enough not to overflow.
     yield Intrinsic("quad", (I32,), I32, "4 * {0}", lambda a: a * np.int32(4))
     yield Intrinsic("natural_div", pair, I32, "int(uint({0}) / uint({1}))", np.floor_divide, cost=8)
-    yield Intrinsic("natural_mod", pair, I32, "int(uint({0}) % uint({1}))", np.remainder, cost=8)
+    yield Intrinsic("natural_mod", pair, I32, "int(uint({0}) % uint({1}))", _integer_remainder, cost=8)
     yield Intrinsic("short_shr", pair, I32, "{0} >> {1}", np.right_shift)
 
 
