@@ -7,21 +7,33 @@ float gk_sqrt(float x) { gk_precise float r = gk_keep(sqrt(x)); return r; }
 
 float gk_rsqrt(float x) { gk_precise float r = gk_keep(inversesqrt(x)); return r; }
 #else
-// c - a * b without rounding, where a * b is within a few ULP of c. A plain `fma` need not be fused.
+// c - a * b without rounding, where a * b is within a few ULP of c, whether or not `fma` is fused.
 float gk_residual(float c, float a, float b) {
     float a1 = gk_upper_half(a), a2 = gk_sub(a, a1), b1 = gk_upper_half(b), b2 = gk_sub(b, b1);
     return gk_fma(-a2, b2, gk_fma(-a2, b1, gk_fma(-a1, b2, gk_fma(-a1, b1, c))));
 }
 
-// Hardware multiplies by a rough reciprocal, which is 0 beyond 2**126. A Newton step corrects it; the
-// scaling keeps the reciprocal and the residual clear of the denormals.
+// x with its exponent set to 0. Zeros, infinities and NaN stay as they are.
+float gk_mantissa(float x) {
+    float r = uintBitsToFloat((floatBitsToUint(x) & 0x807FFFFFu) | 0x3F800000u);
+    return gk_iszero(x) ? gk_copysign(gk_nought, x) : gk_isfinite(x) ? r : x;
+}
+
+// Hardware multiplies by a rough reciprocal, which a Newton step corrects. Far from 1, the reciprocal or
+// the correction would be flushed to zero, so there the exponents go separately.
 float gk_div(float a, float b) {
-    float scale = min(abs(a), abs(b)) < 1e-22 ? gk_two_to(40) : abs(b) > 1e30 ? gk_two_to(-40) : 1.0;
-    a = gk_mul(a, scale);
-    b = gk_mul(b, scale);
+    if (gk_fused() && min(abs(a), abs(b)) > 1e-12 && max(abs(a), abs(b)) < 1e12) {
+        gk_precise float rough = gk_keep(1.0 / b);
+        float better = gk_fma(gk_fma(-b, rough, 1.0), rough, rough), guess = gk_mul(a, better);
+        return gk_fma(gk_fma(-b, guess, a), better, guess);
+    }
+    int exponent = clamp((gk_magnitude(a) >> 23) - (gk_magnitude(b) >> 23), -252, 254);
+    a = gk_mantissa(a);
+    b = gk_mantissa(b);
     gk_precise float inverse = gk_keep(1.0 / b);
-    float q = gk_mul(a, inverse), step = gk_mul(gk_residual(a, q, b), inverse);
-    return gk_isfinite(step) && !gk_iszero(step) ? gk_add(q, step) : q;
+    float q = gk_mul(a, inverse), residual = gk_residual(a, q, b);
+    q = gk_isfinite(residual) && !gk_iszero(residual) ? gk_add(q, gk_mul(residual, inverse)) : q;
+    return gk_scale(q, exponent);
 }
 
 float gk_rsqrt(float x) {
@@ -29,14 +41,19 @@ float gk_rsqrt(float x) {
     return gk_iszero(x) ? gk_copysign(gk_infinity, x) : gk_signbit(x) ? gk_nan : r;
 }
 
+// Likewise from a rough reciprocal root.
 float gk_sqrt(float x) {
+    if (gk_fused() && x > 1e-24 && x < 1e24) {
+        gk_precise float rough = gk_keep(inversesqrt(x));
+        float guess = gk_mul(x, rough);
+        return gk_fma(gk_fma(-guess, guess, x), 0.5 * rough, guess);
+    }
     bool small = x < 1.0;
-    float y = gk_mul(x, small ? gk_two_to(64) : gk_two_to(-2));
-    gk_precise float inverse = gk_keep(inversesqrt(y));
-    float r = gk_mul(y, inverse);
-    r = gk_add(r, gk_mul(gk_residual(y, r, r), 0.5 * inverse));
-    r = gk_mul(r, small ? gk_two_to(-32) : 2.0);
-    return gk_iszero(x) ? gk_copysign(gk_nought, x) : gk_signbit(x) ? gk_nan : gk_isfinite(x) ? r : x;
+    x = gk_iszero(x) ? gk_copysign(gk_nought, x) : gk_mul(x, small ? gk_two_to(64) : 0.25);
+    gk_precise float inverse = gk_keep(inversesqrt(x));
+    float r = gk_mul(x, inverse);
+    r = gk_mul(gk_add(r, gk_mul(gk_residual(x, r, r), 0.5 * inverse)), small ? gk_two_to(-32) : 2.0);
+    return gk_iszero(x) ? x : gk_signbit(x) ? gk_nan : gk_isfinite(x) ? r : x;
 }
 #endif
 

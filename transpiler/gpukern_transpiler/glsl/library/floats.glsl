@@ -8,14 +8,22 @@ uniform uint gk_zero;
 
 #define gk_keep(x) (x)
 
-// For a product that is exact, so that it does not matter whether the driver fuses it.
+// Drivers may round the product first, so either it is exact or the caller has asked `gk_fused`.
 float gk_fma(float a, float b, float c) { gk_precise float r = fma(a, b, c); return r; }
+
+// Whether (1 + 2**-12)**2 keeps its last bit. The answer is the same for the whole draw.
+bool gk_fused() {
+    float probe = uintBitsToFloat(0x3F800800u ^ gk_zero);
+    return gk_fma(probe, probe, -1.00048828125) > 0.0;
+}
 #else
 #define gk_precise
 
 #define gk_keep(x) uintBitsToFloat(floatBitsToUint(x) ^ gk_zero)
 
 float gk_fma(float a, float b, float c) { return gk_keep(a * b + c); }
+
+bool gk_fused() { return false; }
 #endif
 
 // Operations that may not be rearranged. Newer Mesa does not carry a caller's `precise` into a function.
