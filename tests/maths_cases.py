@@ -214,10 +214,25 @@ class Case:
 def _floats():
     one, two = (F32,), (F32, F32)
     relative = {
-        **{"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "sinh": np.sinh, "cosh": np.cosh},
-        **{"tanh": np.tanh, "asinh": np.arcsinh, "acosh": np.arccosh, "atanh": np.arctanh, "exp": np.exp},
-        **{"exp2": np.exp2, "expm1": np.expm1, "log10": np.log10, "log1p": np.log1p, "cbrt": np.cbrt},
-        **{"degrees": np.degrees, "radians": np.radians, "erf": each(math.erf), "erfc": each(math.erfc)},
+        "asin": np.arcsin,
+        "acos": np.arccos,
+        "atan": np.arctan,
+        "sinh": np.sinh,
+        "cosh": np.cosh,
+        "tanh": np.tanh,
+        "asinh": np.arcsinh,
+        "acosh": np.arccosh,
+        "atanh": np.arctanh,
+        "exp": np.exp,
+        "exp2": np.exp2,
+        "expm1": np.expm1,
+        "log10": np.log10,
+        "log1p": np.log1p,
+        "cbrt": np.cbrt,
+        "degrees": np.degrees,
+        "radians": np.radians,
+        "erf": each(math.erf),
+        "erfc": each(math.erfc),
         "rsqrt": lambda x: 1 / np.sqrt(x),
     }
     for name, answer in relative.items():
