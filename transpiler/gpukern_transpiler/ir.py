@@ -229,11 +229,11 @@ class If:
 class Loop:
     """Every loop is counted; a `while` counts up to its step limit.
 
-        carried = initial
-        for index in range(count):
-            carried, stop = body.yields[:-1], body.yields[-1]
-            if stop: break
-        results = carried
+    carried = initial
+    for index in range(count):
+        carried, stop = body.yields[:-1], body.yields[-1]
+        if stop: break
+    results = carried
     """
 
     count: Value

@@ -1,0 +1,1 @@
+"""What runs a program: OpenGL, NumPy, or the function itself."""

@@ -1,0 +1,1 @@
+"""The OpenGL back end. This is the only package that imports moderngl."""

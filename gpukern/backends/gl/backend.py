@@ -1,0 +1,202 @@
+"""Kernels as shaders, behind the interface that every back end has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.compiler import for_gl, only_outputs, output_groups
+from gpukern_transpiler.glsl.dialect import Dialect
+from gpukern_transpiler.layout import Layout, lay_out
+
+from ...errors import BackendError
+from ...form import Array, Form, Shape
+from ...pool import Footprint
+from ...verdicts import Verdict
+from ..base import Backend, Info, Routine, Scalars, Variant, too_large
+from . import buffers, probes
+from .buffers import Buffer
+from .context import Context
+from .draws import Draw, Pass
+from .session import Session
+
+_MAX_COMPUTE_IMAGE_UNIFORMS = 0x91BD
+_LONGEST_QUEUE = 128
+_MOST_QUEUED_TEXELS = 2**18  # more work than this is started at once, to overlap with Python
+_SAFE_PASSES = 10_000  # no driver is known to stop a loop this short, so nothing need be probed
+
+
+class GLBackend(Backend):
+    mode = "gpu"
+
+    def __init__(self, context: Context, stage: str) -> None:
+        super().__init__()
+        self.context = context
+        self.session = Session(context, self.programs)
+        self.batch = self.session.inside  # type: ignore[method-assign]
+        self.refusal = context.refusal if context.shared else None
+        self.longest_queue = 1 if context.shared else _LONGEST_QUEUE
+        self.session.inside(self._start, stage)
+
+    def _start(self, stage: str) -> None:
+        context, session = self.context, self.session
+        gl = context.gl
+        version = max(known for known in (330, 400, 430) if known <= gl.version_code)
+        if stage == "compute" and version < 430:
+            raise BackendError(
+                f'stage="compute" needs OpenGL 4.3, and this driver has {gl.info["GL_VERSION"]}'
+            )
+        session.scratch = session.allocate((1, 1), target=True)
+        session.use_scratch()
+        if stage == "auto" and version >= 430 and not context.software:
+            stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
+        compute = stage == "compute"
+        self.dialect = Dialect(version, exact_maths="llvmpipe" in context.renderer, compute=compute)
+        session.start(self.dialect, self._loops_cut)
+        self.longest_side: int = min(gl.info["GL_MAX_TEXTURE_SIZE"], *gl.info["GL_MAX_VIEWPORT_DIMS"])
+        self.most_arrays = gl.info["GL_MAX_TEXTURE_IMAGE_UNITS"]
+        self.most_outputs = (
+            context.integer(_MAX_COMPUTE_IMAGE_UNIFORMS) if compute else gl.info["GL_MAX_DRAW_BUFFERS"]
+        )
+        self.most_numbers = gl.info["GL_MAX_FRAGMENT_UNIFORM_COMPONENTS"] - 64
+
+    @cached_property
+    def loop_budget(self) -> int | None:
+        return self.session.inside(probes.loop_budget, self.context, self.session.scratch)
+
+    def loops_are_short(self, passes: int) -> bool:
+        # A texel's four elements may share the budget, and unrolling by four adds a loop for the remainder.
+        return 5 * passes < _SAFE_PASSES or self.loop_budget is None or 5 * passes < self.loop_budget
+
+    def _loops_cut(self, draw: Draw) -> ir.Fault:
+        assert draw.shader.first_loop is not None
+        return ir.Fault(
+            ir.FaultKind.LOOP_LIMIT,
+            f"the driver, {self.context.renderer}, stopped its loops early: it allows {self.loop_budget:,} "
+            "passes of all loops together, shared between neighbouring elements",
+            draw.shader.first_loop,
+            draw.name,
+            'if the loop is meant to be this long, use Mesa 25 or later, a hardware driver or mode="cpu", '
+            "or split the work over several calls",
+        )
+
+    def info(self) -> Info:
+        quirks = []
+        if self.loop_budget is not None:
+            quirks.append(f"loops stop after {self.loop_budget:,} passes in all; that raises LoopLimitError")
+        if not self.dialect.precise:
+            quirks.append("no `precise`: float results go through a barrier that keeps their order")
+        if not self.dialect.storage_buffers:
+            quirks.append("no storage buffers: a call that can fault waits for its draw")
+        limits = {
+            "texture side": self.longest_side,
+            "elements": min(4 * self.longest_side**2, 2**31 - 1),
+            "arrays per kernel": self.most_arrays,
+            "outputs per kernel": self.most_outputs,
+            "numbers per kernel": self.most_numbers,
+        }
+        context, stage = self.context, "compute" if self.dialect.compute else "fragment"
+        version = context.gl.info["GL_VERSION"]
+        return Info(self.mode, context.renderer, version, context.software, stage, limits, tuple(quirks))
+
+    def footprint(self, form: Form) -> Footprint:
+        layout = lay_out(form.shape, self.longest_side)
+        width, height = layout.size
+        if height > self.longest_side or 4 * width * height >= 2**31:
+            side = self.longest_side
+            raise too_large(
+                form, f"the limit is {side} x {side} texels of 4 numbers, and under 2**31 numbers"
+            )
+        return Footprint(form, layout.size, 16 * width * height, layout)
+
+    def allocate(self, footprint: Footprint) -> Buffer:
+        return self.session.inside(self.session.allocate, footprint.layout.size, not self.dialect.compute)
+
+    def free(self, buffer: Buffer) -> None:
+        self.session.inside(self.session.free, buffer)
+
+    def write(self, buffer: Buffer, footprint: Footprint, values: Array) -> None:
+        self.session.inside(buffers.write, buffer, footprint.layout, footprint.form, values)
+
+    def read(self, buffer: Buffer, footprint: Footprint) -> Array:
+        return self.session.inside(buffers.read, buffer, footprint.layout, footprint.form)
+
+    def zero(self, buffer: Buffer) -> None:
+        self.session.inside(self.session.zero, buffer)
+
+    def collect(self) -> None:
+        self.session.inside(self.session.reports.collect)
+
+    def finish(self) -> None:
+        self.session.inside(self.context.wait)
+
+    def close(self) -> None:
+        self.session.queue.clear()
+        with suppress(BackendError):  # a lost context has nothing left to release
+            self.session.inside(self.session.release_all)
+        self.programs.entries.clear()
+        self.context.close()
+
+    def prepare(
+        self, variant: Variant, shape: Shape, inputs: Sequence[Footprint | Form], outputs: Sequence[Footprint]
+    ) -> Routine:
+        forms = [item if isinstance(item, Form) else item.form for item in inputs]
+        layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in inputs]
+        self._check_limit(variant, len(outputs), self.most_outputs, "has {} outputs")
+        draws = []
+        for numbers in output_groups(variant.program):
+            target = outputs[numbers[0]].layout
+            source = self._pass(variant, numbers, target, layouts)
+            draws.append(Draw(variant.program.name, source, shape, target, forms, layouts))
+        for draw in draws:
+            self.session.inside(self.session.load, draw)
+        return GLRoutine(self, draws)
+
+    def _pass(self, variant: Variant, outputs: tuple[int, ...], target: Layout, inputs: list[Layout]) -> Pass:
+        packings = [layout.packing for layout in inputs]
+        key = (outputs, target.packing, *packings)
+        if key not in variant.built:
+            program = only_outputs(variant.program, outputs)
+            natives = any(type(statement) is ir.Call for statement in ir.walk(program.body))
+            budget = self.loop_budget if natives or not variant.short_loops else None
+            dialect = replace(self.dialect, loop_budget=budget)
+            shader, declined = for_gl(
+                program, variant.facts, target.packing, packings, dialect, self.optimisations
+            )
+            self._check_limit(variant, len(shader.samplers), self.most_arrays, "reads {} arrays")
+            self._check_limit(variant, len(shader.uniforms), self.most_numbers, "takes {} separate numbers")
+            variant.built[key] = Pass(shader, outputs, declined)
+        found: Pass = variant.built[key]
+        return found
+
+    def _check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None:
+        if count > limit:
+            raise BackendError(
+                f"kernel {variant.program.name} {what.format(count)}, and the limit on "
+                f"{self.context.renderer} is {limit}.\nHint: stack them into fewer arrays, or split the kernel."
+            )
+
+
+class GLRoutine(Routine):
+    def __init__(self, backend: GLBackend, draws: list[Draw]) -> None:
+        self.session, self.longest_queue = backend.session, backend.longest_queue
+        self.draws = draws
+        self.shaders = [(draw.shader, draw.declined) for draw in draws]
+        self.can_fault = any(draw.shader.reports for draw in draws)
+        self.work = sum(d.size[0] * d.size[1] * (1 if d.shader.first_loop is None else 64) for d in draws)
+
+    def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
+        session = self.session
+        for draw in self.draws:
+            session.queue.append((draw, scalars, inputs, outputs, verdict))
+        session.queued_work += self.work
+        if len(session.queue) >= self.longest_queue or session.queued_work > _MOST_QUEUED_TEXELS:
+            session.flush()
+
+    def discard(self) -> None:
+        for draw in self.draws:
+            self.session.inside(self.session.programs.discard, draw.shader.text)

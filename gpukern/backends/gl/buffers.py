@@ -1,0 +1,63 @@
+"""Textures, and moving arrays in and out of them. The context is current."""
+
+from __future__ import annotations
+
+import moderngl
+import numpy as np
+
+from gpukern_transpiler.layout import Layout
+from gpukern_transpiler.types import BOOL
+
+from ...form import Array, Form
+
+
+class Buffer:
+    """Four 32-bit words to a texel. Shaders reinterpret them, so any storage can serve any dtype."""
+
+    __slots__ = ("framebuffer", "texture")
+
+    def __init__(self, gl: moderngl.Context, size: tuple[int, int]) -> None:
+        self.texture = gl.texture(size, 4, dtype="u4")
+        self.texture.filter = (gl.NEAREST, gl.NEAREST)  # with any other, an integer texture reads as zeros
+        self.framebuffer: moderngl.Framebuffer | None = None
+
+    def release(self) -> None:
+        if self.framebuffer is not None:  # which would keep the texture's memory alive
+            self.framebuffer.release()
+        self.texture.release()
+
+
+def write(buffer: Buffer, layout: Layout, form: Form, values: Array) -> None:
+    if not values.size:
+        return
+    if form.element is BOOL:
+        values = values.astype(np.uint32)
+    (width, height), length = layout.size, form.shape[-1] if form.shape else 1
+    if length % 4 and layout.rows > 1:
+        padded = np.zeros((layout.rows, 4 * layout.row_texels), values.dtype)
+        padded[:, :length] = values.reshape(layout.rows, length)
+        values = padded
+    rows, rest = divmod(values.size, 4 * width)
+    if not rest and rows == height:
+        buffer.texture.write(values)
+        return
+    flat = values.reshape(-1)
+    if rows:
+        buffer.texture.write(flat[: rows * 4 * width], (0, 0, width, rows))
+    if rest:
+        last = np.zeros(4 * width, values.dtype)
+        last[:rest] = flat[-rest:]
+        buffer.texture.write(last, (0, rows, width, 1))
+
+
+def read(buffer: Buffer, layout: Layout, form: Form) -> Array:
+    shape, dtype = form.shape, np.uint32 if form.element is BOOL else form.element.dtype
+    words, size = 4 * layout.size[0] * layout.size[1], form.size
+    values = np.empty(shape if words == size else words, dtype)
+    buffer.texture.read_into(values)
+    if words != size:
+        if layout.rows > 1 and shape[-1] % 4:
+            rows = values[: 4 * layout.rows * layout.row_texels].reshape(layout.rows, -1)
+            values = np.ascontiguousarray(rows[:, : shape[-1]])
+        values = values.reshape(-1)[:size].reshape(shape)
+    return values.astype(np.bool_) if form.element is BOOL else values

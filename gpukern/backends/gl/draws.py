@@ -1,0 +1,68 @@
+"""A draw: one shader over one set of targets, with everything that its sizes decide worked out."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.glsl.shader import Shader
+from gpukern_transpiler.layout import Layout
+from gpukern_transpiler.passes.lanes import Declined
+from gpukern_transpiler.types import BOOL, F32, I32, U32
+
+from ...form import Form, Shape
+from ..base import Scalars
+from .shaders import Program
+
+_CODES = {F32: "f", I32: "i", U32: "I", BOOL: "I"}
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    """The shader for some of a program's outputs."""
+
+    shader: Shader
+    outputs: tuple[int, ...]
+    declined: Sequence[Declined]
+
+
+class Draw:
+    def __init__(
+        self,
+        name: str,
+        source: Pass,
+        shape: Shape,
+        target: Layout,
+        forms: Sequence[Form],
+        layouts: Sequence[Layout],
+    ) -> None:
+        self.name = name
+        self.shader = shader = source.shader
+        self.outputs, self.declined = source.outputs, source.declined
+        self.size = target.size
+        self.units = tuple((unit, array) for unit, (_, array) in enumerate(shader.samplers))
+        self.program: Program | None = None
+
+        def fixed(source: ir.Source) -> int:
+            kind, item, axis = source
+            if kind == "layout":
+                return (target if item < 0 else layouts[item]).words[axis]
+            if kind == "extent":
+                return shape[-1 - axis] if axis < len(shape) else 1
+            return forms[item].shape[axis] if kind == "length" else 0
+
+        codes = "".join(_CODES[uniform.type] for uniform in shader.uniforms)
+        self._pack = struct.Struct(f"={codes}{-len(codes) % 4 * 4}x").pack
+        self._words: list[ir.Number] = [fixed(uniform.source) for uniform in shader.uniforms]
+        self._scalars = [
+            (n, u.source.item) for n, u in enumerate(shader.uniforms) if u.source.kind == "scalar"
+        ]
+        self.fixed_words = None if self._scalars else self._pack(*self._words)
+
+    def words(self, scalars: Scalars) -> bytes:
+        words = self._words
+        for place, number in self._scalars:
+            words[place] = scalars[number]
+        return self._pack(*words)

@@ -1,0 +1,73 @@
+"""Small experiments on the driver, for what no version number tells. The context is current."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+
+from gpukern_transpiler.glsl.shader import GROUP_SIZE
+
+from .buffers import Buffer
+from .context import Context
+from .shaders import Program
+
+_STEPS = 100_000
+_COUNT = """#version 330
+uniform uvec4 words[1];
+out uvec4 result;
+void main() {
+    uint steps = 0u;
+    for (uint i = 0u; i < words[0].x; i++) steps += (i ^ words[0].y) < words[0].x ? 1u : 0u;
+    result = uvec4(steps);
+}
+"""
+_WORK = """
+uvec4 work(vec2 place) {
+    vec4 z = place.xyyx * 1e-4;
+    for (int i = 0; i < 48; i++) z = z * z.yzwx + place.xyxy * 1e-5;
+    return floatBitsToUint(z);
+}
+"""
+_FRAGMENT = f"#version 430\n{_WORK}out uvec4 result;\nvoid main() {{ result = work(gl_FragCoord.xy); }}"
+_COMPUTE = f"""#version 430
+{_WORK}layout(local_size_x = {GROUP_SIZE[0]}, local_size_y = {GROUP_SIZE[1]}) in;
+layout(binding = 0, rgba32ui) writeonly uniform uimage2D result;
+void main() {{ imageStore(result, ivec2(gl_GlobalInvocationID.xy), work(vec2(gl_GlobalInvocationID.xy))); }}
+"""
+_CLEARLY = 2.0
+
+
+def loop_budget(context: Context, scratch: Buffer) -> int | None:
+    """After how many passes the driver silently ends a loop, as llvmpipe did before Mesa 25."""
+    program = Program(context.gl, _COUNT, compute=False)
+    assert scratch.framebuffer is not None and program.triangle is not None
+    program.set_words(np.array([_STEPS, 0, 0, 0], np.uint32).tobytes())
+    scratch.framebuffer.use()
+    program.triangle.render(vertices=3)
+    steps = int(np.frombuffer(scratch.texture.read(), np.uint32)[0])
+    program.release()
+    return steps if steps < _STEPS else None
+
+
+def compute_is_ahead(context: Context, scratch: Buffer) -> bool:
+    """On data-centre GPUs only a few of the processors can run fragment shaders."""
+    gl, size = context.gl, (1024, 1024)
+    target = Buffer(gl, size)
+    target.framebuffer = gl.framebuffer([target.texture])
+    target.framebuffer.use()
+    target.texture.bind_to_image(0, read=False)
+    best = []
+    for text in (_FRAGMENT, _COMPUTE):
+        program, times = Program(gl, text, text is _COMPUTE), []
+        for _ in range(4):
+            start = time.perf_counter()
+            program.triangle.render(vertices=3) if program.triangle else program.dispatch(size)
+            context.wait()
+            times.append(time.perf_counter() - start)
+        best.append(min(times))
+        program.release()
+    assert scratch.framebuffer is not None
+    scratch.framebuffer.use()
+    target.release()
+    return best[0] > _CLEARLY * best[1]

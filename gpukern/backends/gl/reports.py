@@ -1,0 +1,119 @@
+"""The two ways in which a shader tells the host of a fault. The context is current."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import moderngl
+import numpy as np
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.glsl.body import FIRST_CHECK, NO_FAULT
+
+from ...verdicts import Verdict
+from .buffers import Buffer
+from .draws import Draw
+from .shaders import Program
+
+_SLOTS = 1024
+_CLEAN = b"\xff" * 4 * _SLOTS
+
+
+class Reports:
+    def __init__(self, loops_cut: Callable[[Draw], ir.Fault]) -> None:
+        self._loops_cut = loops_cut
+
+    def record(self, verdict: Verdict, draw: Draw, code: int) -> None:
+        if code != NO_FAULT and verdict.fault is None:
+            checks = draw.shader.faults
+            verdict.fault = checks[code - FIRST_CHECK] if code >= FIRST_CHECK else self._loops_cut(draw)
+
+    def collect(self) -> None:
+        pass
+
+    def release(self) -> None:
+        pass
+
+
+class StatusBuffer(Reports):
+    """From GL 4.3: each draw has a word of a storage buffer, which is read only when someone asks."""
+
+    def __init__(self, gl: moderngl.Context, loops_cut: Callable[[Draw], ir.Fault]) -> None:
+        super().__init__(loops_cut)
+        self._gl = gl
+        self._buffer = gl.buffer(_CLEAN)
+        self._waiting: list[tuple[Verdict, Draw]] = []
+
+    def assign(self, program: Program, draw: Draw, verdict: Verdict) -> None:
+        if len(self._waiting) == _SLOTS:
+            self.collect()
+        self._buffer.bind_to_storage_buffer(0)
+        if program.slot is not None:
+            program.slot.value = len(self._waiting)
+        self._waiting.append((verdict, draw))
+
+    def collect(self) -> None:
+        if not self._waiting:
+            return
+        self._gl.memory_barrier()
+        codes = self._buffer.read(4 * len(self._waiting))
+        if not _CLEAN.startswith(codes):
+            for (verdict, draw), code in zip(self._waiting, memoryview(codes).cast("I"), strict=True):
+                self.record(verdict, draw, code)
+            self._buffer.write(_CLEAN)
+        self._waiting.clear()
+
+    def release(self) -> None:
+        self._buffer.release()
+
+
+class SampleCount(Reports):
+    """Below GL 4.3: a faulting fragment is discarded, and a query counts the rest.
+
+    The host waits for each count, because only while the inputs are still there can it draw again to
+    learn which check failed.
+    """
+
+    def __init__(self, gl: moderngl.Context, loops_cut: Callable[[Draw], ir.Fault]) -> None:
+        super().__init__(loops_cut)
+        self._query = gl.query(samples=True)  # moderngl cannot release one, so this one serves every draw
+
+    def draw(
+        self, program: Program, draw: Draw, verdict: Verdict, framebuffer: moderngl.Framebuffer, first: Buffer
+    ) -> None:
+        assert program.triangle is not None
+        width, height = draw.size
+        try:
+            for area in _growing_areas(width, height) if draw.shader.open_ended else [(0, 0, width, height)]:
+                framebuffer.viewport = area
+                with self._query:
+                    program.triangle.render(vertices=3)
+                if self._query.samples != area[2] * area[3]:
+                    self.record(verdict, draw, self._diagnose(program, first, area))
+                    break
+        finally:
+            framebuffer.viewport = (0, 0, width, height)
+
+    @staticmethod
+    def _diagnose(program: Program, first: Buffer, area: tuple[int, int, int, int]) -> int:
+        assert program.triangle is not None
+        try:
+            program.diagnose.value = True
+            program.triangle.render(vertices=3)
+        finally:
+            program.diagnose.value = False
+        (x, y, width, height), texture = area, first.texture
+        codes = np.frombuffer(texture.read(), np.uint32).reshape(texture.height, texture.width, 4)
+        return int(codes[y : y + height, x : x + width, 0].min())
+
+
+def _growing_areas(width: int, height: int) -> Iterator[tuple[int, int, int, int]]:
+    """Fragments cannot see each other's faults, so an endless loop is best found on a few of them."""
+    yield 0, 0, 1, 1
+    if width > 1:
+        yield 1, 0, width - 1, 1
+    row = 1
+    while row < height:
+        rows = min(7 * row, height - row)
+        yield 0, row, width, rows
+        row += rows

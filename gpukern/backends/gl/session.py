@@ -1,0 +1,227 @@
+"""Everything that happens with the context current: the queue of draws, and the objects they need."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import moderngl
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.glsl.dialect import Dialect
+
+from ...errors import BackendError, ContextLostError
+from ...verdicts import Verdict
+from ..base import Scalars
+from ..programs import ProgramCache
+from .buffers import Buffer
+from .context import Context
+from .draws import Draw
+from .reports import SampleCount, StatusBuffer
+from .shaders import Program, compile_shader
+
+T = TypeVar("T")
+
+_OUT_OF_MEMORY, _CONTEXT_LOST = 0x0505, 0x0507
+_FREED_BETWEEN_WAITS = (
+    32 * 2**20
+)  # Mesa keeps freed textures until the draws that used them have been awaited
+_MOST_TARGET_SETS = 64
+_ZERO = "#version 330\nout uvec4 result;\nvoid main() { result = uvec4(0); }"
+
+LOST = (
+    "the OpenGL context was lost, with every texture in it: {}.\n"
+    "Hint: call reset() on the GPU and upload the data again; kernels recompile by themselves."
+)
+
+
+class Session:
+    """Entering a context costs a third as much as a small draw, so draws are queued and run in batches.
+
+    `inside` runs the queue before anything else, which keeps all work in the order it was asked for.
+    """
+
+    scratch: Buffer  # one texel, to draw probes on and to leave bound
+
+    def __init__(self, context: Context, programs: ProgramCache) -> None:
+        self.context = context
+        self.gl = context.gl
+        self.programs = programs
+        self.queue: deque[tuple[Draw, Scalars, list[Any], list[Any], Verdict | None]] = deque()
+        self.queued_work = 0
+        self.entered = False
+        self.buffers: set[Buffer] = set()
+        self._freed = 0
+        self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
+        self._zero: Program | None = None
+
+    def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
+        self.compute = dialect.compute
+        self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.gl, loops_cut)
+
+    def inside(self, work: Callable[..., T], *args: Any) -> T:
+        if self.entered:
+            if self.queue:
+                self._run_queue()
+            return work(*args)
+        try:
+            self.context.enter()
+            self.entered = True
+            if self.queue:
+                self._run_queue()
+            result = work(*args)
+            if self.queue:
+                self._run_queue()
+            self.check()
+            return result
+        finally:
+            self.entered = False
+            self.context.leave()
+
+    def flush(self) -> None:
+        self.inside(bool)
+
+    def check(self) -> None:
+        """GL reports a failure only if asked, and otherwise leaves old values where the results should be."""
+        code = self.context.get_error()
+        if code == _CONTEXT_LOST:
+            raise ContextLostError(LOST.format("the driver reset the device"))
+        if code == _OUT_OF_MEMORY:
+            raise ContextLostError(LOST.format("the driver ran out of memory in the middle of its work"))
+        if code:
+            raise ContextLostError(LOST.format(f"the driver failed with error {code:#06x}"))
+
+    def allocate(self, size: tuple[int, int], target: bool) -> Buffer:
+        self.check()
+        buffer = Buffer(self.gl, size)
+        code = self.context.get_error()  # moderngl does not raise when the driver refuses
+        if not code and target:
+            try:
+                buffer.framebuffer = self.gl.framebuffer([buffer.texture])
+            except moderngl.Error:
+                code = self.context.get_error() or _OUT_OF_MEMORY
+        if code == _CONTEXT_LOST:
+            raise ContextLostError(LOST.format("the driver reset the device"))
+        if code:
+            buffer.release()
+            self.context.wait()  # for what was freed to be free, should there be another try
+            self.context.get_error()
+            raise MemoryError
+        self.buffers.add(buffer)
+        return buffer
+
+    def use_scratch(self) -> None:
+        """moderngl binds its last framebuffer again at odd times, even one that has been released."""
+        assert self.scratch.framebuffer is not None
+        self.scratch.framebuffer.use()
+
+    def free(self, buffer: Buffer) -> None:
+        self.use_scratch()
+        self._forget_target_sets([targets for targets in self._target_sets if buffer in targets])
+        self._freed += 16 * buffer.texture.width * buffer.texture.height
+        buffer.release()
+        self.buffers.discard(buffer)
+        if self._freed > _FREED_BETWEEN_WAITS:
+            self.context.wait()
+            self._freed = 0
+
+    def zero(self, buffer: Buffer) -> None:
+        self._zero = self._zero or Program(self.gl, _ZERO, compute=False)
+        assert self._zero.triangle is not None
+        self.framebuffer([buffer]).use()
+        self._zero.triangle.render(vertices=3)
+
+    def load(self, draw: Draw) -> Program:
+        """The draw's program, from the cache or compiled now."""
+        found = self.programs.get(draw.shader.text, lambda: self._compile(draw))
+        if isinstance(found, Exception):
+            raise type(found)(*found.args)
+        self.context.units = max(self.context.units, len(draw.units))
+        self.context.images = max(self.context.images, len(draw.outputs))
+        program: Program = found
+        draw.program = program
+        return program
+
+    def _compile(self, draw: Draw) -> Program | Exception:
+        program = compile_shader(self.gl, draw.shader, self.compute, draw.name)
+        self.check()
+        return program
+
+    def framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
+        if len(targets) == 1:
+            targets[0].framebuffer = targets[0].framebuffer or self.gl.framebuffer([targets[0].texture])
+            return targets[0].framebuffer
+        key = tuple(targets)
+        if key not in self._target_sets:
+            if len(self._target_sets) >= _MOST_TARGET_SETS:
+                self.use_scratch()
+                self._forget_target_sets(list(self._target_sets))
+            try:
+                self._target_sets[key] = self.gl.framebuffer([target.texture for target in targets])
+            except moderngl.Error as error:
+                raise ContextLostError(LOST.format(f"the driver refused a framebuffer ({error})")) from None
+        return self._target_sets[key]
+
+    def _forget_target_sets(self, keys: list[tuple[Buffer, ...]]) -> None:
+        for key in keys:
+            self._target_sets.pop(key).release()
+
+    def _run_queue(self) -> None:
+        """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm."""
+        queue, touch = self.queue, self.programs.entries.move_to_end
+        self.queued_work = 0
+        while queue:
+            draw, scalars, inputs, outputs, verdict = queue[0]
+            program = draw.program
+            if program is None or program.released:
+                program = self._reload(draw)
+            else:
+                touch(draw.shader.text)
+            words = draw.fixed_words
+            if words is None:
+                words = draw.words(scalars)
+            if words != program.last_words:
+                program.set_words(words)
+            for unit, array in draw.units:
+                inputs[array].texture.use(unit)
+            triangle = program.triangle
+            if triangle is not None and len(outputs) == 1 and not draw.shader.reports:
+                outputs[0].framebuffer.use()
+                triangle.render(moderngl.TRIANGLES, 3)
+            else:
+                self._draw(program, draw, [outputs[number] for number in draw.outputs], verdict)
+            queue.popleft()
+
+    def _reload(self, draw: Draw) -> Program:
+        try:
+            return self.load(draw)
+        except BackendError as error:  # it compiled once, so the driver is failing
+            raise ContextLostError(LOST.format(error)) from None
+
+    def _draw(self, program: Program, draw: Draw, targets: list[Buffer], verdict: Verdict | None) -> None:
+        reports = self.reports if draw.shader.reports else None
+        if isinstance(reports, StatusBuffer):
+            assert verdict is not None
+            reports.assign(program, draw, verdict)
+        if program.triangle is None:
+            for unit, target in enumerate(targets):
+                target.texture.bind_to_image(unit, read=False)
+            program.dispatch(draw.size)
+            self.gl.memory_barrier()
+            return
+        framebuffer = self.framebuffer(targets)
+        framebuffer.use()
+        if isinstance(reports, SampleCount):
+            assert verdict is not None
+            reports.draw(program, draw, verdict, framebuffer, targets[0])
+        else:
+            program.triangle.render(moderngl.TRIANGLES, 3)
+
+    def release_all(self) -> None:
+        self._forget_target_sets(list(self._target_sets))
+        self.programs.clear()
+        for resource in (*self.buffers, self._zero, self.reports):
+            if resource is not None:
+                resource.release()
+        self.buffers.clear()

@@ -1,0 +1,86 @@
+"""Compiled shaders. The context is current."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import moderngl
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.errors import CompileError, Span
+from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
+
+from ...errors import BackendError
+
+# One triangle that covers the whole target.
+VERTEX = """#version 330
+void main() { gl_Position = vec4((gl_VertexID & 1) * 4 - 1, (gl_VertexID & 2) * 2 - 1, 0, 1); }
+"""
+
+# "0:12(3): error: ..." from Mesa, "0(12) : error C1008: ..." from NVIDIA, "ERROR: 0:12: ..." from the rest.
+_LOG_LINE = re.compile(
+    r"^(?:ERROR: )?\d+[:(](\d+)\)?(?:\(\d+\))?\s*:\s*(?!warning)(?:\w* ?error[^:]*:)?\s*(.+)", re.M
+)
+
+
+class Program:
+    """A fragment or compute shader, ready to run over a whole target."""
+
+    def __init__(self, gl: moderngl.Context, text: str, compute: bool) -> None:
+        self.linked: Any = gl.compute_shader(text) if compute else gl.program(VERTEX, text)
+        self.triangle = None if compute else gl.vertex_array(self.linked, [])
+        self.words: Any = self.linked.get("words", None)
+        self.slot: Any = self.linked.get("slot", None)
+        self.diagnose: Any = self.linked.get("diagnose", None)
+        self.last_words = b""
+        self.released = False
+
+    def set_words(self, words: bytes) -> None:
+        self.last_words = words
+        if self.words is not None:  # the driver drops what is unused, and shortens the array to what is
+            self.words.write(words[: 16 * self.words.array_length])
+
+    def dispatch(self, size: tuple[int, int]) -> None:
+        self.linked.run(-(-size[0] // GROUP_SIZE[0]), -(-size[1] // GROUP_SIZE[1]))
+
+    def release(self) -> None:
+        self.released = True
+        if self.triangle is not None:
+            self.triangle.release()
+        self.linked.release()
+
+
+def compile_shader(gl: moderngl.Context, shader: Shader, compute: bool, name: str) -> Program | Exception:
+    """A failure is returned, to be cached like a program: moderngl leaks two objects on each."""
+    try:
+        program = Program(gl, shader.text, compute)
+    except moderngl.Error as error:
+        for native in shader.natives:
+            if (mistake := _mistake_in(gl, native, shader.text.partition("\n")[0])) is not None:
+                return mistake
+        return BackendError(
+            f"the driver could not compile kernel {name}. It may be too large for this device; if it is not, "
+            f"this is a fault in gpukern.\n{str(error).strip()}"
+        )
+    for unit, (sampler, _) in enumerate(shader.samplers):
+        if (uniform := program.linked.get(sampler, None)) is not None:
+            uniform.value = unit
+    return program
+
+
+def _mistake_in(gl: moderngl.Context, native: ir.Native, version: str) -> CompileError | None:
+    """What the driver says of a native function on its own, at the user's line."""
+    try:
+        gl.program(VERTEX, f"{version}\n{native.source}\nvoid main() {{}}").release()
+    except moderngl.Error as error:
+        found, lines = _LOG_LINE.search(str(error)), native.source.split("\n")
+        number = min(max(int(found[1]) - 1, 1), len(lines)) if found else 1
+        text = lines[number - 1]
+        span = Span(f"<native {native.name}>", number, 0, len(text), text, native.name)
+        if native.origin is not None:
+            span = replace(span, file=native.origin.file, line=native.origin.line + number - 1)
+        message = found[2] if found else str(error).strip()
+        return CompileError(span, f"in line {number} of the GLSL of `{native.name}`: {message}")
+    return None

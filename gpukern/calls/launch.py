@@ -1,0 +1,168 @@
+"""Runs a plan: chooses the storage to draw on, sends host arrays, and hands out the results.
+
+These functions are run through `Engine.perform`, which takes back whatever they had acquired if they raise.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..backends.base import Scalars
+from ..engine import Engine
+from ..errors import ArgumentError
+from ..form import Array
+from ..operands import HostArray, Operand
+from ..pool import Claim, Footprint, Storage
+from ..sites import Site
+from ..texture import DrawnOver, Texture, make_texture
+from ..verdicts import MOST_PENDING, Verdict
+from .plans import Plan
+
+
+class Trail:
+    """Where one output of one kernel last drew, on one thread. It keeps no storage in use."""
+
+    __slots__ = ("claim", "storage")
+
+    def __init__(self) -> None:
+        self.storage: Storage | None = None
+        self.claim: Claim | None = None
+
+
+class CloneEvent(NamedTuple):
+    reason: str
+    footprint: Footprint
+    recycled: bool
+
+
+def upload(engine: Engine, array: HostArray, footprint: Footprint) -> Storage:
+    storage = engine.pool.acquire(footprint)
+    engine.backend.write(storage.buffer, footprint, array.values)
+    return storage
+
+
+def storage_of(engine: Engine, texture: Texture, name: str) -> Storage:
+    if texture._engine is not engine:
+        texture._storage()  # if it was lost in a reset, say that
+        raise ArgumentError(
+            f"`{name}` is a texture of another GPU.\nHint: move its values over, with gpu.upload(texture)."
+        )
+    return texture._storage()
+
+
+def _inputs(engine: Engine, plan: Plan, operands: Sequence[Operand]) -> list[Storage | None]:
+    """Each operand's storage. A host array's is borrowed from the pool, and has no claims."""
+    storages: list[Storage | None] = []
+    for number, operand in enumerate(operands):
+        if type(operand) is Texture:
+            claim = operand._claim
+            storage = claim.storage
+            if storage is None or claim.fate or operand._engine is not engine or storage.recipe:
+                storage_of(engine, operand, plan.program.arrays[number].name)
+                storage = operand._drawn()
+            storages.append(storage)
+        else:
+            assert isinstance(operand, HostArray)
+            footprint = plan.inputs[number]
+            storages.append(upload(engine, operand, footprint) if footprint else None)
+    return storages
+
+
+def draw(
+    engine: Engine, plan: Plan, scalars: Scalars, inputs: Sequence[Storage | None], outputs: Sequence[Storage]
+) -> None:
+    buffers: list[Any] = []
+    doubts: list[Verdict] = []
+    borrowed = False
+    for storage in inputs:
+        if storage is None:
+            buffers.append(None)
+            continue
+        buffers.append(storage.buffer)
+        verdict = storage.verdict
+        if verdict is not None and (verdict.failure or not verdict.settled) and verdict not in doubts:
+            doubts.append(verdict)
+        if not storage.claims:
+            borrowed = True
+    routine = plan.routine
+    if len(doubts) > 1 or (routine is not None and routine.can_fault):
+        pending = engine.ledger.pending
+        if len(pending) >= MOST_PENDING:
+            engine.settle()
+        pending.append(verdict := Verdict(doubts))
+    else:
+        verdict = doubts[0] if doubts else None
+    targets = []
+    for storage in outputs:
+        storage.verdict = verdict
+        targets.append(storage.buffer)
+    if routine is not None:
+        routine.run(scalars, buffers, targets, verdict)
+    if borrowed:
+        for storage in inputs:
+            if storage is not None and not storage.claims:
+                engine.pool.give_back(storage)
+
+
+def to_arrays(engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[Operand]) -> list[Array]:
+    inputs = _inputs(engine, plan, operands)
+    outputs = [engine.pool.acquire(footprint) for footprint in plan.outputs]
+    draw(engine, plan, scalars, inputs, outputs)
+    arrays = [engine.read(storage) for storage in outputs]
+    for storage in outputs:
+        engine.pool.give_back(storage)
+    return arrays
+
+
+def to_textures(
+    engine: Engine,
+    plan: Plan,
+    scalars: Scalars,
+    operands: Sequence[Operand],
+    trails: Sequence[Trail],
+    immutable: bool,
+    site: Site,
+    events: list[CloneEvent],
+) -> list[Texture]:
+    """Draw where the rules for a kernel's previous result say, and add the clone events to `events`."""
+    pool = engine.pool
+    inputs = _inputs(engine, plan, operands)
+    outputs = []
+    for footprint, trail in zip(plan.outputs, trails):  # noqa: B905 (`strict` is a slow keyword)
+        storage = trail.storage
+        if (
+            storage is None
+            or storage.writer is not trail
+            or not storage.claims
+            or storage.footprint.form is not footprint.form
+        ):
+            outputs.append(pool.acquire(footprint))
+            continue
+        claim = trail.claim
+        if storage in inputs:
+            reason = "self-read"
+        elif immutable or len(storage.claims) > 1 or claim is None or claim.pinned or claim.storage is None:
+            reason = "held"
+        else:
+            outputs.append(storage)
+            continue
+        allocations = pool.allocations
+        outputs.append(pool.acquire(footprint))
+        events.append(CloneEvent(reason, footprint, allocations == pool.allocations))
+
+    # Nothing is refused from here on.
+    for storage in outputs:
+        if storage.claims:
+            stale = storage.claims.pop()
+            stale.storage, stale.fate = None, stale.fate or DrawnOver(plan.program.name, site)
+            if stale.scope is not None:
+                stale.scope.discard(stale)
+    draw(engine, plan, scalars, inputs, outputs)
+    pool.clones += len(events)
+    textures = []
+    for storage, trail in zip(outputs, trails):  # noqa: B905
+        texture = make_texture(engine, storage, site)
+        storage.writer, trail.storage, trail.claim = trail, storage, texture._claim
+        textures.append(texture)
+    return textures

@@ -1,0 +1,79 @@
+"""From a program to a plan: everything about a call that depends only on its sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.interface import Lowered
+from gpukern_transpiler.passes.intervals import Interval
+from gpukern_transpiler.passes.prove import prove
+
+from ..backends.base import Backend, Routine, Variant
+from ..form import Form, Shape, form_of
+from ..pool import Footprint
+
+_MOST_TAILORED = 3  # variants made for one call's sizes, before one is made that suits more
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Plan:
+    program: ir.Program
+    shape: Shape
+    known: Mapping[ir.Source, Interval]  # what the routine assumes of the integer uniforms
+    inputs: tuple[Footprint | None, ...]  # None for an array whose values are not read
+    outputs: tuple[Footprint, ...]
+    routine: Routine | None  # None if the output is empty
+    keys: tuple[str | None, ...] | None  # of the returned dict
+    notes: dict[Any, Any] = field(default_factory=dict)  # what `combine` has worked out about it
+
+
+def sizes_of(shape: Shape, forms: Sequence[Form]) -> dict[ir.Source, Interval]:
+    known = {ir.Source("extent", 0, axis): (n, n) for axis, n in enumerate(reversed(shape))}
+    for array, form in enumerate(forms):
+        known.update({ir.Source("length", array, axis): (n, n) for axis, n in enumerate(form.shape)})
+    return known
+
+
+class Planner:
+    """Makes the plans of one program, out of a bounded number of variants."""
+
+    def __init__(self, backend: Backend, program: ir.Program, lowered: Lowered | None) -> None:
+        self.backend, self.program, self.lowered = backend, program, lowered
+        self.variants: list[Variant] = []
+        loads = {statement.array for statement in ir.walk(program.body) if type(statement) is ir.Load}
+        self.read = range(len(program.arrays)) if backend.runs_function else loads
+
+    def plan(self, shape: Shape, forms: Sequence[Form], scalars: Mapping[int, Interval]) -> Plan:
+        """`scalars` bounds some of the program's integer scalars, by number."""
+        backend = self.backend
+        outputs = tuple(
+            backend.footprint(form_of((*shape, out.width) if out.width > 1 else shape, out.type, out.picture))
+            for out in self.program.outputs
+        )
+        inputs = tuple(backend.footprint(form) if n in self.read else None for n, form in enumerate(forms))
+        known = sizes_of(shape, forms) | {ir.Source("scalar", n): bounds for n, bounds in scalars.items()}
+        routine = None
+        if all(shape):
+            given = [footprint or form for footprint, form in zip(inputs, forms, strict=True)]
+            routine = backend.prepare(self._variant(known), shape, given, outputs)
+        keys = tuple(output.key for output in self.program.outputs)
+        return Plan(self.program, shape, known, inputs, outputs, routine, None if keys == (None,) else keys)
+
+    def _variant(self, known: Mapping[ir.Source, Interval]) -> Variant:
+        proof = prove(self.program, known)
+        useful = self.backend.optimisations.prove and not self.backend.runs_function
+        facts = proof.facts if useful else frozenset()
+        short = useful and self.backend.loops_are_short(proof.loop_passes)
+        for variant in self.variants:
+            if variant.facts <= facts and variant.short_loops <= short:
+                return variant
+        if len(self.variants) == _MOST_TAILORED:
+            facts = facts.intersection(*(variant.facts for variant in self.variants))
+            short = short and all(variant.short_loops for variant in self.variants)
+        elif len(self.variants) > _MOST_TAILORED:
+            facts, short = frozenset(), False
+        self.variants.append(Variant(self.program, facts, short, self.lowered))
+        return self.variants[-1]

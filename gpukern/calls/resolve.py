@@ -1,0 +1,104 @@
+"""Finds, or compiles, the plan for a call that is not simply like the one before it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpukern_transpiler.interface import Options, Request
+from gpukern_transpiler.types import type_of
+
+from ..engine import Engine
+from ..errors import ArgumentError
+from ..form import Shape
+from ..operands import array_type, as_operand
+from ..settings import Settings
+from .bindings import Binding
+from .compiling import deep_recursion
+from .gather import Gathered
+from .plans import Plan
+
+_MOST_FAMILIES = 256
+_MOST_BINDINGS = 64
+
+
+class Definition(NamedTuple):
+    """A kernel, as it stands for one call."""
+
+    function: Callable[..., Any]
+    name: str
+    parameters: tuple[str, ...]
+    settings: Settings
+    functions: Mapping[str, Any]
+    mapped: tuple[str, ...]
+
+    def request(self, engine: Engine, arguments: tuple[Any, ...], shape: Shape | None) -> Request:
+        settings = self.settings
+        dtype = None if settings.dtype is None or settings.host_dtype is not None else type_of(settings.dtype)
+        options = Options(
+            name=self.name,
+            rank=None if shape is None else len(shape),
+            bounds=settings.bounds,
+            overflow=settings.overflow,
+            dtype=dtype,
+            graphical=settings.graphical,
+            mapped=self.mapped,
+            python_only=engine.backend.runs_function,
+        )
+        return Request(self.function, arguments, options, array_type, settings.constants, self.functions)
+
+    def converted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The arguments with each array converted, once, however many programs are tried."""
+        return tuple(
+            value[()] if type(value) is np.ndarray and not value.ndim else _or(as_operand(value, name), value)
+            for name, value in zip(self.parameters, arguments, strict=False)
+        )
+
+
+def _or(first: Any, second: Any) -> Any:
+    return second if first is None else first
+
+
+def resolve(
+    engine: Engine, definition: Definition, arguments: tuple[Any, ...], shape: Shape | None
+) -> tuple[Binding, Gathered, Plan, int]:
+    """Also gives the number of programs that it had to compile.
+
+    Kernels made from the same code share their bindings, so defining one anew in a loop costs little.
+    The user's own code (`__array__`, a property) runs outside the lock: it may wait for another thread.
+    """
+    request = definition.request(engine, definition.converted(arguments), shape)
+    code = definition.function.__code__
+    key = (id(code), request.options, tuple(definition.functions))
+    with engine.lock:
+        _, family = engine.families.setdefault(key, (code, []))  # holding the code keeps its id its own
+        engine.families.move_to_end(key)
+        while len(engine.families) > _MOST_FAMILIES:
+            engine.families.popitem(last=False)
+
+    def attempt(binding: Binding) -> tuple[Binding, Gathered, Plan, int] | None:
+        gathered = binding.gather(
+            definition.function, request.arguments, definition.settings, definition.functions
+        )
+        if gathered is None:
+            return None
+        with engine.lock:
+            before = engine.backend.programs.compiles
+            plan = engine.perform(binding.plan, shape, gathered)
+            compiles = engine.backend.programs.compiles - before
+        return None if plan is None else (binding, gathered, plan, compiles)
+
+    with deep_recursion():
+        for binding in family[::-1]:
+            if found := attempt(binding):
+                return found
+        binding = Binding(engine.backend, request)
+        family[:] = [*family[1 - _MOST_BINDINGS :], binding]
+        if found := attempt(binding):
+            return found
+    raise ArgumentError(
+        f"kernel {definition.name}: something that it captures changed type while it was being compiled.\n"
+        "Hint: read such a value once, outside the kernel, and pass it as an argument."
+    )

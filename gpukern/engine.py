@@ -1,0 +1,143 @@
+"""One life of a GPU: a back end, its pool and its verdicts, behind one lock. `reset()` starts another."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+from weakref import WeakSet, finalize
+
+from .backends.base import FORKED, Backend
+from .errors import BackendError, ContextLostError
+from .form import Array
+from .pool import Claim, Memory, Pool, Storage
+from .verdicts import Ledger
+
+T = TypeVar("T")
+
+ENGINES: WeakSet[Engine] = WeakSet()
+_forgotten: list[Backend] = []
+
+
+class Engine:
+    def __init__(self, backend: Backend, memory_limit: int | None, pool_limit: int) -> None:
+        self.backend = backend
+        self.pool = Pool(backend, memory_limit, pool_limit)
+        self._refusal = backend.refusal
+        self.ledger = Ledger()
+        self.lock = threading.RLock()
+        self.busy = False  # the lock's owner is part-way through changing the pool or the driver's state
+        self.ended: tuple[type[BackendError], str] | None = None  # the error for any further use
+        self.families: OrderedDict[Any, Any] = OrderedDict()  # compiled kernels, by code and settings
+        ENGINES.add(self)
+        # A finaliser must not touch GL, so a forgotten engine's back end waits for the next one to start.
+        self._unclosed = finalize(self, _forgotten.append, backend)
+        while _forgotten:
+            with suppress(IndexError):  # another thread was quicker
+                _forgotten.pop().close()
+
+    def perform(self, work: Callable[..., T], *args: Any) -> T:
+        """`work(*args)` alone on this engine. However it ends, the pool's books are right afterwards."""
+        with self.lock:
+            if self.ended is not None:
+                raise self.ended[0](self.ended[1])
+            if self._refusal is not None and (refusal := self._refusal()) is not None:
+                raise BackendError(refusal)
+            if self.busy:
+                return self._reenter(work, args)
+            try:
+                self.busy = True
+                if self.pool.dropped:
+                    self.pool.collect()
+                return work(*args)
+            except ContextLostError as error:
+                self.ended = ContextLostError, str(error)
+                raise
+            except BaseException:
+                self.pool.repair()
+                raise
+            finally:
+                self.busy = False
+
+    def _reenter(self, work: Callable[..., T], args: tuple[Any, ...]) -> T:
+        if not self.backend.runs_function:  # there it is someone at a breakpoint, looking at a texture
+            raise BackendError("a finaliser or signal handler used the GPU in the middle of another call")
+        return work(*args)
+
+    def release(self, claim: Claim) -> None:
+        """End a claim now, or if this is a finaliser in the middle of a call, as soon as that is over."""
+        self.pool.dropped.append(claim)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Bring the counts up to date with the handles that were dropped."""
+        with self.lock:
+            possible = self.ended is None and not self.busy and not (self._refusal and self._refusal())
+            if self.pool.dropped and possible:
+                self.perform(self.pool.collect)
+
+    def settle(self) -> None:
+        self.backend.collect()
+        self.ledger.settle()
+
+    def read(self, storage: Storage) -> Array:
+        """The storage's values, or the fault that spoiled them."""
+        values = self.backend.read(storage.buffer, storage.footprint)
+        verdict = storage.verdict
+        if verdict is not None:
+            if not verdict.settled:
+                self.settle()
+            if verdict.failure is not None:
+                raise verdict.failure.report()
+        return values
+
+    def finish(self) -> None:
+        self.backend.finish()
+        self.settle()
+        self.ledger.raise_unreported()
+
+    def memory(self) -> Memory:
+        with self.lock:
+            self.catch_up()
+            pool = self.pool
+            return Memory(
+                textures=len(pool.claims()),
+                bytes_in_use=pool.bytes_in_use,
+                bytes_pooled=pool.bytes_pooled,
+                peak_bytes=pool.peak_bytes,
+                allocations=pool.allocations,
+                reuses=pool.reuses,
+                clones=pool.clones,
+                programs=len(self.backend.programs),
+            )
+
+    def end(self, error: type[BackendError], message: str) -> None:
+        """Free everything. From now on, using the engine or its textures raises that error."""
+        with self.lock:
+            if self.busy:
+                raise BackendError("a GPU cannot be reset or destroyed from inside one of its own calls")
+            self.ended = error, message
+            self.families.clear()
+            self.pool.close()
+            if self._unclosed.detach():
+                self.backend.close()
+
+
+def _after_fork() -> None:
+    """The thread that held a lock does not exist in the child, and a GL driver's threads do not either."""
+    _forgotten.clear()
+    for engine in ENGINES:
+        engine.lock = threading.RLock()
+        if engine.backend.mode == "gpu":
+            engine.ended, engine.busy = (BackendError, FORKED), False
+            engine._unclosed.detach()
+        elif engine.busy:
+            engine.busy = False
+            engine.pool.repair()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

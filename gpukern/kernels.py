@@ -1,0 +1,293 @@
+"""A Python function that runs once per element of its output."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import MethodType
+from typing import Any, TypeVar
+
+from gpukern_transpiler import source
+
+from . import debug
+from .aliases import KernelAliases
+from .backends.base import Scalars
+from .calls import launch
+from .calls.bindings import Binding
+from .calls.gather import Gathered
+from .calls.plans import Plan
+from .calls.resolve import Definition, resolve
+from .calls.sizing import shape_from
+from .configurable import Configurable
+from .device import Device
+from .engine import Engine
+from .errors import ArgumentError, BackendError, CompileError, DeletedTextureError
+from .explain import explain, shader_text
+from .form import Array, Shape, in_bytes
+from .fusion import chains
+from .operands import Operand
+from .pictures.canvas import Canvas, to_bytes
+from .registry import Registry
+from .settings import Settings
+from .signature import Parameters
+from .sites import Site, caller, describe
+from .streams import Stream
+
+K = TypeVar("K", bound="Kernel")
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    calls: int
+    compiles: int
+    clones: int
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.trails: dict[str | None, launch.Trail] = {}  # by output
+        self.plan: Plan | None = None
+        self.in_order: list[launch.Trail] = []  # those of that plan's outputs
+
+
+class Kernel(Configurable, Registry, KernelAliases):
+    """Made by `kernel` or `GPU.kernel`. Calling it runs the function once for each element of the output."""
+
+    __name__: str
+
+    def __init__(
+        self, function: Callable[..., Any] | str, home: Callable[[], Device], settings: dict[str, Any]
+    ) -> None:
+        """`home` gives the GPU for each call."""
+        try:
+            function = source.define(function) if isinstance(function, str) else function
+            source.read(function)  # now, before its file can be edited
+        except CompileError as error:
+            raise error.with_traceback(None) from None
+        self._bound = (function.__self__,) if isinstance(function, MethodType) else ()
+        self._function = function.__func__ if isinstance(function, MethodType) else function
+        for name in ("__module__", "__name__", "__qualname__", "__doc__"):
+            setattr(self, name, getattr(function, name))
+        self._parameters = Parameters(self._function, self.__name__)
+        self._plain_count = -1 if self._bound else self._parameters.plain_count
+        self._home = home
+        self._functions = {}
+        self._mapped: tuple[str, ...] = ()
+        self._thread = _Thread()
+        self._stream = Stream(None)
+        self._calls = self._compiles = self._clones = 0
+        self._bindings: list[Binding] = []  # of the present engine, for `destroy`
+        self._latest: Canvas | tuple[Engine, launch.Trail] | None = None
+        self._destroyed = False
+        # What the last call used, and what that depended on: settings, engine, and two sets of functions.
+        self._warm: tuple[Any, ...] = (None,) * 7
+        self._settings = Settings()
+        self._configure(**settings)
+
+    def _configure(self: K, **changes: Any) -> K:
+        self._settings = self._settings.updated(changes)
+        if "seed" in changes or "randomSeed" in changes:
+            self._stream = Stream(self._settings.seed)
+        return self
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(MethodType(self._function, *self._bound) if self._bound else self._function)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """A kernel in a class body is a method. Each instance gets a kernel of its own, on first use."""
+        if instance is None or self._bound or self._parameters.names[:1] != ("self",):
+            return self
+        method = Kernel(MethodType(self._function, instance), self._home, {})
+        method._settings, method._functions, method._stream = self._settings, self._functions, self._stream
+        if getattr(owner, self.__name__, None) is self and hasattr(instance, "__dict__"):
+            vars(instance)[self.__name__] = method
+        return method
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != self._plain_count:
+            args = self._parameters.bind(self._bound + args, kwargs)
+        device = self._home()
+        engine = device._engine
+        settings, warm_engine, own, shared, functions, binding, size = self._warm
+        plan = None
+        if settings is self._settings and engine is warm_engine and own is self._functions:
+            shape = size if size is None or type(size) is tuple else size(args)
+            gathered = binding.gather(self._function, args, settings, functions)
+            if gathered is not None and shared is device._functions:
+                plan = binding.plans.get((shape, gathered[2]))
+        if plan is None:
+            settings = self._settings
+            binding, gathered, plan = self._resolve(device, settings, args)
+        site = caller()
+        if binding.unusual:
+            return self._call_with_extras(device, binding, plan, gathered, settings, site, args)
+        return self._run(engine, plan, gathered[0], gathered[1], settings, site)
+
+    def _definition(self, device: Device, settings: Settings) -> Definition:
+        functions = {**device._functions, **self._functions}
+        return Definition(
+            self._function, self.__name__, self._parameters.names, settings, functions, self._mapped
+        )
+
+    def _resolve(
+        self, device: Device, settings: Settings, args: tuple[Any, ...]
+    ) -> tuple[Binding, Gathered, Plan]:
+        if self._destroyed:
+            raise BackendError(f"kernel {self.__name__} has been destroyed")
+        engine, own, shared = device._engine, self._functions, device._functions
+        definition, size = self._definition(device, settings), settings.shape
+        if callable(size):
+            size = shape_from(size, self._parameters.names, len(self._bound))
+        shape: Shape | None = size(args) if callable(size) else size
+        try:
+            binding, gathered, plan, compiles = resolve(engine, definition, args, shape)
+        except (CompileError, ArgumentError) as error:
+            raise error.with_traceback(None) from error.__cause__  # the compiler's frames tell a user nothing
+        if engine is not self._warm[1]:
+            self._bindings = []
+        if binding not in self._bindings:
+            self._bindings = [*self._bindings[-63:], binding]
+        self._warm = settings, engine, own, shared, definition.functions, binding, size
+        self._compiles += compiles
+        if compiles and settings.debug:
+            forms = ", ".join(str(operand._form) for operand in gathered[1])
+            debug.log(f"compile: kernel {self.__name__}({forms}) over {plan.shape}, at {describe(caller())}")
+        return binding, gathered, plan
+
+    def _call_with_extras(
+        self,
+        device: Device,
+        binding: Binding,
+        plan: Plan,
+        gathered: Gathered,
+        settings: Settings,
+        site: Site,
+        args: tuple[Any, ...],
+    ) -> Any:
+        """A call that draws random numbers, or that dev mode runs."""
+        engine = device._engine
+        with engine.lock:
+            if engine.backend.runs_function:
+                definition = self._definition(device, settings)
+                engine.backend.request = definition.request(engine, definition.converted(args), plan.shape)
+            try:
+                scalars = self._stream.fill(gathered[0], binding.random_keys)
+                result = self._run(engine, plan, scalars, gathered[1], settings, site)
+            finally:
+                engine.backend.request = None
+            if binding.random_keys:
+                self._stream.advance()
+            return result
+
+    def _run(
+        self,
+        engine: Engine,
+        plan: Plan,
+        scalars: Scalars,
+        operands: tuple[Operand, ...],
+        settings: Settings,
+        site: Site,
+    ) -> Any:
+        results: list[Any]
+        combination = chains.open_combination.get()
+        if combination is not None and combination.takes(settings):
+            results = engine.perform(combination.call, engine, plan, scalars, operands, site, settings.debug)
+        elif settings.pipeline:
+            thread = self._thread
+            if thread.plan is not plan:
+                thread.in_order = [
+                    thread.trails.setdefault(o.key, launch.Trail()) for o in plan.program.outputs
+                ]
+                thread.plan = plan
+            trails = thread.in_order
+            events: list[launch.CloneEvent] = []
+            results = engine.perform(
+                launch.to_textures, engine, plan, scalars, operands, trails, settings.immutable, site, events
+            )
+            if events:
+                self._clones += len(events)
+                if settings.debug:
+                    self._log_clones(events, site)
+            if settings.graphical:
+                self._latest = engine, trails[0]
+        else:
+            results = engine.perform(engine.backend.batch, launch.to_arrays, engine, plan, scalars, operands)
+            if settings.graphical:
+                self._latest = results[0] = Canvas(to_bytes(results[0]))
+            elif settings.dtype is not None:
+                results = [array.astype(settings.dtype, copy=False) for array in results]
+        self._calls += 1
+        keys = plan.keys
+        return results[0] if keys is None else dict(zip(keys, results, strict=True))
+
+    def _log_clones(self, events: list[launch.CloneEvent], site: Site) -> None:
+        for reason, footprint, recycled in events:
+            debug.log(
+                f"clone: kernel {self.__name__} ({reason}) moved its {footprint.form} output, "
+                f"{in_bytes(footprint.nbytes)}, to {'recycled' if recycled else 'newly allocated'} storage, "
+                f"at {describe(site)}"
+            )
+
+    def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Gathered, Plan]:
+        return self._resolve(self._home(), self._settings, self._parameters.bind(self._bound + args, kwargs))[
+            1:
+        ]
+
+    def build(self: K, *args: Any, **kwargs: Any) -> K:
+        """Compile for these arguments, without running."""
+        self._prepare(args, kwargs)
+        return self
+
+    def glsl(self, *args: Any, **kwargs: Any) -> str:
+        """The shader that a call with these arguments runs. In cpu and dev modes, the one for OpenGL 3.3."""
+        gathered, plan = self._prepare(args, kwargs)
+        return shader_text(plan, [operand._form for operand in gathered[1]])
+
+    def explain(self, *args: Any, **kwargs: Any) -> str:
+        """Types and layouts for these arguments, the checks left to the shader, and what was not shared."""
+        gathered, plan = self._prepare(args, kwargs)
+        return explain(plan, [operand._form for operand in gathered[1]], self._home().mode)
+
+    @property
+    def stats(self) -> Stats:
+        """Its `calls`, `compiles` and `clones` so far."""
+        return Stats(self._calls, self._compiles, self._clones)
+
+    @property
+    def canvas(self) -> Canvas:
+        """The latest picture of a graphical kernel."""
+        if self._latest is None:
+            raise ArgumentError(
+                f"kernel {self.__name__} has no picture: it is not graphical, or has not run yet"
+            )
+        if isinstance(self._latest, Canvas):
+            return self._latest
+        engine, trail = self._latest
+
+        def read() -> Array:
+            if trail.storage is None or trail.storage.writer is not trail:
+                raise DeletedTextureError(
+                    f"the latest picture of kernel {self.__name__} is gone: its texture was released, and "
+                    "the storage has been used again.\nHint: keep the texture that the call returns."
+                )
+            return engine.read(trail.storage)
+
+        return Canvas(to_bytes(engine.perform(read)))
+
+    def get_pixels(self, flip: bool = False) -> Array:
+        """The latest picture of a graphical kernel, as `(height, width, 4)` uint8."""
+        return self.canvas.get_pixels(flip)
+
+    def destroy(self) -> None:
+        """Release its compiled programs. Calling it afterwards raises; the textures it made stay valid."""
+        engine, bindings = self._warm[1], self._bindings
+        self._destroyed, self._warm, self._bindings = True, (None,) * 7, []
+        if engine is not None and engine.ended is None:
+            for binding in bindings:
+                engine.perform(binding.discard)
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.__name__}({', '.join(self._parameters.names[len(self._bound) :])})>"

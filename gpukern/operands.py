@@ -1,0 +1,162 @@
+"""Turns what a user passes into the arrays and numbers that a kernel reads, or says why it cannot."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpukern_transpiler.ir import Number
+from gpukern_transpiler.language import Matrix, Vector
+from gpukern_transpiler.types import (
+    BOOL,
+    F32,
+    I32,
+    INT_MAX,
+    INT_MIN,
+    MAX_RANK,
+    UINT_MAX,
+    ArrayType,
+    Type,
+    type_of,
+)
+
+from .errors import ArgumentError, KernelOverflowError
+from .form import TEXTURE_DTYPES, Array, form_of
+from .pictures.decode import colours_of, is_picture
+from .texture import Texture
+
+FLOAT_LIMIT = 2.0**128 - 2.0**103  # from here up, a finite number rounds to infinity
+_KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
+
+
+class HostArray:
+    """An array that is ready to upload: C-contiguous, and of one of the four dtypes."""
+
+    __slots__ = ("_form", "values")
+
+    def __init__(self, values: Array, element: Type, picture: bool = False) -> None:
+        self.values = values
+        self._form = form_of(values.shape, element, picture)
+
+
+Operand: TypeAlias = Texture | HostArray
+
+
+def as_operand(value: Any, name: str) -> Operand | None:
+    """The array that `value` is or holds; None if it is something else, such as a number."""
+    if type(value) is np.ndarray:
+        element = TEXTURE_DTYPES.get(value.dtype)
+        if element is not None and value.flags.c_contiguous and value.ndim <= MAX_RANK + 1:
+            return HostArray(value, element)
+        return _converted(value, name)
+    if isinstance(value, Texture | HostArray):
+        return value
+    if isinstance(value, np.generic | Vector | Matrix | type):
+        return None
+    if is_picture(value):
+        return HostArray(colours_of(value, name), F32, picture=True)
+    if isinstance(value, list | tuple | range):
+        return _from_sequence(value, name)
+    _refuse_masked(value, name)
+    kind = type(value)
+    if hasattr(kind, "__array__") or hasattr(kind, "__array_interface__") or _is_buffer(value):
+        convert: Any = np.asarray
+    elif hasattr(kind, "__dlpack__"):
+        convert = np.from_dlpack
+    else:
+        return None
+    try:
+        array = convert(value.detach() if getattr(value, "requires_grad", None) is True else value)
+    except (TypeError, ValueError, RuntimeError, BufferError) as error:
+        raise ArgumentError(f"`{name}` cannot be read as an array: {error}") from error
+    return _converted(array, name)
+
+
+def array_type(value: Any, name: str) -> ArrayType | None:
+    operand = as_operand(value, name)
+    return operand._form.array_type if operand is not None else None
+
+
+def as_number(value: Any, type: Type, name: str) -> Number:
+    if type is BOOL:
+        return bool(value)
+    if type is F32:
+        exact: Any = value if isinstance(value, int | np.longdouble) else float(value)
+        if FLOAT_LIMIT <= abs(exact) < math.inf:
+            raise KernelOverflowError(f"`{name}` is too large for float32, in which kernels compute")
+        return float(value)
+    low, high = (INT_MIN, INT_MAX) if type is I32 else (0, UINT_MAX)
+    if not low <= int(value) <= high:
+        raise _does_not_fit(name, int(value), type)
+    return int(value)
+
+
+def _does_not_fit(name: str, value: int, type: Type) -> KernelOverflowError:
+    shown = value if value.bit_length() < 200 else "a huge integer"
+    return KernelOverflowError(
+        f"`{name}` holds {shown}, which does not fit in {type.name}.\n"
+        "Hint: kernels compute integers in 32 bits; pass floats, or np.uint32 for bit patterns."
+    )
+
+
+def _is_buffer(value: object) -> bool:
+    return isinstance(value, memoryview) or type(value).__module__ == "array"
+
+
+def _refuse_masked(value: object, name: str) -> None:
+    if type(value).__module__.startswith("numpy.ma") or hasattr(value, "_baseclass"):
+        raise ArgumentError(f"`{name}` is a masked array, and a kernel would ignore its mask; use .filled()")
+
+
+def _from_sequence(items: Any, name: str) -> HostArray:
+    if items and not isinstance(items[0], int | float):
+        if is_picture(items[0]) or (isinstance(items[0], Texture) and items[0]._form.picture):
+            return _frames(items, name)
+        for item in items:
+            _refuse_masked(item, name)
+    try:
+        array = np.asarray(items)
+    except ValueError:
+        raise ArgumentError(f"`{name}` is ragged: its rows are not all of one length") from None
+    if array.dtype.kind == "O" and all(isinstance(item, int | float) for item in array.flat):
+        element = I32 if all(isinstance(item, int) for item in array.flat) else F32
+        array = np.array([as_number(item, element, name) for item in array.flat]).reshape(array.shape)
+    return _converted(array, name)
+
+
+def _frames(pictures: Any, name: str) -> HostArray:
+    frames = []
+    for number, picture in enumerate(pictures):
+        if isinstance(picture, Texture) and picture._form.picture:
+            frames.append(picture.to_array())
+        elif is_picture(picture):
+            frames.append(colours_of(picture, name))
+        else:
+            raise ArgumentError(f"`{name}` is a list of pictures, but item {number} is not a picture")
+        if frames[-1].shape != frames[0].shape:
+            first, this = (f"{frame.shape[1]}x{frame.shape[0]}" for frame in (frames[0], frames[-1]))
+            raise ArgumentError(
+                f"the pictures in `{name}` differ in size: item 0 is {first}, item {number} {this}"
+            )
+    return HostArray(np.stack(frames), F32, picture=True)
+
+
+def _converted(array: Array, name: str) -> HostArray:
+    element = type_of(array.dtype)
+    if element is None:
+        what = _KINDS.get(array.dtype.kind, f"{array.dtype} data")
+        raise ArgumentError(f"`{name}` holds {what}; a kernel takes only real numbers and bools")
+    if array.ndim > MAX_RANK + 1:
+        raise ArgumentError(f"`{name}` has {array.ndim} axes; the limit is {MAX_RANK}, and one for vectors")
+    if element is I32 and array.dtype.itemsize > 4 and array.size:
+        for extreme in (int(array.min()), int(array.max())):
+            if not INT_MIN <= extreme <= INT_MAX:
+                raise _does_not_fit(name, extreme, I32)
+    with np.errstate(all="ignore"):
+        values = np.asarray(array, element.dtype, order="C")
+    narrowed = element is F32 and array.dtype.itemsize > 4
+    if narrowed and (infinite := np.isinf(values)).any() and np.isfinite(array[infinite]).any():
+        raise KernelOverflowError(f"`{name}` holds a number too large for float32, in which kernels compute")
+    return HostArray(values, element)

@@ -1,0 +1,1 @@
+"""Pictures: in, out, animated and on screen."""

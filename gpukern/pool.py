@@ -1,0 +1,247 @@
+"""Reference-counted storage, and the pool that recycles it. Nothing here knows of OpenGL."""
+
+from __future__ import annotations
+
+import gc
+import weakref
+from collections import defaultdict, deque
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from .errors import OutOfMemoryError
+from .form import Form, in_bytes
+from .sites import Site, describe
+from .verdicts import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    """What an array needs of a back end. Buffers made for equal `key`s are interchangeable."""
+
+    form: Form
+    key: Hashable
+    nbytes: int
+    layout: Any = None
+
+
+class Allocator(Protocol):
+    def allocate(self, footprint: Footprint) -> Any:
+        """A new buffer. Raises MemoryError if there is no room."""
+
+    def free(self, buffer: Any) -> None: ...
+
+
+class Storage:
+    """A buffer and what it now holds. It is in use for as long as it has claims."""
+
+    __slots__ = ("buffer", "claims", "footprint", "recipe", "verdict", "writer")
+
+    def __init__(self, buffer: Any, footprint: Footprint) -> None:
+        self.buffer = buffer
+        self.footprint = footprint
+        self.claims: set[Claim] = set()
+        self.verdict: Verdict | None = None
+        self.writer: object = None  # the kernel output that drew it, until it is used for something else
+        self.recipe: Any = None  # if set, there is no buffer yet: inside `combine`, the draw is put off
+
+
+class Claim(weakref.ref[Any]):
+    """A handle's reference to storage.
+
+    When Python drops the handle, the weak reference's callback puts the claim on the pool's `dropped`
+    queue. That is a call into C: it touches no GL, takes no lock, and Ctrl-C cannot interrupt it.
+    """
+
+    __slots__ = ("fate", "pinned", "scope", "site", "storage")
+    storage: Storage | None
+    site: Site | None  # where the handle was made; None for gpukern's own holds
+    scope: set[Claim] | None
+    pinned: bool  # kept or cleared, so no kernel may draw over it
+    fate: object  # why `storage` is None
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """What a GPU holds, from `memory()`. Bytes are those of storage, padding included."""
+
+    textures: int
+    """Live handles."""
+    bytes_in_use: int
+    bytes_pooled: int
+    """Idle, and kept for reuse."""
+    peak_bytes: int
+    """The highest that `bytes_in_use` has been, counting what calls needed only while they ran."""
+    allocations: int
+    reuses: int
+    clones: int
+    programs: int
+
+
+class Pool:
+    """The caller holds the GPU's lock."""
+
+    def __init__(self, allocator: Allocator, memory_limit: int | None, pool_limit: int) -> None:
+        self.allocator = allocator
+        self.memory_limit = memory_limit
+        self.pool_limit = pool_limit
+        self.dropped: deque[Claim] = deque()
+        self.storages: set[Storage] = set()
+        self.bytes_in_use = self.bytes_pooled = self.peak_bytes = 0
+        self.allocations = self.reuses = self.clones = 0
+        self._idle: dict[Storage, None] = {}  # least recently used first
+        self._idle_by_key: defaultdict[Hashable, list[Storage]] = defaultdict(list)
+
+    def acquire(self, footprint: Footprint) -> Storage:
+        """Storage with arbitrary contents. The caller claims it or gives it back."""
+        stack = self._idle_by_key.get(footprint.key)
+        if stack:
+            storage = stack.pop()
+            del self._idle[storage]
+            self.bytes_pooled -= footprint.nbytes
+            self.reuses += 1
+            storage.footprint = footprint
+            storage.verdict = storage.writer = None
+        else:
+            storage = self._allocate(footprint)
+        self.bytes_in_use = total = self.bytes_in_use + footprint.nbytes
+        if total > self.peak_bytes:
+            self.peak_bytes = total
+        return storage
+
+    def give_back(self, storage: Storage) -> None:
+        footprint = storage.footprint
+        self.bytes_in_use -= footprint.nbytes
+        if footprint.nbytes > self.pool_limit:
+            self._free(storage)
+            return
+        self._idle[storage] = None
+        self._idle_by_key[footprint.key].append(storage)
+        self.bytes_pooled += footprint.nbytes
+        if self.bytes_pooled > self.pool_limit:
+            self.shrink(self.pool_limit)
+
+    def release(self, claim: Claim) -> None:
+        """End a claim. Ending it again does nothing."""
+        storage, claim.storage = claim.storage, None
+        if claim.scope is not None:
+            claim.scope.discard(claim)
+        if storage is not None:
+            storage.claims.discard(claim)
+            if not storage.claims:
+                if storage.recipe is None:
+                    self.give_back(storage)
+                else:
+                    storage.recipe.abandon()
+
+    def collect(self) -> None:
+        """Release the claims of the handles that were dropped or deleted."""
+        dropped = self.dropped
+        while dropped:
+            self.release(dropped.popleft())
+
+    def shrink(self, limit: int) -> None:
+        """Free idle storage until it is no more than `limit` bytes."""
+        while self._idle and (self.bytes_pooled > limit or not limit):
+            storage = next(iter(self._idle))
+            del self._idle[storage]
+            key = storage.footprint.key
+            self._idle_by_key[key].remove(storage)
+            if not self._idle_by_key[key]:
+                del self._idle_by_key[key]
+            self.bytes_pooled -= storage.footprint.nbytes
+            self._free(storage)
+
+    def repair(self) -> None:
+        """Rebuild the lists and totals from the claims, after an exception that may have come anywhere.
+
+        Whatever the interrupted call had acquired has no claim, and so goes back to the pool.
+        """
+        unclaimed = []
+        for storage in list(self.storages):
+            storage.claims = {c for c in storage.claims if c.storage is storage and c() is not None}
+            if storage.buffer is None:
+                self.storages.discard(storage)
+            elif not storage.claims and storage not in self._idle:
+                storage.writer = None
+                unclaimed.append(storage)
+        self._idle = dict.fromkeys([*(s for s in self._idle if s in self.storages), *unclaimed])
+        self._idle_by_key.clear()
+        for storage in self._idle:
+            self._idle_by_key[storage.footprint.key].append(storage)
+        self.bytes_pooled = sum(storage.footprint.nbytes for storage in self._idle)
+        self.bytes_in_use = sum(storage.footprint.nbytes for storage in self.storages) - self.bytes_pooled
+        self.shrink(self.pool_limit)
+
+    def close(self) -> None:
+        """Forget all storage; the back end is about to free its buffers."""
+        for storage in self.storages:
+            storage.buffer = storage.writer = None
+            for claim in storage.claims:
+                claim.storage = None
+        self.storages.clear()
+        self.dropped.clear()
+        self.repair()
+
+    def claims(self) -> list[Claim]:
+        """Those of the user's live handles."""
+        return [claim for storage in self.storages for claim in storage.claims if claim.site is not None]
+
+    def _free(self, storage: Storage) -> None:
+        buffer, storage.buffer, storage.writer = storage.buffer, None, None
+        self.allocator.free(buffer)
+        self.storages.discard(storage)
+
+    def _allocate(self, footprint: Footprint) -> Storage:
+        buffer = self._try_to_allocate(footprint)
+        if buffer is None:
+            gc.collect()
+            # Not handles that were deleted in the meantime: the running call may be about to read them.
+            for claim in list(self.dropped):
+                if claim() is None:
+                    self.release(claim)
+            self.shrink(0)
+            buffer = self._try_to_allocate(footprint)
+        if buffer is None:
+            raise OutOfMemoryError(self._shortage(footprint))
+        storage = Storage(buffer, footprint)
+        self.storages.add(storage)
+        self.allocations += 1
+        return storage
+
+    def _room(self, footprint: Footprint) -> float:
+        limit = float("inf") if self.memory_limit is None else self.memory_limit
+        return limit - self.bytes_in_use - footprint.nbytes
+
+    def _try_to_allocate(self, footprint: Footprint) -> Any:
+        room = self._room(footprint)
+        if room < 0:
+            return None
+        if self.bytes_pooled > room:
+            self.shrink(int(room))
+        try:
+            return self.allocator.allocate(footprint)
+        except MemoryError:
+            return None
+
+    def _shortage(self, footprint: Footprint) -> str:
+        if self.memory_limit is not None and self._room(footprint) < 0:
+            cause = f"memory_limit is {in_bytes(self.memory_limit)}"
+        else:
+            cause = "the driver refused it"
+        lines = [
+            f"cannot allocate {in_bytes(footprint.nbytes)} for a {footprint.form} array: {cause}, "
+            f"and {in_bytes(self.bytes_in_use)} is in use (the pool was emptied and garbage collected)."
+        ]
+        holders: defaultdict[str, list[Storage]] = defaultdict(list)
+        for storage in self.storages:
+            sites = sorted(claim.site for claim in storage.claims if claim.site is not None)
+            holders[f"made at {describe(sites[0])}" if sites else "needed by this call"].append(storage)
+        totals = {origin: sum(s.footprint.nbytes for s in group) for origin, group in holders.items()}
+        if totals:
+            lines.append("The largest holders:")
+        for origin in sorted(totals, key=totals.__getitem__, reverse=True)[:5]:
+            largest = max(holders[origin], key=lambda storage: storage.footprint.nbytes).footprint.form
+            lines.append(f"  {in_bytes(totals[origin])}: {len(holders[origin])} x {largest}, {origin}")
+        lines.append("Hint: work in smaller batches, or delete textures sooner (see gpukern.scope).")
+        return "\n".join(lines)

@@ -1,0 +1,26 @@
+"""The line of the user's program that asked for something."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TypeAlias
+
+Site: TypeAlias = tuple[str, int]
+
+PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+def caller(skip: int = 2) -> Site:
+    """The innermost frame outside gpukern; the first `skip` are known to be inside."""
+    try:
+        frame = sys._getframe(skip)
+    except ValueError:  # called straight from C, as by a thread's start
+        frame = sys._getframe(1)
+    while (file := frame.f_code.co_filename).startswith(PACKAGE) and frame.f_back is not None:
+        frame = frame.f_back
+    return file, frame.f_lineno
+
+
+def describe(site: Site) -> str:
+    return f"{site[0]}:{site[1]}"

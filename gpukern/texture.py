@@ -1,0 +1,216 @@
+"""A handle on values that live on the device."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .aliases import TextureAliases
+from .engine import Engine
+from .errors import ArgumentError, DeletedTextureError, StaleTextureError
+from .form import Array, Form, Shape
+from .ownership import hand_over, open_scope
+from .pictures.canvas import Picture, to_bytes
+from .pool import Claim, Storage
+from .sites import Site, caller, describe
+
+
+class DrawnOver(NamedTuple):
+    """The fate of a mutable kernel's previous result."""
+
+    kernel: str
+    site: Site
+
+
+class Texture(Picture, TextureAliases):
+    """An array on the device: a pipelined kernel's result, or what `upload` made.
+
+    Its storage goes back to the pool when the last handle on it is deleted or dropped.
+    """
+
+    __slots__ = ("__weakref__", "_claim", "_engine", "_form")
+    _claim: Claim
+    _engine: Engine
+    _form: Form
+
+    def __init__(self) -> None:
+        raise TypeError("textures come from gpukern.upload(array) and from kernels with pipeline=True")
+
+    @property
+    def shape(self) -> Shape:
+        return self._form.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._form.shape)
+
+    @property
+    def size(self) -> int:
+        return self._form.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._form.element.dtype
+
+    @property
+    def nbytes(self) -> int:
+        """Of its values, as in NumPy. `memory()` counts the padding too."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def deleted(self) -> bool:
+        """Whether this handle holds nothing: it was deleted, or drawn over."""
+        return self._claim.fate is not None or self._claim.storage is None
+
+    @property
+    def ref_count(self) -> int:
+        """How many live handles share this one's storage; 0 if it holds nothing."""
+        with self._engine.lock:
+            self._engine.catch_up()
+            storage = self._claim.storage
+            if storage is None or self.deleted:
+                return 0
+            return sum(claim.site is not None for claim in storage.claims)
+
+    def _storage(self) -> Storage:
+        """Its storage, which inside `combine` may not have been drawn yet."""
+        claim = self._claim
+        if claim.fate is None and claim.storage is not None:
+            return claim.storage
+        what = f"this {self._form} texture" + (f", made at {describe(claim.site)}," if claim.site else "")
+        if isinstance(claim.fate, DrawnOver):
+            raise StaleTextureError(
+                f"{what} was drawn over by a later call of kernel {claim.fate.kernel}, at "
+                f"{describe(claim.fate.site)}.\nHint: give the kernel immutable=True, or clone() the texture "
+                "before calling the kernel again."
+            )
+        if claim.fate is None and self._engine.ended is not None:
+            raise self._engine.ended[0](self._engine.ended[1])
+        raise DeletedTextureError(f"{what} {claim.fate}")
+
+    def _drawn(self) -> Storage:
+        if (recipe := self._storage().recipe) is not None:
+            recipe.draw()
+        return self._storage()
+
+    def _read(self) -> Array:
+        return self._engine.read(self._drawn())
+
+    def to_array(self) -> Array:
+        """Its values, in a new array. A picture gives float32 colours, unclamped."""
+        engine = self._engine
+        values: Array = engine.perform(engine.backend.batch, self._read)
+        return values
+
+    def _pixels(self) -> Array:
+        if not self._form.picture or self.ndim != 3:
+            raise ArgumentError(
+                f"this {self._form} texture is not a picture.\n"
+                "Hint: read it with to_array(), or draw it with a kernel that has graphical=True."
+            )
+        return to_bytes(self.to_array())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a texture's values are on the device, so they cannot be had without a copy")
+        values = to_bytes(self.to_array()) if self._form.picture else self.to_array()
+        return values if dtype is None else values.astype(dtype, copy=False)
+
+    def __getitem__(self, index: Any) -> Any:
+        """Index `np.asarray(self)`. Each use reads the whole texture back."""
+        return self.__array__()[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.__array__())
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a texture of one number has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return bool(self.__array__())
+
+    def __float__(self) -> float:
+        return float(self.__array__())
+
+    def __int__(self) -> int:
+        return int(self.__array__())
+
+    def clone(self) -> Texture:
+        """Another handle on the same storage. Nothing is copied, and no kernel will draw over it."""
+        site = caller()
+
+        def share() -> Texture:
+            twin = make_texture(self._engine, self._storage(), site)
+            twin._claim.pinned = True
+            return twin
+
+        return self._engine.perform(share)
+
+    def clear(self) -> None:
+        """Make this handle all zeros. Its clones keep their values."""
+        self._engine.perform(self._clear)
+
+    def _clear(self) -> None:
+        storage, claim, engine = self._drawn(), self._claim, self._engine
+        own = storage if len(storage.claims) == 1 else engine.pool.acquire(storage.footprint)
+        engine.backend.zero(own.buffer)
+        own.verdict, claim.pinned = None, True
+        if own is not storage:
+            own.claims.add(claim)
+            claim.storage = own
+            storage.claims.discard(claim)
+
+    def delete(self) -> None:
+        """Give up this handle's reference. Deleting it again does nothing."""
+        self._end("was deleted")
+
+    def _end(self, fate: str) -> None:
+        claim = self._claim
+        if claim.fate is None:
+            claim.fate = fate
+            self._engine.release(claim)
+
+    def __enter__(self) -> Texture:
+        self._storage()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.delete()
+
+    def __copy__(self) -> Texture:
+        return self.clone()
+
+    def __deepcopy__(self, memo: object) -> Texture:
+        return self.clone()
+
+    def _repr_png_(self) -> bytes | None:
+        return super()._repr_png_() if self._form.picture and self.ndim == 3 and not self.deleted else None
+
+    def __repr__(self) -> str:
+        stale = isinstance(self._claim.fate, DrawnOver)
+        state = "stale" if stale else "deleted" if self.deleted else f"on {self._engine.backend.mode}"
+        return f"<Texture {self._form}, {state}>"
+
+
+_new = object.__new__
+
+
+def make_texture(engine: Engine, storage: Storage, site: Site | None) -> Texture:
+    """A new handle. With no `site` it is one of gpukern's own, which no scope ends and no count shows."""
+    texture = _new(Texture)
+    texture._engine = engine
+    texture._form = storage.footprint.form
+    texture._claim = claim = Claim(texture, engine.pool.dropped.append)
+    claim.storage = storage
+    claim.site = site
+    claim.scope = claim.fate = None
+    claim.pinned = False
+    storage.claims.add(claim)
+    owner = open_scope.get()
+    if owner is not None and site is not None:
+        hand_over(claim, owner)
+    return texture

@@ -1,0 +1,78 @@
+"""Whether each call went wrong. A pipelined call does not wait to find out, so results carry a verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gpukern_transpiler.ir import Fault, FaultKind
+
+from . import errors
+
+MOST_PENDING = 1024
+_MOST_UNREPORTED = 64
+
+_ERRORS: dict[FaultKind, type[errors.GpuKernError]] = {
+    FaultKind.INDEX: errors.KernelIndexError,
+    FaultKind.OVERFLOW: errors.KernelOverflowError,
+    FaultKind.ZERO_DIVISION: errors.KernelZeroDivisionError,
+    FaultKind.ASSERTION: errors.KernelAssertionError,
+    FaultKind.VALUE: errors.KernelValueError,
+    FaultKind.LOOP_LIMIT: errors.LoopLimitError,
+}
+
+
+class Failure:
+    """One call's fault, shared by everything computed from that call."""
+
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+        self.reported = False
+
+    def report(self) -> errors.GpuKernError:
+        self.reported = True
+        fault = self.fault
+        hint = f"\nHint: {fault.hint}" if fault.hint else ""
+        error = _ERRORS[fault.kind](f"kernel {fault.kernel}: {fault.cause}\n{fault.span.quote()}{hint}")
+        vars(error).update(filename=fault.span.file, lineno=fault.span.line)
+        return error
+
+
+class Verdict:
+    """On one call and the calls that fed it. The back end fills in `fault`; settling gives `failure`."""
+
+    __slots__ = ("failure", "fault", "parents", "settled")
+
+    def __init__(self, parents: Sequence[Verdict]) -> None:
+        self.parents = parents
+        self.fault: Fault | None = None
+        self.failure: Failure | None = None
+        self.settled = False
+
+
+class Ledger:
+    """The verdicts that are not settled yet, in the order of their calls."""
+
+    def __init__(self) -> None:
+        self.pending: list[Verdict] = []
+        self._unreported: list[Failure] = []
+
+    def settle(self) -> None:
+        """Call this once the back end has collected its faults."""
+        for verdict in self.pending:
+            if verdict.settled:
+                continue
+            for parent in verdict.parents:
+                verdict.failure = verdict.failure or parent.failure
+            if verdict.failure is None and verdict.fault is not None:
+                verdict.failure = Failure(verdict.fault)
+                waiting = [failure for failure in self._unreported if not failure.reported]
+                self._unreported = [*waiting, verdict.failure][:_MOST_UNREPORTED]
+            verdict.settled, verdict.parents = True, ()
+        self.pending.clear()
+
+    def raise_unreported(self) -> None:
+        """Raise the earliest fault that no read has raised, and count the later ones as reported too."""
+        failures, self._unreported = self._unreported, []
+        for failure in failures:
+            if not failure.reported:
+                raise failure.report()

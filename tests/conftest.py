@@ -1,0 +1,60 @@
+"""The GPUs that tests run on.
+
+GPUKERN_TEST_MODES narrows the modes ("gpu,cpu,dev"), and GPUKERN_STAGE picks the kind of shader. With "gpu"
+among the modes, a missing driver is a failure, never a skip.
+"""
+
+import os
+
+import pytest
+
+import gpukern
+
+MODES = os.environ.get("GPUKERN_TEST_MODES", "gpu,cpu,dev").split(",")
+STAGE = os.environ.get("GPUKERN_STAGE", "auto")
+
+
+@pytest.fixture(scope="session")
+def _shared():
+    """One GPU per mode for the whole run: a context is slow to make."""
+    gpus = {}
+
+    def get(mode):
+        if mode not in gpus:
+            gpus[mode] = gpukern.GPU(mode, stage=STAGE)
+        return gpus[mode]
+
+    yield get
+    for gpu in gpus.values():
+        gpu.destroy()
+
+
+@pytest.fixture(params=MODES)
+def gpu(request, _shared):
+    return _shared(request.param)
+
+
+@pytest.fixture(params=[mode for mode in MODES if mode != "dev"])
+def compiled_gpu(request, _shared):
+    """The modes whose arithmetic is 32-bit."""
+    return _shared(request.param)
+
+
+@pytest.fixture(params=[mode for mode in MODES if mode == "gpu"])
+def gl_gpu(request, _shared):
+    return _shared(request.param)
+
+
+@pytest.fixture(params=MODES)
+def new_gpu(request):
+    """Makes GPUs that are the test's own, for counts that start from nothing: `new_gpu(pool_limit=0)`."""
+    made = []
+
+    def make(**settings):
+        made.append(gpukern.GPU(request.param, **{"stage": STAGE, **settings}))
+        return made[-1]
+
+    make.mode = request.param
+    yield make
+    for gpu in made:
+        gpu.destroy()

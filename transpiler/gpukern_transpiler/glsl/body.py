@@ -1,0 +1,229 @@
+"""Writes the statements of a packed program as GLSL."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from collections.abc import Sequence
+
+from .. import ir
+from ..errors import Span
+from ..intrinsics import INTRINSICS
+from ..types import BOOL, F32, I32, INT_MIN, U32, Type
+from .natives import embed
+
+# A fragment's `fault` holds the lowest of these codes that applies. Checks count up from FIRST_CHECK in
+# program order and loops stop at a fault, so the lowest is the first, and not one of its consequences.
+ABANDONED, LOOPS_CUT, FIRST_CHECK, NO_FAULT = 0, 1, 2, 0xFFFFFFFF
+
+_SMALLEST_NORMAL = 2.0**-126
+_FROM_WORD = {F32: "uintBitsToFloat({})", I32: "int({})", U32: "{}", BOOL: "({} != 0u)"}
+_TO_WORD = {F32: "floatBitsToUint({})", I32: "uint({})", U32: "{}", BOOL: "uint({})"}
+
+
+def from_word(type: Type, word: str) -> str:
+    return _FROM_WORD[type].format(word)
+
+
+def comment(text: str) -> str:
+    """User's text as a one-line comment. Drivers reject other characters, or splice lines at a backslash."""
+    return "// " + re.sub(r"[^ -\[\]-~]", "?", text.strip())[:160]
+
+
+def _literal(constant: ir.Const) -> str:
+    value = constant.value
+    if constant.type is BOOL:
+        return "true" if value else "false"
+    if constant.type is U32:
+        return f"{value}u"
+    if constant.type is I32:
+        return "int(0x80000000u)" if value == INT_MIN else str(value) if value >= 0 else f"({value})"
+    if not math.isfinite(value) or abs(value) < _SMALLEST_NORMAL:
+        # Compilers fold `x * 0.0` and `x / 0.0` wrongly even under `precise`, so they must not see a zero.
+        (bits,) = struct.unpack("<I", struct.pack("<f", value))
+        return f"uintBitsToFloat({bits:#x}u ^ gk_zero)"
+    text = f"{value:.9g}"
+    text += "" if "." in text or "e" in text else ".0"
+    return text if value > 0 else f"({text})"
+
+
+def _declared(type: Type) -> str:
+    return "gk_precise float" if type is F32 else type.glsl
+
+
+class BodyWriter:
+    def __init__(self, program: ir.Program) -> None:
+        self.program = program
+        self.lines: list[str] = []
+        self.uniforms: dict[ir.Uniform, str] = {}
+        self.arrays: dict[int, str] = {}
+        self.natives: dict[ir.Native, tuple[str, str]] = {}
+        self.faults: list[ir.Fault] = []
+        self._names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
+        self._depth = 1
+        self._quoted: tuple[str, int] | None = None
+
+    def line(self, text: str) -> None:
+        self.lines.append("    " * min(self._depth, 20) + text)
+
+    def name(self, node: object, wish: str = "") -> str:
+        """A new name. The number keeps it clear of GLSL's own words, and of every other name."""
+        stem = "_".join(re.findall(r"[A-Za-z0-9]+", wish))[:40]
+        usable = stem[:1].isalpha() and not stem.lower().startswith(("gl", "gk"))
+        name = self._names[node] = f"{stem if usable else 't'}_{len(self._names)}"
+        return name
+
+    def atom(self, value: ir.Value) -> str:
+        name = self._names.get(value)
+        if name is not None:
+            return name
+        if isinstance(value, ir.Uniform):
+            name = self.uniforms[value] = self.name(value, self._describe(value.source))
+            return name
+        return _literal(value if isinstance(value, ir.Const) else ir.const(value.type, 1))
+
+    def word(self, value: ir.Value) -> str:
+        return "0u" if isinstance(value, ir.Undefined) else _TO_WORD[value.type].format(self.atom(value))
+
+    def _describe(self, source: ir.Source) -> str:
+        kind, item, axis = source
+        if kind == "scalar":
+            return self.program.scalars[item].name
+        owner = "output" if kind == "extent" or item < 0 else self.program.arrays[item].name
+        return f"{owner}_{kind}{axis}"
+
+    def _quote(self, span: Span | None) -> None:
+        if span is not None and (span.file, span.line) != self._quoted:
+            self._quoted = span.file, span.line
+            self.line(comment(f"{span.function}, line {span.line}: {span.text.strip()}"))
+
+    def block(self, block: ir.Block) -> None:
+        for statement in block.statements:
+            self._quote(statement.fault.span if isinstance(statement, ir.Check) else statement.span)
+            match statement:
+                case ir.Op():
+                    self._op(statement)
+                case ir.Fetch():
+                    self._fetch(statement)
+                case ir.Check(holds, fault):
+                    code = FIRST_CHECK + len(self.faults)
+                    self.faults.append(fault)
+                    self.line(f"if (!{self.atom(holds)}) fault = min(fault, {code}u);  // {fault.kind.value}")
+                case ir.If():
+                    self._branch(statement)
+                case ir.Loop():
+                    self._loop(statement)
+                case ir.Table(type, items):
+                    values, size = ", ".join(map(self.atom, items)), len(items)
+                    self.line(
+                        f"{type.glsl} {self.name(statement, 'list')}[{size}] = {type.glsl}[]({values});"
+                    )
+                case ir.Read(type, table, index):
+                    self.line(f"{type.glsl} {self.name(statement)} = {self._item(table, index)};")
+                case ir.Store(table, index, value):
+                    self.line(f"{self._item(table, index)} = {self.atom(value)};")
+                case ir.Call():
+                    self._call(statement)
+                case ir.Load():
+                    raise AssertionError("the program is not packed")
+
+    def _op(self, op: ir.Op) -> None:
+        text = INTRINSICS[op.name, tuple([arg.type for arg in op.args])].glsl.format(*map(self.atom, op.args))
+        if op.type is F32:
+            self.line(f"gk_precise float {self.name(op)} = gk_keep({text});")
+        else:  # `precise` on a comparison keeps compilers from assuming that there is no NaN
+            qualifier = "gk_precise " if op.type is BOOL and op.args[0].type is F32 else ""
+            self.line(f"{qualifier}{op.type.glsl} {self.name(op)} = {text};")
+
+    def _fetch(self, fetch: ir.Fetch) -> None:
+        wish = self.program.arrays[fetch.array].name
+        if fetch.array not in self.arrays:
+            self.arrays[fetch.array] = self.name(fetch.array, wish)
+        type, position = fetch.results[0].type, f"ivec2({self.atom(fetch.column)}, {self.atom(fetch.row)})"
+        words = f"texelFetch({self.arrays[fetch.array]}, {position}, 0)"
+        converted = f"uintBitsToFloat({words})" if type is F32 else f"{_vector(type, 4)}({words})"
+        self._spread(fetch.results, f"{_vector(type, 4)} {{}} = {converted};", wish)
+
+    def _call(self, call: ir.Call) -> None:
+        function = call.function
+        if function not in self.natives:
+            self.natives[function] = embed(function, len(self.natives))
+        atoms = iter([self.atom(arg) for arg in call.args])
+        args = ", ".join(
+            f"{_vector(type, width)}({', '.join(next(atoms) for _ in range(width))})"
+            for type, width in function.parameters
+        )
+        declaration = f"{_vector(*function.result)} {{}} = {self.natives[function][1]}({args});"
+        self._spread(call.results, declaration, function.name)
+
+    def _spread(self, results: Sequence[ir.Variable], declaration: str, wish: str) -> None:
+        name = self.name(results[0], wish)
+        self.line(declaration.format(name))
+        if len(results) > 1:
+            self._names.update((result, f"{name}.{c}") for result, c in zip(results, "xyzw", strict=False))
+
+    def _item(self, table: ir.Table, index: ir.Value) -> str:
+        last = len(table.items) - 1  # an idle lane's index may be anything, and GPUs do not forgive that
+        if isinstance(index, ir.Const):
+            return f"{self._names[table]}[{min(max(index.value, 0), last)}]"
+        return f"{self._names[table]}[min(uint({self.atom(index)}), {last}u)]"
+
+    def _declare(self, variable: ir.Variable, value: ir.Value) -> None:
+        first = self.atom(value)
+        self.line(f"{_declared(variable.type)} {self.name(variable, variable.name)} = {first};")
+
+    def _assign(self, variables: Sequence[ir.Variable], values: Sequence[ir.Value]) -> None:
+        """All at once, as in `a, b = b, a`."""
+        changed = {a: b for a, b in zip(variables, values, strict=True) if a is not b}
+        atoms = {a: self.atom(b) for a, b in changed.items() if not isinstance(b, ir.Undefined)}
+        for variable, value in changed.items():
+            if value in changed:
+                self._declare(copy := ir.Variable(value.type), value)
+                atoms[variable] = self._names[copy]
+        for variable, atom in atoms.items():
+            self.line(f"{self._names[variable]} = {atom};")
+
+    def _branch(self, branch: ir.If) -> None:
+        for result in branch.results:
+            self._declare(result, ir.undefined(result.type))
+        for head, arm in (
+            (f"if ({self.atom(branch.condition)}) {{", branch.then),
+            ("} else {", branch.otherwise),
+        ):
+            self.line(head)
+            self._depth += 1
+            self.block(arm)
+            self._assign(branch.results, arm.yields)
+            self._depth -= 1
+            if self.lines[-1].endswith("} else {"):
+                self.lines.pop()
+        self.line("}")
+
+    def _loop(self, loop: ir.Loop) -> None:
+        for variable, result, value in zip(loop.carried, loop.results, loop.initial, strict=True):
+            self._declare(variable, value)
+            self._names[result] = self._names[variable]
+        index, head, stop = (
+            self.name(loop.index, loop.index.name or "pass"),
+            len(self.lines),
+            loop.body.yields[-1],
+        )
+        self.line(f"for (int {index} = 0; {index} < {self.atom(loop.count)}")
+        self._depth += 1
+        self.block(loop.body)
+        if stop in loop.carried:
+            self._declare(copy := ir.Variable(BOOL), stop)
+            stop = copy
+        self._assign(loop.carried, loop.body.yields[:-1])
+        if stop is not ir.FALSE:
+            self.line(f"if ({self.atom(stop)}) break;")
+        self._depth -= 1
+        self.line("}")
+        # After a fault the values are nonsense, and a loop that depends on them could run for hours.
+        healthy = " && fault == NO_FAULT" if self.faults or loop.open_ended else ""
+        self.lines[head] += f"{healthy}; {index}++) {{"
+
+
+def _vector(type: Type, width: int) -> str:
+    return type.glsl if width == 1 else f"{'' if type is F32 else type.glsl[0]}vec{width}"

@@ -1,0 +1,104 @@
+"""Wraps a packed program's statements in a fragment or compute shader."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import ir
+from ..errors import Span
+from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment, from_word
+from .dialect import Dialect
+from .library import prelude
+
+GROUP_SIZE = (32, 8)
+
+
+@dataclass(frozen=True, slots=True)
+class Shader:
+    """GLSL, and what the host has to bind to run it.
+
+    Every texture holds four 32-bit unsigned words to a texel, whatever they stand for. A shader that
+    `reports` writes its lowest fault code to `status[slot]`, or without storage buffers discards the
+    fragment; drawn again with `diagnose` set, it then writes each fragment's code as its first output.
+    """
+
+    text: str
+    uniforms: tuple[ir.Uniform, ...]  # the words of the uniform array `words`
+    samplers: tuple[tuple[str, int], ...]  # the name of each, and which of the program's arrays it reads
+    faults: tuple[ir.Fault, ...]  # by code, from FIRST_CHECK
+    vectors: bool  # a texel is one element, not four
+    reports: bool
+    open_ended: bool  # has a `while` loop
+    first_loop: Span | None  # or call of a native function, which may hold one
+    natives: tuple[ir.Native, ...]
+
+
+def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
+    body = BodyWriter(program)
+    body.block(program.body)
+    words = [body.word(value) for value in program.body.yields]
+    texels = [f"uvec4({', '.join(words[start : start + 4])})" for start in range(0, len(words), 4)]
+    loops = [s for s in ir.walk(program.body) if isinstance(s, ir.Loop | ir.Call) and s.span is not None]
+    open_ended = any(isinstance(loop, ir.Loop) and loop.open_ended for loop in loops)
+    watch_budget = dialect.loop_budget is not None and bool(loops)
+    reports = bool(body.faults) or watch_budget or open_ended
+
+    head = [f"uniform usampler2D {name};" for name in body.arrays.values()]
+    if body.uniforms:
+        head.append(f"uniform uvec4 words[{(len(body.uniforms) + 3) // 4}];")
+    position = "gl_GlobalInvocationID" if dialect.compute else "gl_FragCoord"
+    start = [f"ivec2 texel = ivec2({position}.xy);"]
+    for number, (uniform, name) in enumerate(body.uniforms.items()):
+        word = from_word(uniform.type, f"words[{number // 4}].{'xyzw'[number % 4]}")
+        start.append(f"{uniform.type.glsl} {name} = {word};")
+
+    end = []
+    if watch_budget:
+        end += [
+            "// Once this driver's loop budget is spent, every loop silently stops after one pass.",
+            "int probe = 0;",
+            "for (int i = 0; i < int(gk_zero) + 2; i++) probe += i + 1;",
+            f"if (probe != 3) fault = min(fault, {LOOPS_CUT}u);",
+        ]
+    if dialect.compute:
+        head.append(f"layout(local_size_x = {GROUP_SIZE[0]}, local_size_y = {GROUP_SIZE[1]}) in;")
+        start.append("texel = min(texel, imageSize(result0) - 1);")
+    for number, texel in enumerate(texels):
+        if dialect.compute:
+            head.append(f"layout(binding = {number}, rgba32ui) writeonly uniform uimage2D result{number};")
+            end.append(f"imageStore(result{number}, ivec2({position}.xy), {texel});")
+        else:
+            head.append(f"layout(location = {number}) out uvec4 result{number};")
+            end.append(f"result{number} = {texel};")
+    if reports:
+        _add_report(dialect, open_ended, head, start, end)
+
+    main = [*(f"    {line}" for line in start), *body.lines, *(f"    {line}" for line in end)]
+    natives = [text for text, _ in body.natives.values()]
+    text = "\n".join([*head, *natives, "", "void main() {", *main, "}", ""])
+    return Shader(
+        f"#version {dialect.version}\n{comment(f'kernel {program.name}')}\n{prelude(text, dialect)}\n{text}",
+        tuple(body.uniforms),
+        tuple((name, array) for array, name in body.arrays.items()),
+        tuple(body.faults),
+        program.outputs[0].width > 1,
+        reports,
+        open_ended,
+        loops[0].span if loops else None,
+        tuple(body.natives),
+    )
+
+
+def _add_report(
+    dialect: Dialect, open_ended: bool, head: list[str], start: list[str], end: list[str]
+) -> None:
+    head.append(f"const uint NO_FAULT = {NO_FAULT:#x}u;")
+    start.append("uint fault = NO_FAULT;")
+    if not dialect.storage_buffers:
+        head.append("uniform bool diagnose;")
+        end += ["if (diagnose) result0 = uvec4(fault);", "else if (fault != NO_FAULT) discard;"]
+        return
+    head += ["layout(std430, binding = 0) coherent buffer Status { uint status[]; };", "uniform int slot;"]
+    if open_ended:
+        start.append(f"if (status[slot] != NO_FAULT) fault = {ABANDONED}u;  // the call has failed already")
+    end.append(f"if (fault != NO_FAULT && fault != {ABANDONED}u) atomicMin(status[slot], fault);")

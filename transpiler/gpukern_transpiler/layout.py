@@ -1,0 +1,63 @@
+"""How an array lies in a texture of four-word texels.
+
+The last axis is always padded to a multiple of four, so the word within a texel is `index & 3` in every
+layout. What differs is where the texel is.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from math import prod
+
+_THINNEST = 4  # rasterisers work on blocks of fragments, which a thinner texture leaves mostly idle
+_LONGEST_THIN = 64
+
+
+class Packing(Enum):
+    ROWS = "a texture row per array row"
+    PIXELS = "a texel per item of the last axis but one, in rows"
+    FOLDED = "texels in order, folded into a square"
+    FOLDED_ITEMS = "a texel per array row, folded into a square"
+
+    @property
+    def folded(self) -> bool:
+        return self in (Packing.FOLDED, Packing.FOLDED_ITEMS)
+
+
+class Word:
+    """The numbers that describe a layout to a shader: the `axis` of a "layout" `Source`."""
+
+    SHIFT, LAST_COLUMN, LAST_ROW, ROW_TEXELS, LAST_TEXEL = range(5)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    packing: Packing
+    size: tuple[int, int]  # of the texture: width and height
+    rows: int  # of the array: the product of its leading axes
+    row_texels: int
+
+    @property
+    def words(self) -> tuple[int, ...]:
+        width, height = self.size
+        return width.bit_length() - 1, width - 1, height - 1, self.row_texels, self.rows * self.row_texels - 1
+
+
+def lay_out(shape: tuple[int, ...], longest_side: int) -> Layout:
+    """The layout of an array. If it cannot fit, the height comes out above `longest_side`."""
+    rows, row_texels = max(prod(shape[:-1]), 1), max((shape[-1] + 3) // 4, 1) if shape else 1
+    narrow = row_texels == 1 and len(shape) > 1
+
+    def fits(width: int, height: int) -> bool:
+        short, long = sorted((width, height))
+        return long <= longest_side and (short >= _THINNEST or long <= _LONGEST_THIN)
+
+    if narrow and len(shape) > 2 and shape[-2] and fits(shape[-2], height := max(rows // shape[-2], 1)):
+        return Layout(Packing.PIXELS, (shape[-2], height), rows, 1)
+    if len(shape) > 1 and fits(row_texels, rows):
+        return Layout(Packing.ROWS, (row_texels, rows), rows, row_texels)
+    texels = rows * row_texels
+    width = 1 << min(((texels - 1).bit_length() + 1) // 2, longest_side.bit_length() - 1)
+    packing = Packing.FOLDED_ITEMS if narrow else Packing.FOLDED
+    return Layout(packing, (width, -(-texels // width)), rows, row_texels)

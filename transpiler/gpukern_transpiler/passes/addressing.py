@@ -1,0 +1,84 @@
+"""The arithmetic between array indexes and texel positions, in both directions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .. import ir
+from ..builder import Builder
+from ..layout import Packing, Word
+from ..types import I32
+
+_TWO, _THREE = ir.const(I32, 2), ir.const(I32, 3)
+OUTPUT = -1
+
+
+def word(array: int, number: int) -> ir.Value:
+    return ir.uniform(I32, ir.Source("layout", array, number))
+
+
+def output_position(
+    build: Builder, packing: Packing, column: ir.Value, row: ir.Value, extents: Sequence[ir.Value]
+) -> list[ir.Value]:
+    """The indexes of the texel being drawn, last axis first.
+
+    The first one counts texels along that axis; `extents` are the lengths of the other axes, in that order.
+    """
+    position: list[ir.Value]
+    if packing is Packing.ROWS:
+        position, rest = [column], row
+    elif packing is Packing.PIXELS:
+        position, rest = [ir.ZERO, column], row
+    else:
+        rest = build.op(
+            "add", build.op("mul", row, word(OUTPUT, Word.LAST_COLUMN)), build.op("add", row, column)
+        )
+        rest = build.op("min", rest, word(OUTPUT, Word.LAST_TEXEL))  # the spare texels repeat the last one
+        position = [ir.ZERO] if packing is Packing.FOLDED_ITEMS else []
+    for length in [word(OUTPUT, Word.ROW_TEXELS), *extents][len(position) : -1]:
+        quotient = build.op("natural_div", rest, length)
+        position.append(build.op("sub", rest, build.op("mul", quotient, length)))
+        rest = quotient
+    return [*position, rest]
+
+
+def texel_index(build: Builder, index: ir.Value) -> ir.Value:
+    return build.op("shr", index, _TWO)
+
+
+def word_index(build: Builder, index: ir.Value) -> ir.Value:
+    return build.op("and", index, _THREE)
+
+
+def fetch(
+    build: Builder, load: ir.Load, packing: Packing, leading: Sequence[ir.Value], texel: ir.Value
+) -> Sequence[ir.Value]:
+    """The words of the `texel`-th texel of one row of the array."""
+    array = load.array
+
+    def flat(indices: Sequence[ir.Value]) -> ir.Value:
+        total: ir.Value = ir.ZERO
+        for axis, index in enumerate(indices):
+            total = build.op("add", build.op("mul", total, ir.length(array, axis)), index)
+        return total
+
+    if packing is Packing.ROWS:
+        column, row = texel, flat(leading)
+    elif packing is Packing.PIXELS:
+        column, row = leading[-1], flat(leading[:-1])
+    else:
+        number = flat(leading)
+        if packing is Packing.FOLDED:
+            number = build.op("add", build.op("mul", number, word(array, Word.ROW_TEXELS)), texel)
+        column = build.op("and", number, word(array, Word.LAST_COLUMN))
+        row = build.op("short_shr", number, word(array, Word.SHIFT))
+    return build.fetch(load.type, array, column, row)
+
+
+def pick(build: Builder, words: Sequence[ir.Value], index: ir.Value) -> ir.Value:
+    """The word that holds element `index` of the last axis."""
+    if type(number := word_index(build, index)) is ir.Const:
+        return words[int(number.value)]
+    odd, high = (build.op("ne", build.op("and", index, bit), ir.ZERO) for bit in (ir.ONE, _TWO))
+    low_pair, high_pair = (build.op("select", odd, words[first + 1], words[first]) for first in (0, 2))
+    return build.op("select", high, high_pair, low_pair)

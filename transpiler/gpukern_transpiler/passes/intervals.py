@@ -1,0 +1,93 @@
+"""Interval arithmetic for the integer operations."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type
+
+Interval: TypeAlias = tuple[int, int]  # both ends included; a bool is 0 or 1
+
+WHOLE: dict[Type, Interval] = {I32: (INT_MIN, INT_MAX), U32: (0, UINT_MAX), BOOL: (0, 1), F32: (0, 0)}
+
+
+def hull(a: Interval, b: Interval) -> Interval:
+    return min(a[0], b[0]), max(a[1], b[1])
+
+
+def within(a: Interval, b: Interval) -> bool:
+    return b[0] <= a[0] and a[1] <= b[1]
+
+
+def result_of(name: str, type: Type, operands: list[Interval]) -> Interval:
+    """The values that an operation on integers or bools can give."""
+    whole = WHOLE[type]
+    exact = _test(name, *operands) if type is BOOL else _exact(name, type, *operands)
+    return exact if exact is not None and within(exact, whole) else whole
+
+
+def _exact(name: str, type: Type, a: Interval, b: Interval = (0, 0), *_: Interval) -> Interval | None:
+    """The result before it wraps, where that is known."""
+    (low, high), (least, most) = a, b
+    match name:
+        case "add":
+            return low + least, high + most
+        case "sub":
+            return low - most, high - least
+        case "mul":
+            corners = low * least, low * most, high * least, high * most
+            return min(corners), max(corners)
+        case "neg":
+            return -high, -low
+        case "abs":
+            return max(low, -high, 0), max(high, -low)
+        case "min":
+            return min(low, least), min(high, most)
+        case "max":
+            return max(low, least), max(high, most)
+        case "floordiv" if least > 0:
+            return min(low // least, low // most), max(high // least, high // most)
+        case "mod" if least > 0:
+            return 0, min(high, most - 1) if low >= 0 else most - 1
+        case "from_end":
+            if low >= 0:
+                return a
+            wrapped = low + least, min(high, -1) + most
+            return wrapped if high < 0 else hull(wrapped, (0, high))
+        case "and" if low >= 0 or least >= 0:
+            return 0, min(end for start, end in (a, b) if start >= 0)
+        case "or" | "xor" if low >= 0 and least >= 0:
+            return 0, (1 << max(high, most).bit_length()) - 1
+        case "shr" if least >= 0:
+            return min(low >> least, low >> most), max(high >> least, high >> most)
+        case "shl" if least >= 0 and most < 32:
+            return _exact("mul", type, a, (1 << least, 1 << most))
+        case "to_int32" | "to_uint32":
+            return a
+    return None
+
+
+def _test(name: str, a: Interval, b: Interval = (0, 0), *_: Interval) -> Interval | None:
+    if name.endswith("_fits"):
+        exact = _exact(name.removesuffix("_fits"), I32, a, b)
+        return (1, 1) if exact is not None and within(exact, WHOLE[I32]) else None
+    match name:
+        case "not":
+            return 1 - a[1], 1 - a[0]
+        case "and":
+            return a[0] & b[0], a[1] & b[1]
+        case "or":
+            return a[0] | b[0], a[1] | b[1]
+        case "lt":
+            return int(a[1] < b[0]), int(a[0] < b[1])
+        case "le":
+            return int(a[1] <= b[0]), int(a[0] <= b[1])
+        case "gt":
+            return _test("lt", b, a)
+        case "ge":
+            return _test("le", b, a)
+        case "eq" | "ne" if a[1] < b[0] or b[1] < a[0]:
+            return (1, 1) if name == "ne" else (0, 0)
+        case "in_range" if a[0] >= 0 and a[1] < b[0]:
+            return 1, 1
+    return None

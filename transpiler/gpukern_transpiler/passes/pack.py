@@ -1,0 +1,87 @@
+"""Turns a program of one element into a program of one texel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import ir
+from ..builder import Builder
+from ..layout import Packing, Word
+from ..types import I32, MAX_RANK
+from . import addressing
+from .lanes import Declined, Lanes, LockStep
+
+# Beyond these, four copies side by side cost more compile time and registers than sharing saves.
+_MOST_STATEMENTS = 700
+_MOST_LIST_ITEMS = 64
+
+
+def pack(
+    program: ir.Program, output: Packing, inputs: Sequence[Packing], lock_step: bool, share_windows: bool
+) -> tuple[ir.Program, list[Declined]]:
+    """The result's coordinates 0 and 1 are the texel's column and row, and it yields four words per output.
+
+    The outputs are either all numbers, four elements to a texel, or all vectors, one to a texel.
+    """
+    build = Builder()
+    statements = list(ir.walk(program.body))
+    vectors = program.outputs[0].width > 1
+    column: ir.Value = ir.coord(0)
+    row: ir.Value = ir.coord(1)
+    if any(type(statement) in (ir.Loop, ir.Call) for statement in statements):
+        # Drivers also run the fragments around an odd-sized target, where a loop might never end.
+        column = build.op("min", column, addressing.word(addressing.OUTPUT, Word.LAST_COLUMN))
+        row = build.op("min", row, addressing.word(addressing.OUTPUT, Word.LAST_ROW))
+    extents = [ir.extent(axis) for axis in range(0 if vectors else 1, program.rank)]
+    texel, *others = addressing.output_position(build, output, column, row, extents)
+    declined: list[Declined] = []
+
+    def run(xs: Lanes, rest: Lanes, mask: Lanes) -> list[Lanes]:
+        leaves: dict[ir.Value, Lanes] = {ir.coord(axis): [ir.ZERO] * len(xs) for axis in range(MAX_RANK)}
+        leaves.update({ir.coord(axis): [value] * len(xs) for axis, value in enumerate(rest, 1)})
+        leaves[ir.coord(0)] = xs
+        lanes = LockStep(build, program.body, leaves, inputs, share_windows)
+        yields = lanes.run(program.body, mask)
+        declined.extend(lanes.declined)
+        return yields
+
+    words: list[ir.Value] = []
+    if vectors:
+        components = iter(run(others[:1], others[1:], [ir.TRUE]))
+        for result in program.outputs:
+            words += [
+                next(components)[0] if i < result.width else ir.undefined(result.type) for i in range(4)
+            ]
+    elif reason := _why_not_lock_step(statements, lock_step):
+        declined.append(Declined(None, reason))
+        lane = ir.Variable(I32, "lane")
+        carried = [ir.Variable(result.type, "word") for result in program.outputs for _ in range(4)]
+        first, last = build.op("quad", texel), build.op("sub", ir.extent(0), ir.ONE)
+        build.begin()
+        results = run([build.op("min", build.op("add", first, lane), last)], others, [ir.TRUE])
+        for number, variable in enumerate(carried):
+            here = build.op("eq", lane, ir.const(I32, number % 4))
+            words.append(build.op("select", here, results[number // 4][0], variable))
+        body = build.end([*words, ir.FALSE])
+        build.span = None
+        initial = [ir.undefined(variable.type) for variable in carried]
+        words = list(build.loop(ir.const(I32, 4), lane, carried, initial, body))
+    else:
+        xs = [build.op("add", build.op("quad", texel), ir.const(I32, lane)) for lane in range(4)]
+        real = [ir.TRUE, *(build.op("lt", x, ir.extent(0)) for x in xs[1:])]  # the others are padding
+        words = [word for lanes in run(xs, others, real) for word in lanes]
+    return replace(program, body=build.end(words)), declined
+
+
+def _why_not_lock_step(statements: list[ir.Statement], wanted: bool) -> str | None:
+    items = sum(len(table.items) for table in statements if type(table) is ir.Table and table.written)
+    if not wanted:
+        cause = "that is switched off"
+    elif len(statements) > _MOST_STATEMENTS:
+        cause = f"the kernel has over {_MOST_STATEMENTS} operations"
+    elif items > _MOST_LIST_ITEMS:
+        cause = f"its local lists hold over {_MOST_LIST_ITEMS} numbers"
+    else:
+        return None
+    return f"the four elements of a texel are computed in turn, not together, because {cause}"

@@ -1,0 +1,259 @@
+"""Works out, on the host and for one call's sizes, which checks and general cases a shader can do without.
+
+The outcome is a set of facts, with no sizes in it. A program specialised on some facts is right for every
+call that proves at least those, so new sizes seldom need a new shader.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .. import ir
+from ..algebra import is_op, split_offset
+from ..types import BOOL, F32, I32, INT_MAX
+from .intervals import WHOLE, Interval, hull, result_of, within
+
+_LONGEST_OVERHANG = 8
+_OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+
+
+class Fact(NamedTuple):
+    """What is known of one statement.
+
+    true      the check holds, or the test is true
+    operand   the operation gives its operand number `operand`
+    natural   both operands are non-negative, and the divisor is not zero
+    overhang  that operand, which is being clamped or wrapped, is at most `amount` past the end
+              (if negative, the start)
+    """
+
+    node: ir.Op | ir.Check
+    claim: Literal["true", "operand", "natural", "overhang"]
+    operand: int = 0
+    amount: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    facts: frozenset[Fact]
+    loop_passes: int  # no element makes more, entries into loops included
+
+
+def prove(program: ir.Program, known: Mapping[ir.Source, Interval]) -> Proof:
+    """`known` bounds the integer uniforms. Without an entry, a length may be any, and so may a scalar."""
+    prover = _Prover(known)
+    passes = prover.block(program.body)
+    return Proof(frozenset(prover.facts), passes)
+
+
+class _Prover:
+    def __init__(self, known: Mapping[ir.Source, Interval]) -> None:
+        self.known = known
+        self.facts: list[Fact] = []
+        self.intervals: dict[ir.Value, Interval] = {}
+        self.assumed: list[tuple[ir.Value, Interval]] = []  # intervals to put back when a block ends
+        self.arms: dict[ir.Value, tuple[ir.Value, ir.Value, ir.Value]] = {}  # an If's result, as a select
+        self.exact: set[ir.Value] = set()  # sums of a value and a constant that do not wrap
+
+    def interval(self, value: ir.Value) -> Interval:
+        found = self.intervals.get(value)
+        if found is None:
+            found = self.intervals[value] = self._leaf(value)
+        if value in self.exact:  # a guard may have narrowed its base since it was computed
+            base, offset = split_offset(value)
+            assert base is not None
+            low, high = self.interval(base)
+            narrowed = max(found[0], low + offset), min(found[1], high + offset)
+            return narrowed if narrowed[0] <= narrowed[1] else found
+        return found
+
+    def _leaf(self, value: ir.Value) -> Interval:
+        match value:
+            case ir.Const(type, number) if type is not F32:
+                return int(number), int(number)
+            case ir.Coord(_, axis):
+                return 0, self._leaf(ir.extent(axis))[1] - 1
+            case ir.Uniform(type, source) if type is not F32:
+                least = {"length": 0, "extent": 1}.get(source.kind)
+                return self.known.get(source, WHOLE[type] if least is None else (least, INT_MAX))
+        return WHOLE[value.type]
+
+    def block(self, block: ir.Block) -> int:
+        passes = 0
+        for statement in block.statements:
+            match statement:
+                case ir.Op() if statement.type is not F32:
+                    self.op(statement)
+                case ir.Check(holds):
+                    if self.interval(holds)[0]:
+                        self.facts.append(Fact(statement, "true"))
+                    else:
+                        self.assume(holds, True)
+                case ir.If():
+                    passes += self.branch(statement)
+                case ir.Loop():
+                    passes += self.loop(statement)
+                case ir.Read(_, table) if not table.written and table.type is not F32:
+                    self.intervals[statement] = self.either(*table.items)
+        return passes
+
+    def either(self, *values: ir.Value) -> Interval:
+        found = [self.interval(value) for value in values if type(value) is not ir.Undefined]
+        return (min(a for a, _ in found), max(b for _, b in found)) if found else WHOLE[values[0].type]
+
+    def op(self, op: ir.Op) -> None:
+        if op.name == "select":
+            self.intervals[op] = self.either(*op.args[1:])
+        elif all(arg.type is not F32 for arg in op.args):
+            operands = [self.interval(arg) for arg in op.args]
+            result = self.intervals[op] = result_of(op.name, op.type, operands)
+            if op.name == "add" and type(op.args[1]) is ir.Const and result != WHOLE[op.type]:
+                self.exact.add(op)
+            elif op.name == "in_range" and result[0]:
+                self.facts.append(Fact(op, "true"))
+            elif op.type is I32 and len(operands) == 2:
+                self.facts += _facts_of(op, *operands)
+
+    def branch(self, branch: ir.If) -> int:
+        passes = 0
+        found: dict[ir.Value, Interval] = {}
+        for truth, arm in ((True, branch.then), (False, branch.otherwise)):
+            mark = len(self.assumed)
+            self.assume(branch.condition, truth)
+            passes += self.block(arm)  # a driver may run both arms under a mask
+            for result, value in zip(branch.results, arm.yields, strict=True):
+                if type(value) is not ir.Undefined:
+                    interval = self.interval(value)
+                    found[result] = hull(found.get(result, interval), interval)
+            self.forget(mark)
+        self.intervals.update(found)
+        for result, a, b in zip(branch.results, branch.then.yields, branch.otherwise.yields, strict=True):
+            self.arms[result] = branch.condition, a, b
+        return passes
+
+    def loop(self, loop: ir.Loop) -> int:
+        count = max(self.interval(loop.count)[1], 0)
+        self.intervals[loop.index] = 0, max(count - 1, 0)
+        arms = {
+            result: pair
+            for branch in ir.walk(loop.body)
+            if type(branch) is ir.If
+            for result, *pair in zip(branch.results, branch.then.yields, branch.otherwise.yields, strict=True)
+        }
+        for carried, result, initial, following in zip(
+            loop.carried, loop.results, loop.initial, loop.body.yields, strict=False
+        ):
+            step = _step(following, carried, arms, {}) if carried.type is I32 else None
+            if step is not None:
+                low, high = self.interval(initial)
+                reach = low + min(step[0], 0) * count, high + max(step[1], 0) * count
+                if within(reach, WHOLE[I32]):
+                    self.intervals[carried] = self.intervals[result] = reach
+        mark = len(self.assumed)
+        inner = self.block(loop.body)
+        self.forget(mark)
+        return (count + 1) * (inner + 1)
+
+    def forget(self, mark: int) -> None:
+        while len(self.assumed) > mark:
+            value, interval = self.assumed.pop()
+            self.intervals[value] = interval
+
+    def narrow(self, value: ir.Value, low: int, high: int) -> None:
+        before = self.interval(value)
+        after = max(before[0], low), min(before[1], high)
+        if (
+            after != before and after[0] <= after[1]
+        ):  # empty: this path is never taken, and any interval will do
+            self.assumed.append((value, self.intervals[value]))
+            self.intervals[value] = after
+            if value in self.exact:
+                base, offset = split_offset(value)
+                assert base is not None
+                self.narrow(base, after[0] - offset, after[1] - offset)
+
+    def assume(self, condition: ir.Value, truth: bool) -> None:
+        """Narrow the intervals to those of the elements for which `condition` is `truth`."""
+        if self.interval(condition) != (0, 1):
+            return
+        self.narrow(condition, truth, truth)
+        if arms := self.arms.get(condition) or is_op(condition, "select"):
+            test, a, b = arms
+            for taken, value, other in ((True, a, b), (False, b, a)):
+                if other is ir.const(BOOL, not truth) or (other is test and taken == truth):
+                    self.assume(test, taken)
+                    self.assume(value, truth)
+        elif type(condition) is ir.Op and condition.args[0].type is not F32:
+            name, args = condition.name, condition.args
+            if name == "not":
+                self.assume(args[0], not truth)
+            elif name == ("and" if truth else "or"):
+                self.assume(args[0], truth)
+                self.assume(args[1], truth)
+            elif name == "in_range" and truth:
+                self.narrow(args[0], 0, self.interval(args[1])[1] - 1)
+            elif name in _OPPOSITE:
+                self.compare(name if truth else _OPPOSITE[name], *args)
+
+    def compare(self, name: str, a: ir.Value, b: ir.Value) -> None:
+        if name in ("gt", "ge"):
+            name, a, b = _OPPOSITE["ge" if name == "gt" else "gt"], b, a
+        first, second = self.interval(a), self.interval(b)
+        if name in ("lt", "le"):
+            gap = name == "lt"
+            self.narrow(a, first[0], second[1] - gap)
+            self.narrow(b, first[0] + gap, second[1])
+            return
+        for value, (low, high), other in ((a, first, second), (b, second, first)):
+            if name == "eq":
+                self.narrow(value, *other)
+            elif other[0] == other[1]:
+                self.narrow(value, low + (low == other[0]), high - (high == other[0]))
+
+
+def _facts_of(op: ir.Op, a: Interval, b: Interval) -> list[Fact]:
+    def overhang(amount: int, operand: int = 0) -> list[Fact]:
+        return [Fact(op, "overhang", operand, amount)] if abs(amount) <= _LONGEST_OVERHANG else []
+
+    name = op.name
+    if name in ("min", "max"):
+        # How far each operand can be on the losing side of the other.
+        excess = (a[1] - b[0], b[1] - a[0]) if name == "min" else (b[1] - a[0], a[1] - b[0])
+        facts = [Fact(op, "operand", number) for number in (0, 1) if excess[number] <= 0]
+        moving = int(a[0] == a[1] and b[0] != b[1])
+        return facts[:1] or overhang(excess[moving] if name == "min" else -excess[moving], moving)
+    if name == "from_end" and a[0] >= 0:
+        return [Fact(op, "operand", 0)]
+    if name in ("mod", "from_end") and b[0] > 0:
+        if a[0] >= 0 and a[1] < b[0]:
+            return [Fact(op, "operand", 0)]
+        if -b[0] <= a[0] < 0 and a[1] < b[0]:
+            return overhang(a[0])
+        if name == "mod" and a[0] >= 0 and a[1] < 2 * b[0] and (facts := overhang(a[1] - b[0] + 1)):
+            return facts
+    return [Fact(op, "natural")] if name in ("mod", "floordiv") and a[0] >= 0 and b[0] > 0 else []
+
+
+def _step(
+    value: ir.Value,
+    carried: ir.Value,
+    arms: Mapping[ir.Variable, list[ir.Value]],
+    seen: dict[ir.Value, Interval | None],
+) -> Interval | None:
+    """What one pass can add to a counter, if `value` is that counter plus constants."""
+    if value is carried or type(value) is ir.Undefined:
+        return 0, 0
+    if value not in seen:
+        base, offset = split_offset(value)
+        if base is not None and offset:
+            sources = [base]
+        else:
+            sources = arms.get(value, []) if type(value) is ir.Variable else list(is_op(value, "select")[1:])
+        steps = [step for source in sources if (step := _step(source, carried, arms, seen)) is not None]
+        known = sources and len(steps) == len(sources)
+        seen[value] = (
+            (min(a for a, _ in steps) + offset, max(b for _, b in steps) + offset) if known else None
+        )
+    return seen[value]

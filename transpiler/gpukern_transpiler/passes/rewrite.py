@@ -1,0 +1,101 @@
+"""The base of the passes that copy a program through a builder, changing what they care about."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from .. import ir
+from ..builder import Builder
+
+
+class Rewriter:
+    """Copies statements as they are. A pass overrides the method for each kind that it changes."""
+
+    def __init__(self, build: Builder | None = None) -> None:
+        self.build = build or Builder()
+        self.values: dict[ir.Value, ir.Value] = {}
+        self.tables: dict[ir.Table, ir.Table] = {}
+
+    def program(self, program: ir.Program) -> ir.Program:
+        return replace(program, body=self.block(program.body))
+
+    def value(self, old: ir.Value) -> ir.Value:
+        return self.values.get(old, old)
+
+    def each(self, old: Iterable[ir.Value]) -> list[ir.Value]:
+        return [self.value(value) for value in old]
+
+    def bind(self, old: Sequence[ir.Value], new: Sequence[ir.Value]) -> None:
+        self.values.update(zip(old, new, strict=True))
+
+    def block(self, block: ir.Block) -> ir.Block:
+        self.build.begin()
+        return self.build.end(self.inline(block))
+
+    def inline(self, block: ir.Block) -> list[ir.Value]:
+        """Copy a block's statements into the open block, and give its yields."""
+        build = self.build
+        for statement in block.statements:
+            if isinstance(statement, ir.Check):
+                self.check(statement)
+                continue
+            build.span = statement.span
+            match statement:
+                case ir.Op():
+                    self.values[statement] = self.op(statement)
+                case ir.Load():
+                    self.values[statement] = self.load(statement)
+                case ir.If():
+                    self.bind(statement.results, self.branch(statement))
+                case ir.Loop():
+                    self.bind(statement.results, self.loop(statement))
+                case ir.Table(type, items, written):
+                    self.tables[statement] = build.table(type, self.each(items), written)
+                case ir.Read(_, table, index):
+                    self.values[statement] = build.read(self.tables[table], self.value(index))
+                case ir.Store(table, index, value):
+                    build.store(self.tables[table], self.value(index), self.value(value))
+                case ir.Call(function, args, results):
+                    self.bind(results, build.call(function, self.each(args)))
+                case ir.Fetch():
+                    raise AssertionError("a packed program is not rewritten")
+        return self.each(block.yields)
+
+    def op(self, op: ir.Op) -> ir.Value:
+        return self.build.op(op.name, *self.each(op.args))
+
+    def load(self, load: ir.Load) -> ir.Value:
+        return self.build.load(load.type, load.array, self.each(load.indices))
+
+    def check(self, check: ir.Check) -> None:
+        self.build.check(self.value(check.holds), check.fault)
+
+    def branch(self, branch: ir.If) -> Sequence[ir.Value]:
+        condition = self.value(branch.condition)
+        if isinstance(condition, ir.Const):
+            return self.inline(branch.then if condition.value else branch.otherwise)
+        then, otherwise = self.block(branch.then), self.block(branch.otherwise)
+        self.build.span = branch.span
+        return self.build.branch(condition, then, otherwise, [result.name for result in branch.results])
+
+    def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
+        return self.repeat(loop, self.value(loop.count), self.each(loop.initial), ir.ZERO)
+
+    def repeat(
+        self, loop: ir.Loop, count: ir.Value, initial: Sequence[ir.Value], start: ir.Value
+    ) -> Sequence[ir.Value]:
+        """Copy a loop, to run `count` of its passes from pass `start` on."""
+        index, *carried = fresh((loop.index, *loop.carried))
+        self.build.begin()
+        body = self.build.end(self.one_pass(loop, self.build.op("add", index, start), carried))
+        self.build.span = loop.span
+        return self.build.loop(count, index, carried, initial, body, loop.open_ended)
+
+    def one_pass(self, loop: ir.Loop, index: ir.Value, carried: Sequence[ir.Value]) -> list[ir.Value]:
+        self.bind((loop.index, *loop.carried), (index, *carried))
+        return self.inline(loop.body)
+
+
+def fresh(variables: Iterable[ir.Variable]) -> list[ir.Variable]:
+    return [ir.Variable(variable.type, variable.name) for variable in variables]

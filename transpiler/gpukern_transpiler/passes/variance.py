@@ -1,0 +1,67 @@
+"""Which values can differ between the four neighbours along `thread.x` that share a texel."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from .. import ir
+
+
+def varying_values(block: ir.Block) -> set[object]:
+    """Those values, with the tables that need a copy per lane and the loops whose lanes may part."""
+    feeds: defaultdict[object, list[object]] = defaultdict(list)
+    pending: list[object] = [ir.coord(0)]
+
+    def flows(target: object, *sources: object) -> None:
+        for source in sources:
+            feeds[source].append(target)
+
+    for statement in ir.walk(block):
+        match statement:
+            case ir.Op() | ir.Load():
+                flows(statement, *ir.operands_of(statement))
+            case ir.Table(_, items, written):
+                flows(statement, *items)
+                if written:
+                    pending.append(statement)
+            case ir.Read(_, table, index):
+                flows(statement, table, index)
+            case ir.Call(_, _, results):
+                pending += results
+            case ir.If(condition, then, otherwise, results):
+                for result, *arms in zip(results, then.yields, otherwise.yields, strict=True):
+                    flows(result, *arms)
+                    if ir.Undefined not in map(type, arms):  # else every lane may as well take the other
+                        flows(result, condition)
+            case ir.Loop(count, _, carried, initial, body, results):
+                flows(statement, count, body.yields[-1])
+                for variable, result, first, following in zip(
+                    carried, results, initial, body.yields, strict=False
+                ):
+                    flows(variable, first, following)
+                    flows(result, variable, statement)
+    varying = set()
+    while pending:
+        node = pending.pop()
+        if node not in varying:
+            varying.add(node)
+            pending += feeds.get(node, ())
+    return varying
+
+
+def within_two_texels(index: ir.Value, varying: set[object]) -> bool:
+    """Whether each lane's `index` is sure to be in the first lane's texel or the last lane's."""
+    while type(index) is ir.Op and index.name in ("min", "max", "shr", "natural_div"):
+        a, b = index.args
+        if b not in varying:
+            index = a
+        elif a not in varying and index.name in ("min", "max"):
+            index = b
+        else:
+            return False
+    while type(index) is ir.Op and index.name in ("add", "sub"):
+        moving = [arg for arg in index.args if arg in varying]
+        if len(moving) != 1:
+            return False
+        index = moving[0]
+    return index is ir.coord(0)
