@@ -71,6 +71,8 @@ class Options:
     graphical: bool = False
     # A kernel map: the last value of each registered function named here is an output, beside "result".
     mapped: tuple[str, ...] = ()
+    # The function itself will run, so calls of `print` and `breakpoint` are skipped instead of refused.
+    python_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)

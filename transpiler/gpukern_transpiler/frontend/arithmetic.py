@@ -1,0 +1,277 @@
+"""Operators on numbers, with Python's meaning and the checks that 32 bits call for."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from .. import ir
+from ..algebra import is_op
+from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, Type
+from .context import Context
+from .numbers import (
+    as_float,
+    convert,
+    is_weak,
+    known,
+    literal_fits,
+    promote,
+    type_of,
+    widened,
+)
+from .values import Known, Literal, Number, Scalar, describe
+
+_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": operator.pow,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+}
+_NAMES = {"+": "add", "-": "sub", "*": "mul", "//": "floordiv", "%": "mod", "&": "and", "|": "or", "^": "xor"}
+_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+_MAX_BITS = 2048  # of a folded integer: more than any float holds, and still quick
+_MAX_MULTIPLIED_POWER = 8
+_OVERFLOW_HINT = 'compute in floats, or in `np.uint32` for a hash; or set overflow="wrap"'
+
+
+def _fold(symbol: str, a: Any, b: Any) -> Any:
+    """Python's result, or None where it raises, is complex or is enormous."""
+    growing = (symbol == "**" and abs(a) > 1) or (symbol == "<<" and a)
+    if growing and isinstance(a, int) and isinstance(b, int) and b > _MAX_BITS:
+        return None
+    try:
+        result = _PYTHON[symbol](a, b)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    if isinstance(result, complex) or (isinstance(result, int) and result.bit_length() > _MAX_BITS):
+        return None
+    return result
+
+
+def binary(ctx: Context, symbol: str, a: Number, b: Number) -> Number:
+    both_literal = isinstance(a, Literal) and isinstance(b, Literal)
+    left = known(a)
+    right = left and known(b)
+    folded = _fold(symbol, left.value, right.value) if left and right else None
+    if both_literal and folded is not None:
+        return Literal(folded)
+    result = _compute(ctx, symbol, a, b)
+    if left and right and folded is not None and result.value.type is not U32:
+        result.known = Known(folded, left.guards | right.guards)
+    return result
+
+
+def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
+    op = ctx.build.op
+    if symbol == "/":
+        return Scalar(_divide(ctx, as_float(ctx, a), as_float(ctx, b)))
+    if symbol == "**":
+        return _power(ctx, a, b)
+    bitwise = symbol in ("&", "|", "^", "<<", ">>")
+    for operand in (a, b) if bitwise else ():
+        if type_of(operand) is F32:
+            hint = "a power is written `**`" if symbol == "^" else "convert it with `int(...)`"
+            if symbol in "&|":
+                hint = "join conditions with `and` and `or`; convert a number with `int(...)`"
+            raise ctx.error(f"`{symbol}` needs integers, not {describe(operand)}", hint, operand)
+    if symbol in ("<<", ">>"):
+        return _shift(ctx, symbol, a, b)
+    type, weak = promote(ctx, a, b)
+    if type is BOOL and not bitwise:
+        type = I32
+    x, y = convert(ctx, a, type), convert(ctx, b, type)
+    name = _NAMES[symbol]
+    if symbol in ("+", "-", "*"):
+        return Scalar(_checked(ctx, symbol, name, x, y, weak), weak)
+    if symbol in ("//", "%") and type is not F32:
+        cause = f"integer {'division' if symbol == '//' else 'remainder'} by zero"
+        ctx.check(op("ne", y, ir.const(type, 0)), ir.FaultKind.ZERO_DIVISION, cause)
+        if symbol == "//" and type is I32 and (minus := op("ne", y, ir.const(I32, -1))) is not ir.TRUE:
+            _check_fits(ctx, symbol, op("or", minus, op("ne", x, ir.const(I32, INT_MIN))))
+    return Scalar(op(name, x, y), weak)
+
+
+def _check_fits(ctx: Context, symbol: str, holds: ir.Value) -> None:
+    if ctx.options.overflow == "raise":
+        ctx.check(
+            holds, ir.FaultKind.OVERFLOW, f"the result of `{symbol}` does not fit in int32", _OVERFLOW_HINT
+        )
+
+
+def _refuse_silent_wrap(ctx: Context, symbol: str, type: Type, weak: bool) -> None:
+    """A literal past int32 is held as a uint32, but only one that the user asked for may wrap."""
+    if type is U32 and weak:
+        cause = f"`{symbol}` is applied to an int that does not fit in int32"
+        ctx.deferred.append(ctx.error(cause, "write `np.uint32(...)` around it to compute modulo 2**32"))
+
+
+def _checked(ctx: Context, symbol: str, name: str, x: ir.Value, y: ir.Value, weak: bool = False) -> ir.Value:
+    _refuse_silent_wrap(ctx, symbol, x.type, weak)
+    if x.type is I32 and ctx.options.overflow == "raise":
+        neutral = (ir.ZERO, ir.ONE) if name == "mul" else (ir.ZERO,)
+        if y not in neutral and (name == "sub" or x not in neutral):
+            _check_fits(ctx, symbol, ctx.build.op(f"{name}_fits", x, y))
+    return ctx.build.op(name, x, y)
+
+
+def _divide(ctx: Context, x: ir.Value, y: ir.Value) -> ir.Value:
+    if type(y) is ir.Const and 2.0**-126 <= abs(y.value) <= 2.0**126 and abs(math.frexp(y.value)[0]) == 0.5:
+        return ctx.build.op("mul", x, ir.const(F32, 1 / y.value))
+    return ctx.build.op("div", x, y)
+
+
+def _count(ctx: Context, count: Number, type: Type, cause: str, hint: str | None = None) -> ir.Value:
+    """A shift count or an exponent, which may have the other signedness but may not be negative."""
+    op = ctx.build.op
+    if type_of(count) is U32:
+        unsigned = widened(ctx, count, U32)
+        return unsigned if type is U32 else op("to_int32", op("min", unsigned, ir.const(U32, INT_MAX)))
+    signed = widened(ctx, count, I32)
+    ctx.check(op("ge", signed, ir.ZERO), ir.FaultKind.VALUE, cause, hint)
+    return signed if type is I32 else op("to_uint32", signed)
+
+
+def _left_type(a: Number, b: Number) -> tuple[Type, bool]:
+    """The type of `a << b` or `a ** b`: that of `a`, unless it adapts to `b`."""
+    unsigned = type_of(a) is U32 or (is_weak(a) and type_of(b) is U32 and not is_weak(b))
+    weak = is_weak(a) and (is_weak(b) or (unsigned and type_of(b) is not U32))
+    return (U32 if unsigned else I32), weak
+
+
+def _shift(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
+    type, weak = _left_type(a, b)
+    x, count = convert(ctx, a, type), _count(ctx, b, type, "negative shift count")
+    if symbol == "<<":
+        _refuse_silent_wrap(ctx, symbol, type, weak)
+        if type is I32 and ctx.options.overflow == "raise":
+            _check_fits(ctx, symbol, ctx.build.op("shl_fits", x, count))
+    return Scalar(ctx.build.op("shl" if symbol == "<<" else "shr", x, count), weak)
+
+
+def _power(ctx: Context, a: Number, b: Number) -> Scalar:
+    op = ctx.build.op
+    exponent = b.value if isinstance(b, Literal) else None
+    if F32 in (type_of(a), type_of(b)) or (exponent is not None and exponent < 0):
+        return Scalar(float_power(ctx, as_float(ctx, a), b))
+    type, weak = _left_type(a, b)
+    _refuse_silent_wrap(ctx, "**", type, weak)
+    x = convert(ctx, a, type)
+    if exponent is not None and exponent <= _MAX_MULTIPLIED_POWER:
+        return Scalar(_multiplied(ctx, x, int(exponent)), weak)
+    n = _count(
+        ctx, b, type, "an int is raised to a negative power", "make the base a float, as in `2.0 ** k`"
+    )
+    if type is I32 and ctx.options.overflow == "raise":
+        _check_fits(ctx, "**", op("ipow_fits", x, n))
+    return Scalar(op("ipow", x, n), weak)
+
+
+def float_power(ctx: Context, x: ir.Value, power: Number) -> ir.Value:
+    op = ctx.build.op
+    if isinstance(power, Literal):
+        exponent = power.value
+        if abs(exponent) <= _MAX_MULTIPLIED_POWER and exponent == int(exponent):
+            product = _multiplied(ctx, x, abs(int(exponent)))
+            return product if exponent >= 0 else op("div", ir.const(F32, 1), product)
+        if exponent == 0.5:
+            return op("sqrt", x)
+        if exponent in (-0.5, -1.5):
+            return _multiplied(ctx, op("rsqrt", _as_power_sees(ctx, x)), int(-2 * exponent))
+        if not literal_fits(exponent, I32):
+            return op("pow", x, as_float(ctx, power))
+    if type_of(power) in (I32, BOOL):
+        return op("powi", x, widened(ctx, power, I32))
+    return op("pow", x, as_float(ctx, power))
+
+
+def _as_power_sees(ctx: Context, x: ir.Value) -> ir.Value:
+    """A fractional power ignores the sign of -0.0 and of -inf, which a square root does not."""
+    if _never_negative(x, 8):
+        return x
+    op = ctx.build.op
+    invalid = op("and", op("lt", x, ir.const(F32, 0)), op("gt", x, ir.const(F32, -math.inf)))
+    return op("select", invalid, x, op("abs", x))
+
+
+def _never_negative(x: ir.Value, depth: int) -> bool:
+    if type(x) is ir.Const:
+        return math.copysign(1, x.value) > 0
+    if factors := is_op(x, "mul"):
+        return factors[0] is factors[1]
+    terms = is_op(x, "add")
+    return bool(terms) and depth > 0 and all(_never_negative(term, depth - 1) for term in terms)
+
+
+def _multiplied(ctx: Context, x: ir.Value, exponent: int) -> ir.Value:
+    if exponent <= 1:
+        return x if exponent else ir.const(x.type, 1)
+    half = _multiplied(ctx, x, exponent // 2)
+    square = _checked(ctx, "**", "mul", half, half)
+    return _checked(ctx, "**", "mul", square, x) if exponent % 2 else square
+
+
+def unary(ctx: Context, symbol: str, a: Number) -> Number:
+    """`-`, `+`, `~` or `abs`."""
+    type, op = type_of(a), ctx.build.op
+    if symbol == "~" and type is F32:
+        raise ctx.error(f"`~` needs an integer, not {describe(a)}", "a condition is negated with `not`", a)
+    if symbol == "~" and type is BOOL:
+        hint = "write `not x`, or `~int(x)`"
+        raise ctx.error("`~` of a bool means one thing in Python and another in NumPy", hint)
+    functions: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "+": operator.pos, "~": operator.inv}
+    python = functions.get(symbol, abs)
+    if isinstance(a, Literal):
+        return Literal(python(a.value))
+    if type is not BOOL and (symbol == "+" or (symbol == "abs" and type is U32)):
+        return a
+    x = widened(ctx, a, I32 if type is BOOL else type)
+    _refuse_silent_wrap(ctx, symbol, type, is_weak(a))
+    if type is I32 and symbol != "~" and ctx.options.overflow == "raise":
+        _check_fits(ctx, symbol, op("sub_fits", ir.ZERO, x))
+    result = x if symbol == "+" else op({"-": "neg", "~": "not", "abs": "abs"}[symbol], x)
+    present = known(a) if type is not U32 else None
+    return Scalar(result, is_weak(a), present and Known(python(present.value), present.guards))
+
+
+def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
+    name = _COMPARISONS[symbol]
+    python = getattr(operator, name)
+    if isinstance(a, Literal) and isinstance(b, Literal):
+        return ir.const(BOOL, python(a.value, b.value))
+    types = type_of(a), type_of(b)
+    if F32 not in types:
+        # A literal outside the other side's type is above or below all of its values.
+        if isinstance(b, Literal) and not literal_fits(b.value, types[0]):
+            return ir.const(BOOL, python(0, b.value))
+        if isinstance(a, Literal) and not literal_fits(a.value, types[1]):
+            return ir.const(BOOL, python(a.value, 0))
+    type, _ = promote(ctx, a, b)
+    if type is BOOL:
+        type = I32
+    return ctx.build.op(name, convert(ctx, a, type), convert(ctx, b, type))
+
+
+def select(ctx: Context, condition: ir.Value, a: Number, b: Number) -> Scalar:
+    type, weak = promote(ctx, a, b)
+    return Scalar(ctx.build.op("select", condition, convert(ctx, a, type), convert(ctx, b, type)), weak)
+
+
+def extreme(ctx: Context, which: str, a: Number, b: Number) -> Number:
+    """Python's `min` or `max` of two: the first, unless the second is beyond it."""
+    symbol = "<" if which == "min" else ">"
+    if isinstance(a, Literal) and isinstance(b, Literal):
+        return b if compare(ctx, symbol, b, a) is ir.TRUE else a
+    type, weak = promote(ctx, a, b)
+    if type in (I32, U32):
+        return Scalar(ctx.build.op(which, convert(ctx, a, type), convert(ctx, b, type)), weak)
+    return select(ctx, compare(ctx, symbol, b, a), b, a)

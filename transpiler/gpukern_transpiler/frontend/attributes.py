@@ -1,0 +1,86 @@
+"""`value.name`."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from .. import language
+from . import lists
+from .arithmetic import binary
+from .captures import host_attribute
+from .context import Context, did_you_mean
+from .coordinates import thread_attribute
+from .indexing import axis_length
+from .values import (
+    Array,
+    Host,
+    Items,
+    Literal,
+    Matrix,
+    Number,
+    Primitive,
+    StoredList,
+    Value,
+    Vector,
+    describe,
+)
+from .vectors import settled, transposed
+
+_RESIZING = ("append", "extend", "insert", "pop", "remove", "clear")
+
+
+def attribute(ctx: Context, value: Value, name: str) -> Value:
+    hint = None
+    match value:
+        case Host() if value.value is language.thread:
+            return thread_attribute(ctx, name)
+        case Host():
+            return host_attribute(ctx, value, name)
+        case Array() if name in ("shape", "ndim", "size"):
+            return _measure(ctx, value, name)
+        case Array() | Vector() if _is_swizzle(name) and isinstance(whole := settled(ctx, value), Vector):
+            return _swizzle(ctx, whole, name)
+        case Array():
+            hint = did_you_mean(name, ["shape", "ndim", "size"]) or (
+                "in a kernel, an array has `shape`, `ndim` and `size`; "
+                "a last axis of 2 to 4 also has a vector's `.x`, `.rgb` and so on"
+            )
+            if name == "length":
+                hint = f"write `len({value.name})`"
+        case Vector():
+            hint = "its components are `.x .y .z .w` or `.r .g .b .a`; `length(v)` and the like are functions"
+        case Matrix() if name == "T":
+            return transposed(value)
+        case Items() if name in value.fields:
+            return value.items[value.fields.index(name)]
+        case Items() | StoredList() if value.identity:
+            if name == "copy":
+                return Primitive(lambda: lists.make_list(ctx, lists.contents(ctx, value)))
+            if name in _RESIZING:
+                hint = "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
+            elif name in ("sort", "reverse"):
+                hint = "write `x = sorted(x)` or `x = x[::-1]`"
+        case Items():
+            hint = did_you_mean(name, value.fields)
+    raise ctx.error(f"{describe(value)} has no attribute `{name}` in a kernel", hint, value)
+
+
+def _measure(ctx: Context, array: Array, name: str) -> Value:
+    lengths: list[Number] = [axis_length(array, axis) for axis in range(array.rank)]
+    if name == "size":
+        return reduce(lambda a, b: binary(ctx, "*", a, b), lengths)
+    return Items(tuple(lengths)) if name == "shape" else Literal(array.rank)
+
+
+def _is_swizzle(name: str) -> bool:
+    return len(name) <= 4 and (set(name) <= set("xyzw") or set(name) <= set("rgba"))
+
+
+def _swizzle(ctx: Context, vector: Vector, name: str) -> Value:
+    letters = ("xyzw" if name[0] in "xyzw" else "rgba")[: len(vector.items)]
+    for letter in name:
+        if letter not in letters:
+            hint = f"its components are {', '.join(letters)}"
+            raise ctx.error(f"{describe(vector)} has no component `{letter}`", hint)
+    picked = [vector.items[letters.index(letter)] for letter in name]
+    return picked[0] if len(picked) == 1 else Vector(tuple(picked))

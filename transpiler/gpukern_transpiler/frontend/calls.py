@@ -1,0 +1,318 @@
+"""Calls. A helper is inlined, and so typed, at each of them."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from types import FunctionType
+from typing import Any
+
+from .. import ir, language, source
+from ..errors import CompileError
+from ..interface import Path
+from . import annotations, captures, flow, lists, results, syntax
+from .cells import Cell, Scope
+from .context import Context, Frame, did_you_mean
+from .iteration import storable
+from .library import BUILT_INS
+from .numbers import known, number, widened
+from .values import (
+    NONE,
+    Closure,
+    Host,
+    Known,
+    Method,
+    Primitive,
+    Scalar,
+    Unusable,
+    Value,
+    Vector,
+    describe,
+)
+from .vectors import as_vector
+
+# Functions of captured numbers that may still size a list, as in `range(int(3 * sigma))`.
+_SIZING: tuple[Any, ...] = (
+    int,
+    abs,
+    min,
+    max,
+    round,
+    math.ceil,
+    math.floor,
+    math.sqrt,
+    math.isqrt,
+    math.log2,
+)
+_DEBUGGING = 'use `GPU(mode="dev")`, which runs the function as plain Python'
+_INSTEAD = {
+    "print": _DEBUGGING,
+    "breakpoint": _DEBUGGING,
+    "isinstance": "a kernel is compiled for each kind of argument, so write one kernel or helper for each",
+    "map": "write a generator expression",
+    "filter": "write a generator expression with `if`",
+    "dict": 'write the dict out, as in `{"a": x}`',
+    "complex": "keep the real and imaginary parts in two variables, or in a `vec2`",
+    "array": "write a list, or a vector such as `vec3(x, y, z)`",
+    "zeros": "write a list, as in `[0.0] * 9`",
+    "sum": "use Python's own `sum`",
+    "fsum": "use Python's own `sum`",
+    "mean": "write `sum(x) / len(x)`",
+    "min": "use Python's own `min`",
+    "max": "use Python's own `max`",
+    "norm": "use `length`, from gpukern",
+    "cross": "use `cross`, from gpukern",
+    "factorial": "write `math.prod(range(1, n + 1))`, or `math.gamma(n + 1)`",
+}
+
+
+def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+    if isinstance(function, Method):
+        if isinstance(function.receiver, Host) and _is_random(function.receiver.value):
+            raise _not_callable(ctx, function.receiver)
+        return apply(ctx, function.function, [function.receiver, *args], keywords)
+    if isinstance(function, Primitive) and not args and not keywords:
+        return function.run()
+    if isinstance(function, Closure):
+        return _call_helper(ctx, function, args, keywords)
+    if not isinstance(function, Host):
+        hint = "index with square brackets, and write a product with `*`"
+        raise ctx.error(f"{describe(function)} cannot be called like this", hint, function)
+    if (built_in := BUILT_INS.get(id(function.value))) is not None:
+        result = built_in.call(ctx, function.name, args, keywords)
+        if isinstance(result, Scalar) and not keywords and function.value in _SIZING:
+            return _with_known(result, function.value, args)
+        return result
+    if isinstance(function.value, language.NativeFunction):
+        result = _call_native(ctx, function.value.native, args, keywords)
+    elif isinstance(function.value, FunctionType) and not _is_library(function.value):
+        result = _call_helper(ctx, function, args, keywords)
+    else:
+        raise _not_callable(ctx, function)
+    for name, cell in ctx.mapped.items():
+        if _same_function(ctx.request.functions[name], function.value):
+            ctx.journal.set(cell, results.as_output(ctx, result, None))
+    return result
+
+
+def _same_function(a: Any, b: Any) -> bool:
+    if a is b or not (isinstance(a, FunctionType) and isinstance(b, FunctionType)):
+        return a is b
+    return a.__code__ is b.__code__ and not a.__closure__  # closures of one factory are different helpers
+
+
+def _with_known(result: Scalar, function: Any, args: Sequence[Value]) -> Scalar:
+    facts = [fact for fact in map(known, args) if fact is not None]
+    if not facts or len(facts) < len(args):
+        return result
+    try:
+        value = function(*[fact.value for fact in facts])
+    except (ArithmeticError, TypeError, ValueError):
+        return result
+    return Scalar(result.value, result.weak, Known(value, frozenset().union(*[f.guards for f in facts])))
+
+
+def _package(value: object) -> str:
+    return str(getattr(value, "__module__", None) or type(value).__module__).partition(".")[0]
+
+
+def _is_library(function: FunctionType) -> bool:
+    return _package(function) in ("numpy", "gpukern") or hasattr(function, "__wrapped__")
+
+
+def _is_random(value: object) -> bool:
+    owner = type(getattr(value, "__self__", value)).__module__
+    return owner == "random" or owner.startswith("numpy.random")
+
+
+def _not_callable(ctx: Context, function: Host) -> CompileError:
+    value, name = function.value, function.name
+    if _is_random(value):
+        return ctx.error("this random generator runs only on the host", "use `random()`, from gpukern")
+    if not callable(value):
+        return ctx.error(f"{describe(function)} cannot be called", None, function)
+    if type(value).__name__ == "Kernel":
+        hint = (
+            "move the shared code into a plain function with no decorator, or chain the kernels from Python"
+        )
+        return ctx.error(f"`{name}` is a kernel, and one kernel cannot call another", hint)
+    if hasattr(value, "__wrapped__") and _package(value) != "numpy":
+        hint = f"remove the decorator, or call `{name}.__wrapped__`"
+        return ctx.error(f"`{name}` is wrapped by a decorator, which a kernel cannot run", hint)
+    hint = _INSTEAD.get(
+        getattr(value, "__name__", ""), "write it as a plain Python function, which is inlined"
+    )
+    return ctx.error(f"`{name}` cannot be called in a kernel", hint)
+
+
+def _call_native(ctx: Context, native: ir.Native, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+    if keywords or len(args) != len(native.parameters):
+        count = len(native.parameters)
+        raise ctx.error(f"`{native.name}` takes {count} argument{'s' * (count != 1)}, by position")
+    operands = []
+    for position, (arg, (type, width)) in enumerate(zip(args, native.parameters, strict=True), 1):
+        role = f"argument {position} of `{native.name}`"
+        parts = as_vector(ctx, arg, role).items if width > 1 else [arg]
+        if len(parts) != width:
+            raise ctx.error(f"{role} needs {width} components, not {len(parts)}", None, arg)
+        for part in parts:
+            conformed = annotations.conform(ctx, part, annotations.Declared(type.glsl, type), role)
+            operands.append(widened(ctx, number(ctx, conformed), type))
+    parts = tuple([Scalar(result) for result in ctx.build.call(native, operands)])
+    return Vector(parts) if len(parts) > 1 else parts[0]
+
+
+def _call_helper(
+    ctx: Context, function: Host | Closure, args: Sequence[Value], keywords: dict[str, Value]
+) -> Value:
+    if isinstance(function, Host):
+        try:
+            code = source.read(function.value)
+        except CompileError as error:
+            if error.span is not None:
+                raise
+            raise ctx.error(error.cause, error.hint) from None
+        node = code.node
+    else:
+        code, node = function.source, function.node
+    name = node.name if isinstance(node, ast.FunctionDef) else "<lambda>"
+    # One factory's closures may call each other, so it is the function that must not repeat, not its code.
+    identity = function.value if isinstance(function, Host) else (node, function.scope)
+    frame: Frame | None = ctx.frame
+    while frame is not None:
+        if frame.function == identity:
+            raise ctx.error(f"`{name}` calls itself, and a kernel cannot recurse", "write it as a loop")
+        frame = frame.parent
+    bound = _bind(ctx, function, node, name, [storable(ctx, arg) for arg in args], keywords)
+
+    outer = ctx.frame, ctx.scope, ctx.node, ctx.site, ctx.build.span
+    ctx.site = ctx.site_of(ctx.node)
+    result = ctx.journal.cell("result" if name == "<lambda>" else name)
+    ctx.frame = Frame(identity, code, name, ctx.span(), ctx.frame, result)
+    if isinstance(function, Host):
+        ctx.scope = Scope(function, None, ctx.journal.depth)
+    else:
+        ctx.scope = Scope(function.scope.host, function.scope, ctx.journal.depth)
+    value = run_function(ctx, node, bound, lambda value: value)
+    ctx.frame, ctx.scope, ctx.node, ctx.site, ctx.build.span = outer
+    return value
+
+
+def _bind(
+    ctx: Context,
+    function: Host | Closure,
+    node: ast.FunctionDef | ast.Lambda,
+    name: str,
+    args: Sequence[Value],
+    keywords: dict[str, Value],
+) -> dict[str, Value]:
+    spec = node.args
+    positional = [parameter.arg for parameter in (*spec.posonlyargs, *spec.args)]
+    names = [parameter.arg for parameter in syntax.parameters(node)]
+    bound = dict(zip(positional, args, strict=False))
+    if spec.vararg:
+        bound[spec.vararg.arg] = lists.make_tuple(ctx, args[len(positional) :])
+    elif len(args) > len(positional):
+        count = len(positional)
+        cause = f"`{name}` takes {count} positional argument{'s' * (count != 1)}, but is given {len(args)}"
+        raise ctx.error(cause, f"its parameters are ({', '.join(names)})")
+    extra = {}
+    for key, value in keywords.items():
+        storable(ctx, value)
+        if key in names[len(spec.posonlyargs) :]:
+            if key in bound:
+                raise ctx.error(
+                    f"`{name}` is given `{key}` twice", "pass it by position or by name, not both"
+                )
+            bound[key] = value
+        elif spec.kwarg:
+            extra[key] = value
+        else:
+            raise ctx.error(f"`{name}` has no parameter `{key}`", did_you_mean(key, names))
+    if spec.kwarg:
+        bound[spec.kwarg.arg] = lists.make_record(ctx, extra)
+    for key in names:
+        if key not in bound:
+            default = _default(ctx, function, key, positional)
+            if default is None:
+                raise ctx.error(f"`{name}` is missing its argument `{key}`", f"it takes ({', '.join(names)})")
+            bound[key] = default
+    return bound
+
+
+def _default(ctx: Context, function: Host | Closure, name: str, positional: list[str]) -> Value | None:
+    if isinstance(function, Closure):
+        return function.defaults.get(name)
+    if name in positional:
+        holder, key = "__defaults__", positional.index(name) - len(positional)
+        defaults = dict(enumerate(function.value.__defaults__ or (), -len(function.value.__defaults__ or ())))
+    else:
+        holder, key, defaults = "__kwdefaults__", name, function.value.__kwdefaults__ or {}
+    if key not in defaults:
+        return None
+    return captures.reach(
+        ctx, Path(Path(function.path, "attribute", holder), "item", key), name, defaults[key]
+    )
+
+
+@lru_cache(maxsize=256)
+def _local_names(node: ast.FunctionDef | ast.Lambda) -> list[str]:
+    return syntax.assigned_names(node.body if isinstance(node, ast.FunctionDef) else [node.body])
+
+
+def _annotations(ctx: Context, node: ast.FunctionDef | ast.Lambda) -> dict[str, Any]:
+    if ctx.scope.parent is None:
+        try:
+            return dict(ctx.scope.host.value.__annotations__)
+        except NameError:  # from Python 3.14 they are evaluated here, and one may name nothing
+            pass
+    written = {parameter.arg: parameter.annotation for parameter in syntax.parameters(node)}
+    return {**written, "return": getattr(node, "returns", None)}
+
+
+def run_function(
+    ctx: Context,
+    node: ast.FunctionDef | ast.Lambda,
+    arguments: dict[str, Value],
+    finish: Callable[[Value], Value],
+) -> Value:
+    """Lower a function's body in the frame and the scope that have just been opened for it."""
+    frame, scope = ctx.frame, ctx.scope
+    ctx.descend(node)
+    for name in (*arguments, *_local_names(node)):
+        scope.cells[name] = Cell(name, scope.depth, scope=scope)
+    ctx.spend(len(scope.cells) // 4)
+    declared = _annotations(ctx, node)
+    for parameter in syntax.parameters(node):
+        if (annotation := declared.get(parameter.arg)) is not None:
+            ctx.node, name = parameter, parameter.arg
+            arguments[name] = annotations.conform(
+                ctx, arguments[name], annotations.resolve(ctx, annotation), f"`{name}`"
+            )
+    for name, value in arguments.items():
+        ctx.journal.set(scope.cells[name], value)
+    returns = annotations.resolve(ctx, declared.get("return"))
+
+    def returned(value: Value) -> Value:
+        if value is not NONE:
+            value = annotations.conform(ctx, storable(ctx, value), returns, "the result", narrows=True)
+        return finish(lists.released(value, scope))
+
+    frame.finish, ctx.node = returned, node
+    with flow.region(ctx, "returned", [frame.result]):
+        ctx.run_body(ctx, node)
+        if not ctx.dead:
+            ctx.journal.set(frame.result, NONE)
+    scope.live = False
+    ctx.nesting -= 1
+
+    result = frame.result.value
+    if isinstance(result, Unusable):
+        if not result.missing:
+            raise ctx.error(f"the result of `{frame.name}` {result.cause}", result.hint)
+        ctx.node = node.body[-1] if isinstance(node, ast.FunctionDef) else node
+        cause = f"`{frame.name}` returns a value on some paths, but can also end without one"
+        raise ctx.error(cause, "add a `return` with a value at the end, and give every `return` a value")
+    return result

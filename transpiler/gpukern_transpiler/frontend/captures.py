@@ -1,0 +1,190 @@
+"""Arguments, globals and closure variables: how each is reached, and what the program relies on."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from .. import language
+from ..interface import Guard, Path
+from ..types import BOOL, F32, I32, type_of
+from .context import Context, did_you_mean
+from .numbers import number
+from .values import NONE, Array, Host, Input, Items, Known, Literal, Matrix, Method, Text, Value, is_argument
+from .vectors import as_vector, vector
+
+_LONGEST_TUPLE = 32  # a longer one of numbers is sent as an array, not as a uniform for each item
+_LANGUAGE = {id(definition) for definition in language.NAMES.values()}
+_MISSING = object()
+
+
+def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
+    """An object of the host as a value of the language."""
+    guard = ctx.bindings.guard
+    if path in ctx.bindings.arrays:
+        return ctx.bindings.arrays[path]
+    if (as_number := _number(path, name, value)) is not None:
+        guard(path, "class", type(value))
+        return as_number
+    host = Host(value, path, name)
+    if isinstance(value, FunctionType) and id(value) not in _LANGUAGE:
+        guard(path, "code", value.__code__)
+        return host
+    if isinstance(value, MethodType):
+        guard(path, "class", MethodType)
+        function = reach(ctx, Path(path, "attribute", "__func__"), name, value.__func__)
+        receiver = name.rpartition(".")[0] or "self"
+        return Method(function, reach(ctx, Path(path, "attribute", "__self__"), receiver, value.__self__))
+    if value is None or id(value) in _LANGUAGE or isinstance(value, ModuleType) or callable(value):
+        guard(path, "same", value)
+        return NONE if value is None else host
+    if isinstance(value, str) and not is_argument(host):
+        guard(path, "equal", value)
+        return Text(value)
+    if isinstance(value, language.Vector | language.Matrix):
+        guard(path, "class", type(value))
+        parts = _items(ctx, path, name, value)
+        if isinstance(value, language.Vector):
+            return vector(ctx, [number(ctx, part) for part in parts])
+        return Matrix(tuple([as_vector(ctx, row, name) for row in parts]))
+    if isinstance(value, tuple) and _is_taken_apart(value, path):
+        guard(path, "class", type(value))
+        guard(path, "length", len(value))
+        ctx.spend(len(value))
+        return Items(_items(ctx, path, name, value), fields=getattr(value, "_fields", ()))
+    array_type = ctx.request.array_type(value, name)
+    if array_type is None:
+        guard(path, "class", type(value))
+        return host
+    guard(path, "array", array_type)
+    array = ctx.bindings.arrays[path] = Array(len(ctx.bindings.arrays), array_type, path, name)
+    if path.step != "argument" and isinstance(value, list | tuple | np.ndarray) and array_type.rank:
+        array.is_tuple = isinstance(value, tuple)
+        sizing = [Guard(path, "class", type(value)), Guard(path, "length", len(value))]
+        array.length = Known(len(value), frozenset(sizing))
+    return array
+
+
+def _number(path: Path, name: str, value: Any) -> Input | None:
+    if isinstance(value, np.generic):
+        type = type_of(value.dtype)
+        return type and Input(path, name, type, False, value)
+    if isinstance(value, int | float):
+        type = BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
+        return Input(path, name, type, True, value)
+    return None
+
+
+def _items(ctx: Context, path: Path, name: str, sequence: Any) -> tuple[Value, ...]:
+    return tuple([reach(ctx, Path(path, "item", k), f"{name}[{k}]", item) for k, item in enumerate(sequence)])
+
+
+def _is_taken_apart(value: tuple[Any, ...], path: Path) -> bool:
+    if hasattr(value, "_fields"):
+        return True
+    if path.step == "argument":
+        return False
+    level = list(value)
+    while level and all(type(item) is tuple and len(item) == len(level[0]) for item in level):
+        if len(level[0]) <= 4:  # as an array, these rows would be vectors and no longer tuples
+            return True
+        level = [item for row in level for item in row]
+    classes = {type(item) for item in level}
+    return len(level) <= _LONGEST_TUPLE or not (
+        classes <= {int, float} or (len(classes) == 1 and _is_real(level[0]))
+    )
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, bool | np.integer | np.floating | np.bool_)
+
+
+def argument(ctx: Context, position: int, name: str) -> Value:
+    value = reach(ctx, Path(None, "argument", position), name, ctx.request.arguments[position])
+    if isinstance(value, Array):
+        ctx.argument_rank = max(ctx.argument_rank, value.type.rank - value.type.picture)
+    elif isinstance(value, Host) and isinstance(value.value, str | bytes | complex | np.generic):
+        cause = f"the argument `{name}` is of type {type(value.value).__name__}, which a kernel cannot take"
+        raise ctx.error(cause, "pass real numbers, arrays of them, textures or pictures", value)
+    return value
+
+
+def registered(ctx: Context, name: str) -> Value:
+    return reach(ctx, Path(None, "registered", name), name, ctx.request.functions.get(name))
+
+
+def peek(host: Host, name: str) -> Any:
+    """The object that a name outside the function stands for, with no guard; None if there is none."""
+    found = _find(host, name)[1]
+    return None if found is _MISSING else found
+
+
+def _find(host: Host, name: str) -> tuple[Path, Any]:
+    function = host.value
+    free = function.__code__.co_freevars
+    if name in free:
+        path = Path(host.path, "cell", free.index(name))
+        try:
+            return path, function.__closure__[path.key].cell_contents
+        except ValueError:  # the enclosing function has not assigned it yet
+            return path, _MISSING
+    found = function.__globals__.get(name, _MISSING)
+    return Path(host.path, "global", name), vars(builtins).get(name, _MISSING) if found is _MISSING else found
+
+
+def outer_name(ctx: Context, name: str) -> Value:
+    """A name that is not a local variable."""
+    host = ctx.scope.host
+    path, value = _find(host, name)
+    if ctx.request.functions and path.step == "global" and (added := registered(ctx, name)) is not NONE:
+        return added
+    if value is not _MISSING:
+        return reach(ctx, path, name, value)
+    names = [*ctx.scope.cells, *host.value.__code__.co_freevars, *host.value.__globals__, *vars(builtins)]
+    hint = did_you_mean(name, [*names, *ctx.request.functions]) or "define it, or pass it as an argument"
+    if name in language.NAMES:
+        hint = f"import it: `from gpukern import {name}`"
+    elif name in ("math", "np"):
+        hint = f"import it: `import {'math' if name == 'math' else 'numpy as np'}`"
+    elif hasattr(math, name):
+        hint = f"write `math.{name}`"
+    elif name in ctx.request.constants:
+        hint = f"write `constants.{name}`"
+    elif name in ("this", "Math"):
+        hint = "GPU.js's `this.thread`, `this.constants` and `Math` are `thread`, `constants` and `math` here"
+    raise ctx.error(f"the name `{name}` is not defined", hint)
+
+
+def host_attribute(ctx: Context, host: Host, name: str) -> Value:
+    full_name = f"{host.name}.{name}"
+    if host.value is language.constants:
+        given = ctx.request.constants
+        if name not in given:
+            hint = did_you_mean(name, given) or f'add it to the settings: `constants={{"{name}": ...}}`'
+            raise ctx.error(f"the kernel has no constant named `{name}`", hint)
+        return reach(ctx, Path(None, "constant", name), f"constants.{name}", given[name])
+    try:
+        value = getattr(host.value, name)
+    except Exception as error:  # a property may raise anything
+        if not isinstance(error, AttributeError):
+            raise ctx.error(f"reading `{full_name}` raised {error!r}") from error
+        hint = did_you_mean(name, dir(host.value))
+        raise ctx.error(f"`{host.name}` has no attribute `{name}`", hint, host) from None
+    path = Path(host.path, "attribute", name)
+    if host.value is math or host.value is np:  # these do not change, so a call need not look at them
+        if type(value) is float:
+            return Literal(value)
+        if callable(value) and not isinstance(value, FunctionType):
+            return Host(value, path, full_name)
+    return reach(ctx, path, full_name, value)
+
+
+def host_item(ctx: Context, host: Host, key: str) -> Value:
+    """An entry of a captured dict."""
+    if key not in host.value:
+        raise ctx.error(f"`{host.name}` has no key {key!r}", did_you_mean(key, host.value), host)
+    return reach(ctx, Path(host.path, "item", key), f"{host.name}[{key!r}]", host.value[key])

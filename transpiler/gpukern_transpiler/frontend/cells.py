@@ -1,0 +1,83 @@
+"""Variables, and the journal that lets a branch or a loop see which of them it changed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .values import UNSET, Host, Items, Record, StoredList, Value
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    """The variables of one call of a function, or of one comprehension."""
+
+    host: Host  # the outermost function around it, whose globals and closure it sees
+    parent: Scope | None
+    depth: int
+    cells: dict[str, Cell] = field(default_factory=dict)
+    live: bool = True
+
+    def find(self, name: str) -> Cell | None:
+        scope: Scope | None = self
+        while scope is not None:
+            if (cell := scope.cells.get(name)) is not None:
+                return cell
+            scope = scope.parent
+        return None
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    """A variable of the user's, or one of the compiler's own."""
+
+    name: str
+    depth: int  # how many blocks were open when it was made
+    value: Value = UNSET
+    scope: Scope | None = None
+    control: bool = False  # it records a `break`, `continue` or `return`, so it matters after one
+    saves: Cell | None = None  # the variable whose value it holds for such a jump
+
+
+class Journal:
+    """Writes to cells go through here, so that the cost of a branch follows what it changes."""
+
+    def __init__(self) -> None:
+        self._layers: list[dict[Cell, Value]] = []
+        self.depth = 0
+
+    def cell(self, name: str, value: Value = UNSET) -> Cell:
+        return Cell(name, self.depth, value)
+
+    def set(self, cell: Cell, value: Value) -> None:
+        if cell.depth < self.depth:
+            self._layers[-1].setdefault(cell, cell.value)
+        cell.value = value
+        variable = cell.saves or cell
+        if variable.scope is not None and isinstance(value, Items | Record | StoredList):
+            _hold(variable, value)
+
+    def open(self) -> None:
+        self._layers.append({})
+        self.depth += 1
+
+    def close(self) -> dict[Cell, Value]:
+        """Undo the writes since `open`, and give the values that they left."""
+        self.depth -= 1
+        changes = {}
+        for cell, before in self._layers.pop().items():
+            changes[cell], cell.value = cell.value, before
+        return changes
+
+
+def _hold(variable: Cell, value: Value) -> None:
+    if isinstance(value, Items | StoredList) and value.identity is not None:
+        value.identity.holders[variable] = None
+    elif isinstance(value, Items | Record):
+        for item in value.items if isinstance(value, Items) else value.entries.values():
+            _hold(variable, item)
+
+
+def other_names(value: Items | StoredList, variable: Cell | None) -> list[Cell]:
+    """The variables besides `variable` through which a list may still be reached."""
+    holders = value.identity.holders if value.identity else ()
+    return [cell for cell in holders if cell is not variable and cell.scope and cell.scope.live]

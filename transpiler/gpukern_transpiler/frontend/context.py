@@ -1,0 +1,169 @@
+"""The state of one attempt at lowering a kernel."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from .. import ir
+from ..builder import Builder
+from ..errors import ArgumentError, CompileError, Span
+from ..interface import DirectIndex, Guard, Path, Request
+from ..types import U32, Type
+from .cells import Cell, Journal, Scope
+from .values import Array, Scalar, Value, is_argument
+
+if TYPE_CHECKING:
+    from ..source import FunctionSource
+
+MAX_SIZE = 150_000  # expressions plus operations, after inlining and unrolling
+MAX_NESTING = 200  # blocks, expressions and calls inside each other
+MAX_ITEMS = 4096  # in one list or tuple
+
+
+class ArgumentKindError(CompileError, ArgumentError):
+    """The kernel and an argument do not fit each other, and either may be the one to change."""
+
+
+class Restart(Exception):
+    """Lowering has learned something that changes what it has already done."""
+
+
+@dataclass(slots=True)
+class Hints:
+    """What earlier attempts learned."""
+
+    rank: int | None  # of the output, once it is certain
+    least_rank: int = 0  # that the coordinates in use need
+    indexed_rank: int | None = None  # the lowest of the arrays that `thread.index` indexes
+    lists: dict[int, Value] = field(default_factory=dict)  # site of a written list -> kind of its items
+    sites: dict[tuple[int, ast.AST, int], int] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class Exit:
+    """A place that `break`, `continue` or `return` jumps to."""
+
+    taken: Cell
+    saved: Sequence[Cell]  # the variables that matter there
+    slots: dict[Cell, Cell] = field(default_factory=dict)  # their values when the jump was made
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """A call that is being inlined."""
+
+    function: object  # equal for two frames only if the call is recursive
+    source: FunctionSource
+    name: str
+    caller: Span | None
+    parent: Frame | None
+    result: Cell
+    finish: Callable[[Value], Value] = field(init=False)  # applied to each returned value
+    exits: list[Exit] = field(default_factory=list)  # `return`'s comes first
+    loops: list[tuple[Exit, Exit]] = field(default_factory=list)  # where `break` and `continue` go
+
+
+@dataclass(slots=True)
+class Bindings:
+    """What the program takes from the host."""
+
+    guards: dict[tuple[Path, str], Guard] = field(default_factory=dict)
+    scalars: dict[tuple[Path, Type], tuple[int, str]] = field(default_factory=dict)  # -> slot, name
+    arrays: dict[Path, Array] = field(default_factory=dict)
+    direct: dict[DirectIndex, None] = field(default_factory=dict)
+
+    def guard(
+        self, path: Path, test: Literal["same", "code", "class", "equal", "length", "array"], expected: Any
+    ) -> None:
+        if (path, test) not in self.guards:
+            self.guards[path, test] = Guard(path, test, expected)
+
+    def scalar(self, path: Path, name: str, type: Type) -> ir.Value:
+        slot, _ = self.scalars.setdefault((path, type), (len(self.scalars), name))
+        return ir.uniform(type, ir.Source("scalar", slot))
+
+
+class Context:
+    frame: Frame
+    scope: Scope
+    node: ast.AST  # what an error or a fault would point at
+
+    def __init__(
+        self,
+        request: Request,
+        hints: Hints,
+        run_body: Callable[[Context, ast.FunctionDef | ast.Lambda], None],
+        apply: Callable[[Context, Value, Sequence[Value], dict[str, Value]], Value],
+    ) -> None:
+        self.request = request
+        self.options = request.options
+        self.hints = hints
+        # Calls contain statements, which contain calls. These two close that circle.
+        self.run_body = run_body
+        self.apply = apply
+
+        self.build = Builder()
+        self.journal = Journal()
+        self.bindings = Bindings()
+        self.dead = False  # every element has jumped away from this point
+        self.stale = False  # the hints have changed, so this attempt goes on only to learn more
+        self.site = 0  # stands for the chain of calls and unrolled passes that led here
+        self.work = 0
+        self.nesting = 0
+        self.loop_kinds: dict[tuple[int, str], Value] = {}
+        self.deferred: list[CompileError] = []  # from a loop pass whose types may yet widen
+        self.argument_rank = 0
+        self.assumed_rank: int | None = None
+        self.has_rankless_draw = False  # `random()` took the output for 1-D, not knowing better
+
+        self.draws = self.journal.cell("draws", Scalar(ir.const(U32, 0)))
+        self.color = self.journal.cell("color")
+        self.mapped = {name: self.journal.cell(f"last_{name}") for name in self.options.mapped}
+        self.hidden = [self.draws, self.color, *self.mapped.values()]
+
+    def span(self, node: ast.AST | None = None) -> Span:
+        frame = self.frame
+        span: Span = frame.source.span(node or self.node, frame.name, frame.caller)
+        return span
+
+    def error(self, cause: str, hint: str | None = None, *about: Value) -> CompileError:
+        """An error at the current node. `about` are the values whose kind is at fault."""
+        kind = ArgumentKindError if any(map(is_argument, about)) else CompileError
+        return kind(self.span(), cause, hint)
+
+    def check(self, holds: ir.Value, kind: ir.FaultKind, cause: str, hint: str | None = None) -> None:
+        if holds is not ir.TRUE:
+            self.build.check(holds, ir.Fault(kind, cause, self.span(), self.options.name, hint))
+
+    def site_of(self, node: ast.AST, step: int = 0) -> int:
+        """A number for this place in the inlined, unrolled kernel; the same in every attempt."""
+        sites = self.hints.sites
+        return sites.setdefault((self.site, node, step), len(sites) + 1)
+
+    def spend(self, work: int) -> None:
+        self.work += work
+        if self.work + self.build.size > MAX_SIZE:
+            raise self.error(
+                f"the kernel is too large: over {MAX_SIZE:,} operations once its helpers are inlined",
+                "use loops over `range` in place of repeated code, or split it into several kernels",
+            )
+
+    def descend(self, node: ast.AST) -> None:
+        """Go one level into the source. The caller decreases `nesting` on the way out."""
+        self.node = node
+        self.nesting += 1
+        if self.nesting > MAX_NESTING:
+            raise self.error(
+                f"the kernel is nested too deeply: over {MAX_NESTING} blocks, expressions and calls",
+                "give inner parts names of their own, and replace long `elif` chains with a table",
+            )
+        self.spend(1)
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
+    nearest = difflib.get_close_matches(name, [c for c in candidates if isinstance(c, str)], n=1)
+    return f"did you mean `{nearest[0]}`?" if nearest else None

@@ -1,0 +1,185 @@
+"""Subscripts: of arrays under each `bounds` mode, and of everything else under Python's rule."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from .. import ir
+from ..interface import DirectIndex
+from ..types import BOOL, I32, INT_MAX, INT_MIN, U32
+from . import coordinates, lists
+from .captures import host_item
+from .context import Context, did_you_mean
+from .merging import stored_item
+from .numbers import constant, integer, type_of, widened
+from .values import (
+    NONE,
+    Array,
+    Host,
+    Items,
+    Known,
+    Literal,
+    Matrix,
+    Number,
+    Record,
+    Scalar,
+    StoredList,
+    Text,
+    Value,
+    Vector,
+    describe,
+    kind_name,
+)
+from .vectors import load, settled
+
+
+def subscript(ctx: Context, target: Value, index: Value) -> Value:
+    if isinstance(target, Array):
+        return _array_subscript(ctx, target, index)
+    if isinstance(target, Matrix) and isinstance(index, Items) and len(index.items) == 2:
+        return subscript(ctx, subscript(ctx, target, index.items[0]), index.items[1])
+    if isinstance(target, Items | Vector | Matrix | StoredList):
+        position = position_in(ctx, target, index)
+        if isinstance(target, StoredList):
+            return stored_item(ctx, target, position)
+        return lists.pick(ctx, target.items, position)
+    if isinstance(index, Text):
+        if isinstance(target, Host) and isinstance(target.value, Mapping):
+            return host_item(ctx, target, index.value)
+        if isinstance(target, Record):
+            if index.value not in target.entries:
+                raise ctx.error(
+                    f"this dict has no key {index.value!r}", did_you_mean(index.value, target.entries)
+                )
+            return target.entries[index.value]
+    hint = "only arrays, lists, tuples, vectors and matrices can be indexed, and dicts by a literal string"
+    if target is NONE:
+        hint = "is an argument None, or does a helper lack its `return`?"
+    raise ctx.error(f"{describe(target)} cannot be indexed", hint, target)
+
+
+def _signed(ctx: Context, index: Number) -> ir.Value:
+    """An index as an int32. One that is too large for that stays out of range."""
+    if isinstance(index, Literal):
+        return ir.const(I32, min(max(index.value, INT_MIN), INT_MAX))
+    if type_of(index) is U32:
+        return ctx.build.op("to_int32", ctx.build.op("min", widened(ctx, index, U32), ir.const(U32, INT_MAX)))
+    return widened(ctx, index, I32)
+
+
+def _checked(
+    ctx: Context, index: ir.Value, length: ir.Value, cause: str, hint: str | None = None
+) -> ir.Value:
+    never_negative = type(index) is ir.Coord or (type(index) is ir.Const and index.value >= 0)
+    position = index if never_negative else ctx.build.op("from_end", index, length)
+    ctx.check(ctx.build.op("in_range", position, length), ir.FaultKind.INDEX, cause, hint)
+    return position
+
+
+def position_in(ctx: Context, target: Items | Vector | Matrix | StoredList, index: Value) -> ir.Value:
+    """Where an index falls in a sequence of fixed size."""
+    if isinstance(index, Items):
+        raise ctx.error(f"{kind_name(target)} takes one index at a time", "write `x[i][j]`")
+    index = integer(ctx, index, "an index")
+    if isinstance(target, Items) and target.per_axis and (axis := constant(index)) is not None:
+        coordinates.note_axis(ctx, axis)
+    size = target.shape[0] if isinstance(target, StoredList) else len(target.items)
+    if size == 0:
+        raise ctx.error("this list or tuple is empty", "make a list at its full size, as in `[0.0] * 9`")
+    return _checked(
+        ctx, _signed(ctx, index), ir.const(I32, size), f"index out of range for {kind_name(target)}"
+    )
+
+
+def _array_subscript(ctx: Context, array: Array, index: Value) -> Value:
+    indices: Sequence[Value] = [index]
+    if isinstance(index, Items) and index.identity is None:
+        if index.per_axis:
+            coordinates.note_indexing(ctx, array.rank - array.type.picture)
+        indices = index.items
+    if len(indices) > array.rank:
+        raise too_many_indexes(ctx, array, len(indices))
+    result: Value = array
+    for part in indices:
+        # A picture's pixel is a vector before its channel is indexed.
+        result = _array_item(ctx, result, part) if isinstance(result, Array) else subscript(ctx, result, part)
+    return result
+
+
+def too_many_indexes(ctx: Context, array: Array, count: int) -> Exception:
+    whole = replace(array, indices=())
+    cause = f"{describe(whole)} is given {len(array.indices) + count} indexes"
+    return ctx.error(cause, "pass an array with more axes, or drop an index", array)
+
+
+def _array_item(ctx: Context, array: Array, value: Value) -> Value:
+    if isinstance(value, Vector | Items | Array):
+        hint = "give one integer for each axis, as in `a[p.y, p.x]`"
+        raise ctx.error(f"an index needs an integer, not {describe(value)}", hint, value)
+    index = integer(ctx, value, "an index")
+    if type_of(index) is BOOL:
+        raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
+    op, axis = ctx.build.op, len(array.indices)
+    length, position, inside = ir.length(array.slot, axis), _signed(ctx, index), array.inside
+    if type(position) is ir.Coord:
+        ctx.bindings.direct[DirectIndex(position.axis, array.slot, axis)] = None
+    place = f"axis {axis} of `{array.name}`"
+    bounds = "raise" if array.is_tuple else ctx.options.bounds
+    if bounds == "raise":
+        hint = None if array.is_tuple else 'test the index first, or set bounds="clamp", "wrap" or "zero"'
+        position = _checked(ctx, position, length, f"index out of range for {place}", hint)
+    elif bounds == "zero":
+        inside = op("and", inside, op("in_range", position, length))
+    else:
+        ctx.check(op("gt", length, ir.ZERO), ir.FaultKind.INDEX, f"{place} is empty, so no index is in range")
+        if bounds == "clamp":
+            position = op("min", op("max", position, ir.ZERO), op("sub", length, ir.ONE))
+        elif type_of(index) is U32:
+            position = op("to_int32", op("mod", widened(ctx, index, U32), op("to_uint32", length)))
+        else:
+            position = op("mod", widened(ctx, index, I32), length)
+    return array_item(ctx, replace(array, inside=inside), position)
+
+
+def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:
+    """An element or a part of an array, at a position that needs no further care."""
+    if array.rank == 1:
+        return load(ctx, array, position)
+    part = replace(array, indices=(*array.indices, position))
+    return settled(ctx, part) if array.type.picture else part
+
+
+def axis_length(array: Array, axis: int) -> Scalar:
+    """The length of one of the axes that are left."""
+    axis += len(array.indices)
+    present = array.length if axis == 0 else None
+    if axis == array.type.rank - 1 and array.type.width:
+        present = Known(array.type.width, frozenset())
+    return Scalar(ir.length(array.slot, axis), weak=True, known=present)
+
+
+def sliced(ctx: Context, target: Value, bounds: Sequence[Value]) -> Value:
+    if not isinstance(target, Items | StoredList):
+        hint = "loop over the indexes instead, as in `sum(a[k] for k in range(i, j))`"
+        if isinstance(target, Vector) or (isinstance(target, Array) and target.width):
+            hint = "take components of a vector by name, as in `.xy` or `.rgb`"
+        raise ctx.error(f"{describe(target)} cannot be sliced", hint)
+    start, stop, step = (None if b is NONE else constant(integer(ctx, b, "a slice")) for b in bounds)
+    if step == 0 or any(b is not NONE and constant(b) is None for b in bounds):
+        hint = "loop over the indexes instead"
+        raise ctx.error("a slice needs literal bounds, and a step other than 0", hint)
+    items = lists.contents(ctx, target)[start:stop:step]
+    return lists.make_list(ctx, items) if target.identity else lists.make_tuple(ctx, items)
+
+
+def assign_item(ctx: Context, target: Value, index: Value, value: Value) -> None:
+    if isinstance(target, StoredList) or (isinstance(target, Items) and target.identity):
+        lists.write(ctx, target, position_in(ctx, target, index), value)
+        return
+    hint = "only the items of a local list can be assigned"
+    if isinstance(target, Array):
+        hint = "a kernel computes one element: `return` it, and use the array that the call gives back"
+    elif isinstance(target, Vector | Matrix):
+        hint = "make a new one, as in `v = vec3(v.x, 0.0, v.z)`"
+    raise ctx.error(f"{describe(target)} is read-only", hint)

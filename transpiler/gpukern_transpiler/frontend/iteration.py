@@ -1,0 +1,154 @@
+"""Going through ranges, arrays, sequences and generators: as a loop, or unrolled."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+
+from .. import ir
+from ..types import I32, INT_MIN
+from . import flow, lists
+from .cells import Cell
+from .context import Context
+from .indexing import array_item, axis_length
+from .merging import stored_item
+from .numbers import constant, fixed_int, is_weak, known, to_int, type_of, widened
+from .values import (
+    Array,
+    Generator,
+    Indexed,
+    Items,
+    Known,
+    Literal,
+    Matrix,
+    Number,
+    Range,
+    Scalar,
+    StoredList,
+    Value,
+    Vector,
+    Visit,
+    describe,
+)
+
+_LONGEST_UNROLLED = 16
+
+
+def indexed(ctx: Context, value: Value) -> Indexed:
+    """`value`, as something whose items can be had by position."""
+    match value:
+        case Indexed():
+            return value
+        case Range():
+            return _range(ctx, value)
+        case Array():
+            return Indexed(axis_length(value, 0), lambda k: array_item(ctx, value, widened(ctx, k, I32)))
+        case StoredList():
+            return Indexed(Literal(value.shape[0]), lambda k: stored_item(ctx, value, widened(ctx, k, I32)))
+        case Items() | Vector() | Matrix():
+            items = value.items
+            unroll = len(items) <= _LONGEST_UNROLLED or len({_layout(item) for item in items}) > 1
+            unroll = unroll or _layout(items[0]) is None
+            return Indexed(
+                Literal(len(items)), lambda k: lists.pick(ctx, items, widened(ctx, k, I32)), unroll
+            )
+        case Generator():
+            hint = "make it a list, by writing square brackets around it"
+            raise ctx.error("a generator cannot be used here", hint)
+    hint = "to count up to it, write `range(...)`" if isinstance(value, Number) else None
+    raise ctx.error(f"{describe(value)} cannot be iterated over", hint, value)
+
+
+def _layout(item: Value) -> object:
+    """Equal for items that fit one table with no widening; None for one that fits no table."""
+    if isinstance(item, Number):
+        return type_of(item), is_weak(item)
+    if isinstance(item, Items | Vector | Matrix):
+        parts = tuple([_layout(part) for part in item.items])
+        return None if None in parts else (type(item), parts)
+    return None
+
+
+def _range(ctx: Context, span: Range) -> Indexed:
+    op = ctx.build.op
+    bounds = span.start, span.stop, span.step
+    start, stop, step = (to_int(ctx, bound) for bound in bounds)
+    ctx.check(op("ne", step, ir.ZERO), ir.FaultKind.VALUE, "the step of this range is zero")
+    if type(step) is ir.Const:
+        low, high = (start, stop) if step.value > 0 else (stop, start)
+    else:
+        rising = op("gt", step, ir.ZERO)
+        low, high = op("select", rising, start, stop), op("select", rising, stop, start)
+    cause = "the ends of this range are too far apart for int32"
+    if low is not ir.ZERO:
+        ctx.check(op("sub_fits", high, low), ir.FaultKind.OVERFLOW, cause)
+    count = op("sub", high, low)
+    if (stride := op("abs", step)) is not ir.ONE:
+        ctx.check(op("ne", step, ir.const(I32, INT_MIN)), ir.FaultKind.OVERFLOW, cause)
+        count = op("add", op("floordiv", op("sub", op("max", count, ir.ZERO), ir.ONE), stride), ir.ONE)
+
+    present = [fact for fact in map(known, bounds) if fact is not None]
+    size = None
+    if len(present) == 3 and present[2].value and all(abs(fact.value) <= 2**31 for fact in present):
+        guards = present[0].guards | present[1].guards | present[2].guards
+        size = Known(len(range(*[fact.value for fact in present])), guards)
+
+    def item(k: Number) -> Value:
+        if isinstance(k, Literal):  # unrolled, so the bounds are guarded
+            first, _, distance = (fixed_int(ctx, bound, "the size of a list") for bound in bounds)
+            return Literal(first + k.value * distance)
+        return Scalar(op("add", start, op("mul", widened(ctx, k, I32), step)))
+
+    return Indexed(Scalar(count, weak=True, known=size), item)
+
+
+def each(
+    ctx: Context,
+    iterable: Value,
+    visit: Visit,
+    written: Sequence[Cell] = (),
+    fixed: bool = False,
+    targets: Sequence[Cell] = (),
+) -> None:
+    """Visit each item. With `fixed` there is no loop, so every item is visited at compile time."""
+    if isinstance(iterable, Generator):
+        iterable.run(visit, written, fixed)
+        return
+    sequence, node, site = indexed(ctx, iterable), ctx.node, ctx.site
+    size = fixed_int(ctx, sequence.count, "the size of a list") if fixed else constant(sequence.count)
+    if not fixed and (size is None or not sequence.unroll):
+        count = widened(ctx, sequence.count, I32)
+        flow.loop(ctx, count, lambda index: visit(sequence.item(Scalar(index))), written, targets)
+        return
+
+    def step(k: int) -> None:
+        ctx.site, ctx.node = site, node
+        ctx.site = ctx.site_of(node, k + 1)
+        ctx.spend(1)
+        visit(sequence.item(Literal(k) if fixed else Scalar(ir.const(I32, k))))
+
+    lists.check_size(ctx, size)
+    flow.in_turn(ctx, deque(range(size)), step)
+    ctx.site, ctx.node = site, node
+
+
+def collect(ctx: Context, iterable: Value) -> Sequence[Value]:
+    """Every item of something whose size is known at compile time."""
+    if isinstance(iterable, Items):
+        return iterable.items
+    items: list[Value] = []
+
+    def add(item: Value) -> None:
+        items.append(item)
+        lists.check_size(ctx, len(items))
+
+    each(ctx, iterable, add, fixed=True)
+    return items
+
+
+def storable(ctx: Context, value: Value) -> Value:
+    """`value`, unless it is an iterator: those get used up, which a variable would have to track."""
+    if isinstance(value, Generator | Indexed):
+        hint = "loop over it or pass it to `sum`, `min` and the like where it is made, or put `list(...)` around it"
+        raise ctx.error(f"{describe(value)} cannot be kept for later in a kernel", hint)
+    return value

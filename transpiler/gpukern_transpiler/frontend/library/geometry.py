@@ -1,0 +1,169 @@
+"""Vectors, matrices and the functions that shaders have. Their meaning is in `language`, as plain Python."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ... import ir, language
+from ...types import I32
+from .. import lists, operators, vectors
+from ..arithmetic import binary, compare, extreme, select
+from ..context import Context
+from ..indexing import array_item
+from ..iteration import collect
+from ..numbers import as_float, number
+from ..results import components
+from ..values import Array, Items, Literal, Matrix, Number, Scalar, StoredList, Value, Vector, kind_name
+from ..vectors import as_vector, componentwise, float_vector
+from .maths import apply_record
+from .registry import implements
+
+
+def _register_constructors(width: int) -> None:
+    @implements(language.NAMES[f"vec{width}"])
+    def vec(ctx: Context, *parts: Value) -> Value:
+        numbers = components(ctx, parts, f"`vec{width}`")
+        if len(numbers) not in (1, width):
+            raise ctx.error(f"`vec{width}` takes 1 or {width} components, not {len(numbers)}", None, *parts)
+        return float_vector(ctx, numbers * (width // len(numbers)))
+
+    @implements(language.NAMES[f"mat{width}"])
+    def mat(ctx: Context, *rows: Value) -> Value:
+        given = list(rows)
+        if len(rows) == 1 and isinstance(whole := rows[0], Array) and whole.rank == 2:
+            holds = ctx.build.op("eq", ir.length(whole.slot, whole.type.rank - 2), ir.const(I32, width))
+            ctx.check(holds, ir.FaultKind.VALUE, f"`{whole.name}` does not have {width} rows")
+            given = [array_item(ctx, whole, ir.const(I32, k)) for k in range(width)]
+        elif len(rows) == 1 and not isinstance(rows[0], Number):
+            given = list(collect(ctx, rows[0]))
+        parts = [components(ctx, [row], f"`mat{width}`") for row in given]
+        if [len(part) for part in parts] not in ([width] * width, [1] * width**2):
+            cause = f"`mat{width}` takes {width} rows of {width} numbers, or {width**2} numbers row by row"
+            raise ctx.error(cause, None, *rows)
+        numbers = [item for part in parts for item in part]
+        return Matrix(tuple([float_vector(ctx, numbers[k : k + width]) for k in range(0, width**2, width)]))
+
+
+for _width in (2, 3, 4):
+    _register_constructors(_width)
+
+
+def _point(ctx: Context, value: Value, role: str) -> Number | Vector:
+    if isinstance(value, StoredList):
+        value = Items(tuple(lists.contents(ctx, value)))
+    return value if isinstance(value, Number) else as_vector(ctx, value, role)
+
+
+def _each(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
+    return componentwise(ctx, role, function, *[_point(ctx, value, role) for value in values])
+
+
+def _floats(ctx: Context, value: Value, role: str) -> Value:
+    return _each(ctx, role, lambda x: Scalar(as_float(ctx, x)), value)
+
+
+@implements(language.dot)
+def _dot(ctx: Context, a: Value, b: Value) -> Number:
+    products = _each(ctx, "`dot`", lambda x, y: binary(ctx, "*", x, y), a, b)
+    if not isinstance(products, Vector):
+        return number(ctx, products)
+    total: Number = products.items[0]
+    for product in products.items[1:]:
+        total = binary(ctx, "+", total, product)
+    return total
+
+
+@implements(np.dot)
+def _numpy_dot(ctx: Context, a: Value, b: Value) -> Value:
+    if isinstance(a, Matrix) or isinstance(b, Matrix):
+        return vectors.matmul(ctx, a, b)
+    return vectors.dot(ctx, as_vector(ctx, a, "`np.dot`"), as_vector(ctx, b, "`np.dot`"), "`np.dot`")
+
+
+@implements(language.cross)
+def _cross(ctx: Context, a: Value, b: Value) -> Value:
+    u, v = as_vector(ctx, a, "`cross`"), as_vector(ctx, b, "`cross`")
+    if len(u.items) != 3 or len(v.items) != 3:
+        raise ctx.error(f"`cross` needs two vec3, not {kind_name(u)} and {kind_name(v)}", None, a, b)
+    p, q = u.items, v.items
+    pairs = [
+        (binary(ctx, "*", p[i], q[j]), binary(ctx, "*", p[j], q[i])) for i, j in ((1, 2), (2, 0), (0, 1))
+    ]
+    return vectors.vector(ctx, [binary(ctx, "-", *pair) for pair in pairs])
+
+
+@implements(language.length)
+def _length(ctx: Context, v: Value) -> Number:
+    floats = _floats(ctx, v, "`length`")
+    return apply_record(ctx, math.sqrt, _dot(ctx, floats, floats))
+
+
+@implements(language.distance, math.dist)
+def _distance(ctx: Context, a: Value, b: Value) -> Value:
+    return _length(
+        ctx, operators.binary(ctx, "-", _floats(ctx, a, "`distance`"), _floats(ctx, b, "`distance`"))
+    )
+
+
+@implements(language.normalize)
+def _normalize(ctx: Context, v: Value) -> Value:
+    return operators.binary(ctx, "/", _point(ctx, v, "`normalize`"), _length(ctx, v))
+
+
+@implements(language.reflect)
+def _reflect(ctx: Context, incident: Value, normal: Value) -> Value:
+    twice = binary(ctx, "*", Literal(2.0), _dot(ctx, normal, incident))
+    return _each(
+        ctx, "`reflect`", lambda i, n: binary(ctx, "-", i, binary(ctx, "*", twice, n)), incident, normal
+    )
+
+
+@implements(language.mix)
+def _mix(ctx: Context, a: Value, b: Value, t: Value) -> Value:
+    def mix(a: Number, b: Number, t: Number) -> Number:
+        rest = binary(ctx, "*", a, binary(ctx, "-", Literal(1.0), t))
+        return binary(ctx, "+", rest, binary(ctx, "*", Scalar(as_float(ctx, b)), t))
+
+    return _each(ctx, "`mix`", mix, a, b, t)
+
+
+def _clamped(ctx: Context, x: Number, low: Number, high: Number) -> Number:
+    return extreme(ctx, "min", extreme(ctx, "max", x, low), high)
+
+
+@implements(language.clamp)
+def _clamp(ctx: Context, x: Value, low: Value, high: Value) -> Value:
+    return _each(ctx, "`clamp`", lambda *numbers: _clamped(ctx, *numbers), x, low, high)
+
+
+@implements(language.smoothstep)
+def _smoothstep(ctx: Context, low: Value, high: Value, x: Value) -> Value:
+    def smoothstep(*numbers: Number) -> Number:
+        low, high, x = (Scalar(as_float(ctx, n)) for n in numbers)
+        ratio = binary(ctx, "/", binary(ctx, "-", x, low), binary(ctx, "-", high, low))
+        t = _clamped(ctx, ratio, Literal(0.0), Literal(1.0))
+        return binary(
+            ctx, "*", binary(ctx, "*", t, t), binary(ctx, "-", Literal(3), binary(ctx, "*", Literal(2), t))
+        )
+
+    return _each(ctx, "`smoothstep`", smoothstep, low, high, x)
+
+
+@implements(language.step)
+def _step(ctx: Context, edge: Value, x: Value) -> Value:
+    def step(edge: Number, x: Number) -> Number:
+        return select(ctx, compare(ctx, "<", x, edge), Literal(0.0), Literal(1.0))
+
+    return _each(ctx, "`step`", step, edge, x)
+
+
+@implements(language.fract)
+def _fract(ctx: Context, x: Value) -> Value:
+    def fract(x: Number) -> Number:
+        value = as_float(ctx, x)
+        return Scalar(ctx.build.op("sub", value, ctx.build.op("floor", value)))
+
+    return _each(ctx, "`fract`", fract, x)

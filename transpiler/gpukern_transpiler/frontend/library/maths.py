@@ -1,0 +1,298 @@
+"""The functions of `math` and NumPy: those that are one intrinsic, and those made of several."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ... import ir, language
+from ...intrinsics import INTRINSICS, Intrinsic
+from ...types import BOOL, F32, I32, U32
+from .. import arithmetic, operators
+from ..context import Context
+from ..numbers import as_float, common_type, convert, integer, nonzero, number, promote, to_int, type_of
+from ..operators import boolean
+from ..values import NONE, Items, Literal, Number, Scalar, Value
+from ..vectors import componentwise
+from .registry import implements
+
+_RECORDS: dict[Any, list[Intrinsic]] = {}
+for _record in INTRINSICS.values():
+    for _function in _record.python:
+        _RECORDS.setdefault(_function, []).append(_record)
+
+
+def apply_record(ctx: Context, function: Any, *args: Number) -> Number:
+    """Call one of the functions that an intrinsic lists as its own."""
+    records, name = _RECORDS[function], f"`{function.__name__}`"
+    common = common_type(args)
+    exact = [r for r in records if common and all(type is common[0] for type in r.parameters)]
+    record = (exact or records)[0]
+    if len(args) != len(record.parameters):
+        plural = "s" * (len(record.parameters) != 1)
+        raise ctx.error(f"{name} takes {len(record.parameters)} argument{plural}, not {len(args)}")
+    for arg, type in zip(args, record.parameters, strict=True):
+        if type is not F32:
+            integer(ctx, arg, name)
+    literals = [arg.value for arg in args if isinstance(arg, Literal)]
+    if len(literals) == len(args) and (folded := _fold(function, record, literals)) is not None:
+        return folded
+    operands = [
+        as_float(ctx, arg) if type is F32 else to_int(ctx, arg, type)
+        for arg, type in zip(args, record.parameters, strict=True)
+    ]
+    return Scalar(ctx.build.op(record.name, *operands))
+
+
+def _fold(function: Any, record: Intrinsic, values: Sequence[Any]) -> Literal | None:
+    try:
+        with np.errstate(all="ignore"):
+            result = function(
+                *[float(v) if t is F32 else v for v, t in zip(values, record.parameters, strict=True)]
+            )
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+    return Literal(result.item() if isinstance(result, np.generic) else result)
+
+
+def _register(function: Any, lower: Callable[..., Number], count: int | None = None) -> None:
+    """Register a function of `count` numbers. NumPy's also work on each component of vectors."""
+    name = f"`{function.__name__}`"
+
+    @implements(function)
+    def call(ctx: Context, *numbers: Value) -> Value:
+        if count is not None and len(numbers) != count:
+            raise ctx.error(f"{name} takes {count} argument{'s' * (count != 1)}, not {len(numbers)}")
+        if getattr(math, function.__name__, None) is not function:
+            return componentwise(ctx, name, lambda *parts: lower(ctx, *parts), *numbers)
+        for value in numbers:
+            if not isinstance(value, Number) and hasattr(np, function.__name__):
+                componentwise(ctx, name, lambda x: x, value)  # refuses what NumPy's would refuse too
+                raise ctx.error(
+                    f"`math.{name[1:]} takes numbers only", f"`np.{name[1:]} takes vectors", value
+                )
+        return lower(ctx, *[number(ctx, value, name) for value in numbers])
+
+
+def _of_numbers(
+    *functions: Any, count: int | None
+) -> Callable[[Callable[..., Number]], Callable[..., Number]]:
+    def register(lower: Callable[..., Number]) -> Callable[..., Number]:
+        for function in functions:
+            _register(function, lower, count)
+        return lower
+
+    return register
+
+
+def _record_of(function: Any) -> Callable[..., Number]:
+    return lambda ctx, *args: apply_record(ctx, function, *args)
+
+
+for _function in _RECORDS:
+    _register(_function, _record_of(_function))
+
+# What follows adds to those, or replaces one whose record covers only part of it.
+
+
+def _operator(symbol: str) -> Callable[..., Number]:
+    if symbol in ("<", "<=", ">", ">=", "==", "!="):
+        return lambda ctx, a, b: boolean(arithmetic.compare(ctx, symbol, a, b))
+    return lambda ctx, a, b: arithmetic.binary(ctx, symbol, a, b)
+
+
+_TWINS: dict[str, Any] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "//": np.floor_divide,
+    "%": np.remainder,
+    "**": np.power,
+    "&": np.bitwise_and,
+    "|": np.bitwise_or,
+    "^": np.bitwise_xor,
+    "<<": np.left_shift,
+    ">>": np.right_shift,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+}
+for _symbol, _function in _TWINS.items():
+    _register(_function, _operator(_symbol), 2)
+
+
+def _logical(name: str) -> Callable[..., Number]:
+    return lambda ctx, *args: boolean(ctx.build.op(name, *[nonzero(ctx, arg) for arg in args]))
+
+
+for _name in ("and", "or", "xor", "not"):
+    _register(getattr(np, f"logical_{_name}"), _logical(_name), 1 if _name == "not" else 2)
+
+_register(abs, lambda ctx, x: arithmetic.unary(ctx, "abs", x), 1)
+_register(np.absolute, lambda ctx, x: arithmetic.unary(ctx, "abs", x), 1)
+_register(np.negative, lambda ctx, x: arithmetic.unary(ctx, "-", x), 1)
+_register(np.square, lambda ctx, x: arithmetic.binary(ctx, "*", x, x), 1)
+
+
+@_of_numbers(math.pow, np.float_power, count=2)
+def _float_power(ctx: Context, x: Number, y: Number) -> Number:
+    if isinstance(x, Literal) and isinstance(y, Literal):
+        return apply_record(ctx, math.pow, x, y)
+    return Scalar(arithmetic.float_power(ctx, as_float(ctx, x), y))
+
+
+@implements(pow)
+def _pow(ctx: Context, base: Value, exp: Value, mod: Value = NONE) -> Value:
+    if mod is not NONE:
+        raise ctx.error(
+            "`pow` takes no modulus in a kernel", "square and multiply in a loop, with `%` at each step"
+        )
+    return operators.binary(ctx, "**", base, exp)
+
+
+@implements(divmod, np.divmod)
+def _divmod(ctx: Context, a: Value, b: Value, /) -> Value:
+    return Items((operators.binary(ctx, "//", a, b), operators.binary(ctx, "%", a, b)))
+
+
+@_of_numbers(math.log, count=None)
+def _log(ctx: Context, *args: Number) -> Number:
+    if len(args) != 2:
+        return apply_record(ctx, math.log, *args)
+    x, base = args
+    if isinstance(base, Literal) and base.value in (2, 10) and not isinstance(x, Literal):
+        return apply_record(ctx, math.log2 if base.value == 2 else math.log10, x)
+    return arithmetic.binary(ctx, "/", apply_record(ctx, math.log, x), apply_record(ctx, math.log, base))
+
+
+@_of_numbers(math.hypot, count=None)
+def _hypot(ctx: Context, *args: Number) -> Number:
+    padded: list[Number] = [*args, Literal(0.0), Literal(0.0)]
+    return reduce(lambda a, b: apply_record(ctx, math.hypot, a, b), padded[: max(len(args), 2)])
+
+
+def _gcd(ctx: Context, a: Number, b: Number) -> Number:
+    promote(ctx, integer(ctx, a, "`gcd`"), integer(ctx, b, "`gcd`"))
+    result = apply_record(ctx, math.gcd, a, b)
+    if type_of(result) is I32 and ctx.options.overflow == "raise":  # only 2**31 can come out negative
+        holds = arithmetic.compare(ctx, ">=", result, Literal(0))
+        ctx.check(holds, ir.FaultKind.OVERFLOW, "the result of `gcd` does not fit in int32")
+    return result
+
+
+def _lcm(ctx: Context, a: Number, b: Number) -> Number:
+    divisor = arithmetic.extreme(ctx, "max", _gcd(ctx, a, b), Literal(1))
+    return arithmetic.unary(
+        ctx, "abs", arithmetic.binary(ctx, "*", arithmetic.binary(ctx, "//", a, divisor), b)
+    )
+
+
+def _folding(step: Callable[[Context, Number, Number], Number], start: int) -> Callable[..., Number]:
+    def lower(ctx: Context, *args: Number) -> Number:
+        padded: list[Number] = [*args, Literal(start), Literal(start)]
+        return reduce(lambda a, b: step(ctx, a, b), padded[: max(len(args), 2)])
+
+    return lower
+
+
+_register(math.gcd, _folding(_gcd, 0))
+_register(math.lcm, _folding(_lcm, 1))
+_register(np.gcd, _gcd, 2)
+_register(np.lcm, _lcm, 2)
+
+
+@_of_numbers(math.isqrt, count=1)
+def _isqrt(ctx: Context, n: Number) -> Number:
+    holds = arithmetic.compare(ctx, ">=", integer(ctx, n, "`isqrt`"), Literal(0))
+    ctx.check(holds, ir.FaultKind.VALUE, "`isqrt` of a negative number")
+    return apply_record(ctx, math.isqrt, n)
+
+
+def _extreme(function: Any, which: str) -> Callable[..., Number]:
+    def lower(ctx: Context, a: Number, b: Number) -> Number:
+        if F32 in (type_of(a), type_of(b)):
+            return apply_record(ctx, function, a, b)
+        return arithmetic.extreme(ctx, which, a, b)
+
+    return lower
+
+
+for _function, _name in ((np.minimum, "min"), (np.fmin, "min"), (np.maximum, "max"), (np.fmax, "max")):
+    _register(_function, _extreme(_function, _name), 2)
+
+
+@implements(np.clip)
+def _clip(ctx: Context, a: Value, a_min: Value, a_max: Value) -> Value:
+    def limit(value: Value, bound: Value, function: Any, which: str) -> Value:
+        lower = _extreme(function, which)
+        return (
+            value
+            if bound is NONE
+            else componentwise(ctx, "`clip`", lambda x, y: lower(ctx, x, y), value, bound)
+        )
+
+    return limit(limit(a, a_min, np.maximum, "max"), a_max, np.minimum, "min")
+
+
+@_of_numbers(np.where, count=3)
+def _where(ctx: Context, condition: Number, a: Number, b: Number) -> Number:
+    return arithmetic.select(ctx, nonzero(ctx, condition), a, b)
+
+
+@_of_numbers(np.sign, language.sign, count=1)
+def _sign(ctx: Context, x: Number) -> Number:
+    op, type = ctx.build.op, I32 if type_of(x) is BOOL else type_of(x)
+    value, zero = convert(ctx, x, type), ir.const(type, 0)
+    rest = zero if type is not F32 else op("select", op("eq", value, zero), zero, value)  # NaN stays
+    if type is not U32:
+        rest = op("select", op("lt", value, zero), ir.const(type, -1), rest)
+    return Scalar(op("select", op("gt", value, zero), ir.const(type, 1), rest))
+
+
+@implements(math.modf)
+def _modf(ctx: Context, x: Value, /) -> Value:
+    op, value = ctx.build.op, as_float(ctx, number(ctx, x, "`modf`"))
+    whole = op("trunc", value)
+    fraction = op("select", op("isinf", value), ir.const(F32, 0), op("sub", value, whole))
+    return Items((Scalar(op("copysign", fraction, value)), Scalar(whole)))
+
+
+def _close(ctx: Context, values: Sequence[Value], symmetric: bool) -> ir.Value:
+    op = ctx.build.op
+    a, b, relative, absolute = (as_float(ctx, number(ctx, value, "`isclose`")) for value in values)
+    if symmetric:
+        allowed = op("maximum", op("mul", relative, op("maximum", op("abs", a), op("abs", b))), absolute)
+    else:
+        allowed = op("add", absolute, op("mul", relative, op("abs", b)))
+    finite = op("and", op("isfinite", a), op("isfinite", b))
+    return op("or", op("eq", a, b), op("and", finite, op("le", op("abs", op("sub", a, b)), allowed)))
+
+
+_MATH_TOLERANCES, _NUMPY_TOLERANCES = (Literal(1e-9), Literal(0.0)), (Literal(1e-5), Literal(1e-8))
+
+
+@implements(math.isclose)
+def _isclose(
+    ctx: Context,
+    a: Value,
+    b: Value,
+    *,
+    rel_tol: Value = _MATH_TOLERANCES[0],
+    abs_tol: Value = _MATH_TOLERANCES[1],
+) -> Value:
+    return boolean(_close(ctx, [a, b, rel_tol, abs_tol], symmetric=True))
+
+
+@implements(np.isclose)
+def _numpy_isclose(
+    ctx: Context, a: Value, b: Value, rtol: Value = _NUMPY_TOLERANCES[0], atol: Value = _NUMPY_TOLERANCES[1]
+) -> Value:
+    return boolean(_close(ctx, [a, b, rtol, atol], symmetric=False))

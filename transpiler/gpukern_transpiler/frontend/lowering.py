@@ -1,0 +1,76 @@
+"""From a call of a kernel to its program."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import ir, source
+from ..errors import CompileError
+from ..interface import Lowered, Path, Request
+from . import calls, captures, coordinates, results, statements, syntax
+from .cells import Scope
+from .context import MAX_SIZE, Context, Frame, Hints, Restart
+from .values import Host
+
+_MOST_WORK = 3 * MAX_SIZE  # over all attempts
+
+
+def lower(request: Request) -> Lowered:
+    """Compile a kernel for the kinds of its present arguments and captures."""
+    hints = Hints(2 if request.options.graphical else request.options.rank)
+    work = 0
+    while True:
+        ctx = Context(request, hints, statements.run_body, calls.apply)
+        try:
+            return _attempt(ctx)
+        except Restart:
+            pass
+        except CompileError:
+            if not ctx.stale:  # otherwise it may come from a type that has since been corrected
+                raise
+        except RecursionError:
+            cause = "the kernel's code or data is nested too deeply"
+            raise CompileError(ctx.build.span, cause, "flatten it") from None
+        work += ctx.work + ctx.build.size
+        if work > _MOST_WORK:
+            hint = "start each list with items of its final type, such as `[0.0] * n`, or split the kernel"
+            raise CompileError(ctx.span(), "the kernel is too large to work out the types of its lists", hint)
+
+
+def _attempt(ctx: Context) -> Lowered:
+    request, bindings = ctx.request, ctx.bindings
+    function: Any = request.function
+    code = source.read(function)
+    host = Host(function, Path(None, "function"), code.name)
+    bindings.guard(host.path, "code", function.__code__)
+    ctx.frame = Frame(function, code, code.name, None, None, ctx.journal.cell("result"))
+    ctx.scope = Scope(host, None, 0)
+
+    if starred := code.node.args.vararg or code.node.args.kwarg:
+        ctx.node = starred
+        raise ctx.error("a kernel cannot take `*` or `**` parameters", "name each of its parameters")
+    arguments = {}
+    for position, parameter in enumerate(syntax.parameters(code.node)):
+        ctx.node = parameter
+        arguments[parameter.arg] = captures.argument(ctx, position, parameter.arg)
+    for name in ctx.mapped:
+        captures.registered(ctx, name)
+
+    result = calls.run_function(ctx, code.node, arguments, lambda value: results.returned(ctx, value))
+    if ctx.stale:
+        raise Restart
+    if ctx.deferred:
+        raise ctx.deferred[0]
+    outputs, values = results.outputs(ctx, result)
+    program = ir.Program(
+        request.options.name,
+        coordinates.final_rank(ctx),
+        tuple([ir.ScalarInput(name, type) for (_, type), (_, name) in bindings.scalars.items()]),
+        tuple([ir.ArrayInput(array.name, array.type) for array in bindings.arrays.values()]),
+        tuple(outputs),
+        ctx.build.end(values),
+    )
+    scalars = tuple([path for path, _ in bindings.scalars])
+    return Lowered(
+        program, tuple(bindings.guards.values()), scalars, tuple(bindings.arrays), tuple(bindings.direct)
+    )

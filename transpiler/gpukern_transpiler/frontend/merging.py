@@ -1,0 +1,339 @@
+"""Values where paths meet.
+
+A *kind* is a value read only for its structure and types. `widen` finds the kind that covers two values,
+`flatten` lists a value's numbers in that kind, and `rebuild` puts the merged numbers back together.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import prod
+
+from .. import ir
+from ..types import BOOL, I32, Type
+from .cells import Cell, other_names
+from .context import Context
+from .numbers import MIXED_SIGNS, common_type, is_weak, literal_fits, type_of, widened
+from .values import (
+    DONT_CARE,
+    NONE,
+    TRUE,
+    UNSET,
+    Array,
+    Closure,
+    Host,
+    Input,
+    Items,
+    ListIdentity,
+    Literal,
+    Marker,
+    Matrix,
+    MaybeSet,
+    Method,
+    Number,
+    Range,
+    Record,
+    Scalar,
+    StoredList,
+    Text,
+    Unusable,
+    Value,
+    Vector,
+    describe,
+    kind_name,
+)
+from .vectors import settled
+
+MAYBE_UNSET = Unusable(
+    "may be unset here", "give it a value before the `if` or loop that sets it", missing=True
+)
+_SHARED_LIST = Unusable(
+    "may be one of several lists that are written and have other names",
+    "copy the list with `list(...)`, or make the choice where it is indexed",
+)
+
+
+def _placeholder(type: Type, weak: bool = False) -> Scalar:
+    return Scalar(ir.undefined(type), weak)
+
+
+def _vector_kind(array: Array) -> Vector:
+    return Vector((_placeholder(array.type.element),) * (array.width or 0))
+
+
+def _copy_kind(stored: StoredList) -> Items:
+    kind = stored.item
+    for axis in reversed(range(len(stored.shape))):
+        kind = Items((kind,) * stored.shape[axis], stored.identity, is_row=axis > 0)
+    assert isinstance(kind, Items)
+    return kind
+
+
+def _parts(value: Value) -> Sequence[Value]:
+    """The values directly inside a structure."""
+    match value:
+        case Vector() | Matrix() | Items():
+            return value.items
+        case Record():
+            return [value.entries[key] for key in sorted(value.entries)]
+        case MaybeSet():
+            return value.value, value.is_set
+        case Range():
+            return value.start, value.stop, value.step
+        case Array():
+            return [Scalar(part) for part in (*value.indices, value.inside)]
+        case StoredList():
+            return [Scalar(value.offset)]
+    return ()
+
+
+def _assemble(like: Value, parts: Sequence[Value]) -> Value:
+    scalars = [part for part in parts if isinstance(part, Scalar)]
+    match like:
+        case Vector():
+            return Vector(tuple(scalars))
+        case Matrix():
+            return Matrix(tuple([part for part in parts if isinstance(part, Vector)]))
+        case Items():
+            return Items(tuple(parts), like.identity, like.is_row, like.fields, like.per_axis)
+        case Record():
+            by_key = dict(zip(sorted(like.entries), parts, strict=True))
+            return Record({key: by_key[key] for key in like.entries})
+        case MaybeSet():
+            return MaybeSet(parts[0], scalars[-1])
+        case Range():
+            return Range(*[part for part in parts if isinstance(part, Number)])
+        case Array():
+            return replace(like, indices=tuple([s.value for s in scalars[:-1]]), inside=scalars[-1].value)
+        case StoredList():
+            return replace(like, offset=scalars[0].value)
+    return like
+
+
+def loosen(value: Value) -> Value:
+    """The kind of a value whose numbers will all change, so that none is kept as a literal."""
+    if isinstance(value, Scalar):
+        return value
+    if isinstance(value, Number):
+        kind = _placeholder(type_of(value), is_weak(value))
+        kind.from_zero = isinstance(value, Literal) and value.value == 0
+        return kind
+    if isinstance(value, Items | Record | MaybeSet):
+        return _assemble(value, [loosen(part) for part in _parts(value)])
+    return value
+
+
+def is_numeric(kind: Value) -> bool:
+    """Whether it is only numbers, vectors, matrices and tuples of those."""
+    if isinstance(kind, Items):
+        return kind.identity is None and all(map(is_numeric, kind.items))
+    return isinstance(kind, Number | Vector | Matrix)
+
+
+def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Value:
+    """The kind that covers both, which is `a` itself if that will do."""
+    if a is DONT_CARE or b is DONT_CARE:
+        a = b = b if a is DONT_CARE else a
+    if isinstance(a, Number) and isinstance(b, Number):
+        return _widen_numbers(a, b)
+    if isinstance(a, Unusable) or isinstance(b, Unusable):
+        return a if isinstance(a, Unusable) else b
+    if a is UNSET or b is UNSET:
+        return UNSET if a is b else MAYBE_UNSET
+    if isinstance(a, MaybeSet) != isinstance(b, MaybeSet):
+        a, b = (x if isinstance(x, MaybeSet) else MaybeSet(x, TRUE) for x in (a, b))
+    elif isinstance(a, StoredList) or isinstance(b, StoredList):
+        lists = _as_one_list(ctx, a, variable, b), _as_one_list(ctx, b, variable, a)
+        if _SHARED_LIST in lists:
+            return _SHARED_LIST
+        a, b = lists
+    elif not _alike(ctx, a, b):
+        a, b = _as_vector_kind(a, b), _as_vector_kind(b, a)
+    if not _alike(ctx, a, b):
+        return _conflict(a, b)
+
+    before = _parts(a)
+    ctx.work += len(before) // 4
+    parts = [widen(ctx, x, y, variable) for x, y in zip(before, _parts(b), strict=True)]
+    for part in parts:
+        if isinstance(part, Unusable):
+            return part
+    if isinstance(a, Items) and isinstance(b, Items) and a.identity and b.identity:
+        sites, repeats = a.identity.sites | b.identity.sites, a.identity.repeats or b.identity.repeats
+        if sites != a.identity.sites or repeats != a.identity.repeats:
+            holders = {**a.identity.holders, **b.identity.holders}
+            return Items(tuple(parts), ListIdentity(sites, repeats, holders), a.is_row)
+    return a if all(x is y for x, y in zip(before, parts, strict=True)) else _assemble(a, parts)
+
+
+def _widen_numbers(a: Number, b: Number) -> Value:
+    if a is b or (isinstance(a, Input) and isinstance(b, Input) and a.path == b.path):
+        return a
+    literals = [x.value for x in (a, b) if isinstance(x, Literal)]
+    if len(literals) == 2 and literals[0] == literals[1] and repr(literals[0]) == repr(literals[1]):
+        return a
+    common = common_type((a, b))
+    if common is None:
+        return Unusable("is an int32 on one path and a uint32 on another", MIXED_SIGNS)
+    type, weak = common
+    if not all(literal_fits(literal, type) for literal in literals):
+        return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
+    if isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak):
+        return a
+    return _placeholder(type, weak)
+
+
+def _as_one_list(ctx: Context, value: Value, variable: Cell | None, other: Value) -> Value:
+    """A written list keeps its tables if both paths have the same ones. Otherwise it is copied."""
+    if not isinstance(value, StoredList):
+        return value
+    visible = value.depth <= ctx.journal.depth
+    if visible and isinstance(other, StoredList) and other.tables is value.tables:
+        return value
+    return _SHARED_LIST if value.is_row or (visible and other_names(value, variable)) else _copy_kind(value)
+
+
+def _as_vector_kind(value: Value, other: Value) -> Value:
+    if isinstance(value, Array) and value.width:
+        return _vector_kind(value)
+    if isinstance(value, Scalar) and value.from_zero:
+        other = _vector_kind(other) if isinstance(other, Array) else other
+        if isinstance(other, Vector) and other.items:
+            return Vector((_placeholder(value.value.type, value.weak),) * len(other.items))
+    return value
+
+
+def _alike(ctx: Context, a: Value, b: Value) -> bool:
+    """Whether two values differ only in their parts."""
+    match a, b:
+        case (Vector(), Vector()) | (Matrix(), Matrix()):
+            return len(_parts(a)) == len(_parts(b))
+        case Items() as x, Items() as y:
+            return len(x.items) == len(y.items) and (x.identity is None) == (y.identity is None)
+        case Record() as x, Record() as y:
+            return x.entries.keys() == y.entries.keys()
+        case Array() as x, Array() as y:
+            return x.slot == y.slot and x.rank == y.rank
+        case StoredList() as x, StoredList() as y:
+            return x.shape == y.shape
+        case (MaybeSet(), MaybeSet()) | (Range(), Range()):
+            return True
+        case Text() as x, Text() as y:
+            return x.value == y.value
+        case Host() as x, Host() as y:
+            return x.path == y.path
+        case Closure() as x, _:
+            return a is b and x.depth <= ctx.journal.depth
+    return a is b and isinstance(a, Marker | Method)
+
+
+def _conflict(a: Value, b: Value) -> Unusable:
+    cause = f"is {describe(a)} on one path and {describe(b)} on another"
+    hint = "give it the same kind of value on every path"
+    if isinstance(a, Array) and isinstance(b, Array):
+        hint = "choose between their elements instead, as in `a[i] if ... else b[i]`"
+    elif isinstance(a, Closure | Host) and isinstance(b, Closure | Host):
+        cause = "is a different function or object on different paths"
+        hint = "use it inside each branch, and choose between the results"
+    elif isinstance(a, Number) and isinstance(b, Vector):
+        hint = f"make both vectors, as in `{kind_name(b)[2:]}(0.0)`"
+    return Unusable(cause, hint, missing=a is NONE or b is NONE)
+
+
+def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> list[ir.Value]:
+    """Append the numbers of `value` that `kind` leaves open."""
+    if isinstance(kind, Scalar):
+        type = kind.value.type
+        into.append(widened(ctx, value, type) if isinstance(value, Number) else ir.undefined(type))
+        return into
+    kinds = _parts(kind)
+    if not kinds:
+        return into
+    if value is DONT_CARE or (isinstance(kind, Vector) and isinstance(value, Number)):
+        parts: Sequence[Value] = [value] * len(kinds)
+    elif isinstance(kind, MaybeSet) and not isinstance(value, MaybeSet):
+        parts = value, TRUE
+    elif isinstance(kind, Items) and isinstance(value, StoredList):
+        parts = [stored_item(ctx, value, ir.const(I32, k)) for k in range(len(kinds))]
+    else:
+        parts = _parts(settled(ctx, value) if isinstance(kind, Vector) else value)
+    for part, part_kind in zip(parts, kinds, strict=True):
+        flatten(ctx, part, part_kind, into)
+    return into
+
+
+def rebuild(ctx: Context, kind: Value, numbers: Iterator[ir.Value]) -> Value:
+    """The value of that kind which holds the next `numbers`."""
+    if isinstance(kind, Scalar):
+        return Scalar(next(numbers), kind.weak, None, kind.from_zero)
+    value = _assemble(kind, [rebuild(ctx, part, numbers) for part in _parts(kind)])
+    return as_list(ctx, value) if isinstance(value, Items) and not value.is_row else value
+
+
+def choose(ctx: Context, condition: ir.Value, a: Value, b: Value, variable: Cell | None = None) -> Value:
+    """One of two values that are both at hand."""
+    if condition is ir.TRUE or a is b or b is DONT_CARE:
+        return a
+    if condition is ir.FALSE or a is DONT_CARE:
+        return b
+    assert condition.type is BOOL
+    kind = widen(ctx, a, b, variable)
+    pairs = zip(flatten(ctx, a, kind, []), flatten(ctx, b, kind, []), strict=True)
+    return rebuild(ctx, kind, iter([ctx.build.op("select", condition, x, y) for x, y in pairs]))
+
+
+def stored_item(ctx: Context, stored: StoredList, index: ir.Value) -> Value:
+    """An item or a row of a written list. The index is in range."""
+    offset = stored_offset(ctx, stored, index)
+    if len(stored.shape) > 1:
+        return replace(stored, shape=stored.shape[1:], offset=offset, is_row=True)
+    return rebuild(ctx, stored.item, iter([ctx.build.read(table, offset) for table in stored.tables]))
+
+
+def stored_offset(ctx: Context, stored: StoredList, index: ir.Value) -> ir.Value:
+    op = ctx.build.op
+    return op("add", stored.offset, op("mul", index, ir.const(I32, prod(stored.shape[1:]))))
+
+
+def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
+    """Widen the kind of a written list's items to hold one more."""
+    item = _vector_kind(item) if isinstance(item, Array) and item.width else item
+    if not is_numeric(item):
+        hint = "a list that is written holds numbers, vectors or tuples, in rows of one length"
+        raise ctx.error(f"a list that is written cannot hold {describe(item)}", hint, item)
+    wider = widen(ctx, _plain(item) if kind is DONT_CARE else kind, item)
+    if isinstance(wider, Unusable):
+        before = kind_name(kind)
+        hint = "give it items of one kind from the start, as in `[vec3(0.0)] * 4`"
+        raise ctx.error(f"this list cannot hold both {before} and {kind_name(item)}", hint)
+    return wider
+
+
+def _plain(value: Value) -> Value:
+    """The kind of a numeric value, with nothing of the value itself left."""
+    if isinstance(value, Number):
+        return _placeholder(type_of(value), is_weak(value))
+    return _assemble(value, [_plain(part) for part in _parts(value)])
+
+
+def as_list(ctx: Context, items: Items) -> Value:
+    """Give a new list its tables, if an earlier attempt found that it is written."""
+    identity = items.identity
+    learned = [ctx.hints.lists[s] for s in identity.sites if s in ctx.hints.lists] if identity else []
+    if identity is None or not learned:
+        return items
+    shape, level = [], [items]
+    while True:
+        shape.append(len(level[0].items))
+        flat = [item for row in level for item in row.items]
+        level = [item for item in flat if isinstance(item, Items) and item.identity]
+        if not flat or len(level) < len(flat) or len({len(row.items) for row in level}) > 1:
+            break
+    kind: Value = DONT_CARE
+    for item in (*flat, *learned):
+        kind = item_kind(ctx, kind, item)
+    columns = zip(*[flatten(ctx, item, kind, []) for item in flat], strict=True)
+    tables = tuple([ctx.build.table(column[0].type, column, written=True) for column in columns])
+    ctx.spend(len(flat) // 4)
+    return StoredList(tables, kind, tuple(shape), ir.ZERO, ctx.journal.depth, ListIdentity(identity.sites))

@@ -1,0 +1,199 @@
+"""The types of numbers, and conversions between them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .. import ir
+from ..interface import Guard
+from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type
+from .context import Context
+from .values import Array, Input, Known, Literal, Number, Scalar, Value, Vector, describe
+
+_NO_GUARDS: frozenset[Guard] = frozenset()
+_FLOAT_LIMIT = 2.0**128 - 2.0**103  # the least magnitude that rounds to infinity
+MIXED_SIGNS = "convert one of them, with `np.uint32(...)` or `int(...)`"
+
+
+def number(ctx: Context, value: Value, role: str = "this") -> Number:
+    """`value`, which has to be a number."""
+    if isinstance(value, Number):
+        return value
+    hint = None
+    if isinstance(value, Array):
+        hint = f"index it down to one element, as in `{value.name}{_example_index(value)}`"
+    elif isinstance(value, Vector):
+        hint = "take one component, such as `.x`"
+    raise ctx.error(f"{role} needs a number, not {describe(value)}", hint, value)
+
+
+def _example_index(array: Array) -> str:
+    rank = array.type.rank - array.type.picture
+    return "".join(f"[thread.{axis}]" for axis in "zyx"[-rank:]) if rank <= 3 else "[thread.index]"
+
+
+def type_of(value: Number) -> Type:
+    if isinstance(value, Scalar):
+        return value.value.type
+    if isinstance(value, Input):
+        return value.type
+    if type(value.value) is int:
+        return U32 if INT_MAX < value.value <= UINT_MAX else I32
+    return BOOL if type(value.value) is bool else F32
+
+
+def is_weak(value: Number) -> bool:
+    return isinstance(value, Literal) or value.weak or type_of(value) is BOOL
+
+
+def common_type(values: Iterable[Number]) -> tuple[Type, bool] | None:
+    """The type in which numbers meet and whether it is weak; None for an int32 with a uint32."""
+    types, signed, weak = set(), False, True
+    for value in values:
+        type = type_of(value)
+        types.add(type)
+        if not is_weak(value):
+            weak = False
+            signed |= type is I32
+    if F32 in types:
+        return F32, False
+    if U32 in types:
+        return None if signed else (U32, weak)
+    return (I32 if I32 in types else BOOL), weak
+
+
+def promote(ctx: Context, *values: Number) -> tuple[Type, bool]:
+    common = common_type(values)
+    if common is None:
+        for value in values:
+            if isinstance(value, Literal):
+                convert(ctx, value, I32)  # a large literal is the better thing to report
+        raise ctx.error("this mixes an int32 with a uint32", MIXED_SIGNS)
+    return common
+
+
+def literal_fits(value: Any, type: Type) -> bool:
+    if type is F32:
+        return bool(abs(value) < _FLOAT_LIMIT or abs(value) == math.inf or value != value)
+    return bool(0 <= value <= UINT_MAX if type is U32 else INT_MIN <= value <= INT_MAX)
+
+
+def widened(ctx: Context, value: Number, type: Type) -> ir.Value:
+    """`value` in a type that `common_type` chose, with no check at run time."""
+    if isinstance(value, Literal):
+        if not literal_fits(value.value, type):
+            hint = "use `math.inf` for a value beyond all others"
+            if type is not F32:
+                hint = "integers have 32 bits: compute in `np.uint32(...)`, which wraps, or in floats"
+            raise ctx.error(f"{_shown(value.value)} does not fit in {type}", hint)
+        return ir.const(type, value.value)
+    if isinstance(value, Input):
+        bound = type if value.weak and value.type is I32 else value.type
+        result = ctx.bindings.scalar(value.path, value.name, bound)
+    else:
+        result = value.value
+    return result if result.type is type else ctx.build.op(f"to_{type.name}", result)
+
+
+def _shown(value: Any) -> str:
+    return repr(value) if isinstance(value, float) or abs(value) < 10**30 else "this number"
+
+
+def convert(ctx: Context, value: Number, type: Type) -> ir.Value:
+    """`value` as an operand of that type."""
+    if isinstance(value, Scalar):
+        if value.value.type is type:
+            return value.value
+        if type is U32 and value.value.type is I32:
+            holds = ctx.build.op("ge", value.value, ir.ZERO)
+            ctx.check(holds, ir.FaultKind.OVERFLOW, "a negative int is used as a uint32", MIXED_SIGNS)
+    return widened(ctx, value, type)
+
+
+def as_float(ctx: Context, value: Number) -> ir.Value:
+    return widened(ctx, value, F32)
+
+
+def nonzero(ctx: Context, value: Number) -> ir.Value:
+    if isinstance(value, Literal):
+        return ir.const(BOOL, bool(value.value))
+    type = type_of(value)
+    operand = widened(ctx, value, type)
+    return operand if type is BOOL else ctx.build.op("ne", operand, ir.const(type, 0))
+
+
+def integer(ctx: Context, value: Value, role: str) -> Number:
+    """`value`, which has to be an integer."""
+    value = number(ctx, value, role)
+    if type_of(value) is F32:
+        hint = "divide with `//` instead of `/`, or convert it with `int(...)`"
+        raise ctx.error(f"{role} needs an integer, not {describe(value)}", hint, value)
+    return value
+
+
+def to_int(ctx: Context, value: Number, type: Type = I32) -> ir.Value:
+    """Python's `int`: it truncates, and it is a fault if the result does not fit."""
+    source, op = type_of(value), ctx.build.op
+    if isinstance(value, Literal) and source is not F32:
+        return widened(ctx, value, type)
+    if source is F32:
+        operand = as_float(ctx, value)
+        above = ("ge", INT_MIN) if type is I32 else ("gt", -1)
+        high = ir.const(F32, 2**31 if type is I32 else 2**32)
+        holds = op("and", op(above[0], operand, ir.const(F32, above[1])), op("lt", operand, high))
+        ctx.check(holds, ir.FaultKind.OVERFLOW, f"this float is NaN or does not fit in {type}")
+        return op(f"to_{type.name}", operand)
+    if source is U32 and type is I32:
+        holds = op("le", widened(ctx, value, U32), ir.const(U32, INT_MAX))
+        hint = "`np.int32(...)` keeps the bits instead"
+        ctx.check(holds, ir.FaultKind.OVERFLOW, "this uint32 does not fit in int32", hint)
+    return convert(ctx, value, type)
+
+
+def astype(ctx: Context, value: Number, type: Type) -> ir.Value:
+    """NumPy's conversion, which never fails."""
+    if type is BOOL:
+        return nonzero(ctx, value)
+    source, op = type_of(value), ctx.build.op
+    if source is F32 and type is U32:  # NumPy goes through a signed integer
+        operand = as_float(ctx, value)
+        wrapped = op("to_uint32", op("to_int32", operand))
+        return op("select", op("lt", operand, ir.const(F32, 0)), wrapped, op("to_uint32", operand))
+    if isinstance(value, Literal) and type is not F32:
+        value = Scalar(widened(ctx, value, source))
+    return widened(ctx, value, type)
+
+
+def known(value: Value) -> Known | None:
+    if isinstance(value, Scalar):
+        return Known(value.value.value, _NO_GUARDS) if type(value.value) is ir.Const else value.known
+    if isinstance(value, Literal):
+        return Known(value.value, _NO_GUARDS)
+    if isinstance(value, Input):
+        plain = value.value.item() if isinstance(value.value, np.generic) else value.value
+        return Known(plain, frozenset([Guard(value.path, "equal", value.value)]))
+    return None
+
+
+def constant(value: Value) -> Any:
+    """The value of a number that is the same in every call, else None."""
+    if isinstance(value, Scalar) and type(value.value) is ir.Const:
+        return value.value.value
+    return value.value if isinstance(value, Literal) else None
+
+
+def fixed_int(ctx: Context, value: Value, role: str) -> int:
+    """An integer that shapes the program, which is then compiled for each value of it."""
+    present = known(integer(ctx, value, role))
+    if present is None:
+        raise ctx.error(
+            f"{role} must be known when the kernel is compiled",
+            "use a literal or a captured number, and loop over as much of the list as is needed",
+        )
+    for guard in sorted(present.guards, key=lambda guard: guard.test):  # "class" before "length"
+        ctx.bindings.guard(*guard)
+    return int(present.value)

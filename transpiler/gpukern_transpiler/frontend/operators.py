@@ -1,0 +1,159 @@
+"""Operators on values of every kind. Those on numbers are in `arithmetic`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+from .. import ir
+from ..types import BOOL
+from . import arithmetic, lists
+from .context import Context
+from .numbers import fixed_int, integer, nonzero, type_of
+from .values import (
+    NONE,
+    Array,
+    Closure,
+    Host,
+    Items,
+    Literal,
+    Matrix,
+    Method,
+    Number,
+    Range,
+    Scalar,
+    StoredList,
+    Text,
+    Value,
+    Vector,
+    describe,
+)
+from .vectors import componentwise, matmul, settled
+
+
+def boolean(value: ir.Value) -> Number:
+    return Literal(value.value) if type(value) is ir.Const else Scalar(value)
+
+
+def truth(ctx: Context, value: Value) -> ir.Value:
+    if isinstance(value, Number):
+        return nonzero(ctx, value)
+    if isinstance(value, Items | StoredList):
+        return ir.const(BOOL, isinstance(value, StoredList) or bool(value.items))
+    if value is NONE or isinstance(value, Text):
+        return ir.const(BOOL, isinstance(value, Text) and bool(value.value))
+    hint = "compare a number instead"
+    if isinstance(value, Closure | Method) or (isinstance(value, Host) and callable(value.value)):
+        hint = "call it, or test it with `is None`"
+    raise ctx.error(f"{describe(value)} is neither true nor false in a kernel", hint, value)
+
+
+def binary(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
+    if symbol == "@":
+        return matmul(ctx, a, b)
+    if isinstance(a, Number) and isinstance(b, Number):
+        return arithmetic.binary(ctx, symbol, a, b)
+    if isinstance(b, Items | StoredList) and symbol == "*" and isinstance(a, Number):
+        a, b = b, a
+    if isinstance(a, Items | StoredList) and not isinstance(settled(ctx, b), Vector):
+        return _sequence_operation(ctx, symbol, a, b)
+    return componentwise(ctx, f"`{symbol}`", lambda x, y: arithmetic.binary(ctx, symbol, x, y), a, b)
+
+
+def _sequence_operation(ctx: Context, symbol: str, a: Items | StoredList, b: Value) -> Value:
+    items: Sequence[Value]
+    if symbol == "+" and isinstance(b, Items | StoredList) and (a.identity is None) == (b.identity is None):
+        items = [*lists.contents(ctx, a), *lists.contents(ctx, b)]
+    elif symbol == "*" and isinstance(b, Number) and type_of(b).dtype.kind != "f":
+        items = lists.contents(ctx, a)
+        times = max(fixed_int(ctx, b, "the size of a list"), 0) if items else 0
+        lists.check_size(ctx, len(items) * times)
+        items = [*items] * times
+    else:
+        hint = "for arithmetic on each item, use a vector such as `vec3(...)`, or a comprehension"
+        raise ctx.error(f"`{symbol}` cannot combine {describe(a)} with {describe(b)}", hint, b)
+    return lists.make_list(ctx, items) if a.identity else lists.make_tuple(ctx, items)
+
+
+def unary(ctx: Context, symbol: str, value: Value) -> Value:
+    return componentwise(ctx, f"`{symbol}`", lambda x: arithmetic.unary(ctx, symbol, x), value)
+
+
+def all_of(ctx: Context, conditions: Iterable[ir.Value]) -> ir.Value:
+    start: ir.Value = ir.TRUE
+    return reduce(lambda a, b: ctx.build.op("and", a, b), conditions, start)
+
+
+def any_of(ctx: Context, conditions: Iterable[ir.Value]) -> ir.Value:
+    start: ir.Value = ir.FALSE
+    return reduce(lambda a, b: ctx.build.op("or", a, b), conditions, start)
+
+
+def compare(ctx: Context, symbol: str, a: Value, b: Value) -> ir.Value:
+    opposites = {"is not": "is", "not in": "in"}
+    if symbol in opposites:
+        return ctx.build.op("not", compare(ctx, opposites[symbol], a, b))
+    if symbol == "is":
+        return _identical(ctx, a, b)
+    if symbol == "in":
+        return _contains(ctx, b, a)
+    if isinstance(a, Number) and isinstance(b, Number):
+        return arithmetic.compare(ctx, symbol, a, b)
+    if symbol in ("==", "!="):
+        equal = _equal(ctx, a, b)
+        return equal if symbol == "==" else ctx.build.op("not", equal)
+    if isinstance(a, Items) and isinstance(b, Items) and (a.identity is None) == (b.identity is None):
+        result = arithmetic.compare(ctx, symbol, Literal(len(a.items)), Literal(len(b.items)))
+        for x, y in reversed(list(zip(a.items, b.items, strict=False))):
+            result = ctx.build.op("select", compare(ctx, "==", x, y), result, compare(ctx, symbol, x, y))
+        return result
+    raise _incomparable(ctx, symbol, a, b)
+
+
+def _incomparable(ctx: Context, symbol: str, a: Value, b: Value) -> Exception:
+    hint = "compare single numbers: index an array, or take a vector's component or `length`"
+    return ctx.error(f"`{symbol}` cannot compare {describe(a)} with {describe(b)}", hint, a, b)
+
+
+def _identical(ctx: Context, a: Value, b: Value) -> ir.Value:
+    if a is not NONE and b is not NONE:
+        raise ctx.error("`is` can only compare with None in a kernel", "compare numbers with `==`")
+    return ir.const(BOOL, a is b)
+
+
+def _equal(ctx: Context, left: Value, right: Value) -> ir.Value:
+    a, b = settled(ctx, left), settled(ctx, right)
+    if a is NONE or b is NONE:
+        return ir.const(BOOL, a is b)
+    if isinstance(a, Text) and isinstance(b, Text):
+        return ir.const(BOOL, a.value == b.value)
+    sides = [_comparable(ctx, side) for side in (a, b)]
+    if sides[0] is None or sides[1] is None or sides[0][0] != sides[1][0]:
+        raise _incomparable(ctx, "==", left, right)
+    xs, ys = sides[0][1], sides[1][1]
+    if len(xs) != len(ys):
+        return ir.FALSE
+    ctx.spend(len(xs))
+    return all_of(ctx, [compare(ctx, "==", x, y) for x, y in zip(xs, ys, strict=True)])
+
+
+def _comparable(ctx: Context, value: Value) -> tuple[str, Sequence[Value]] | None:
+    if isinstance(value, Items | StoredList):
+        return "list" if value.identity else "tuple", lists.contents(ctx, value)
+    if isinstance(value, Vector | Matrix):
+        return "tuple" if isinstance(value, Vector) else "matrix", value.items
+    return None
+
+
+def _contains(ctx: Context, container: Value, item: Value) -> ir.Value:
+    if isinstance(container, Items | StoredList | Vector):
+        items = container.items if isinstance(container, Vector) else lists.contents(ctx, container)
+        ctx.spend(len(items))
+        return any_of(ctx, [compare(ctx, "==", item, candidate) for candidate in items])
+    if isinstance(container, Range) and isinstance(container.step, Literal) and container.step.value == 1:
+        value = integer(ctx, item, "`in range(...)`")
+        return all_of(
+            ctx, [compare(ctx, ">=", value, container.start), compare(ctx, "<", value, container.stop)]
+        )
+    hint = "write `any(x == item for item in ...)`" if isinstance(container, Array | Range) else None
+    raise ctx.error(f"`in` cannot search {describe(container)}", hint)

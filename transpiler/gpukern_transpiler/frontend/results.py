@@ -1,0 +1,116 @@
+"""What a kernel returns, as the outputs of a program."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .. import ir
+from ..types import F32, U32, Type
+from . import lists
+from .context import Context
+from .numbers import astype, convert, number, type_of
+from .values import (
+    NONE,
+    UNSET,
+    Array,
+    Items,
+    Literal,
+    MaybeSet,
+    Number,
+    Record,
+    Scalar,
+    StoredList,
+    Unusable,
+    Value,
+    Vector,
+    describe,
+)
+from .vectors import float_vector, settled, vector
+
+_ALLOWED = "return a number, a vector, a tuple of 2 to 4 numbers, or a dict of those"
+
+
+def as_output(ctx: Context, value: Value, dtype: Type | None) -> Number | Vector:
+    whole = settled(ctx, value)
+    if isinstance(whole, Items | StoredList):
+        items = lists.contents(ctx, whole)
+        if 2 <= len(items) <= 4:
+            parts = [number(ctx, item, "an item of the result") for item in items]
+            return vector(ctx, [_converted(ctx, part, dtype) for part in parts])
+    elif isinstance(whole, Vector):
+        return vector(ctx, [_converted(ctx, part, dtype) for part in whole.items])
+    elif isinstance(whole, Number):
+        return _converted(ctx, whole, dtype)
+    hint = _ALLOWED
+    if isinstance(value, Array):
+        hint = "a kernel returns one element, so index every axis, as in `a[thread.y][thread.x]`"
+    raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
+
+
+def _converted(ctx: Context, value: Number, dtype: Type | None) -> Number:
+    if dtype is not None:
+        return Scalar(astype(ctx, value, dtype))
+    if isinstance(value, Literal) and type_of(value) is not U32:
+        convert(ctx, value, type_of(value))  # one that does not fit is reported at its `return`
+    return value
+
+
+def as_color(ctx: Context, parts: Sequence[Value]) -> Vector:
+    channels = components(ctx, parts, "a colour")
+    if len(channels) not in (3, 4):
+        hint = "give red, green, blue and optionally alpha, as numbers or as a vector"
+        raise ctx.error(f"a colour has 3 or 4 channels, not {len(channels)}", hint)
+    return float_vector(ctx, [*channels, Literal(1.0)][:4])
+
+
+def components(ctx: Context, parts: Sequence[Value], role: str) -> list[Number]:
+    """The numbers in a mix of numbers, vectors and sequences."""
+    found: list[Value] = []
+    for part in parts:
+        whole = settled(ctx, part)
+        if isinstance(whole, Items | StoredList):
+            found += lists.contents(ctx, whole)
+        else:
+            found += whole.items if isinstance(whole, Vector) else [whole]
+    return [number(ctx, item, role) for item in found]
+
+
+def returned(ctx: Context, value: Value) -> Value:
+    """Applied at each `return` of the kernel itself, so that an error points there."""
+    if value is NONE:
+        return value
+    if ctx.options.graphical:
+        ctx.journal.set(ctx.color, as_color(ctx, [value]))
+        return NONE
+    if not isinstance(value, Record):
+        return as_output(ctx, value, ctx.options.dtype)
+    if not value.entries or ctx.mapped:
+        cause = "a kernel map cannot return a dict" if ctx.mapped else "the returned dict is empty"
+        raise ctx.error(cause, "return a number or a vector")
+    return Record({key: as_output(ctx, entry, ctx.options.dtype) for key, entry in value.entries.items()})
+
+
+def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value]]:
+    entries: dict[str | None, Value]
+    if ctx.options.graphical:
+        if not isinstance(ctx.color.value, Vector):
+            hint = "call `color(r, g, b)` or return a colour on every path, for instance by starting with one"
+            raise ctx.error("this graphical kernel may finish without setting a colour", hint)
+        entries = {None: ctx.color.value}
+    elif result is NONE:
+        raise ctx.error("this kernel returns nothing", "end it with `return`, and the value of the element")
+    elif ctx.mapped:
+        entries = {"result": result, **{name: cell.value for name, cell in ctx.mapped.items()}}
+    else:
+        entries = {**result.entries} if isinstance(result, Record) else {None: result}  # type: ignore[dict-item]
+
+    declared, values = [], []
+    for key, value in entries.items():
+        if value is UNSET or isinstance(value, Unusable | MaybeSet):
+            hint = "call it on every path, with one kind of result"
+            raise ctx.error(f"the kernel map's function `{key}` may have no last value", hint)
+        parts = [number(ctx, part) for part in (value.items if isinstance(value, Vector) else [value])]
+        type = F32 if ctx.options.graphical else type_of(parts[0])
+        declared.append(ir.Output(key, type, len(parts), ctx.options.graphical))
+        values += [convert(ctx, part, type) for part in parts]
+    return declared, values

@@ -1,0 +1,310 @@
+"""What an expression stands for while a kernel is being compiled.
+
+Only `Scalar` holds a number of the IR. Everything else is structure that is gone by the time the IR is done.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from .. import ir
+from ..interface import Guard, Path
+from ..types import BOOL, F32, I32, U32, ArrayType, Type
+
+if TYPE_CHECKING:
+    from ..source import FunctionSource
+    from .cells import Cell, Scope
+
+
+class Known(NamedTuple):
+    """A number's value in this call, and the guards that would make it the value in every call."""
+
+    value: Any
+    guards: frozenset[Guard]
+
+
+@dataclass(eq=False, slots=True)
+class Literal:
+    """A Python number, in Python's precision until it meets a number of the IR."""
+
+    value: Any
+
+
+@dataclass(eq=False, slots=True)
+class Input:
+    """A number from the host. It becomes a uniform of whichever type it is needed in."""
+
+    path: Path
+    name: str
+    type: Type
+    weak: bool
+    value: Any
+
+
+@dataclass(eq=False, slots=True)
+class Scalar:
+    value: ir.Value
+    weak: bool = False  # made of Python numbers only, so it adapts to a uint32
+    known: Known | None = None
+    from_zero: bool = False  # a total that a loop started at 0, and that may yet prove to be a vector
+
+
+Number: TypeAlias = Literal | Input | Scalar
+
+
+@dataclass(eq=False, slots=True)
+class Vector:
+    items: tuple[Scalar, ...]  # of one type
+
+
+@dataclass(eq=False, slots=True)
+class Matrix:
+    items: tuple[Vector, ...]  # the rows
+
+
+@dataclass(eq=False, slots=True)
+class ListIdentity:
+    """Which list this is. Its rows share it."""
+
+    sites: frozenset[int]  # where it may have been made
+    repeats: bool = False  # one of its rows is also another row, or has a name of its own
+    holders: dict[Cell, None] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class Items:
+    """A tuple, or a list that is never written."""
+
+    items: tuple[Value, ...]
+    identity: ListIdentity | None = None  # None for a tuple
+    is_row: bool = False  # of the list that `identity` stands for
+    fields: tuple[str, ...] = ()  # of a named tuple
+    per_axis: bool = False  # `thread.index` or `thread.shape`
+    weight: int = field(init=False)  # how many values it holds, at any depth
+
+    def __post_init__(self) -> None:
+        self.weight = 1 + sum([weight_of(item) for item in self.items])
+
+
+@dataclass(eq=False, slots=True)
+class Record:
+    """A dict with string keys."""
+
+    entries: dict[str, Value]
+    weight: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.weight = 1 + sum([weight_of(item) for item in self.entries.values()])
+
+
+def weight_of(value: Value) -> int:
+    return value.weight if isinstance(value, Items | Record) else 1
+
+
+@dataclass(eq=False, slots=True)
+class StoredList:
+    """A list that is written, or a row of one: a table for each number in an item."""
+
+    tables: tuple[ir.Table, ...]
+    item: Value  # the kind of its items
+    shape: tuple[int, ...]
+    offset: ir.Value
+    depth: int  # of the block that holds the tables
+    identity: ListIdentity
+    is_row: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Array:
+    """An array from the host, with its leading axes indexed."""
+
+    slot: int
+    type: ArrayType
+    path: Path
+    name: str
+    indices: tuple[ir.Value, ...] = ()
+    inside: ir.Value = ir.TRUE  # under bounds="zero": whether those indices were in range
+    is_tuple: bool = False  # a long captured tuple, which ignores `bounds` as short ones do
+    length: Known | None = None
+
+    @property
+    def rank(self) -> int:
+        return self.type.rank - len(self.indices)
+
+    @property
+    def width(self) -> int | None:
+        """The size of the vector that it can be read as, if it can."""
+        return self.type.width if self.rank == 1 else None
+
+
+@dataclass(eq=False, slots=True)
+class Range:
+    start: Number
+    stop: Number
+    step: Number
+
+
+@dataclass(eq=False, slots=True)
+class Indexed:
+    """Something to iterate over, whose items can be had in any order."""
+
+    count: Number  # may be negative
+    item: Callable[[Number], Value]  # trusts its index
+    unroll: bool = False
+
+
+Visit: TypeAlias = "Callable[[Value], None]"
+
+
+@dataclass(eq=False, slots=True)
+class Generator:
+    """A generator expression. `run(visit, written, fixed)` is `iteration.each` for it."""
+
+    run: Callable[[Visit, Sequence[Cell], bool], None]
+
+
+@dataclass(eq=False, slots=True)
+class Text:
+    value: str
+
+
+@dataclass(eq=False, slots=True)
+class Host:
+    """Any other object of the host: a module, a function, something with attributes."""
+
+    value: Any
+    path: Path
+    name: str
+
+
+@dataclass(eq=False, slots=True)
+class Closure:
+    """A function defined inside a kernel or helper."""
+
+    node: ast.FunctionDef | ast.Lambda
+    source: FunctionSource  # of the outermost function around it
+    scope: Scope
+    defaults: dict[str, Value]
+    depth: int  # of the innermost block that it refers to
+
+
+@dataclass(eq=False, slots=True)
+class Method:
+    """A function with its first argument given."""
+
+    function: Value
+    receiver: Value
+
+
+@dataclass(eq=False, slots=True)
+class Primitive:
+    """A method of one of the language's own values, such as a list's `copy`."""
+
+    run: Callable[[], Value]
+
+
+class Marker(Enum):
+    NONE = "None"
+    UNSET = "a variable with no value"
+    DONT_CARE = "a value on a path that has been left"
+
+
+NONE, UNSET, DONT_CARE = Marker.NONE, Marker.UNSET, Marker.DONT_CARE
+
+
+@dataclass(eq=False, slots=True)
+class MaybeSet:
+    """A variable that is checked when it is read, such as that of a loop which may not have run."""
+
+    value: Value
+    is_set: Scalar
+
+
+@dataclass(eq=False, slots=True)
+class Unusable:
+    """What is left where paths meet and cannot agree. It is an error only if it is read."""
+
+    cause: str  # follows the name of the variable
+    hint: str
+    missing: bool = False  # one path has no value at all
+
+
+Value: TypeAlias = (
+    Number
+    | Vector
+    | Matrix
+    | Items
+    | Record
+    | StoredList
+    | Array
+    | Range
+    | Indexed
+    | Generator
+    | Text
+    | Host
+    | Closure
+    | Method
+    | Primitive
+    | Marker
+    | MaybeSet
+    | Unusable
+)
+
+TRUE, FALSE = Scalar(ir.TRUE), Scalar(ir.FALSE)
+
+_NUMBER_NAMES = {F32: "a float", I32: "an int", U32: "a uint32", BOOL: "a bool"}
+
+
+def is_argument(value: Value) -> bool:
+    """Whether the caller of the kernel passed this, so that a wrong kind may be the caller's mistake."""
+    if not isinstance(value, Input | Array | Host):
+        return False
+    path = value.path
+    while path.parent is not None:
+        path = path.parent
+    return path.step == "argument"
+
+
+def describe(value: Value) -> str:
+    """A value as an error message names it."""
+    if isinstance(value, Input | Array | Host):
+        name = f"the argument `{value.name}`" if is_argument(value) else f"`{value.name}`"
+        if isinstance(value, Array) and value.indices:
+            return f"a {value.rank}-D part of {name}"
+        return f"{name} ({kind_name(value)})"
+    return kind_name(value)
+
+
+def kind_name(value: Value) -> str:
+    match value:
+        case Literal():
+            return {bool: "a bool", int: "an int"}.get(type(value.value), "a float")
+        case Input():
+            return _NUMBER_NAMES[value.type]
+        case Scalar():
+            return _NUMBER_NAMES[value.value.type]
+        case Vector():
+            return f"a vec{len(value.items)}"
+        case Matrix():
+            return f"a mat{len(value.items)}"
+        case Items():
+            return f"a {'list' if value.identity else 'tuple'} of {len(value.items)}"
+        case Record():
+            return f"a dict with the keys {list(value.entries)}"
+        case StoredList():
+            return f"a list of {value.shape[0]}"
+        case Array():
+            return "a picture" if value.type.picture else f"a {value.rank}-D array"
+        case Host():
+            name = "string" if isinstance(value.value, str) else type(value.value).__name__
+            if value.value is None:
+                return "None"
+            return "a function" if callable(value.value) and name != "type" else f"of type {name}"
+        case Marker():
+            return str(value.value)
+    names: dict[type, str] = {Range: "a range", Indexed: "an iterator", Generator: "a generator"}
+    return "a string" if isinstance(value, Text) else names.get(type(value), "a function")

@@ -1,0 +1,110 @@
+"""Vectors and matrices, which are taken apart into their components."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from .. import ir
+from ..types import I32
+from .arithmetic import binary
+from .context import Context
+from .numbers import as_float, convert, number, promote
+from .values import Array, Items, Matrix, Number, Scalar, Value, Vector, describe, kind_name
+
+
+def vector(ctx: Context, components: Sequence[Number]) -> Vector:
+    type, _ = promote(ctx, *components)
+    return Vector(tuple([Scalar(convert(ctx, component, type)) for component in components]))
+
+
+def float_vector(ctx: Context, components: Sequence[Number]) -> Vector:
+    return Vector(tuple([Scalar(as_float(ctx, component)) for component in components]))
+
+
+def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
+    """An element of an array that has one axis left."""
+    element = array.type.element
+    value = ctx.build.load(element, array.slot, (*array.indices, last))
+    return Scalar(ctx.build.op("select", array.inside, value, ir.const(element, 0)))
+
+
+def settled(ctx: Context, value: Value) -> Value:
+    """`value`, with a short last axis of an array read as a vector."""
+    if isinstance(value, Array) and value.width:
+        return Vector(tuple([load(ctx, value, ir.const(I32, k)) for k in range(value.width)]))
+    return value
+
+
+def as_vector(ctx: Context, value: Value, role: str) -> Vector:
+    """`value`, which has to be a vector or a sequence that could be one."""
+    result = settled(ctx, value)
+    if isinstance(result, Items) and 2 <= len(result.items) <= 4:
+        return vector(ctx, [number(ctx, item, f"a component of {role}") for item in result.items])
+    if not isinstance(result, Vector):
+        hint = "a vector has 2 to 4 components: `vec3(x, y, z)`, or a last axis of that length"
+        raise ctx.error(f"{role} needs a vector, not {describe(value)}", hint, value)
+    return result
+
+
+def componentwise(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
+    """Apply a function of numbers to numbers, or to vectors or matrices of one size."""
+    operands = [settled(ctx, value) for value in values]
+    shaped = [operand for operand in operands if isinstance(operand, Vector | Matrix)]
+    if not shaped:
+        return function(*[number(ctx, operand, role) for operand in operands])
+    first = shaped[0]
+    operands = [as_vector(ctx, x, role) if isinstance(x, Items) else x for x in operands]
+    shaped = [operand for operand in operands if isinstance(operand, Vector | Matrix)]
+    for other in shaped:
+        if type(other) is not type(first) or len(other.items) != len(first.items):
+            hint = "their sizes must agree" if type(other) is type(first) else "multiply them with `@`"
+            raise ctx.error(
+                f"{role} cannot combine {kind_name(first)} with {kind_name(other)}", hint, *values
+            )
+    parts = [
+        componentwise(
+            ctx, role, function, *[x.items[k] if isinstance(x, Vector | Matrix) else x for x in operands]
+        )
+        for k in range(len(first.items))
+    ]
+    if isinstance(first, Matrix):
+        return Matrix(tuple([as_vector(ctx, row, role) for row in parts]))
+    return vector(ctx, [number(ctx, part) for part in parts])
+
+
+def dot(ctx: Context, a: Vector, b: Vector, role: str) -> Number:
+    if len(a.items) != len(b.items):
+        raise ctx.error(f"{role} cannot combine {kind_name(a)} with {kind_name(b)}", "their sizes must agree")
+    products = [binary(ctx, "*", x, y) for x, y in zip(a.items, b.items, strict=True)]
+    return reduce(lambda total, product: binary(ctx, "+", total, product), products)
+
+
+def transposed(matrix: Matrix) -> Matrix:
+    return Matrix(
+        tuple([Vector(column) for column in zip(*[row.items for row in matrix.items], strict=True)])
+    )
+
+
+def matmul(ctx: Context, left: Value, right: Value) -> Value:
+    a, b = settled(ctx, left), settled(ctx, right)
+    if isinstance(a, Matrix) or isinstance(b, Matrix):
+        a, b = (as_vector(ctx, x, "`@`") if isinstance(x, Items) else x for x in (a, b))
+    if not isinstance(a, Vector | Matrix) or not isinstance(b, Vector | Matrix):
+        cause = f"`@` needs vectors or matrices, not {describe(left)} and {describe(right)}"
+        raise ctx.error(
+            cause, "for arrays, write the sum: `sum(a[y][k] * b[k][x] for k in ...)`", left, right
+        )
+    if len(a.items) != len(b.items):
+        cause = f"`@` cannot combine {kind_name(a)} with {kind_name(b)}"
+        raise ctx.error(cause, "their sizes must agree", left, right)
+    if isinstance(b, Vector):
+        if isinstance(a, Vector):
+            return dot(ctx, a, b, "`@`")
+        return vector(ctx, [dot(ctx, row, b, "`@`") for row in a.items])
+    columns = transposed(b).items
+    rows = [
+        vector(ctx, [dot(ctx, row, column, "`@`") for column in columns])
+        for row in (a.items if isinstance(a, Matrix) else [a])
+    ]
+    return Matrix(tuple(rows)) if isinstance(a, Matrix) else rows[0]
