@@ -21,12 +21,12 @@ from .calls.plans import Plan
 from .calls.resolve import Definition, resolve
 from .calls.sizing import shape_from
 from .configurable import Configurable
-from .device import Device
 from .engine import Engine
 from .errors import ArgumentError, BackendError, CompileError, DeletedTextureError
 from .explain import explain, shader_text
 from .form import Array, Shape, in_bytes
 from .fusion import chains
+from .home import Home
 from .operands import Operand
 from .pictures.canvas import Canvas, to_bytes
 from .registry import Registry
@@ -58,7 +58,7 @@ class Kernel(Configurable, Registry, KernelAliases):
     __name__: str
 
     def __init__(
-        self, function: Callable[..., Any] | str, home: Callable[[], Device], settings: dict[str, Any]
+        self, function: Callable[..., Any] | str, home: Callable[[], Home], settings: dict[str, Any]
     ) -> None:
         """`home` gives the GPU for each call."""
         try:
@@ -126,14 +126,14 @@ class Kernel(Configurable, Registry, KernelAliases):
             return self._call_with_extras(device, binding, plan, gathered, settings, site, args)
         return self._run(engine, plan, gathered[0], gathered[1], settings, site)
 
-    def _definition(self, device: Device, settings: Settings) -> Definition:
+    def _definition(self, device: Home, settings: Settings) -> Definition:
         functions = {**device._functions, **self._functions}
         return Definition(
             self._function, self.__name__, self._parameters.names, settings, functions, self._mapped
         )
 
     def _resolve(
-        self, device: Device, settings: Settings, args: tuple[Any, ...]
+        self, device: Home, settings: Settings, args: tuple[Any, ...]
     ) -> tuple[Binding, Gathered, Plan]:
         if self._destroyed:
             raise BackendError(f"kernel {self.__name__} has been destroyed")
@@ -159,7 +159,7 @@ class Kernel(Configurable, Registry, KernelAliases):
 
     def _call_with_extras(
         self,
-        device: Device,
+        device: Home,
         binding: Binding,
         plan: Plan,
         gathered: Gathered,
@@ -249,7 +249,7 @@ class Kernel(Configurable, Registry, KernelAliases):
     def explain(self, *args: Any, **kwargs: Any) -> str:
         """Types and layouts for these arguments, the checks left to the shader, and what was not shared."""
         gathered, plan = self._prepare(args, kwargs)
-        return explain(plan, [operand._form for operand in gathered[1]], self._home().mode)
+        return explain(plan, [operand._form for operand in gathered[1]], self._home()._engine.backend.mode)
 
     @property
     def stats(self) -> Stats:
@@ -288,6 +288,11 @@ class Kernel(Configurable, Registry, KernelAliases):
         if engine is not None and engine.ended is None:
             for binding in bindings:
                 engine.perform(binding.discard)
+
+    def __reduce__(self) -> Any:
+        from .transport import reduce_kernel  # here, because unpickling needs the default GPU
+
+        return reduce_kernel(self)
 
     def __repr__(self) -> str:
         return f"<Kernel {self.__name__}({', '.join(self._parameters.names[len(self._bound) :])})>"

@@ -177,7 +177,7 @@ class GLBackend(Backend):
         if count > limit:
             raise BackendError(
                 f"kernel {variant.program.name} {what.format(count)}, and the limit on "
-                f"{self.context.renderer} is {limit}.\nHint: stack them into fewer arrays, or split the kernel."
+                f"{self.context.renderer} is {limit}.\nHint: stack them in fewer arrays, or split the kernel."
             )
 
 
