@@ -3,7 +3,7 @@
     lowering                    the entry point, and the attempts that it makes
     statements, expressions     one handler for each kind of syntax
     calls, library              inlined helpers, and the built-in functions
-    iteration, indexing, attributes, operators, variables, annotations, results
+    iteration, indexing, attributes, operators, variables, declarations, results
     flow, merging               branches, loops and jumps; what variables hold where paths meet
     captures, coordinates       what comes from the host, and `thread`
     lists, vectors, arithmetic, numbers

@@ -57,7 +57,7 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             if name == "copy":
                 return Primitive(lambda: lists.make_list(ctx, lists.contents(ctx, value)))
             if name in _RESIZING:
-                hint = "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
+                hint = lists.FIXED_SIZE
             elif name in ("sort", "reverse"):
                 hint = "write `x = sorted(x)` or `x = x[::-1]`"
         case Items():

@@ -12,7 +12,7 @@ from typing import Any
 from .. import ir, language, source
 from ..errors import CompileError
 from ..interface import Path
-from . import annotations, captures, flow, lists, results, syntax
+from . import captures, declarations, flow, lists, results, syntax
 from .cells import Cell, Scope
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
@@ -158,7 +158,7 @@ def _call_native(ctx: Context, native: ir.Native, args: Sequence[Value], keyword
         if len(parts) != width:
             raise ctx.error(f"{role} needs {width} components, not {len(parts)}", None, arg)
         for part in parts:
-            conformed = annotations.conform(ctx, part, annotations.Declared(type.glsl, type), role)
+            conformed = declarations.conform(ctx, part, declarations.Declared(type.glsl, type), role)
             operands.append(widened(ctx, number(ctx, conformed), type))
     parts = tuple([Scalar(result) for result in ctx.build.call(native, operands)])
     return Vector(parts) if len(parts) > 1 else parts[0]
@@ -245,6 +245,8 @@ def _bind(
 def _default(ctx: Context, function: Host | Closure, name: str, positional: list[str]) -> Value | None:
     if isinstance(function, Closure):
         return function.defaults.get(name)
+    key: int | str
+    defaults: dict[Any, Any]
     if name in positional:
         holder, key = "__defaults__", positional.index(name) - len(positional)
         defaults = dict(enumerate(function.value.__defaults__ or (), -len(function.value.__defaults__ or ())))
@@ -288,16 +290,16 @@ def run_function(
     for parameter in syntax.parameters(node):
         if (annotation := declared.get(parameter.arg)) is not None:
             ctx.node, name = parameter, parameter.arg
-            arguments[name] = annotations.conform(
-                ctx, arguments[name], annotations.resolve(ctx, annotation), f"`{name}`"
+            arguments[name] = declarations.conform(
+                ctx, arguments[name], declarations.resolve(ctx, annotation), f"`{name}`"
             )
     for name, value in arguments.items():
         ctx.journal.set(scope.cells[name], value)
-    returns = annotations.resolve(ctx, declared.get("return"))
+    returns = declarations.resolve(ctx, declared.get("return"))
 
     def returned(value: Value) -> Value:
         if value is not NONE:
-            value = annotations.conform(ctx, storable(ctx, value), returns, "the result", narrows=True)
+            value = declarations.conform(ctx, storable(ctx, value), returns, "the result", narrows=True)
         return finish(lists.released(value, scope))
 
     frame.finish, ctx.node = returned, node

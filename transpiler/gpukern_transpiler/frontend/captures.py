@@ -72,7 +72,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
 def _number(path: Path, name: str, value: Any) -> Input | None:
     if isinstance(value, np.generic):
         type = type_of(value.dtype)
-        return type and Input(path, name, type, False, value)
+        return None if type is None else Input(path, name, type, False, value)
     if isinstance(value, int | float):
         type = BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
         return Input(path, name, type, True, value)
@@ -172,8 +172,8 @@ def host_attribute(ctx: Context, host: Host, name: str) -> Value:
     except Exception as error:  # a property may raise anything
         if not isinstance(error, AttributeError):
             raise ctx.error(f"reading `{full_name}` raised {error!r}") from error
-        hint = did_you_mean(name, dir(host.value))
-        raise ctx.error(f"`{host.name}` has no attribute `{name}`", hint, host) from None
+        cause = f"`{host.name}` has no attribute `{name}`"
+        raise ctx.error(cause, did_you_mean(name, dir(host.value)), host) from None
     path = Path(host.path, "attribute", name)
     if host.value is math or host.value is np:  # these do not change, so a call need not look at them
         if type(value) is float:

@@ -295,7 +295,7 @@ def _generator(ctx: Context, node: ast.GeneratorExp | ast.ListComp) -> Generator
                 holds = _then_maybe(ctx, holds, True, partial(condition, ctx, test))
             if fixed and type(holds) is not ir.Const:
                 ctx.node = tests[-1]
-                hint = "filter inside `sum`, `min`, `max`, `any` or `all`, or write `x if ... else y` for each item"
+                hint = "filter inside `sum`, `min` and the like, or write `x if ... else y` for each item"
                 raise ctx.error("this filter would make the size of a list vary", hint)
             flow.branch(ctx, holds, lambda: clause(position + 1), lambda: None)
 

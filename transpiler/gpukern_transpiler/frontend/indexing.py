@@ -33,6 +33,8 @@ from .values import (
 )
 from .vectors import load, settled
 
+_OUTSIDE = 'test the index first, or set bounds="clamp", "wrap" or "zero"'
+
 
 def subscript(ctx: Context, target: Value, index: Value) -> Value:
     if isinstance(target, Array):
@@ -127,8 +129,9 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
     place = f"axis {axis} of `{array.name}`"
     bounds = "raise" if array.is_tuple else ctx.options.bounds
     if bounds == "raise":
-        hint = None if array.is_tuple else 'test the index first, or set bounds="clamp", "wrap" or "zero"'
-        position = _checked(ctx, position, length, f"index out of range for {place}", hint)
+        position = _checked(
+            ctx, position, length, f"index out of range for {place}", None if array.is_tuple else _OUTSIDE
+        )
     elif bounds == "zero":
         inside = op("and", inside, op("in_range", position, length))
     else:

@@ -53,8 +53,7 @@ def indexed(ctx: Context, value: Value) -> Indexed:
                 Literal(len(items)), lambda k: lists.pick(ctx, items, widened(ctx, k, I32)), unroll
             )
         case Generator():
-            hint = "make it a list, by writing square brackets around it"
-            raise ctx.error("a generator cannot be used here", hint)
+            raise ctx.error("a generator cannot be used here", "make it a list, with square brackets")
     hint = "to count up to it, write `range(...)`" if isinstance(value, Number) else None
     raise ctx.error(f"{describe(value)} cannot be iterated over", hint, value)
 
@@ -149,6 +148,6 @@ def collect(ctx: Context, iterable: Value) -> Sequence[Value]:
 def storable(ctx: Context, value: Value) -> Value:
     """`value`, unless it is an iterator: those get used up, which a variable would have to track."""
     if isinstance(value, Generator | Indexed):
-        hint = "loop over it or pass it to `sum`, `min` and the like where it is made, or put `list(...)` around it"
+        hint = "use it where it is made, in a loop or in `sum` and the like, or put `list(...)` around it"
         raise ctx.error(f"{describe(value)} cannot be kept for later in a kernel", hint)
     return value

@@ -16,6 +16,7 @@ from .context import MAX_ITEMS, Context
 from .merging import as_list, flatten, item_kind, rebuild, stored_item, stored_offset, widen
 from .values import DONT_CARE, Items, ListIdentity, Record, StoredList, Unusable, Value, describe, weight_of
 
+FIXED_SIZE = "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
 _COPY = "copy it with `list(...)`, or use its first name"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from .. import ir
 from ..interface import Path
 from ..types import BOOL, I32
-from . import annotations, flow, indexing, lists, operators, syntax, variables
+from . import declarations, flow, indexing, lists, operators, syntax, variables
 from .cells import Cell
 from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
@@ -66,9 +66,9 @@ def _assign(ctx: Context, node: ast.Assign) -> None:
 
 def _annotated(ctx: Context, node: ast.AnnAssign) -> None:
     if node.value is not None:
-        declared = annotations.resolve(ctx, node.annotation)
+        declared = declarations.resolve(ctx, node.annotation)
         name = f"`{node.target.id}`" if isinstance(node.target, ast.Name) else "this"
-        assign(ctx, node.target, annotations.conform(ctx, evaluate(ctx, node.value), declared, name))
+        assign(ctx, node.target, declarations.conform(ctx, evaluate(ctx, node.value), declared, name))
 
 
 def _augmented(ctx: Context, node: ast.AugAssign) -> None:
@@ -77,7 +77,7 @@ def _augmented(ctx: Context, node: ast.AugAssign) -> None:
             hint = (
                 "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
             )
-            raise ctx.error("this would change the size of a list", hint)
+            raise ctx.error("this would change the size of a list", lists.FIXED_SIZE)
         return operators.binary(ctx, SYMBOLS[type(node.op)], value, evaluate(ctx, node.value))
 
     target = node.target
@@ -98,7 +98,7 @@ def _return(ctx: Context, node: ast.Return) -> None:
 
 def _assert(ctx: Context, node: ast.Assert) -> None:
     cause = "this assertion failed"
-    if isinstance(node.msg, ast.Constant):
+    if isinstance(node.msg, ast.Constant) and isinstance(node.msg.value, str):
         cause += f": {node.msg.value}"
     ctx.check(condition(ctx, node.test), ir.FaultKind.ASSERTION, cause)
 

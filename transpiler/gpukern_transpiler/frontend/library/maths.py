@@ -60,22 +60,14 @@ def _fold(function: Any, record: Intrinsic, values: Sequence[Any]) -> Literal | 
 
 
 def _register(function: Any, lower: Callable[..., Number], count: int | None = None) -> None:
-    """Register a function of `count` numbers. NumPy's also work on each component of vectors."""
+    """Register a function of `count` numbers, which also works on each component of vectors."""
     name = f"`{function.__name__}`"
 
     @implements(function)
     def call(ctx: Context, *numbers: Value) -> Value:
         if count is not None and len(numbers) != count:
             raise ctx.error(f"{name} takes {count} argument{'s' * (count != 1)}, not {len(numbers)}")
-        if getattr(math, function.__name__, None) is not function:
-            return componentwise(ctx, name, lambda *parts: lower(ctx, *parts), *numbers)
-        for value in numbers:
-            if not isinstance(value, Number) and hasattr(np, function.__name__):
-                componentwise(ctx, name, lambda x: x, value)  # refuses what NumPy's would refuse too
-                raise ctx.error(
-                    f"`math.{name[1:]} takes numbers only", f"`np.{name[1:]} takes vectors", value
-                )
-        return lower(ctx, *[number(ctx, value, name) for value in numbers])
+        return componentwise(ctx, name, lambda *parts: lower(ctx, *parts), *numbers)
 
 
 def _of_numbers(

@@ -18,6 +18,7 @@ from ..values import (
     NONE,
     TRUE,
     UNSET,
+    Array,
     Generator,
     Indexed,
     Items,
@@ -30,8 +31,10 @@ from ..values import (
     Scalar,
     Unusable,
     Value,
+    Vector,
     describe,
 )
+from ..vectors import componentwise
 from .registry import implements
 
 _ZERO, _ONE, _NOTHING = Literal(0), Literal(1), Items(())
@@ -179,8 +182,10 @@ def _part(pair: Value, key: Value, position: int) -> Value:
 
 
 def _better(ctx: Context, which: str, best: Value, other: Value, key: Value) -> Value:
-    if isinstance(best, Number) and isinstance(other, Number):
-        return arithmetic.extreme(ctx, which, best, other)
+    if isinstance(best, Number | Vector | Array) or isinstance(other, Number | Vector | Array):
+        return componentwise(
+            ctx, f"`{which}`", lambda a, b: arithmetic.extreme(ctx, which, a, b), best, other
+        )
     symbol = "<" if which == "min" else ">"
     beyond = operators.compare(ctx, symbol, _part(other, key, 0), _part(best, key, 0))
     return _usable(ctx, choose(ctx, beyond, other, best))
