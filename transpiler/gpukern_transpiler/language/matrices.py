@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
 
 import numpy as np
 
@@ -12,6 +12,34 @@ from .vectors import NUMBERS, Operand, Vector, flatten, vec2, vec3, vec4, vector
 
 Row = TypeVar("Row", bound=Vector)
 M = TypeVar("M", bound="Matrix[Any]")
+
+
+def _operators(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+    def forward(self: Matrix[Any], other: Any) -> Any:
+        if isinstance(other, Matrix):
+            return type(self)(*map(function, self, other))
+        return (
+            type(self)(*[function(row, other) for row in self])
+            if isinstance(other, NUMBERS)
+            else NotImplemented
+        )
+
+    def backward(self: Matrix[Any], other: Any) -> Any:
+        return (
+            type(self)(*[function(other, row) for row in self])
+            if isinstance(other, NUMBERS)
+            else NotImplemented
+        )
+
+    return forward, backward
+
+
+if TYPE_CHECKING:
+
+    class _Operator:
+        """To a type checker: a method that gives a matrix of its own class."""
+
+        def __get__(self, instance: M, owner: object = None) -> Callable[[M | float], M]: ...
 
 
 class Matrix(Generic[Row]):
@@ -73,36 +101,20 @@ class Matrix(Generic[Row]):
     def __rmatmul__(self, other: Row | Sequence[float]) -> Row:
         return self.T.__matmul__(other)
 
-    def _entrywise(self: M, function: Callable[[Any, Any], Any], other: object) -> M:
-        if isinstance(other, Matrix):
-            return type(self)(*map(function, self._rows, other._rows))
-        if isinstance(other, NUMBERS):
-            return type(self)(*[function(row, other) for row in self._rows])
-        return NotImplemented  # type: ignore[no-any-return]
+    if TYPE_CHECKING:
+        __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = __rpow__ = _Operator()
+        __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _Operator()
+    else:
+        __add__, __radd__ = _operators(operator.add)
+        __sub__, __rsub__ = _operators(operator.sub)
+        __mul__, __rmul__ = _operators(operator.mul)
+        __truediv__, __rtruediv__ = _operators(operator.truediv)
+        __floordiv__, __rfloordiv__ = _operators(operator.floordiv)
+        __mod__, __rmod__ = _operators(operator.mod)
+        __pow__, __rpow__ = _operators(operator.pow)
 
-    def __add__(self: M, other: M | float) -> M:
-        return self._entrywise(operator.add, other)
-
-    def __radd__(self: M, other: float) -> M:
-        return self._entrywise(operator.add, other)
-
-    def __sub__(self: M, other: M | float) -> M:
-        return self._entrywise(operator.sub, other)
-
-    def __rsub__(self: M, other: float) -> M:
-        return self._entrywise(lambda row, number: number - row, other)
-
-    def __mul__(self: M, other: M | float) -> M:
-        return self._entrywise(operator.mul, other)
-
-    def __rmul__(self: M, other: float) -> M:
-        return self._entrywise(operator.mul, other)
-
-    def __truediv__(self: M, other: M | float) -> M:
-        return self._entrywise(operator.truediv, other)
-
-    def __rtruediv__(self: M, other: float) -> M:
-        return self._entrywise(lambda row, number: number / row, other)
+    def __abs__(self: M) -> M:
+        return type(self)(*map(abs, self._rows))
 
     def __neg__(self: M) -> M:
         return self * -1.0

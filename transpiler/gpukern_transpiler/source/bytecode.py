@@ -10,9 +10,11 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
-from typing import Any
+from typing import Any, TypeAlias
 
 from .function import FunctionNode
+
+Rewrite: TypeAlias = Callable[[ast.Module, FunctionNode], object]
 
 _KIND = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
 
@@ -52,12 +54,12 @@ def compile_like(
     model: CodeType,
     node: FunctionNode,
     imports: Iterable[str] = (),
-    rewrite: Callable[[ast.Module], None] | None = None,
+    rewrite: Rewrite | None = None,
 ) -> CodeType:
     """The code of `node`, with the file name, free variables and `__future__` flags of `model`.
 
     From 3.11, `name.attribute()` compiles differently if an import in the same text binds the name:
-    `imports` gives those names. `rewrite` may change the module's tree first, a copy of `node` included.
+    `imports` gives those names. `rewrite` may first change the module and the copy of `node` inside it.
     """
     bare = _without_header(copy.deepcopy(node) if rewrite else node)
     lines = [f"import {name}" for name in imports]
@@ -69,7 +71,7 @@ def compile_like(
     assert isinstance(enclosing, ast.FunctionDef)
     enclosing.body.append(ast.copy_location(ast.Expr(bare), bare) if isinstance(bare, ast.Lambda) else bare)
     if rewrite:
-        rewrite(module)
+        rewrite(module, bare)
     flags = model.co_flags & __future__.annotations.compiler_flag
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 import copy
 import sys
-from collections.abc import Callable
 from types import FunctionType
 
-from .bytecode import compile_like, fingerprint, nested_code
+from .bytecode import Rewrite, compile_like, fingerprint, nested_code
 from .function import FunctionNode, first_line
 from .listing import Definition, Listing
 
@@ -50,13 +49,13 @@ def _nearest_first(function: FunctionType, definitions: list[Definition]) -> lis
     return sorted(definitions, key=distance)
 
 
-def _pytest_rewriter(function: FunctionType, text: str) -> Callable[[ast.Module], None] | None:
+def _pytest_rewriter(function: FunctionType, text: str) -> Rewrite | None:
     """pytest rewrites the asserts of a test module; only its own rewriter can give the same code."""
     rewrite_asserts = getattr(sys.modules.get("_pytest.assertion.rewrite"), "rewrite_asserts", None)
     if rewrite_asserts is None:
         return None
     config = getattr(function.__globals__.get("__loader__"), "config", None)
-    return lambda module: rewrite_asserts(module, text.encode(), None, config)
+    return lambda module, _: rewrite_asserts(module, text.encode(), None, config)
 
 
 def _mangled(definition: Definition) -> FunctionNode:

@@ -1,0 +1,1 @@
+"""Dev mode: the user's own function, called once for each element."""

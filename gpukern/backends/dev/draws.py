@@ -1,0 +1,25 @@
+"""`random()` for one element at a time, from the stream that the other modes use."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+
+from gpukern_transpiler.intrinsics import INTRINSICS
+from gpukern_transpiler.types import U32
+
+_BLOCK = 64  # draws made at once: a call of NumPy costs the same for one as for these
+
+
+def draw(key0: int, key1: int, flat_index: int, number: int) -> float:
+    block, position = divmod(number, _BLOCK)
+    return _block(key0, key1, flat_index, block)[position]
+
+
+@lru_cache(maxsize=8)
+def _block(key0: int, key1: int, flat_index: int, block: int) -> list[float]:
+    numbers = np.arange(block * _BLOCK, (block + 1) * _BLOCK, dtype=np.uint32)
+    same = [np.full(_BLOCK, word, np.uint32) for word in (key0, key1, flat_index)]
+    values: list[float] = INTRINSICS["random", (U32, U32, U32, U32)].numpy(*same, numbers).tolist()
+    return values

@@ -1,0 +1,163 @@
+"""Copies of a kernel's function and of whatever it reaches, with views in place of arrays.
+
+The front end has listed the path to everything that the kernel reads. Those paths form a tree, which is
+copied from the leaves up; the user's own objects are never changed.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from types import CellType, FunctionType, MethodType
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from gpukern_transpiler.errors import CompileError
+from gpukern_transpiler.interface import Lowered, Path, Request
+from gpukern_transpiler.language import Matrix, Vector
+from gpukern_transpiler.source import read
+from gpukern_transpiler.source.bytecode import nested_code
+
+from .annotations import Annotations
+from .faults import Home
+from .hooks import Hooks
+from .library import stand_in
+from .numbers import from_numpy
+from .views import Access, view
+
+_KERNEL = Path(None, "function")
+
+Parts: TypeAlias = defaultdict[
+    str, dict[Any, Any]
+]  # the copies one step on from an object: step -> key -> copy
+
+
+class Stage:
+    """One call's `function`, `arguments` and `constants`, ready to run."""
+
+    def __init__(
+        self, request: Request, lowered: Lowered, arrays: Sequence[np.ndarray[Any, Any]], hooks: Hooks
+    ) -> None:
+        self.homes: dict[int, Home] = {}  # by the id of a code object
+        self.last: dict[str, Any] = {}  # what each function of a kernel map last returned
+        self._request, self._hooks = request, hooks
+        self._arrays = dict(
+            zip(lowered.arrays, zip(arrays, lowered.program.arrays, strict=True), strict=True)
+        )
+        self._functions = {guard.path for guard in lowered.guards if guard.test == "code"}
+        self._namespaces: list[dict[str, Any]] = []
+        self._branches: dict[Path | None, set[Path]] = defaultdict(set)
+        path: Path | None
+        for path in (*lowered.arrays, *[guard.path for guard in lowered.guards]):
+            while path is not None:
+                self._branches[path.parent].add(path)
+                path = path.parent
+
+        self.function = self._copy(request.function, _KERNEL)
+        self.arguments = list(self._copy_each(dict(enumerate(request.arguments)), "argument").values())
+        self.constants = self._copy_each(request.constants, "constant")
+        registered = self._copy_each(request.functions, "registered")
+        for namespace in self._namespaces:
+            namespace.update(registered)
+
+    def _copy_each(
+        self, values: Mapping[Any, Any], step: Literal["argument", "constant", "registered"]
+    ) -> dict[Any, Any]:
+        return {key: self._copy(value, Path(None, step, key)) for key, value in values.items()}
+
+    def _copy(self, value: Any, path: Path) -> Any:
+        if path in self._arrays:
+            data, array = self._arrays[path]
+            is_tuple = isinstance(value, tuple) and path.step != "argument"  # long, or it would be no array
+            bounds = "raise" if is_tuple else self._request.options.bounds
+            return view(data, Access(array.name, bounds, array.type.picture))
+        parts: Parts = defaultdict(dict)
+        for branch in self._branches.get(path, ()):
+            parts[branch.step][branch.key] = self._copy(_follow(value, branch), branch)
+        copy = stand_in(from_numpy(value))
+        if copy is value:
+            is_function = path in self._functions
+            copy = self._copy_function(value, parts, path == _KERNEL) if is_function else _with(value, parts)
+        for name in self._request.options.mapped if path != _KERNEL else ():
+            if _is_same_helper(value, self._request.functions[name]):
+                copy = self._recording(name, copy)
+        return copy
+
+    def _recording(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **keywords: Any) -> Any:
+            result = self.last[name] = function(*args, **keywords)
+            return result
+
+        return call
+
+    def _copy_function(self, function: FunctionType, parts: Parts, is_kernel: bool) -> Any:
+        try:
+            source = read(function)
+        except CompileError:  # then the kernel does not call it, or it would have been refused
+            return _with(function, parts)
+        code = self._hooks.code(source, function.__code__, is_kernel)
+        shift = source.first_line - code.co_firstlineno if code is function.__code__ else 0
+        self.homes.update(dict.fromkeys(map(id, nested_code(code)), Home(source, shift)))
+
+        annotations = Annotations(function)
+        namespace = {**function.__globals__, **parts["global"], **self._hooks.names(annotations)}
+        self._namespaces.append(namespace)
+        closure = list(function.__closure__ or ())
+        for number, contents in parts["cell"].items():
+            closure[number] = CellType(contents)
+        attributes = parts["attribute"]
+        defaults = attributes.pop("__defaults__", function.__defaults__)
+        copy = FunctionType(code, namespace, function.__name__, defaults, tuple(closure))
+        if function.__kwdefaults__:
+            replaced = attributes.pop("__kwdefaults__", function.__kwdefaults__)
+            copy.__kwdefaults__ = {name: replaced[name] for name in function.__kwdefaults__}
+        copy.__annotations__ = function.__annotations__
+        outermost = annotations.converting(copy)
+        vars(outermost).update(attributes)
+        return outermost
+
+
+def _is_same_helper(value: object, helper: object) -> bool:
+    if isinstance(value, FunctionType) and isinstance(helper, FunctionType) and not helper.__closure__:
+        return value.__code__ is helper.__code__
+    return value is helper
+
+
+def _follow(parent: Any, path: Path) -> Any:
+    if path.step == "global":
+        return (parent.__globals__ if path.key in parent.__globals__ else parent.__builtins__)[path.key]
+    if path.step == "cell":
+        return parent.__closure__[path.key].cell_contents
+    return getattr(parent, path.key) if path.step == "attribute" else parent[path.key]
+
+
+def _with(value: Any, parts: Parts) -> Any:
+    """`value` with some of its attributes or items replaced."""
+    if not parts or isinstance(value, Vector | Matrix):
+        return value
+    if isinstance(value, MethodType):
+        return MethodType(parts["attribute"]["__func__"], parts["attribute"]["__self__"])
+    if isinstance(value, tuple):
+        items = list(value)
+        for index, item in parts["item"].items():
+            items[index] = item
+        return tuple.__new__(type(value), items)
+    return _Overlay(value, parts["attribute"], parts["item"])
+
+
+class _Overlay:
+    """Stands for any object, be it frozen or a module. What is not replaced is there for a debugger."""
+
+    def __init__(self, original: Any, attributes: Mapping[str, Any], items: Mapping[Any, Any]) -> None:
+        self.__original, self.__items = original, items
+        vars(self).update(attributes)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__original, name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.__items[key] if key in self.__items else self.__original[key]
+
+    def __repr__(self) -> str:
+        return repr(self.__original)
