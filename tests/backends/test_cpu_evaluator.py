@@ -12,7 +12,7 @@ from gpukern.backends.cpu import evaluate, loads
 from gpukern.backends.cpu.evaluate import prepare
 from gpukern_transpiler import ir
 from gpukern_transpiler.builder import Builder
-from gpukern_transpiler.errors import CompileError, Span
+from gpukern_transpiler.errors import Span
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.types import BOOL, F32, I32
 
@@ -226,6 +226,19 @@ def test_select_keeps_every_bit_of_a_float():
     assert_array_equal(got.view(np.uint32), np.where(mask, a, b))
 
 
+@pytest.mark.parametrize("threshold", [1, 40, 79])
+@pytest.mark.parametrize("axis", [X, Y], ids=["columns", "rows"])
+def test_select_by_a_test_of_one_coordinate(axis, threshold):
+    array = np.arange(6400, dtype=np.int32).reshape(80, 80)
+    build = Builder()
+    test, element = build.op("lt", axis, i32(threshold)), build.load(I32, 0, [Y, X])
+    choices = [build.op("select", test, *pair) for pair in ((element, i32(-1)), (X, element))]
+    got = run(program(build, *choices), array.shape, [array])
+    rows, columns = np.indices(array.shape)
+    mask = (columns if axis is X else rows) < threshold
+    assert_array_equal(got, [np.where(mask, array, -1), np.where(mask, columns, array)])
+
+
 def counting_down(limit):
     """`while n != 0: n -= 1`, from an argument."""
     build = Builder()
@@ -285,10 +298,3 @@ def test_a_native_twin_is_called_only_for_the_elements_that_reach_it():
     (got,) = run(program(build, *results, widths=[2]), (4,))
     assert got.tolist() == [[0.5, 0.5], [0.5, 1], [0.5, 0.5], [1.5, 9]]
     assert seen == [1, 3]
-
-
-def test_a_native_function_without_a_twin_is_refused_by_name():
-    build = Builder()
-    results = build.call(ir.Native("noise", "", ((I32, 1),), (F32, 1), None, None), [X])
-    with pytest.raises(CompileError, match="noise"):
-        prepare(program(build, *results))

@@ -31,7 +31,8 @@ def apply(gpu, spelling, operands):
 @pytest.mark.parametrize("case", [case for case in CASES if spellings(case.name, case.parameters)], ids=str)
 def test_function_keeps_its_promise(compiled_gpu, case):
     operands = case.operands()
-    for spelling in spellings(case.name, case.parameters):
+    forms = spellings(case.name, case.parameters)
+    for spelling in forms[:1] if compiled_gpu.mode == "gpu" else forms:  # they all make the same shader
         case.check(operands, apply(compiled_gpu, spelling, operands))
 
 

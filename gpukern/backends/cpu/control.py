@@ -13,7 +13,7 @@ from .lanes import Lanes, choose, either
 
 _MOVE_COST = 8  # of gathering or scattering one value, in additions
 _LEAST_OCCUPANCY = 0.75  # of a loop's lanes, below which the finished ones are dropped
-_FIRST_REHEARSAL = 1024  # in passes
+_FIRST_REHEARSAL = 256  # in passes
 _ONE = np.int32(1)
 
 

@@ -16,7 +16,7 @@ from .control import FailedCheck
 from .lanes import Lanes
 from .translate import Routine, translate
 
-_LARGEST_CHUNK = 1 << 16  # elements: enough to hide the cost of a NumPy call, few enough to stay in cache
+_LARGEST_CHUNK = 1 << 18  # elements: enough to hide the cost of a NumPy call, few enough to stay in cache
 _MOST_WORDS = 1 << 22  # in the temporaries and local lists of one chunk
 _RAMP = np.arange(_LARGEST_CHUNK, dtype=np.int32)
 
@@ -24,6 +24,7 @@ _Box: TypeAlias = tuple[slice, ...]
 
 
 def prepare(program: ir.Program) -> Evaluator:
+    """Each native function that `program` calls must have a Python twin."""
     return Evaluator(translate(program), tuple(output.width for output in program.outputs))
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 _SMALLEST_BITWISE_CHOICE = 2048
+_LARGEST_PATCH = 1 / 16
 
 
 @dataclass(slots=True)
@@ -58,18 +59,36 @@ class Lanes:
         return value if isinstance(value, (np.generic, tuple)) else value.pick(positions)
 
 
+def sole_axis(value: Any) -> int:
+    """The one axis along which an array varies, or -1 if there are several."""
+    return int(value.shape.index(value.size)) if value.size in value.shape else -1
+
+
 def choose(condition: Any, a: Any, b: Any) -> Any:
     if not condition.ndim:
         return a if condition else b
     if a.dtype == np.bool_:
         return either(both(condition, a), both(~condition, b))
-    if max(condition.size, a.size, b.size) < _SMALLEST_BITWISE_CHOICE:
+    size = max(condition.size, a.size, b.size)
+    if size < _SMALLEST_BITWISE_CHOICE:
         return np.where(condition, a, b)
+    if size > condition.size and sole_axis(condition) >= 0:  # often a test for an edge
+        share = np.count_nonzero(condition) / condition.size
+        if min(share, 1 - share) < _LARGEST_PATCH:
+            return _patch(b, a, condition) if share < 0.5 else _patch(a, b, ~condition)
     # `np.where` branches on each element, which is several times slower when the condition is irregular.
     other = b.view(np.int32)
-    chosen = (a.view(np.int32) ^ other) * condition.astype(np.int32)
-    chosen ^= other
-    return chosen.view(a.dtype)
+    return ((a.view(np.int32) ^ other) * condition.astype(np.int32) ^ other).view(a.dtype)
+
+
+def _patch(usual: Any, rare: Any, mask: Any) -> Any:
+    """`usual`, but `rare` in the few rows or columns that `mask` marks."""
+    shape = np.broadcast(usual, rare, mask).shape
+    result = np.empty(shape, usual.dtype)
+    result[...] = usual
+    region = (*[slice(None)] * sole_axis(mask), mask.ravel().nonzero()[0])
+    result[region] = np.broadcast_to(rare, shape)[region]
+    return result
 
 
 def both(a: Any, b: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import Lanes
+from .lanes import Lanes, sole_axis
 
 _MOST_RUNS = 6  # of consecutive indices, to be copied as slices: enough for clamped and wrapped edges
 _MOST_SURPLUS = 4  # how much larger than the result a region may be that is taken from axis by axis
@@ -29,11 +29,7 @@ def load(lanes: Lanes, array: Any, indices: Sequence[Any], ramps: Sequence[bool]
     if not array.size:
         return array.dtype.type(0)
     if lanes.places is None and lanes.size >= _SMALLEST_SLICED:
-        axes = [
-            index.shape.index(index.size) if index.size in index.shape else -1
-            for index in indices
-            if index.ndim
-        ]
+        axes = [sole_axis(index) for index in indices if index.ndim]
         if -1 not in axes and len(set(axes)) == len(axes):
             block = _by_axis(array, indices, ramps)
             if block is not None:
@@ -92,10 +88,14 @@ def _take(block: Any, pick: Any, axis: int) -> Any:
         return block.take(pick, axis, mode="clip")
     if runs == 1:
         return block
-    bounds = [0, *(jumps.nonzero()[0] + 1).tolist(), pick.size]
     before = (slice(None),) * axis
-    pieces = [block[(*before, slice(pick.item(a), pick.item(b - 1) + 1))] for a, b in pairwise(bounds)]
-    return np.concatenate(pieces, axis)
+    source = block.view(f"u{block.itemsize}")
+    result = np.empty((*block.shape[:axis], pick.size, *block.shape[axis + 1 :]), source.dtype)
+    for start, stop in pairwise([0, *(jumps.nonzero()[0] + 1).tolist(), pick.size]):
+        piece = source[(*before, slice(pick.item(start), pick.item(stop - 1) + 1))]
+        # Not a plain copy: on AMD's Zen, `memmove` of rows that are nearly aligned alike is 7 times slower.
+        np.bitwise_or(piece, 0, out=result[(*before, slice(start, stop))])
+    return result.view(block.dtype)
 
 
 def _arrange(block: Any, axes: list[int], rank: int) -> Any:

@@ -14,7 +14,6 @@ import numpy as np
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.algebra import split_offset
-from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.intrinsics import INTRINSICS
 
 from . import control, lanes, loads, natives, tables
@@ -164,12 +163,7 @@ class _Translator:
                 )
             case ir.Check(_, fault):
                 return _Step(f"check(lanes, {listed}{self.bind(fault)})", operands)
-            case ir.Call(function, args, results, span):
-                if function.python is None:
-                    cause = (
-                        f"the native function `{function.name}` is written in GLSL, which cpu mode cannot run"
-                    )
-                    raise CompileError(span, cause, 'give it a Python twin, or use mode="gpu"')
+            case ir.Call(function, args, results):
                 code = f"({self.listed(results)}) = call(lanes, {self.bind(function)}, ({listed}))"
                 return _Step(code, args, results)
             case ir.If():
