@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 from types import CodeType, TracebackType
 from typing import NamedTuple
@@ -23,50 +25,43 @@ class Home(NamedTuple):
     shift: int  # added to the code's line numbers; text from the REPL or an edited file may have moved
 
 
-# The faults that an exception may stand for. Those after the first need the compiler's word for it.
-_KINDS: dict[type[Exception], tuple[FaultKind | None, ...]] = {
-    IndexError: (FaultKind.INDEX,),
-    AssertionError: (FaultKind.ASSERTION,),
-    TooManySteps: (FaultKind.LOOP_LIMIT,),
-    ZeroDivisionError: (None, FaultKind.ZERO_DIVISION),
-    OverflowError: (None, FaultKind.OVERFLOW),
-    ValueError: (None, FaultKind.VALUE, FaultKind.OVERFLOW),
-    UnboundLocalError: (None, FaultKind.VALUE),
-}
+# An exception of the class whose message matches is that fault. If the last field is false, it is one only
+# where the compiled kernel has such a check: a ValueError may as well be a domain error.
+_FAULTS: tuple[tuple[type[Exception], str, FaultKind, bool], ...] = (
+    (IndexError, "", FaultKind.INDEX, True),
+    (AssertionError, "", FaultKind.ASSERTION, True),
+    (TooManySteps, "", FaultKind.LOOP_LIMIT, True),
+    (ZeroDivisionError, "integer", FaultKind.ZERO_DIVISION, True),
+    (ZeroDivisionError, "division by zero", FaultKind.ZERO_DIVISION, False),  # all that 3.14 says
+    (OverflowError, "cannot convert float|.* does not fit", FaultKind.OVERFLOW, True),
+    (ValueError, "cannot convert float", FaultKind.OVERFLOW, True),
+    (ValueError, "(?!math )", FaultKind.VALUE, False),
+    (NameError, "", FaultKind.VALUE, False),
+)
 
 
 def fault_for(error: Exception, homes: Mapping[int, Home], program: ir.Program) -> ir.Fault | None:
     """None if the exception is Python's own affair, such as a domain error or a float divided by zero."""
-    certain, *others = _KINDS.get(type(error), (None,))
-    span = _innermost(error.__traceback__, homes)
-    message = str(error)
-    if span is None or message.startswith("math "):
-        return None
-    if isinstance(error, ZeroDivisionError) and "integer" in message:
-        certain = FaultKind.ZERO_DIVISION
-    on_line = [
-        check.fault
-        for check in ir.walk(program.body)
-        if type(check) is ir.Check
-        and check.fault.kind in (certain, *others)
-        and _lines(check.fault.span) == _lines(span)
-    ]
-    checks = [fault for fault in on_line if (fault.span.start, fault.span.end) == (span.start, span.end)]
-    # Python may point at another part of the line, or at none. Its one check will do, if it can be meant.
-    has_columns = (span.start, span.end) != (0, len(span.text))
-    if not checks and len({fault.cause for fault in on_line}) == 1:
-        kind = on_line[0].kind
-        if kind in (certain, FaultKind.VALUE) or (kind is FaultKind.OVERFLOW and not has_columns):
-            checks = on_line
-    if checks:
-        fault = checks[0]
-        if fault.kind is FaultKind.INDEX:  # only this mode knows the index
-            return ir.Fault(fault.kind, f"{fault.cause} ({message})", fault.span, fault.kernel, fault.hint)
-        return fault
-    if certain is None:
-        return None
-    cause = message.partition("\n")[0] or "an assertion failed"
-    return ir.Fault(certain, cause, span, program.name)
+    span, message = _innermost(error.__traceback__, homes), str(error)
+    for exception, pattern, kind, is_certain in _FAULTS:
+        if span and isinstance(error, exception) and re.match(pattern, message):
+            fault = _compiled_fault(program, kind, span, is_certain or kind is FaultKind.VALUE)
+            if fault is None and is_certain:  # its check was merged with another, or cannot be told from one
+                return ir.Fault(kind, message.partition("\n")[0] or "an assertion failed", span, program.name)
+            if fault and kind is FaultKind.INDEX:  # only this mode knows the index
+                return replace(fault, cause=f"{fault.cause} ({message})")
+            return fault
+    return None
+
+
+def _compiled_fault(program: ir.Program, kind: FaultKind, span: Span, by_line: bool) -> ir.Fault | None:
+    """The fault that the other modes report at this place, or `by_line` the only one on its line."""
+    faults = [check.fault for check in ir.walk(program.body) if type(check) is ir.Check]
+    on_line = [fault for fault in faults if fault.kind is kind and _lines(fault.span) == _lines(span)]
+    for fault in on_line:
+        if (fault.span.start, fault.span.end) == (span.start, span.end):
+            return fault
+    return on_line[0] if by_line and len({fault.cause for fault in on_line}) == 1 else None
 
 
 def _lines(span: Span | None) -> list[tuple[str, int]]:

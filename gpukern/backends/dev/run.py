@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler import ir
+from gpukern_transpiler.errors import Span
 from gpukern_transpiler.interface import Lowered, Request
 from gpukern_transpiler.language.element import Element, running
-from gpukern_transpiler.source import read
+from gpukern_transpiler.source import FunctionSource, read
 from gpukern_transpiler.types import BOOL, F32, INT_MAX
 
 from .draws import draw
@@ -33,47 +34,52 @@ def run_function(
 ) -> ir.Fault | None:
     """Fill `outputs`, or give the first element's fault. Exceptions that are not faults pass through."""
     program, source = lowered.program, read(request.function)
-    runtime = {
-        path.key: int(n) for path, n in zip(lowered.scalars, scalars, strict=True) if path.step == "runtime"
-    }
+    numbers = zip(lowered.scalars, scalars, strict=True)
+    runtime = {path.key: int(number) for path, number in numbers if path.step == "runtime"}
     # An integer result may not fit, and the fault has to name the `return` that gave it.
-    returns = list(own_returns(source.node))
-    mark_returns = len(returns) > 1 and any(output.type not in (F32, BOOL) for output in program.outputs)
-    hooks = Hooks(runtime.get("loop_limit", INT_MAX), mark_returns)
-    stage = Stage(request, lowered, arrays, hooks)
-
-    code = request.function.__code__
-    function, positional = stage.function, stage.arguments[: code.co_argcount]
-    keywords = dict(
-        zip(code.co_varnames[code.co_argcount :], stage.arguments[code.co_argcount :], strict=False)
+    has_integers = any(output.type not in (F32, BOOL) for output in program.outputs)
+    hooks = Hooks(
+        runtime.get("loop_limit", INT_MAX), has_integers and len(list(own_returns(source.node))) > 1
     )
-    targets = list(zip(program.outputs, outputs, strict=True))
+    stage = Stage(request, lowered, arrays, hooks)
     element = Element(shape, stage.constants, partial(draw, runtime.get("key0", 0), runtime.get("key1", 0)))
-    with running(element), np.errstate(all="ignore"):
-        for element.flat_index, element.index in enumerate(product(*map(range, shape))):
-            element.draws, element.color = 0, None
-            stage.last.clear()
-            try:
-                result = function(*positional, **keywords)
-            except Exception as error:
-                if fault := fault_for(error, stage.homes, program):
-                    return fault
-                raise
-            try:
-                store(
-                    element.color if result is None else result,
-                    stage.last,
-                    request.options,
-                    targets,
-                    element.index,
-                )
-            except Misfit as misfit:
-                taken = [
-                    node.value or node
-                    for node in returns
-                    if node.lineno in hooks.returned or not mark_returns
-                ]
-                place = source.node.body if isinstance(source.node, ast.Lambda) else taken[0]
-                kind, cause, hint = misfit.args
-                return ir.Fault(kind, cause, source.span(place, source.name), program.name, hint)
+    try:
+        with running(element), np.errstate(all="ignore"):
+            fault = _run_elements(request, program, stage, element, outputs)
+    except Misfit as misfit:
+        kind, cause, hint = misfit.args
+        fault = ir.Fault(kind, cause, _result_span(source, hooks), program.name, hint)
+    stage.clear()  # not after an exception, whose frames a debugger may yet visit
+    return fault
+
+
+def _run_elements(
+    request: Request,
+    program: ir.Program,
+    stage: Stage,
+    element: Element,
+    outputs: Sequence[np.ndarray[Any, Any]],
+) -> ir.Fault | None:
+    code, arguments = request.function.__code__, stage.arguments
+    positional = arguments[: code.co_argcount]
+    keywords = {code.co_varnames[n]: arguments[n] for n in range(code.co_argcount, len(arguments))}
+    targets = list(zip(program.outputs, outputs, strict=True))
+    for flat_index, index in enumerate(product(*map(range, element.shape))):
+        element.index, element.flat_index, element.draws, element.color = index, flat_index, 0, None
+        try:
+            result = stage.function(*positional, **keywords)
+        except Exception as error:
+            if fault := fault_for(error, stage.homes, program):
+                return fault
+            raise
+        store(element.color if result is None else result, stage.last, request.options, targets, index)
     return None
+
+
+def _result_span(source: FunctionSource, hooks: Hooks) -> Span:
+    if isinstance(source.node, ast.Lambda):
+        return source.span(source.node.body, source.name)
+    taken = next(
+        node for node in own_returns(source.node) if not hooks.returned or node.lineno in hooks.returned
+    )
+    return source.span(taken.value or taken, source.name)

@@ -61,6 +61,11 @@ class Stage:
         for namespace in self._namespaces:
             namespace.update(registered)
 
+    def clear(self) -> None:
+        """Break the cycles through copied globals, which would keep textures alive until a collection."""
+        for namespace in self._namespaces:
+            namespace.clear()
+
     def _copy_each(
         self, values: Mapping[Any, Any], step: Literal["argument", "constant", "registered"]
     ) -> dict[Any, Any]:
@@ -85,8 +90,10 @@ class Stage:
         return copy
 
     def _recording(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        last = self.last
+
         def call(*args: Any, **keywords: Any) -> Any:
-            result = self.last[name] = function(*args, **keywords)
+            result = last[name] = function(*args, **keywords)
             return result
 
         return call

@@ -1,8 +1,10 @@
 """What only dev mode does: the user's own function runs, under the user's own tools."""
 
+import gc
 import io
 import math
 import pdb
+import runpy
 import sys
 import traceback
 from bdb import BdbQuit
@@ -151,3 +153,24 @@ def test_threads_run_side_by_side():
 
     with ThreadPoolExecutor(2) as pool:
         assert_array_equal(list(pool.map(run, (1, 10))), [[0, 1, 2], [0, 10, 20]])
+
+
+def test_a_fault_follows_source_that_has_moved_in_its_file(dev, tmp_path):
+    path = tmp_path / "moved.py"
+    path.write_text("def f(a):\n    first = a[0]\n    return a[9]\n")
+    function = runpy.run_path(str(path))["f"]
+    path.write_text("\n\n" + path.read_text())
+    with pytest.raises(gpukern.KernelIndexError, match=r"line 5, in f\n +return a\[9\]"):
+        dev.kernel(function, shape=1)(np.zeros(5))
+
+
+def test_a_call_keeps_no_texture_for_the_collector(dev):
+    kernel = dev.create_kernel_map(["def first(a): return a[0]"], "lambda a: first(a) + 1", shape=1)
+    kernel(dev.upload(np.zeros(5)))
+    gc.collect()
+    gc.disable()
+    try:
+        kernel(dev.upload(np.zeros(5)))
+        assert dev.memory().textures == 0
+    finally:
+        gc.enable()

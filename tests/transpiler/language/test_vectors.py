@@ -93,10 +93,11 @@ def test_matrices_are_numpys():
     assert_array_equal(m @ n.T, a @ b.T)
     assert_array_equal(m @ vec3(v), a @ v)
     assert_array_equal(vec3(v) @ m, v @ a)
+    assert_array_equal(abs(-m) ** 2 % 7 // 2, a**2 % 7 // 2)
     assert_array_equal(1 - np.float32(2) * m * n / 4 + -m + 2 / m, 1 - 2 * a * b / 4 + -a + 2 / a)
 
 
 @pytest.mark.parametrize("parts", [(1,), (1, 2, 3), (vec2(1), 1, 2), (vec3(1), vec3(1))])
 def test_a_matrix_needs_every_entry(parts):
-    with pytest.raises(TypeError, match="2 rows of 2 numbers"):
+    with pytest.raises(ValueError, match="2 rows of 2 numbers"):
         mat2(*parts)

@@ -57,7 +57,7 @@ class Matrix(Generic[Row]):
             given = list(parts[0])
         rows = [flatten([part]) for part in given]
         if [len(row) for row in rows] not in ([n] * n, [1] * n * n):
-            raise TypeError(f"mat{n}() takes {n} rows of {n} numbers, or {n * n} numbers row by row")
+            raise ValueError(f"mat{n}() takes {n} rows of {n} numbers, or {n * n} numbers row by row")
         numbers = flatten(rows)
         object.__setattr__(self, "_rows", tuple(vector_of(numbers[i : i + n]) for i in range(0, n * n, n)))
 
