@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpukern.backends.cpu import evaluate, loads
+from gpukern.backends.cpu import evaluate, lanes, loads
 from gpukern.backends.cpu.evaluate import prepare
 from gpukern_transpiler import ir
 from gpukern_transpiler.builder import Builder
@@ -146,6 +146,7 @@ class Generator:
 def test_generated_programs_agree_with_one_element_at_a_time(chunk, monkeypatch):
     monkeypatch.setattr(evaluate, "_LARGEST_CHUNK", chunk)
     monkeypatch.setattr(loads, "_SMALLEST_SLICED", 0)
+    monkeypatch.setattr(lanes, "_SMALLEST_BITWISE_CHOICE", 20)
     shape, faults = (5, 9), 0
     arrays = [np.random.default_rng(0).integers(-99, 99, s, np.int32) for s in ((5, 7), shape)]
     for seed in range(chunk, chunk + 100):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,11 @@ from ..types import INT_MAX, INT_MIN
 
 _HALF_LOG_TAU = math.log(math.tau) / 2
 _ERFC_END = 11.0  # from here on, erfc is zero in float32
+
+
+def through_float64(function: np.ufunc) -> Callable[..., Any]:
+    """So that `log10(1000)` is exactly 3: NumPy does not promise to round its float32 results correctly."""
+    return lambda *operands: function(*[x.astype(np.float64) for x in operands]).astype(np.float32)
 
 
 def degrees(x: Any) -> Any:
