@@ -27,6 +27,8 @@ from gpukern_transpiler.language import (
 )
 
 from ._version import __version__
+from .algorithms.histogram import bincount
+from .algorithms.scan import cumsum
 from .default import default_gpu, is_gpu_supported, kernel, memory, set_default_gpu, upload
 from .errors import (
     ArgumentError,
@@ -45,9 +47,15 @@ from .errors import (
     OutOfMemoryError,
     StaleTextureError,
 )
+from .fusion.combine import combine, combine_kernels
 from .gpu import GPU
 from .kernels import Kernel
+from .pictures.animation import save_animation
 from .pictures.canvas import Canvas
+from .pictures.errors import PictureError, PictureNotFoundError
+from .pictures.files import load_image
+from .pictures.window import Frame, show
+from .profiling import profile
 from .scopes import dispose, keep, scope, tidy
 from .texture import Texture
 
@@ -60,6 +68,7 @@ __all__ = [
     "ContextLostError",
     "DeletedTextureError",
     "FallbackWarning",
+    "Frame",
     "GpuKernError",
     "Kernel",
     "KernelAssertionError",
@@ -69,13 +78,19 @@ __all__ = [
     "KernelZeroDivisionError",
     "LoopLimitError",
     "OutOfMemoryError",
+    "PictureError",
+    "PictureNotFoundError",
     "StaleTextureError",
     "Texture",
     "__version__",
+    "bincount",
     "clamp",
     "color",
+    "combine",
+    "combine_kernels",
     "constants",
     "cross",
+    "cumsum",
     "default_gpu",
     "dispose",
     "distance",
@@ -85,6 +100,7 @@ __all__ = [
     "keep",
     "kernel",
     "length",
+    "load_image",
     "mat2",
     "mat3",
     "mat4",
@@ -92,10 +108,13 @@ __all__ = [
     "mix",
     "native",
     "normalize",
+    "profile",
     "random",
     "reflect",
+    "save_animation",
     "scope",
     "set_default_gpu",
+    "show",
     "sign",
     "smoothstep",
     "step",

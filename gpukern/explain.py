@@ -11,7 +11,7 @@ from gpukern_transpiler.passes.prove import prove
 
 from .calls.compiling import deep_recursion
 from .calls.plans import Plan
-from .form import Form, in_bytes
+from .form import in_bytes
 from .pool import Footprint
 
 _USUAL_SIDE = 16384
@@ -29,10 +29,10 @@ def _at(span: Span | None, text: str) -> str:
     return f"  line {span.line} of {span.function} (`{span.text.strip()}`): {text}" if span else f"  {text}"
 
 
-def shader_text(plan: Plan, forms: list[Form]) -> str:
+def shader_text(plan: Plan) -> str:
     if plan.routine is not None and plan.routine.shaders:
         return "\n".join(shader.text for shader, _ in plan.routine.shaders)
-    inputs = [lay_out(form.shape, _USUAL_SIDE).packing for form in forms]
+    inputs = [lay_out(form.shape, _USUAL_SIDE).packing for form in plan.forms]
     texts = []
     with deep_recursion():
         facts = prove(plan.program, plan.known).facts if all(plan.shape) else ()
@@ -43,10 +43,10 @@ def shader_text(plan: Plan, forms: list[Form]) -> str:
     return "\n".join(texts)
 
 
-def explain(plan: Plan, forms: list[Form], mode: str) -> str:
+def explain(plan: Plan, mode: str) -> str:
     program = plan.program
     lines = [f"kernel {program.name} over {plan.shape}, in {mode} mode"]
-    for array, form, footprint in zip(program.arrays, forms, plan.inputs, strict=True):
+    for array, form, footprint in zip(program.arrays, plan.forms, plan.inputs, strict=True):
         lines.append(f"  {array.name}: {form}; {_stored(footprint)}")
     lines += [f"  {scalar.name}: {scalar.type.name}" for scalar in program.scalars]
     for output, footprint in zip(program.outputs, plan.outputs, strict=True):

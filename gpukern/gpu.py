@@ -10,6 +10,7 @@ from gpukern_transpiler import source
 from .aliases import GPUAliases
 from .device import Device
 from .errors import ArgumentError
+from .fusion.combine import combine_kernels
 from .kernels import Kernel
 from .registry import Registry
 from .settings import Settings
@@ -46,6 +47,7 @@ class GPU(Device, Registry, GPUAliases):
         return make_kernel(function, lambda: self, settings)
 
     create_kernel = kernel
+    combine_kernels = staticmethod(combine_kernels)
 
     def create_kernel_map(
         self, helpers: Mapping[str, Function] | Sequence[Function], function: Function, /, **settings: Any

@@ -6,12 +6,13 @@ import inspect
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from time import perf_counter
 from types import MethodType
 from typing import Any, TypeVar
 
 from gpukern_transpiler import source
 
-from . import debug
+from . import debug, profiling
 from .aliases import KernelAliases
 from .backends.base import Scalars
 from .calls import launch
@@ -25,7 +26,7 @@ from .engine import Engine
 from .errors import ArgumentError, BackendError, CompileError, DeletedTextureError
 from .explain import explain, shader_text
 from .form import Array, Shape, in_bytes
-from .fusion import chains
+from .fusion.chains import open_combination
 from .home import Home
 from .operands import Operand
 from .pictures.canvas import Canvas, to_bytes
@@ -34,6 +35,7 @@ from .settings import Settings
 from .signature import Parameters
 from .sites import Site, caller, describe
 from .streams import Stream
+from .waiting import adopt, off_the_loop
 
 K = TypeVar("K", bound="Kernel")
 
@@ -47,9 +49,7 @@ class Stats:
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.trails: dict[str | None, launch.Trail] = {}  # by output
-        self.plan: Plan | None = None
-        self.in_order: list[launch.Trail] = []  # those of that plan's outputs
+        self.trails: launch.Trails = {}
 
 
 class Kernel(Configurable, Registry, KernelAliases):
@@ -121,10 +121,10 @@ class Kernel(Configurable, Registry, KernelAliases):
         if plan is None:
             settings = self._settings
             binding, gathered, plan = self._resolve(device, settings, args)
-        site = caller()
+        site, trails = caller(), self._thread.trails
         if binding.unusual:
-            return self._call_with_extras(device, binding, plan, gathered, settings, site, args)
-        return self._run(engine, plan, gathered[0], gathered[1], settings, site)
+            return self._run_with_extras(device, binding, plan, gathered, settings, site, trails, args)
+        return self._run(engine, plan, gathered[0], gathered[1], settings, site, trails)
 
     def _definition(self, device: Home, settings: Settings) -> Definition:
         functions = {**device._functions, **self._functions}
@@ -142,6 +142,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         if callable(size):
             size = shape_from(size, self._parameters.names, len(self._bound))
         shape: Shape | None = size(args) if callable(size) else size
+        start = perf_counter()
         try:
             binding, gathered, plan, compiles = resolve(engine, definition, args, shape)
         except (CompileError, ArgumentError) as error:
@@ -152,12 +153,28 @@ class Kernel(Configurable, Registry, KernelAliases):
             self._bindings = [*self._bindings[-63:], binding]
         self._warm = settings, engine, own, shared, definition.functions, binding, size
         self._compiles += compiles
+        if compiles:
+            profiling.charge(self.__name__, compile=perf_counter() - start)
         if compiles and settings.debug:
-            forms = ", ".join(str(operand._form) for operand in gathered[1])
+            forms = ", ".join(map(str, plan.forms))
             debug.log(f"compile: kernel {self.__name__}({forms}) over {plan.shape}, at {describe(caller())}")
         return binding, gathered, plan
 
-    def _call_with_extras(
+    async def call_async(self, *args: Any, **kwargs: Any) -> Any:
+        """A call that leaves the event loop free while the kernel compiles and the device works."""
+        device, settings, site, trails = self._home(), self._settings, caller(), self._thread.trails
+        engine, args = device._engine, self._parameters.bind(self._bound + args, kwargs)
+
+        def call() -> Any:
+            binding, gathered, plan = self._resolve(device, settings, args)
+            engine.perform(engine.backend.finish)  # or the driver would wait for that work holding the GIL
+            result = self._run_with_extras(device, binding, plan, gathered, settings, site, trails, args)
+            engine.perform(engine.backend.finish)
+            return result
+
+        return adopt(await off_the_loop(engine, call))
+
+    def _run_with_extras(
         self,
         device: Home,
         binding: Binding,
@@ -165,9 +182,10 @@ class Kernel(Configurable, Registry, KernelAliases):
         gathered: Gathered,
         settings: Settings,
         site: Site,
+        trails: launch.Trails,
         args: tuple[Any, ...],
     ) -> Any:
-        """A call that draws random numbers, or that dev mode runs."""
+        """A call that may draw random numbers, or be run by dev mode."""
         engine = device._engine
         with engine.lock:
             if engine.backend.runs_function:
@@ -175,7 +193,7 @@ class Kernel(Configurable, Registry, KernelAliases):
                 engine.backend.request = definition.request(engine, definition.converted(args), plan.shape)
             try:
                 scalars = self._stream.fill(gathered[0], binding.random_keys)
-                result = self._run(engine, plan, scalars, gathered[1], settings, site)
+                result = self._run(engine, plan, scalars, gathered[1], settings, site, trails)
             finally:
                 engine.backend.request = None
             if binding.random_keys:
@@ -190,29 +208,27 @@ class Kernel(Configurable, Registry, KernelAliases):
         operands: tuple[Operand, ...],
         settings: Settings,
         site: Site,
+        trails: launch.Trails,
     ) -> Any:
         results: list[Any]
-        combination = chains.open_combination.get()
-        if combination is not None and combination.takes(settings):
+        combination = open_combination.get()
+        if combination is not None and combination.open and settings.host_dtype is None:
             results = engine.perform(combination.call, engine, plan, scalars, operands, site, settings.debug)
+            self._latest = None
         elif settings.pipeline:
-            thread = self._thread
-            if thread.plan is not plan:
-                thread.in_order = [
-                    thread.trails.setdefault(o.key, launch.Trail()) for o in plan.program.outputs
-                ]
-                thread.plan = plan
-            trails = thread.in_order
+            own = trails.get(plan.keys) or launch.trails_for(plan, trails)
             events: list[launch.CloneEvent] = []
             results = engine.perform(
-                launch.to_textures, engine, plan, scalars, operands, trails, settings.immutable, site, events
+                launch.to_textures, engine, plan, scalars, operands, own, settings.immutable, site, events
             )
             if events:
                 self._clones += len(events)
                 if settings.debug:
                     self._log_clones(events, site)
+                if profiling.active:
+                    profiling.charge(self.__name__, clones=len(events))
             if settings.graphical:
-                self._latest = engine, trails[0]
+                self._latest = engine, own[0]
         else:
             results = engine.perform(engine.backend.batch, launch.to_arrays, engine, plan, scalars, operands)
             if settings.graphical:
@@ -220,6 +236,8 @@ class Kernel(Configurable, Registry, KernelAliases):
             elif settings.dtype is not None:
                 results = [array.astype(settings.dtype, copy=False) for array in results]
         self._calls += 1
+        if profiling.active:
+            profiling.charge(self.__name__, calls=1)
         keys = plan.keys
         return results[0] if keys is None else dict(zip(keys, results, strict=True))
 
@@ -231,9 +249,9 @@ class Kernel(Configurable, Registry, KernelAliases):
                 f"at {describe(site)}"
             )
 
-    def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Gathered, Plan]:
+    def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
         return self._resolve(self._home(), self._settings, self._parameters.bind(self._bound + args, kwargs))[
-            1:
+            2
         ]
 
     def build(self: K, *args: Any, **kwargs: Any) -> K:
@@ -243,13 +261,11 @@ class Kernel(Configurable, Registry, KernelAliases):
 
     def glsl(self, *args: Any, **kwargs: Any) -> str:
         """The shader that a call with these arguments runs. In cpu and dev modes, the one for OpenGL 3.3."""
-        gathered, plan = self._prepare(args, kwargs)
-        return shader_text(plan, [operand._form for operand in gathered[1]])
+        return shader_text(self._prepare(args, kwargs))
 
     def explain(self, *args: Any, **kwargs: Any) -> str:
         """Types and layouts for these arguments, the checks left to the shader, and what was not shared."""
-        gathered, plan = self._prepare(args, kwargs)
-        return explain(plan, [operand._form for operand in gathered[1]], self._home()._engine.backend.mode)
+        return explain(self._prepare(args, kwargs), self._home()._engine.backend.mode)
 
     @property
     def stats(self) -> Stats:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import profiling
 from .aliases import TextureAliases
 from .engine import Engine
 from .errors import ArgumentError, DeletedTextureError, StaleTextureError
@@ -14,7 +15,9 @@ from .form import Array, Form, Shape
 from .ownership import hand_over, open_scope
 from .pictures.canvas import Picture, to_bytes
 from .pool import Claim, Storage
+from .reducible import Reducible
 from .sites import Site, caller, describe
+from .waiting import off_the_loop
 
 
 class DrawnOver(NamedTuple):
@@ -24,7 +27,7 @@ class DrawnOver(NamedTuple):
     site: Site
 
 
-class Texture(Picture, TextureAliases):
+class Texture(Picture, Reducible, TextureAliases):
     """An array on the device: a pipelined kernel's result, or what `upload` made.
 
     Its storage goes back to the pool when the last handle on it is deleted or dropped.
@@ -72,7 +75,7 @@ class Texture(Picture, TextureAliases):
             storage = self._claim.storage
             if storage is None or self.deleted:
                 return 0
-            return sum(claim.site is not None for claim in storage.claims)
+            return sum(claim.site is not None for claim in list(storage.claims))
 
     def _storage(self) -> Storage:
         """Its storage, which inside `combine` may not have been drawn yet."""
@@ -88,7 +91,7 @@ class Texture(Picture, TextureAliases):
             )
         if claim.fate is None and self._engine.ended is not None:
             raise self._engine.ended[0](self._engine.ended[1])
-        raise DeletedTextureError(f"{what} {claim.fate}")
+        raise DeletedTextureError(f"{what} {claim.fate or 'was released by the garbage collector'}")
 
     def _drawn(self) -> Storage:
         if (recipe := self._storage().recipe) is not None:
@@ -96,13 +99,18 @@ class Texture(Picture, TextureAliases):
         return self._storage()
 
     def _read(self) -> Array:
-        return self._engine.read(self._drawn())
+        storage = self._drawn()
+        return read_back(self._engine, storage, getattr(storage.writer, "kernel", profiling.TRANSFERS))
 
     def to_array(self) -> Array:
         """Its values, in a new array. A picture gives float32 colours, unclamped."""
         engine = self._engine
         values: Array = engine.perform(engine.backend.batch, self._read)
         return values
+
+    async def to_array_async(self) -> Array:
+        """`to_array`, leaving the event loop free while the device works."""
+        return await off_the_loop(self._engine, self.to_array)
 
     def _pixels(self) -> Array:
         if not self._form.picture or self.ndim != 3:
@@ -181,6 +189,11 @@ class Texture(Picture, TextureAliases):
     def __exit__(self, *exception: object) -> None:
         self.delete()
 
+    def __reduce__(self) -> Any:
+        from .transport import reduce_texture  # here, because unpickling needs the default GPU
+
+        return reduce_texture(self)
+
     def __copy__(self) -> Texture:
         return self.clone()
 
@@ -199,18 +212,32 @@ class Texture(Picture, TextureAliases):
 _new = object.__new__
 
 
-def make_texture(engine: Engine, storage: Storage, site: Site | None) -> Texture:
-    """A new handle. With no `site` it is one of gpukern's own, which no scope ends and no count shows."""
-    texture = _new(Texture)
-    texture._engine = engine
-    texture._form = storage.footprint.form
-    texture._claim = claim = Claim(texture, engine.pool.dropped.append)
+def make_claim(holder: object, engine: Engine, storage: Storage, site: Site | None) -> Claim:
+    """It ends when `holder` is dropped. With no `site` it is gpukern's own, and no count shows it."""
+    claim = Claim(holder, engine.pool.dropped.append)
     claim.storage = storage
     claim.site = site
     claim.scope = claim.fate = None
     claim.pinned = False
     storage.claims.add(claim)
+    return claim
+
+
+def make_texture(engine: Engine, storage: Storage, site: Site | None) -> Texture:
+    texture = _new(Texture)
+    texture._engine = engine
+    texture._form = storage.footprint.form
+    texture._claim = make_claim(texture, engine, storage, site)
     owner = open_scope.get()
     if owner is not None and site is not None:
-        hand_over(claim, owner)
+        hand_over(texture._claim, owner)
     return texture
+
+
+def read_back(engine: Engine, storage: Storage, kernel: str) -> Array:
+    """`engine.read`, with its cost charged to a kernel if anyone is profiling."""
+    if not profiling.active:
+        return engine.read(storage)
+    time, values = profiling.seconds(engine.backend.finish, engine.read, storage)
+    profiling.charge(kernel, read=time, bytes_read=values.nbytes)
+    return values

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -21,11 +21,6 @@ from ..verdicts import Verdict
 from .programs import ProgramCache
 
 Scalars: TypeAlias = tuple[ir.Number, ...]
-
-FORKED = (
-    "this process was forked from one that had used OpenGL, and a driver hangs in such a child.\n"
-    'Hint: start workers with spawn, as in multiprocessing.get_context("spawn"), or use GPU(mode="cpu").'
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +60,10 @@ class Routine(ABC):
 
         There is a `verdict` if `can_fault`; its `fault` has been set by the time `collect` returns.
         """
+
+    def is_cold(self) -> bool:
+        """Whether its next run includes compiling that the driver has put off."""
+        return False
 
     @abstractmethod
     def discard(self) -> None:
@@ -120,6 +119,9 @@ class Backend(ABC):
     def batch(self, work: Callable[..., Any], *args: Any) -> Any:
         """`work(*args)`, for work that makes several calls of the back end and can share their set-up."""
         return work(*args)
+
+    def sweep(self, wanted: Iterable[Any]) -> None:  # noqa: B027
+        """Free every buffer but these."""
 
     def collect(self) -> None:  # noqa: B027
         """Set the `fault` of every verdict given to a routine so far."""

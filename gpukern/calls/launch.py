@@ -6,16 +6,17 @@ These functions are run through `Engine.perform`, which takes back whatever they
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from ..backends.base import Scalars
+from .. import profiling
+from ..backends.base import Routine, Scalars
 from ..engine import Engine
 from ..errors import ArgumentError
 from ..form import Array
 from ..operands import HostArray, Operand
 from ..pool import Claim, Footprint, Storage
 from ..sites import Site
-from ..texture import DrawnOver, Texture, make_texture
+from ..texture import DrawnOver, Texture, make_texture, read_back
 from ..verdicts import MOST_PENDING, Verdict
 from .plans import Plan
 
@@ -23,11 +24,20 @@ from .plans import Plan
 class Trail:
     """Where one output of one kernel last drew, on one thread. It keeps no storage in use."""
 
-    __slots__ = ("claim", "storage")
+    __slots__ = ("claim", "kernel", "storage")
 
-    def __init__(self) -> None:
+    def __init__(self, kernel: str) -> None:
+        self.kernel = kernel
         self.storage: Storage | None = None
         self.claim: Claim | None = None
+
+
+# One kernel's trails on one thread, by the keys of the dict that it returns.
+Trails: TypeAlias = dict[tuple[str | None, ...] | None, list[Trail]]
+
+
+def trails_for(plan: Plan, trails: Trails) -> list[Trail]:
+    return trails.setdefault(plan.keys, [Trail(plan.program.name) for _ in plan.outputs])
 
 
 class CloneEvent(NamedTuple):
@@ -36,9 +46,15 @@ class CloneEvent(NamedTuple):
     recycled: bool
 
 
-def upload(engine: Engine, array: HostArray, footprint: Footprint) -> Storage:
-    storage = engine.pool.acquire(footprint)
-    engine.backend.write(storage.buffer, footprint, array.values)
+def upload(
+    engine: Engine, array: HostArray, footprint: Footprint, kernel: str = profiling.TRANSFERS
+) -> Storage:
+    storage, backend = engine.pool.acquire(footprint), engine.backend
+    if profiling.active:
+        time, _ = profiling.seconds(backend.finish, backend.write, storage.buffer, footprint, array.values)
+        profiling.charge(kernel, upload=time, bytes_uploaded=array.values.nbytes)
+    else:
+        backend.write(storage.buffer, footprint, array.values)
     return storage
 
 
@@ -65,7 +81,7 @@ def _inputs(engine: Engine, plan: Plan, operands: Sequence[Operand]) -> list[Sto
         else:
             assert isinstance(operand, HostArray)
             footprint = plan.inputs[number]
-            storages.append(upload(engine, operand, footprint) if footprint else None)
+            storages.append(upload(engine, operand, footprint, plan.program.name) if footprint else None)
     return storages
 
 
@@ -97,7 +113,11 @@ def draw(
     for storage in outputs:
         storage.verdict = verdict
         targets.append(storage.buffer)
-    if routine is not None:
+    if routine is None:
+        pass
+    elif profiling.active:
+        _profile_run(engine, plan.program.name, routine, scalars, buffers, targets, verdict)
+    else:
         routine.run(scalars, buffers, targets, verdict)
     if borrowed:
         for storage in inputs:
@@ -105,11 +125,20 @@ def draw(
                 engine.pool.give_back(storage)
 
 
+def _profile_run(engine: Engine, kernel: str, routine: Routine, *args: Any) -> None:
+    """Drivers do much of their compiling in a program's first draw, so that one is made twice to tell."""
+    cold = routine.is_cold()
+    first = time = profiling.seconds(engine.backend.finish, routine.run, *args)[0]
+    if cold:
+        time = min(first, profiling.seconds(engine.backend.finish, routine.run, *args)[0])
+    profiling.charge(kernel, compile=first - time, run=time)
+
+
 def to_arrays(engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[Operand]) -> list[Array]:
     inputs = _inputs(engine, plan, operands)
     outputs = [engine.pool.acquire(footprint) for footprint in plan.outputs]
     draw(engine, plan, scalars, inputs, outputs)
-    arrays = [engine.read(storage) for storage in outputs]
+    arrays = [read_back(engine, storage, plan.program.name) for storage in outputs]
     for storage in outputs:
         engine.pool.give_back(storage)
     return arrays
@@ -128,13 +157,14 @@ def to_textures(
     """Draw where the rules for a kernel's previous result say, and add the clone events to `events`."""
     pool = engine.pool
     inputs = _inputs(engine, plan, operands)
-    outputs = []
+    outputs, handles = [], []
     for footprint, trail in zip(plan.outputs, trails):  # noqa: B905 (`strict` is a slow keyword)
         storage = trail.storage
         if (
             storage is None
             or storage.writer is not trail
             or not storage.claims
+            or storage not in pool.storages  # the default GPU has changed
             or storage.footprint.form is not footprint.form
         ):
             outputs.append(pool.acquire(footprint))
@@ -145,6 +175,8 @@ def to_textures(
         elif immutable or len(storage.claims) > 1 or claim is None or claim.pinned or claim.storage is None:
             reason = "held"
         else:
+            # Hold its handle, or collecting garbage to make room for the next output might free the storage.
+            handles.append(claim())
             outputs.append(storage)
             continue
         allocations = pool.allocations
@@ -154,8 +186,10 @@ def to_textures(
     # Nothing is refused from here on.
     for storage in outputs:
         if storage.claims:
-            stale = storage.claims.pop()
-            stale.storage, stale.fate = None, stale.fate or DrawnOver(plan.program.name, site)
+            (stale,) = storage.claims
+            stale.fate = stale.fate or DrawnOver(plan.program.name, site)
+            stale.storage = None
+            storage.claims.clear()
             if stale.scope is not None:
                 stale.scope.discard(stale)
     draw(engine, plan, scalars, inputs, outputs)

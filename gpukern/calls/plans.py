@@ -22,6 +22,7 @@ _MOST_TAILORED = 3  # variants made for one call's sizes, before one is made tha
 class Plan:
     program: ir.Program
     shape: Shape
+    forms: Sequence[Form]  # of the arrays
     known: Mapping[ir.Source, Interval]  # what the routine assumes of the integer uniforms
     inputs: tuple[Footprint | None, ...]  # None for an array whose values are not read
     outputs: tuple[Footprint, ...]
@@ -60,7 +61,9 @@ class Planner:
             given = [footprint or form for footprint, form in zip(inputs, forms, strict=True)]
             routine = backend.prepare(self._variant(known), shape, given, outputs)
         keys = tuple(output.key for output in self.program.outputs)
-        return Plan(self.program, shape, known, inputs, outputs, routine, None if keys == (None,) else keys)
+        return Plan(
+            self.program, shape, forms, known, inputs, outputs, routine, None if keys == (None,) else keys
+        )
 
     def _variant(self, known: Mapping[ir.Source, Interval]) -> Variant:
         proof = prove(self.program, known)

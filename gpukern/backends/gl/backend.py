@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -119,11 +119,18 @@ class GLBackend(Backend):
     def free(self, buffer: Buffer) -> None:
         self.session.inside(self.session.free, buffer)
 
+    def sweep(self, wanted: Iterable[Buffer]) -> None:
+        self.session.sweep(wanted)
+
     def write(self, buffer: Buffer, footprint: Footprint, values: Array) -> None:
         self.session.inside(buffers.write, buffer, footprint.layout, footprint.form, values)
 
     def read(self, buffer: Buffer, footprint: Footprint) -> Array:
-        return self.session.inside(buffers.read, buffer, footprint.layout, footprint.form)
+        return self.session.inside(self._read, buffer, footprint)
+
+    def _read(self, buffer: Buffer, footprint: Footprint) -> Array:
+        self.context.wait()  # the read would wait too, but holding the GIL
+        return buffers.read(buffer, footprint.layout, footprint.form)
 
     def zero(self, buffer: Buffer) -> None:
         self.session.inside(self.session.zero, buffer)
@@ -196,6 +203,9 @@ class GLRoutine(Routine):
         session.queued_work += self.work
         if len(session.queue) >= self.longest_queue or session.queued_work > _MOST_QUEUED_TEXELS:
             session.flush()
+
+    def is_cold(self) -> bool:
+        return any(draw.program is None or draw.program.last_words is None for draw in self.draws)
 
     def discard(self) -> None:
         for draw in self.draws:

@@ -12,6 +12,7 @@ from gpukern_transpiler.glsl.body import FIRST_CHECK, NO_FAULT
 
 from ...verdicts import Verdict
 from .buffers import Buffer
+from .context import Context
 from .draws import Draw
 from .shaders import Program
 
@@ -38,10 +39,10 @@ class Reports:
 class StatusBuffer(Reports):
     """From GL 4.3: each draw has a word of a storage buffer, which is read only when someone asks."""
 
-    def __init__(self, gl: moderngl.Context, loops_cut: Callable[[Draw], ir.Fault]) -> None:
+    def __init__(self, context: Context, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         super().__init__(loops_cut)
-        self._gl = gl
-        self._buffer = gl.buffer(_CLEAN)
+        self._gl = context.gl
+        self._buffer = context.gl.buffer(_CLEAN)
         self._waiting: list[tuple[Verdict, Draw]] = []
 
     def assign(self, program: Program, draw: Draw, verdict: Verdict) -> None:
@@ -74,9 +75,10 @@ class SampleCount(Reports):
     learn which check failed.
     """
 
-    def __init__(self, gl: moderngl.Context, loops_cut: Callable[[Draw], ir.Fault]) -> None:
+    def __init__(self, context: Context, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         super().__init__(loops_cut)
-        self._query = gl.query(samples=True)  # moderngl cannot release one, so this one serves every draw
+        self._wait = context.wait
+        self._query = context.gl.query(samples=True)  # moderngl cannot release one, so it serves every draw
 
     def draw(
         self, program: Program, draw: Draw, verdict: Verdict, framebuffer: moderngl.Framebuffer, first: Buffer
@@ -88,6 +90,7 @@ class SampleCount(Reports):
                 framebuffer.viewport = area
                 with self._query:
                     program.triangle.render(vertices=3)
+                self._wait()  # the query would wait too, but holding the GIL
                 if self._query.samples != area[2] * area[3]:
                     self.record(verdict, draw, self._diagnose(program, first, area))
                     break

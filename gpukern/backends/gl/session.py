@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from ctypes import byref, c_uint, c_void_p
 from typing import Any, TypeVar
 
 import moderngl
@@ -24,16 +25,21 @@ from .shaders import Program, compile_shader
 T = TypeVar("T")
 
 _OUT_OF_MEMORY, _CONTEXT_LOST = 0x0505, 0x0507
-_FREED_BETWEEN_WAITS = (
-    32 * 2**20
-)  # Mesa keeps freed textures until the draws that used them have been awaited
+_TEXTURE0, _TEXTURE_2D, _BOUND_2D = 0x84C0, 0x0DE1, 0x8069
+# Mesa keeps freed textures until the draws that used them have been awaited.
+_FREED_BETWEEN_WAITS = 32 * 2**20
+_BYTES_PER_OBJECT = 2**14  # what a driver spends on even the smallest
 _MOST_TARGET_SETS = 64
 _ZERO = "#version 330\nout uvec4 result;\nvoid main() { result = uvec4(0); }"
 
-LOST = (
-    "the OpenGL context was lost, with every texture in it: {}.\n"
-    "Hint: call reset() on the GPU and upload the data again; kernels recompile by themselves."
-)
+
+def lost(cause: object) -> ContextLostError:
+    error = ContextLostError(
+        f"the OpenGL context was lost, with every texture in it: {cause}.\n"
+        "Hint: call reset() on the GPU and upload the data again; kernels recompile by themselves."
+    )
+    error._just_happened = True
+    return error
 
 
 class Session:
@@ -55,10 +61,12 @@ class Session:
         self._freed = 0
         self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
         self._zero: Program | None = None
+        self._activate = context.function("glActiveTexture", None, c_uint)
+        self._bind = context.function("glBindTexture", None, c_uint, c_uint)
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self.compute = dialect.compute
-        self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.gl, loops_cut)
+        self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
         if self.entered:
@@ -74,10 +82,16 @@ class Session:
             if self.queue:
                 self._run_queue()
             self.check()
-            return result
-        finally:
             self.entered = False
-            self.context.leave()
+            self.context.leave()  # not in a `finally`, where Ctrl-C would keep other threads out for good
+        except BaseException:
+            self.entered = False
+            try:
+                self.context.leave()
+            finally:
+                self.context.leave()
+            raise
+        return result
 
     def flush(self) -> None:
         self.inside(bool)
@@ -86,30 +100,53 @@ class Session:
         """GL reports a failure only if asked, and otherwise leaves old values where the results should be."""
         code = self.context.get_error()
         if code == _CONTEXT_LOST:
-            raise ContextLostError(LOST.format("the driver reset the device"))
+            raise lost("the driver reset the device")
         if code == _OUT_OF_MEMORY:
-            raise ContextLostError(LOST.format("the driver ran out of memory in the middle of its work"))
+            raise lost("the driver ran out of memory in the middle of its work")
         if code:
-            raise ContextLostError(LOST.format(f"the driver failed with error {code:#06x}"))
+            raise lost(f"the driver failed with error {code:#06x}")
 
     def allocate(self, size: tuple[int, int], target: bool) -> Buffer:
         self.check()
-        buffer = Buffer(self.gl, size)
+        buffer = self._new_buffer(size)
         code = self.context.get_error()  # moderngl does not raise when the driver refuses
         if not code and target:
             try:
-                buffer.framebuffer = self.gl.framebuffer([buffer.texture])
+                buffer.framebuffer = self._new_framebuffer([buffer])
             except moderngl.Error:
                 code = self.context.get_error() or _OUT_OF_MEMORY
         if code == _CONTEXT_LOST:
-            raise ContextLostError(LOST.format("the driver reset the device"))
+            raise lost("the driver reset the device")
         if code:
             buffer.release()
+            self.buffers.discard(buffer)
             self.context.wait()  # for what was freed to be free, should there be another try
             self.context.get_error()
             raise MemoryError
-        self.buffers.add(buffer)
         return buffer
+
+    def _new_buffer(self, size: tuple[int, int]) -> Buffer:
+        """Ctrl-C during a large allocation lands inside moderngl, before anyone holds the texture.
+
+        It is then found where moderngl left it bound.
+        """
+        self._activate(_TEXTURE0 + self.gl.default_texture_unit)
+        self._bind(_TEXTURE_2D, 0)
+        try:
+            buffer = Buffer(self.gl, size)
+            self.buffers.add(buffer)
+        except BaseException:
+            name = self.context.integer(_BOUND_2D)
+            if all(known.texture.glo != name for known in self.buffers):
+                self.context.function("glDeleteTextures", None, c_uint, c_void_p)(1, byref(c_uint(name)))
+            raise
+        return buffer
+
+    def _new_framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
+        self.check()
+        framebuffer = self.gl.framebuffer([target.texture for target in targets])
+        self.context.get_error()  # moderngl went back to the last one used, which a host may have released
+        return framebuffer
 
     def use_scratch(self) -> None:
         """moderngl binds its last framebuffer again at odd times, even one that has been released."""
@@ -119,12 +156,17 @@ class Session:
     def free(self, buffer: Buffer) -> None:
         self.use_scratch()
         self._forget_target_sets([targets for targets in self._target_sets if buffer in targets])
-        self._freed += 16 * buffer.texture.width * buffer.texture.height
+        self._freed += _BYTES_PER_OBJECT + 16 * buffer.texture.width * buffer.texture.height
         buffer.release()
         self.buffers.discard(buffer)
         if self._freed > _FREED_BETWEEN_WAITS:
             self.context.wait()
             self._freed = 0
+
+    def sweep(self, wanted: Iterable[Buffer]) -> None:
+        """Free the buffers that Ctrl-C caught on their way into the pool, or out of it."""
+        for buffer in self.buffers.difference(wanted, [self.scratch]):
+            self.inside(self.free, buffer)
 
     def zero(self, buffer: Buffer) -> None:
         self._zero = self._zero or Program(self.gl, _ZERO, compute=False)
@@ -137,8 +179,7 @@ class Session:
         found = self.programs.get(draw.shader.text, lambda: self._compile(draw))
         if isinstance(found, Exception):
             raise type(found)(*found.args)
-        self.context.units = max(self.context.units, len(draw.units))
-        self.context.images = max(self.context.images, len(draw.outputs))
+        self.context.reserve(len(draw.units), len(draw.outputs))
         program: Program = found
         draw.program = program
         return program
@@ -150,7 +191,7 @@ class Session:
 
     def framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
         if len(targets) == 1:
-            targets[0].framebuffer = targets[0].framebuffer or self.gl.framebuffer([targets[0].texture])
+            targets[0].framebuffer = targets[0].framebuffer or self._new_framebuffer(targets)
             return targets[0].framebuffer
         key = tuple(targets)
         if key not in self._target_sets:
@@ -158,9 +199,9 @@ class Session:
                 self.use_scratch()
                 self._forget_target_sets(list(self._target_sets))
             try:
-                self._target_sets[key] = self.gl.framebuffer([target.texture for target in targets])
+                self._target_sets[key] = self._new_framebuffer(targets)
             except moderngl.Error as error:
-                raise ContextLostError(LOST.format(f"the driver refused a framebuffer ({error})")) from None
+                raise lost(f"the driver refused a framebuffer ({error})") from None
         return self._target_sets[key]
 
     def _forget_target_sets(self, keys: list[tuple[Buffer, ...]]) -> None:
@@ -197,7 +238,7 @@ class Session:
         try:
             return self.load(draw)
         except BackendError as error:  # it compiled once, so the driver is failing
-            raise ContextLostError(LOST.format(error)) from None
+            raise lost(error) from None
 
     def _draw(self, program: Program, draw: Draw, targets: list[Buffer], verdict: Verdict | None) -> None:
         reports = self.reports if draw.shader.reports else None

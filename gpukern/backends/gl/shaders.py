@@ -34,7 +34,7 @@ class Program:
         self.words: Any = self.linked.get("words", None)
         self.slot: Any = self.linked.get("slot", None)
         self.diagnose: Any = self.linked.get("diagnose", None)
-        self.last_words = b""
+        self.last_words: bytes | None = None  # until its first draw
         self.released = False
 
     def set_words(self, words: bytes) -> None:

@@ -1,0 +1,50 @@
+"""What fusion needs to know of one kernel's plan, and the plan for several of them together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.compiler import for_numpy
+from gpukern_transpiler.passes.fuse import Stage, fuse, read_in_place
+from gpukern_transpiler.passes.prove import prove
+
+from ..backends.base import Backend
+from ..calls.compiling import deep_recursion
+from ..calls.plans import Plan, Planner
+from ..form import Form
+
+
+class Step:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        with deep_recursion():
+            self.program = program = for_numpy(plan.program, prove(plan.program, plan.known).facts)
+        statements = list(ir.walk(program.body))
+        self.size = len(statements) + len(program.scalars)
+        # Two steps with loops are kept apart: together they might be over a driver's budget for loops.
+        self.loops = any(isinstance(statement, ir.Loop | ir.Call) for statement in statements)
+        self.can_fault = self.loops or any(type(statement) is ir.Check for statement in statements)
+        self.in_place = [read_in_place(program, array) for array in range(len(program.arrays))]
+        self.fused: dict[Pattern, Plan] = {}  # plans in which this is the last step
+
+
+Pattern: TypeAlias = tuple[tuple[Step, tuple[int, ...]], ...]  # each step and its links, as in `Stage`
+
+
+def plan_together(backend: Backend, pattern: Pattern) -> Plan:
+    arrays: dict[int, tuple[ir.ArrayInput, Form]] = {}
+    bounds, first_scalar = {}, 0
+    for step, links in pattern:
+        for link, array, form in zip(links, step.program.arrays, step.plan.forms, strict=True):
+            if link >= 0:
+                arrays.setdefault(link, (array, form))
+        bounds.update({first_scalar + s.item: b for s, b in step.plan.known.items() if s.kind == "scalar"})
+        first_scalar += len(step.program.scalars)
+    inputs: Sequence[tuple[ir.ArrayInput, Form]] = [arrays[link] for link in range(len(arrays))]
+    with deep_recursion():
+        program = fuse(
+            [Stage(step.program, links) for step, links in pattern], [array for array, _ in inputs]
+        )
+        return Planner(backend, program, None).plan(pattern[-1][0].plan.shape, [f for _, f in inputs], bounds)

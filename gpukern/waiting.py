@@ -1,0 +1,26 @@
+"""Keeping an event loop responsive while the device works."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from .engine import Engine
+from .ownership import hand_over, open_scope
+
+T = TypeVar("T")
+
+
+async def off_the_loop(engine: Engine, work: Callable[[], T]) -> T:
+    """`work()` on another thread. A GPU in a host's context cannot leave its thread, and runs it here."""
+    import asyncio  # here, to keep it out of start-up
+
+    return work() if engine.backend.refusal is not None else await asyncio.to_thread(work)
+
+
+def adopt(result: T) -> T:
+    """Put the textures that another thread made for this task in the care of this task's scope."""
+    for value in result.values() if isinstance(result, dict) else (result,):
+        if (claim := getattr(value, "_claim", None)) is not None:
+            hand_over(claim, open_scope.get())
+    return result

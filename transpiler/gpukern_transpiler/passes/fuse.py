@@ -1,0 +1,73 @@
+"""Joins programs into one, where each reads the results of earlier ones only at its own position."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .. import ir
+from ..builder import Builder
+from ..types import I32
+from .rewrite import Rewriter
+
+
+class Stage(NamedTuple):
+    """`links` says what each of the program's arrays is: `n` for array n of the whole, `~n` for stage n."""
+
+    program: ir.Program
+    links: tuple[int, ...]
+
+
+def read_in_place(program: ir.Program, array: int) -> bool:
+    """Whether each read of the array is of this element's own number, or a fixed part of its own vector."""
+    own = tuple(ir.coord(axis) for axis in reversed(range(program.rank)))
+    width = program.arrays[array].type.width or 0
+    for load in ir.walk(program.body):
+        if type(load) is ir.Load and load.array == array:
+            position, part = load.indices[: program.rank], load.indices[program.rank :]
+            fixed = all(type(index) is ir.Const and 0 <= index.value < width for index in part)
+            if position != own or len(part) > 1 or not fixed:
+                return False
+    return True
+
+
+def fuse(stages: Sequence[Stage], arrays: Sequence[ir.ArrayInput]) -> ir.Program:
+    """The last stage's outputs. The scalars are those of the stages in turn, and every check is kept."""
+    build = Builder()
+    scalars: list[ir.ScalarInput] = []
+    results: list[list[ir.Value]] = []
+    for stage in stages:
+        results.append(_Joiner(build, stage, len(scalars), results).inline(stage.program.body))
+        scalars += stage.program.scalars
+    last = stages[-1].program
+    name = " + ".join(dict.fromkeys(stage.program.name for stage in stages))
+    return ir.Program(name, last.rank, tuple(scalars), tuple(arrays), last.outputs, build.end(results[-1]))
+
+
+class _Joiner(Rewriter):
+    def __init__(
+        self, build: Builder, stage: Stage, first_scalar: int, results: list[list[ir.Value]]
+    ) -> None:
+        super().__init__(build)
+        self.links, self.rank = stage.links, stage.program.rank
+        self.first_scalar, self.results = first_scalar, results
+
+    def value(self, old: ir.Value) -> ir.Value:
+        if type(old) is not ir.Uniform:
+            return super().value(old)
+        kind, item, axis = old.source
+        if kind == "scalar":
+            return ir.uniform(old.type, ir.Source(kind, self.first_scalar + item))
+        if kind != "length":
+            return old
+        if (link := self.links[item]) >= 0:
+            return ir.length(link, axis)
+        return (
+            ir.extent(self.rank - 1 - axis) if axis < self.rank else ir.const(I32, len(self.results[~link]))
+        )
+
+    def load(self, load: ir.Load) -> ir.Value:
+        if (link := self.links[load.array]) >= 0:
+            return self.build.load(load.type, link, self.each(load.indices))
+        part = load.indices[-1]
+        return self.results[~link][int(part.value) if type(part) is ir.Const else 0]
