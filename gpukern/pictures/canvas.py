@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..aliases import PictureAliases
+from ..errors import ArgumentError
 from ..form import Array
+from .destination import as_path
+from .stills import save_still
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -40,13 +43,19 @@ class Picture(PictureAliases):
 
         return Image.fromarray(self._pixels())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the picture in the format that the file's extension names."""
-        self.to_image().save(path)
+    def save(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """Write the picture in the format that the extension names. `options` go to Pillow: `quality=80`.
+
+        A format with no alpha, such as JPEG, gets the picture laid over white. If saving fails, a file that
+        was at `path` stays as it was.
+        """
+        save_still(self._pixels(), as_path(path), options)
 
     def _repr_png_(self) -> bytes | None:
-        file = io.BytesIO()
-        self.to_image().save(file, "PNG")
+        image, file = self.to_image(), io.BytesIO()
+        if 0 in image.size:
+            return None
+        image.save(file, "PNG", compress_level=3)
         return file.getvalue()
 
 
@@ -56,6 +65,9 @@ class Canvas(Picture):
     __slots__ = ("_values",)
 
     def __init__(self, pixels: Array) -> None:
+        """Wrap a `(height, width, 4)` uint8 array, without copying it."""
+        if not isinstance(pixels, np.ndarray) or pixels.dtype != np.uint8 or pixels.shape[2:] != (4,):
+            raise ArgumentError("a Canvas holds a uint8 array of shape (height, width, 4)")
         self._values = pixels
 
     @property
@@ -66,7 +78,13 @@ class Canvas(Picture):
         return self._values.copy()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return self._values.astype(dtype or np.uint8)
+        if copy is False:
+            raise ValueError("a Canvas never changes, so its pixels cannot be had without a copy")
+        return self._values.astype(np.uint8 if dtype is None else dtype)
+
+    def __getitem__(self, index: Any) -> Any:
+        """Index `np.asarray(self)`: `canvas[y, x]` is a pixel's four bytes."""
+        return self._values[index].copy()
 
     def __repr__(self) -> str:
         return f"<Canvas {self.shape[1]}x{self.shape[0]}>"

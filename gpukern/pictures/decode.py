@@ -1,13 +1,21 @@
-"""Pictures as a kernel reads them."""
+"""Pictures of every Pillow mode, as RGBA."""
 
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import ArgumentError
 from ..form import Array
-from .canvas import Canvas
+from .canvas import Canvas, Picture, to_bytes
+from .errors import PictureError
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+_WHITE_16 = 65535
 
 
 def is_picture(value: object) -> bool:
@@ -16,8 +24,84 @@ def is_picture(value: object) -> bool:
     return isinstance(value, Canvas) or (pillow is not None and isinstance(value, pillow.Image))
 
 
-def colours_of(picture: object, name: str) -> Array:
-    """A `(height, width, 4)` float32 array of RGBA from 0 to 1."""
-    pixels = np.asarray(picture if isinstance(picture, Canvas) else picture.convert("RGBA"))  # type: ignore[attr-defined]
-    colours: Array = pixels / np.float32(255)
+def colours_of(picture: Any, name: str) -> Array:
+    """A Canvas or Pillow image as a `(height, width, 4)` float32 array of RGBA from 0 to 1."""
+    values = picture._values if isinstance(picture, Canvas) else _rgba(picture, f"`{name}`")
+    colours: Array = np.divide(values, np.float32(255), order="C") if values.dtype == np.uint8 else values
+    return colours
+
+
+def pixels_of(picture: Any, what: str) -> Array:
+    """Anything that can be shown, as a `(height, width, 4)` uint8 array."""
+    if isinstance(picture, Picture):
+        try:
+            pixels = picture._pixels()
+        except ArgumentError as error:
+            raise ArgumentError(f"{what} cannot be shown: {error}") from None
+    elif is_picture(picture):
+        values = _rgba(picture, what)
+        pixels = values if values.dtype == np.uint8 else to_bytes(values)
+    elif isinstance(picture, np.ndarray):
+        pixels = _from_array(picture, what)
+    else:
+        raise ArgumentError(
+            f"{what} is {'None' if picture is None else f'of type {type(picture).__name__}'}, not a picture."
+            "\nHint: give the result of a graphical kernel, a Pillow image or a uint8 array."
+        )
+    if not pixels.size:
+        raise ArgumentError(f"{what} has no pixels: it is {pixels.shape[1]}x{pixels.shape[0]}")
+    return pixels
+
+
+def _from_array(array: Array, what: str) -> Array:
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise ArgumentError(
+            f"{what} is a {array.shape} {array.dtype} array, not a picture.\nHint: a picture is uint8, of "
+            "shape (height, width), (height, width, 3) or (height, width, 4); a kernel with graphical=True "
+            "draws one from any numbers."
+        )
+    channels = np.atleast_3d(array)
+    pixels = np.full((*array.shape[:2], 4), 255, np.uint8)
+    pixels[..., : max(channels.shape[2], 3)] = channels
+    return pixels
+
+
+def _rgba(image: Image.Image, what: str) -> Array:
+    """uint8, or float32 from 0 to 1 for the modes that a byte cannot hold."""
+    try:
+        image.load()  # `Image.open` reads only the header
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds
+        raise PictureError(f"{what} is a picture that cannot be read: {error}") from error
+    if not image.width or not image.height:
+        return np.zeros((image.height, image.width, 4), np.uint8)
+    if image.mode == "F" or image.mode.startswith("I"):
+        return _deep_grey(image, what)
+    try:
+        if image.mode in ("La", "LAB", "RGBX"):  # Pillow's direct conversion is missing, or spoils the alpha
+            image = image.convert("LA" if image.mode == "La" else "RGB")
+        return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+    except (ValueError, ImportError) as error:
+        raise ArgumentError(
+            f"{what} is a picture of mode {image.mode}, which this Pillow cannot convert to RGBA: {error}"
+        ) from error
+
+
+def _deep_grey(image: Image.Image, what: str) -> Array:
+    """Pillow's own conversion clips these to 255, where it should scale them."""
+    levels = np.asarray(image)
+    colours = np.ones((*levels.shape, 4), np.float32)
+    if image.mode == "F":
+        colours[..., :3] = levels[..., None]
+        return colours
+    low, high = int(levels.min()), int(levels.max())
+    if low < 0 or high > _WHITE_16:
+        raise ArgumentError(
+            f"{what} is a picture with levels from {low} to {high}, outside the 0 to {_WHITE_16} of "
+            "16-bit grey.\nHint: pass np.asarray(image), and scale the integers in the kernel."
+        )
+    colours[..., :3] = levels.astype(np.float32)[..., None] / np.float32(_WHITE_16)
+    if (key := image.info.get("transparency")) is not None:
+        colours[levels == key, 3] = 0
     return colours

@@ -1,0 +1,11 @@
+"""The errors of picture files."""
+
+from ..errors import GpuKernError
+
+
+class PictureError(GpuKernError, OSError):
+    """A picture could not be read or written."""
+
+
+class PictureNotFoundError(PictureError, FileNotFoundError):
+    """The file to read, or the folder to write in, does not exist."""
