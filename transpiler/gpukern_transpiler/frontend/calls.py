@@ -47,6 +47,7 @@ _SIZING: tuple[Any, ...] = (
     math.log2,
 )
 _DEBUGGING = 'use `GPU(mode="dev")`, which runs the function as plain Python'
+_FLOAT64 = "it is about the spacing of float64, and kernels compute in float32"
 _INSTEAD = {
     "print": _DEBUGGING,
     "breakpoint": _DEBUGGING,
@@ -58,13 +59,11 @@ _INSTEAD = {
     "array": "write a list, or a vector such as `vec3(x, y, z)`",
     "zeros": "write a list, as in `[0.0] * 9`",
     "sum": "use Python's own `sum`",
-    "fsum": "use Python's own `sum`",
     "mean": "write `sum(x) / len(x)`",
     "min": "use Python's own `min`",
     "max": "use Python's own `max`",
-    "norm": "use `length`, from gpukern",
-    "cross": "use `cross`, from gpukern",
-    "factorial": "write `math.prod(range(1, n + 1))`, or `math.gamma(n + 1)`",
+    "ulp": _FLOAT64,
+    "nextafter": _FLOAT64,
 }
 
 

@@ -17,7 +17,9 @@ from .numbers import number
 from .values import NONE, Array, Host, Input, Items, Known, Literal, Matrix, Method, Text, Value, is_argument
 from .vectors import as_vector, vector
 
-_LONGEST_TUPLE = 32  # a longer one of numbers is sent as an array, not as a uniform for each item
+# Past these sizes, a tuple of numbers is sent as an array and not as a uniform for each item. A mix of ints
+# and floats waits longer, since an array would make them all floats.
+_LONGEST_TUPLE, _LONGEST_MIXED_TUPLE = 32, 128
 _LANGUAGE = {id(definition) for definition in language.NAMES.values()}
 _MISSING = object()
 
@@ -63,7 +65,9 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     guard(path, "array", array_type)
     array = ctx.bindings.arrays[path] = Array(len(ctx.bindings.arrays), array_type, path, name)
     if path.step != "argument" and isinstance(value, list | tuple | np.ndarray) and array_type.rank:
-        array.is_tuple = isinstance(value, tuple)
+        if isinstance(value, tuple):
+            guard(path, "class", type(value))
+            array.is_tuple = True
         sizing = [Guard(path, "class", type(value)), Guard(path, "length", len(value))]
         array.length = Known(len(value), frozenset(sizing))
     return array
@@ -90,23 +94,19 @@ def _is_taken_apart(value: tuple[Any, ...], path: Path) -> bool:
         return False
     level = list(value)
     while level and all(type(item) is tuple and len(item) == len(level[0]) for item in level):
-        if len(level[0]) <= 4:  # as an array, these rows would be vectors and no longer tuples
-            return True
         level = [item for row in level for item in row]
     classes = {type(item) for item in level}
-    return len(level) <= _LONGEST_TUPLE or not (
-        classes <= {int, float} or (len(classes) == 1 and _is_real(level[0]))
-    )
-
-
-def _is_real(value: Any) -> bool:
-    return isinstance(value, bool | np.integer | np.floating | np.bool_)
+    if len(classes) == 1 and isinstance(level[0], int | float | np.integer | np.floating | np.bool_):
+        return len(level) <= _LONGEST_TUPLE
+    return len(level) <= _LONGEST_MIXED_TUPLE or not classes <= {int, float}
 
 
 def argument(ctx: Context, position: int, name: str) -> Value:
     value = reach(ctx, Path(None, "argument", position), name, ctx.request.arguments[position])
     if isinstance(value, Array):
         ctx.argument_rank = max(ctx.argument_rank, value.type.rank - value.type.picture)
+    elif value is NONE:
+        ctx.none_argument = name
     elif isinstance(value, Host) and isinstance(value.value, str | bytes | complex | np.generic):
         cause = f"the argument `{name}` is of type {type(value.value).__name__}, which a kernel cannot take"
         raise ctx.error(cause, "pass real numbers, arrays of them, textures or pictures", value)

@@ -16,6 +16,7 @@ class Scope:
     depth: int
     cells: dict[str, Cell] = field(default_factory=dict)
     live: bool = True
+    returns_early: bool = False  # then its variables are not kept up to date past the `return`
 
     def find(self, name: str) -> Cell | None:
         scope: Scope | None = self

@@ -14,7 +14,7 @@ from ..errors import ArgumentError, CompileError, Span
 from ..interface import DirectIndex, Guard, Path, Request
 from ..types import U32, Type
 from .cells import Cell, Journal, Scope
-from .values import Array, Scalar, Value, is_argument
+from .values import NONE, Array, Scalar, Value, is_argument
 
 if TYPE_CHECKING:
     from ..source import FunctionSource
@@ -117,6 +117,7 @@ class Context:
         self.loop_kinds: dict[tuple[int, str], Value] = {}
         self.deferred: list[CompileError] = []  # from a loop pass whose types may yet widen
         self.argument_rank = 0
+        self.none_argument: str | None = None
         self.assumed_rank: int | None = None
         self.has_rankless_draw = False  # `random()` took the output for 1-D, not knowing better
 
@@ -132,6 +133,9 @@ class Context:
 
     def error(self, cause: str, hint: str | None = None, *about: Value) -> CompileError:
         """An error at the current node. `about` are the values whose kind is at fault."""
+        if self.none_argument and NONE in about:
+            cause += f" (the argument `{self.none_argument}` is None)"
+            return ArgumentKindError(self.span(), cause, hint)
         kind = ArgumentKindError if any(map(is_argument, about)) else CompileError
         return kind(self.span(), cause, hint)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def resolve(ctx: Context, annotation: object) -> Declared | None:
     if found is None:  # a name used only in an annotation is not in the closure
         return _BY_NAME.get(attributes[-1] if attributes else first)
     for name in attributes:
-        found = getattr(found, name, None)
+        found = getattr(found, name, None) if isinstance(found, ModuleType) else None
     return _DECLARED.get(found) if isinstance(found, type) else None
 
 

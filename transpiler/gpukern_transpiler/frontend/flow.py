@@ -275,6 +275,8 @@ def loop(
     runs = ir.TRUE if open_ended else build.op("gt", count, ir.ZERO)
     if runs is ir.FALSE:
         return
+    for cell in targets if runs is ir.TRUE else ():
+        ctx.journal.set(cell, UNSET)  # so that its old type does not widen its new one
     kinds, last = _settle(ctx, written, body, targets[0].name if len(targets) == 1 else "")
 
     yields: list[ir.Value] = []

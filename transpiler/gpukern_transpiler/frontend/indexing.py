@@ -150,6 +150,8 @@ def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:
     if array.rank == 1:
         return load(ctx, array, position)
     part = replace(array, indices=(*array.indices, position))
+    if array.is_tuple and part.width:
+        return Items(tuple([load(ctx, part, ir.const(I32, k)) for k in range(part.width)]))
     return settled(ctx, part) if array.type.picture else part
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from math import prod
 
 from .. import ir
-from ..types import BOOL, I32, Type
+from ..types import BOOL, F32, I32, Type
 from .cells import Cell, other_names
 from .context import Context
 from .numbers import MIXED_SIGNS, common_type, is_weak, literal_fits, type_of, widened
@@ -179,7 +179,7 @@ def _widen_numbers(a: Number, b: Number) -> Value:
     type, weak = common
     if not all(literal_fits(literal, type) for literal in literals):
         return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
-    if isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak):
+    if isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type is F32):
         return a
     return _placeholder(type, weak)
 

@@ -74,9 +74,6 @@ def _annotated(ctx: Context, node: ast.AnnAssign) -> None:
 def _augmented(ctx: Context, node: ast.AugAssign) -> None:
     def updated(value: Value) -> Value:
         if isinstance(value, Items | StoredList) and value.identity:
-            hint = (
-                "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
-            )
             raise ctx.error("this would change the size of a list", lists.FIXED_SIZE)
         return operators.binary(ctx, SYMBOLS[type(node.op)], value, evaluate(ctx, node.value))
 
@@ -92,6 +89,7 @@ def _return(ctx: Context, node: ast.Return) -> None:
     frame = ctx.frame
     value = NONE if node.value is None else evaluate(ctx, node.value)
     ctx.node = node.value or node
+    ctx.scope.returns_early |= ctx.journal.depth > ctx.scope.depth
     ctx.journal.set(frame.result, frame.finish(value))
     flow.jump(ctx, frame.exits[0])
 

@@ -15,6 +15,9 @@ def read(ctx: Context, name: str) -> Value:
     cell = ctx.scope.find(name)
     if cell is None:
         return outer_name(ctx, name)
+    if cell.scope and cell.scope.returns_early and not cell.scope.live:
+        cause = f"`{name}` belongs to a call that has returned from inside a branch or a loop"
+        raise ctx.error(cause, "return the inner function in one place, at the end")
     value = cell.value
     if isinstance(value, MaybeSet):
         hint = "give it a value before the loop or the condition that sets it"

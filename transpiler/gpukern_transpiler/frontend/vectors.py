@@ -26,7 +26,9 @@ def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
     """An element of an array that has one axis left."""
     element = array.type.element
     value = ctx.build.load(element, array.slot, (*array.indices, last))
-    return Scalar(ctx.build.op("select", array.inside, value, ir.const(element, 0)))
+    return Scalar(
+        ctx.build.op("select", array.inside, value, ir.const(element, 0)), array.is_tuple and element is I32
+    )
 
 
 def settled(ctx: Context, value: Value) -> Value:

@@ -83,7 +83,7 @@ def _numpy_dot(ctx: Context, a: Value, b: Value) -> Value:
     return vectors.dot(ctx, as_vector(ctx, a, "`np.dot`"), as_vector(ctx, b, "`np.dot`"), "`np.dot`")
 
 
-@implements(language.cross)
+@implements(language.cross, np.cross)
 def _cross(ctx: Context, a: Value, b: Value) -> Value:
     u, v = as_vector(ctx, a, "`cross`"), as_vector(ctx, b, "`cross`")
     if len(u.items) != 3 or len(v.items) != 3:
@@ -95,7 +95,7 @@ def _cross(ctx: Context, a: Value, b: Value) -> Value:
     return vectors.vector(ctx, [binary(ctx, "-", *pair) for pair in pairs])
 
 
-@implements(language.length)
+@implements(language.length, np.linalg.norm)
 def _length(ctx: Context, v: Value) -> Number:
     floats = _floats(ctx, v, "`length`")
     return apply_record(ctx, math.sqrt, _dot(ctx, floats, floats))

@@ -131,6 +131,7 @@ for _name in ("and", "or", "xor", "not"):
 _register(abs, lambda ctx, x: arithmetic.unary(ctx, "abs", x), 1)
 _register(np.absolute, lambda ctx, x: arithmetic.unary(ctx, "abs", x), 1)
 _register(np.negative, lambda ctx, x: arithmetic.unary(ctx, "-", x), 1)
+_register(np.invert, lambda ctx, x: arithmetic.unary(ctx, "~", x), 1)
 _register(np.square, lambda ctx, x: arithmetic.binary(ctx, "*", x, x), 1)
 
 
@@ -255,6 +256,18 @@ def _modf(ctx: Context, x: Value, /) -> Value:
     whole = op("trunc", value)
     fraction = op("select", op("isinf", value), ir.const(F32, 0), op("sub", value, whole))
     return Items((Scalar(op("copysign", fraction, value)), Scalar(whole)))
+
+
+@implements(math.frexp)
+def _frexp(ctx: Context, x: Value, /) -> Value:
+    op, value = ctx.build.op, as_float(ctx, number(ctx, x, "`frexp`"))
+    ordinary = op("and", op("isfinite", value), op("ne", value, ir.const(F32, 0)))
+    size = op("select", ordinary, op("abs", value), ir.const(F32, 0.5))
+    # The logarithm may round across a power of two, so take the nearest one and then compare.
+    nearest = op("to_int32", op("rint", op("log2", size)))
+    above = op("ge", op("ldexp", size, op("neg", nearest)), ir.const(F32, 1))
+    exponent = op("add", nearest, op("to_int32", above))
+    return Items((Scalar(op("ldexp", value, op("neg", exponent))), Scalar(exponent)))
 
 
 def _close(ctx: Context, values: Sequence[Value], symmetric: bool) -> ir.Value:

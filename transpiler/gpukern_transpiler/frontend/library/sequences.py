@@ -11,7 +11,7 @@ from .. import arithmetic, flow, lists, operators
 from ..context import Context
 from ..iteration import collect, each, indexed
 from ..merging import choose
-from ..numbers import constant, integer, known, widened
+from ..numbers import as_float, constant, integer, known, number, widened
 from ..operators import boolean, truth
 from ..values import (
     FALSE,
@@ -142,6 +142,28 @@ def _sum(ctx: Context, iterable: Value, /, start: Value = _ZERO) -> Value:
 @implements(math.prod)
 def _prod(ctx: Context, iterable: Value, /, *, start: Value = _ONE) -> Value:
     return _accumulate(ctx, "*", iterable, start)
+
+
+@implements(math.fsum)
+def _fsum(ctx: Context, iterable: Value, /) -> Value:
+    """Neumaier's compensated sum."""
+    op, node = ctx.build.op, ctx.node
+    cells = [ctx.journal.cell(name, Literal(0.0)) for name in ("total", "lost")]
+
+    def state() -> list[ir.Value]:
+        return [as_float(ctx, number(ctx, cell.value)) for cell in cells]
+
+    def add(item: Value) -> None:
+        ctx.node = node
+        (total, lost), x = state(), as_float(ctx, number(ctx, item, "`fsum`"))
+        new, total_is_larger = op("add", total, x), op("ge", op("abs", total), op("abs", x))
+        large, small = op("select", total_is_larger, total, x), op("select", total_is_larger, x, total)
+        ctx.journal.set(cells[0], Scalar(new))
+        ctx.journal.set(cells[1], Scalar(op("add", lost, op("add", op("sub", large, new), small))))
+
+    each(ctx, iterable, add, cells)
+    total, lost = state()
+    return Scalar(op("select", op("isfinite", total), op("add", total, lost), total))
 
 
 def _search(ctx: Context, iterable: Value, wanted: bool) -> ir.Value:
