@@ -1,0 +1,122 @@
+"""Pickling kernels and textures, to send them to another process.
+
+Every version's pickles name `load_kernel`, `load_texture` and `arrived`. Those must stay here, with the
+version as the loaders' first argument, or an old pickle would fail without saying why.
+"""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import warnings
+from copy import deepcopy
+from importlib.util import find_spec
+from typing import Any
+
+from .._version import __version__
+from ..default import upload
+from ..errors import GpuKernError
+from ..form import TEXTURE_DTYPES, Array
+from ..kernels import Kernel
+from ..operands import HostArray
+from ..sites import caller
+from ..texture import Texture
+from .blueprint import Blueprint, blank_kernel
+
+_PYTHON = f"{sys.implementation.name} {sys.version_info.major}.{sys.version_info.minor}"
+
+
+class CannotPickleError(GpuKernError, pickle.PicklingError):
+    """A kernel holds something that cannot leave this process."""
+
+
+class OtherVersionError(GpuKernError, pickle.UnpicklingError):
+    """A pickle was made by another version of gpukern or of Python."""
+
+
+class NoCloudpickleError(GpuKernError, ImportError):
+    """Kernels travel by cloudpickle, which is an extra."""
+
+
+def reduce_texture(texture: Texture) -> tuple[Any, ...]:
+    return load_texture, (__version__, texture.to_array(), texture._form.picture)
+
+
+def load_texture(version: str, *contents: Any) -> Texture:
+    _require_same("texture", f"gpukern {version}", f"gpukern {__version__}")
+    values: Array = contents[0]
+    values = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
+    return upload(HostArray(values, TEXTURE_DTYPES[values.dtype], picture=contents[1]))
+
+
+def reduce_kernel(kernel: Kernel) -> tuple[Any, ...]:
+    return arrived, (_Parcel(kernel),)
+
+
+class _Parcel:
+    """`pickle`, `copy` and `deepcopy` all start at `Kernel.__reduce__`, and only differ in what they do to
+    its arguments. The first and the last turn this one into a kernel; `copy` leaves it as it is."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Kernel:
+        original = self.kernel
+        twin = memo[id(original)] = blank_kernel()  # first, since its `self` may hold it
+        deepcopy(Blueprint.of(original), memo).copy_into(twin, original)
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kernel = self.kernel
+        _require_cloudpickle()
+        from .pickler import dumps
+
+        try:
+            payload, outside = dumps(kernel)
+        except (TypeError, pickle.PicklingError) as error:
+            raise CannotPickleError(
+                f"kernel {kernel.__name__} cannot be pickled: {error}.\n"
+                "Hint: an object that it captures travels whole; capture only the values that it reads."
+            ) from error
+        if kernel._settings.seed is not None:
+            warnings.warn_explicit(
+                f"kernel {kernel.__name__} has a seed, which its unpickled copies do not keep: they would "
+                "all draw the same numbers. Call set_seed where each copy runs; see docs/ecosystem.md.",
+                RuntimeWarning,
+                *caller(),
+            )
+        return load_kernel, (__version__, _PYTHON, payload, outside)
+
+
+def arrived(delivery: Kernel | _Parcel) -> Kernel:
+    if isinstance(delivery, Kernel):
+        return delivery
+    twin = blank_kernel()
+    Blueprint.of(delivery.kernel).copy_into(twin, delivery.kernel)
+    return twin
+
+
+def load_kernel(version: str, *contents: Any) -> Kernel:
+    _require_same("kernel", f"gpukern {version}", f"gpukern {__version__}")
+    python, payload, outside = contents
+    _require_same("kernel", python, _PYTHON)  # it holds bytecode
+    _require_cloudpickle()
+    from .pickler import loads
+
+    kernel: Kernel = loads(payload, outside)
+    return kernel
+
+
+def _require_same(what: str, theirs: str, ours: str) -> None:
+    if theirs != ours:
+        raise OtherVersionError(
+            f"this {what} was pickled by {theirs}, and this process has {ours}.\nHint: install the same "
+            "version on both sides. Pickles are for transport; for storage, keep source files and arrays."
+        )
+
+
+def _require_cloudpickle() -> None:
+    if find_spec("cloudpickle") is None:
+        raise NoCloudpickleError(
+            "pickling or unpickling a kernel needs cloudpickle.\nHint: python -m pip install cloudpickle"
+        )

@@ -1,0 +1,180 @@
+"""cloudpickle, taught to send each function's source with it, and to arrive as what is compiled already.
+
+Compiled programs are found by the identity of code objects and of native functions, so a process keeps one
+of each, however often it is sent.
+"""
+
+from __future__ import annotations
+
+import ast
+import io
+import pickle
+from collections.abc import Iterator
+from functools import lru_cache
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from gpukern_transpiler import source
+from gpukern_transpiler.language import NativeFunction
+
+from ..default import default_gpu
+from ..errors import CompileError
+from ..gpu import GPU
+from ..kernels import Kernel
+from ..texture import Texture
+from .blueprint import Blueprint, blank_kernel, rebuild
+
+_MOST_KEPT = 1024
+
+
+def dumps(root: object) -> tuple[bytes, list[object]]:
+    """The pickle, and the objects that it leaves to the enclosing one."""
+    file = io.BytesIO()
+    pickler = _Pickler(file, root)
+    pickler.dump((root, pickler.annotation_names))  # the list fills while `root` is written
+    return file.getvalue(), pickler.outside
+
+
+def loads(payload: bytes, outside: list[object]) -> Any:
+    root, annotation_names = _Unpickler(payload, outside).load()
+    for function, names in annotation_names:
+        function.__globals__.update(names)
+    return root
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, root: object) -> None:
+        super().__init__(file, protocol=5)
+        self.root = root
+        self.outside: list[object] = []
+        self.annotation_names: list[tuple[FunctionType, dict[str, object]]] = []
+        self._places: dict[int, int] = {}  # in `outside`
+        self._records: dict[int, bytes] = {}  # by code
+        self._namespaces: set[int] = set()  # the globals of kernels' functions
+        self._not_owners: dict[int, object] = {}
+
+    def persistent_id(self, value: object) -> object:
+        """What the enclosing pickle may hold too stays one object, so that the kernel sees changes to it.
+
+        That also lets Dask send a large array without copying it.
+        """
+        if not isinstance(self.root, Kernel):
+            return None
+        is_data = isinstance(value, Texture) or (type(value) is np.ndarray and not value.dtype.hasobject)
+        if id(value) not in self._places:
+            if not is_data and not (_is_instance(value) and self._owns_root(value)):
+                return None
+            self._places[id(value)] = len(self.outside)
+            self.outside.append(value)
+        # An owner's class comes this way as well, for the source of its methods.
+        return self._places[id(value)], None if is_data else type(value)
+
+    def _owns_root(self, instance: object) -> bool:
+        seen: dict[int, object] = {}
+        pending = [instance]
+        while pending:
+            value = pending.pop()
+            if value is self.root:
+                return True
+            if id(value) not in seen and id(value) not in self._not_owners and (parts := _parts(value)):
+                seen[id(value)] = value
+                pending += parts
+        self._not_owners.update(seen)
+        return False
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Kernel):
+            self._namespaces.add(id(value._function.__globals__))
+            return blank_kernel, (), Blueprint.standalone(value), None, None, rebuild
+        if isinstance(value, FunctionType):
+            return self._reduce_function(value)
+        if isinstance(value, CodeType):
+            return _kept_code, (cloudpickle.dumps(value), self._records.get(id(value)))
+        if isinstance(value, NativeFunction) and value is not self.root:
+            return _kept_native, (dumps(value)[0],)
+        if isinstance(value, GPU):
+            return default_gpu, ()
+        return super().reducer_override(value)
+
+    def _reduce_function(self, function: FunctionType) -> Any:
+        # By name, a kernel and the helpers beside it would see the worker's globals in place of these.
+        beside_kernel = id(function.__globals__) in self._namespaces
+        reduction = super().reducer_override(_unnamed(function) if beside_kernel else function)
+        if reduction is NotImplemented:  # the worker imports it, and reads the source there
+            return reduction
+        try:
+            record = source.export(function)
+        except CompileError:  # if the kernel calls it, the worker says what this process would
+            return reduction
+        self._records[id(function.__code__)] = pickle.dumps(record)
+        if names := _annotation_names(function, record.source.node):
+            self.annotation_names.append((function, names))
+        return reduction
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, payload: bytes, outside: list[object]) -> None:
+        super().__init__(io.BytesIO(payload))
+        self.outside = outside
+
+    def persistent_load(self, pid: Any) -> object:
+        return self.outside[pid[0]]
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _kept_code(pickled: bytes, record: bytes | None) -> CodeType:
+    code: CodeType = pickle.loads(pickled)
+    if record is not None:
+        source.adopt(code, pickle.loads(record))
+    return code
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _kept_native(pickled: bytes) -> NativeFunction:
+    function: NativeFunction = loads(pickled, [])
+    return function
+
+
+def _is_instance(value: object) -> bool:
+    return hasattr(value, "__dict__") and not isinstance(value, type | FunctionType | ModuleType | Kernel)
+
+
+def _parts(value: object) -> list[object]:
+    if isinstance(value, dict):
+        return list(value.values())
+    if isinstance(value, list | tuple):
+        return list(value)
+    return list(vars(value).values()) if _is_instance(value) else []
+
+
+def _unnamed(function: FunctionType) -> FunctionType:
+    """A twin that no import finds, which cloudpickle therefore sends by value."""
+    twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    for name in ("name", "qualname", "module", "doc", "defaults", "kwdefaults", "annotations", "dict"):
+        setattr(twin, f"__{name}__", getattr(function, f"__{name}__"))
+    return twin
+
+
+def _annotation_names(function: FunctionType, tree: ast.AST) -> dict[str, object]:
+    """The globals that annotations need, as `Real` in `x: Real = 0`. Bytecode does not mention them."""
+    found = {name: function.__globals__.get(name) for name in _annotation_roots(tree)}
+    return {
+        name: value
+        for name, value in found.items()
+        if isinstance(value, ModuleType)
+        or (isinstance(value, type) and value.__module__ in ("builtins", "numpy", "gpukern"))
+    }
+
+
+def _annotation_roots(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+        while isinstance(annotation, ast.Attribute):
+            annotation = annotation.value
+        if isinstance(annotation, ast.Name):
+            yield annotation.id
+        elif isinstance(annotation, ast.Constant) and isinstance(annotation.value, str):
+            yield annotation.value.partition(".")[0].strip()
