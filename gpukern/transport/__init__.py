@@ -17,6 +17,7 @@ from .._version import __version__
 from ..default import upload
 from ..errors import GpuKernError
 from ..form import TEXTURE_DTYPES, Array
+from ..fusion.combine import Combined
 from ..kernels import Kernel
 from ..operands import HostArray
 from ..sites import caller
@@ -67,25 +68,28 @@ class _Parcel:
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        kernel = self.kernel
-        _require_cloudpickle()
-        from .pickler import dumps
+        return reduce_callable(self.kernel)
 
-        try:
-            payload, outside = dumps(kernel)
-        except (TypeError, pickle.PicklingError) as error:
-            raise CannotPickleError(
-                f"kernel {kernel.__name__} cannot be pickled: {error}.\n"
-                "Hint: an object that it captures travels whole; capture only the values that it reads."
-            ) from error
-        if kernel._settings.seed is not None:
-            warnings.warn_explicit(
-                f"kernel {kernel.__name__} has a seed, which its unpickled copies do not keep: they would "
-                "all draw the same numbers. Call set_seed where each copy runs; see docs/ecosystem.md.",
-                RuntimeWarning,
-                *caller(),
-            )
-        return load_kernel, (__version__, _PYTHON, payload, outside)
+
+def reduce_callable(root: Kernel | Combined) -> tuple[Any, ...]:
+    _require_cloudpickle()
+    from .pickler import dumps
+
+    try:
+        payload, outside, seeded = dumps(root)
+    except (TypeError, pickle.PicklingError) as error:
+        raise CannotPickleError(
+            f"{root!r} cannot be pickled: {error}.\n"
+            "Hint: an object that it captures travels whole; capture only the values that it reads."
+        ) from error
+    for name in seeded:
+        warnings.warn_explicit(
+            f"kernel {name} has a seed, which its unpickled copies do not keep: they would all draw the "
+            "same numbers. Call set_seed where each copy runs; see docs/ecosystem.md.",
+            RuntimeWarning,
+            *caller(),
+        )
+    return load_kernel, (__version__, _PYTHON, payload, outside)
 
 
 def arrived(delivery: Kernel | _Parcel) -> Kernel:
@@ -96,15 +100,14 @@ def arrived(delivery: Kernel | _Parcel) -> Kernel:
     return twin
 
 
-def load_kernel(version: str, *contents: Any) -> Kernel:
+def load_kernel(version: str, *contents: Any) -> Any:
     _require_same("kernel", f"gpukern {version}", f"gpukern {__version__}")
     python, payload, outside = contents
     _require_same("kernel", python, _PYTHON)  # it holds bytecode
     _require_cloudpickle()
     from .pickler import loads
 
-    kernel: Kernel = loads(payload, outside)
-    return kernel
+    return loads(payload, outside)
 
 
 def _require_same(what: str, theirs: str, ours: str) -> None:

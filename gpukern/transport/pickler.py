@@ -22,6 +22,7 @@ from gpukern_transpiler.language import NativeFunction
 
 from ..default import default_gpu
 from ..errors import CompileError
+from ..fusion.combine import Combined
 from ..gpu import GPU
 from ..kernels import Kernel
 from ..texture import Texture
@@ -30,12 +31,12 @@ from .blueprint import Blueprint, blank_kernel, rebuild
 _MOST_KEPT = 1024
 
 
-def dumps(root: object) -> tuple[bytes, list[object]]:
-    """The pickle, and the objects that it leaves to the enclosing one."""
+def dumps(root: object) -> tuple[bytes, list[object], list[str]]:
+    """The pickle, the objects that it leaves to the enclosing one, and the names of its seeded kernels."""
     file = io.BytesIO()
     pickler = _Pickler(file, root)
     pickler.dump((root, pickler.annotation_names))  # the list fills while `root` is written
-    return file.getvalue(), pickler.outside
+    return file.getvalue(), pickler.outside, pickler.seeded
 
 
 def loads(payload: bytes, outside: list[object]) -> Any:
@@ -50,6 +51,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(file, protocol=5)
         self.root = root
         self.outside: list[object] = []
+        self.seeded: list[str] = []
         self.annotation_names: list[tuple[FunctionType, dict[str, object]]] = []
         self._places: dict[int, int] = {}  # in `outside`
         self._records: dict[int, bytes] = {}  # by code
@@ -61,7 +63,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
         That also lets Dask send a large array without copying it.
         """
-        if not isinstance(self.root, Kernel):
+        if isinstance(self.root, NativeFunction):  # its pickle is its key, so must be complete
             return None
         is_data = isinstance(value, Texture) or (type(value) is np.ndarray and not value.dtype.hasobject)
         if id(value) not in self._places:
@@ -88,7 +90,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Kernel):
             self._namespaces.add(id(value._function.__globals__))
+            if value._settings.seed is not None:
+                self.seeded.append(value.__name__)
             return blank_kernel, (), Blueprint.standalone(value), None, None, rebuild
+        if isinstance(value, Combined):
+            self._namespaces.add(id(getattr(value._function, "__globals__", None)))
+            return Combined, (value._function, value._pipeline)
         if isinstance(value, FunctionType):
             return self._reduce_function(value)
         if isinstance(value, CodeType):
@@ -139,7 +146,8 @@ def _kept_native(pickled: bytes) -> NativeFunction:
 
 
 def _is_instance(value: object) -> bool:
-    return hasattr(value, "__dict__") and not isinstance(value, type | FunctionType | ModuleType | Kernel)
+    is_code = isinstance(value, type | FunctionType | ModuleType | Kernel | Combined)
+    return not is_code and hasattr(value, "__dict__")
 
 
 def _parts(value: object) -> list[object]:

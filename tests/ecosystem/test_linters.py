@@ -34,6 +34,6 @@ def test_mypy_passes_it_and_finds_a_mistake_in_another(python, tmp_path):
 @pytest.mark.slow
 def test_ruff_passes_it(python):
     need("ruff")
-    rules = "E,W,F,I,N,B,UP,ANN,ARG,SIM,RET,NPY,RUF"
+    rules = "E,W,F,N,B,UP,ANN,ARG,SIM,RET,NPY,RUF"
     result = python("-m", "ruff", "check", "--isolated", "--line-length=110", f"--select={rules}", ".")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -94,6 +94,15 @@ def test_a_kernel_map(sent, new_gpu):
     }
 
 
+@gpukern.combine
+def twice(a):
+    return shadowing(shadowing(a))
+
+
+def test_a_combined_function(sent):
+    assert_array_equal(sent(twice)(A), 2 * (2 * A + 12) + 12)
+
+
 class Model:
     def __init__(self, rate):
         self.rate, self.table = rate, A.copy()
@@ -112,11 +121,11 @@ def test_a_bound_method(sent):
     assert_array_equal(sent(Model(3.0).step)(A), 3 * A)
 
 
-@pytest.mark.parametrize("duplicate", ["sent", "deepcopy"])
+@pytest.mark.parametrize("duplicate", ["sent", "copy", "deepcopy"])
 def test_an_object_that_holds_its_kernels_stays_their_self(sent, duplicate):
     model = Model(2.0)
     model.step(A)
-    twin = (sent if duplicate == "sent" else copy.deepcopy)(model)
+    twin = (sent if duplicate == "sent" else getattr(copy, duplicate))(model)
     twin.rate = 5.0
     assert_array_equal(twin.step(A), 5 * A)
     assert_array_equal(model.step(A), 2 * A)
@@ -143,6 +152,8 @@ def test_a_thousand_arrivals_compile_once_and_leave_nothing_behind(worker, monke
 
         def apply(self, x):
             return self.gain * x
+
+        __call__ = apply  # a callable object is still just an object
 
     options, table = Options(2.0), worker.upload(A)
     half = gpukern.native("float half_of(float x) { return 0.5 * x; }", python=lambda x: 0.5 * x)
@@ -259,7 +270,7 @@ def test_without_cloudpickle_only_pickling_a_kernel_fails(worker, monkeypatch):
 def test_what_cannot_travel_is_named(worker):
     lock, texture = threading.Lock(), worker.upload(A)
     texture.delete()
-    with pytest.raises(pickle.PicklingError, match="kernel <lambda> cannot be pickled.*lock"):
+    with pytest.raises(pickle.PicklingError, match=r"Kernel <lambda>.* cannot be pickled.*lock"):
         pickle.dumps(gpukern.kernel(lambda: lock.size))
     with pytest.raises(gpukern.DeletedTextureError):
         pickle.dumps(gpukern.kernel(lambda: texture[0]))
