@@ -303,3 +303,19 @@ def test_a_uint32_compares_with_any_literal(gpu):
     u = np.uint32([0, 2**31, 2**32 - 1])
     result = each(gpu, lambda u: (u > -1, u >= 2**31, u == 2**32, u < 0.5), u)
     assert result.tolist() == [[True, n >= 2**31, False, n == 0] for n in u.tolist()]
+
+
+def test_a_captured_table_of_bit_patterns(gpu):
+    keys = tuple(k * 2654435761 % 2**32 for k in range(64))
+    assert gpu.kernel(lambda: np.uint32(thread.x) ^ keys[thread.x], shape=64)().tolist() == [
+        k ^ key for k, key in enumerate(keys)
+    ]
+
+
+def test_a_captured_array_with_no_axes_is_a_number(gpu):
+    scale = np.array(2.0)
+    assert each(gpu, lambda x: x * scale, [1.5]).tolist() == [3]
+
+
+def test_a_float32_literal_computes_in_float32(compiled_gpu):
+    assert compiled_gpu.kernel(lambda: np.float32(2**24) + 1 - 2**24, shape=1)().tolist() == [0]

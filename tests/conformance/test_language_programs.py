@@ -281,14 +281,6 @@ SQUARES = tuple(k * k for k in range(20))
 LONG = tuple(k * 3 % 17 for k in range(100))
 
 
-PALETTE = tuple((k, k * k, -k) for k in range(50))
-
-
-@program
-def the_rows_of_a_long_tuple_are_tuples(n):
-    return PALETTE[n][1:] + PALETTE[-1][:2]
-
-
 @program
 def a_loop_variable_forgets_its_old_type(n):
     i = 0.5

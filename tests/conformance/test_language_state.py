@@ -127,6 +127,17 @@ def test_a_loop_with_no_way_out_is_a_fault(gpu):
         gpu.kernel(endless, shape=3, loop_max_iterations=50)()
 
 
+def test_an_endless_loop_over_a_million_elements_ends(gl_gpu):
+    def endless():
+        x = thread.x + thread.y * 0.5
+        while x >= 0:
+            x = x * 0.5 + 1
+        return x
+
+    with pytest.raises(LoopLimitError):
+        gl_gpu.kernel(endless, shape=(1024, 1024))()
+
+
 def test_the_variable_of_a_loop_that_did_not_run_is_a_fault(compiled_gpu):
     def last(n):
         for i in range(n):  # noqa: B007

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -258,11 +257,6 @@ def _default(ctx: Context, function: Host | Closure, name: str, positional: list
     )
 
 
-@lru_cache(maxsize=256)
-def _local_names(node: ast.FunctionDef | ast.Lambda) -> list[str]:
-    return syntax.assigned_names(node.body if isinstance(node, ast.FunctionDef) else [node.body])
-
-
 def _annotations(ctx: Context, node: ast.FunctionDef | ast.Lambda) -> dict[str, Any]:
     if ctx.scope.parent is None:
         try:
@@ -282,7 +276,8 @@ def run_function(
     """Lower a function's body in the frame and the scope that have just been opened for it."""
     frame, scope = ctx.frame, ctx.scope
     ctx.descend(node)
-    for name in (*arguments, *_local_names(node)):
+    body: Sequence[ast.AST] = node.body if isinstance(node, ast.FunctionDef) else [node.body]
+    for name in (*arguments, *syntax.assigned_names(*body)):
         scope.cells[name] = Cell(name, scope.depth, scope=scope)
     ctx.spend(len(scope.cells) // 4)
     declared = _annotations(ctx, node)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import language
 from ..interface import Guard, Path
-from ..types import BOOL, F32, I32, type_of
+from ..types import BOOL, F32, I32, INT_MAX, type_of
 from .context import Context, did_you_mean
 from .numbers import number
 from .values import NONE, Array, Host, Input, Items, Known, Literal, Matrix, Method, Text, Value, is_argument
@@ -58,13 +58,16 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         guard(path, "length", len(value))
         ctx.spend(len(value))
         return Items(_items(ctx, path, name, value), fields=getattr(value, "_fields", ()))
+    if isinstance(value, np.ndarray) and value.ndim == 0 and _number(path, name, value[()]):
+        guard(path, "class", type(value))
+        return reach(ctx, Path(path, "item", ()), name, value[()])
     array_type = ctx.request.array_type(value, name)
     if array_type is None:
         guard(path, "class", type(value))
         return host
     guard(path, "array", array_type)
     array = ctx.bindings.arrays[path] = Array(len(ctx.bindings.arrays), array_type, path, name)
-    if path.step != "argument" and isinstance(value, list | tuple | np.ndarray) and array_type.rank:
+    if path.step != "argument" and isinstance(value, list | tuple | np.ndarray):
         if isinstance(value, tuple):
             guard(path, "class", type(value))
             array.is_tuple = True
@@ -96,6 +99,8 @@ def _is_taken_apart(value: tuple[Any, ...], path: Path) -> bool:
     while level and all(type(item) is tuple and len(item) == len(level[0]) for item in level):
         level = [item for row in level for item in row]
     classes = {type(item) for item in level}
+    if classes == {int} and max(level) > INT_MAX:  # a table of bit patterns, which no int32 array holds
+        return len(level) <= _LONGEST_MIXED_TUPLE
     if len(classes) == 1 and isinstance(level[0], int | float | np.integer | np.floating | np.bool_):
         return len(level) <= _LONGEST_TUPLE
     return len(level) <= _LONGEST_MIXED_TUPLE or not classes <= {int, float}

@@ -269,7 +269,7 @@ def _generator(ctx: Context, node: ast.GeneratorExp | ast.ListComp) -> Generator
     def run(visit: Visit, written: Sequence[Cell], fixed: bool) -> None:
         outer = ctx.scope, ctx.node
         scope = Scope(parent.host, parent, ctx.journal.depth)
-        for name in syntax.assigned_names([clause.target for clause in node.generators]):
+        for name in syntax.assigned_names(*[clause.target for clause in node.generators]):
             scope.cells[name] = Cell(name, scope.depth, scope=scope)
 
         def clause(position: int) -> None:

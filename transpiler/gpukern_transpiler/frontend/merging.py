@@ -11,7 +11,7 @@ from dataclasses import replace
 from math import prod
 
 from .. import ir
-from ..types import BOOL, F32, I32, Type
+from ..types import BOOL, F32, I32, INT_MAX, U32, Type
 from .cells import Cell, other_names
 from .context import Context
 from .numbers import MIXED_SIGNS, common_type, is_weak, literal_fits, type_of, widened
@@ -177,6 +177,8 @@ def _widen_numbers(a: Number, b: Number) -> Value:
     if common is None:
         return Unusable("is an int32 on one path and a uint32 on another", MIXED_SIGNS)
     type, weak = common
+    if weak and type is I32 and any(isinstance(x, Input) and x.value > INT_MAX for x in (a, b)):
+        type = U32  # as for a literal; a later value that does not fit is refused when it is bound
     if not all(literal_fits(literal, type) for literal in literals):
         return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
     if isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type is F32):
@@ -236,6 +238,8 @@ def _conflict(a: Value, b: Value) -> Unusable:
     elif isinstance(a, Closure | Host) and isinstance(b, Closure | Host):
         cause = "is a different function or object on different paths"
         hint = "use it inside each branch, and choose between the results"
+    elif NONE in (a, b):
+        hint = "in place of None, start with a number such as `-math.inf` or -1, or keep a separate flag"
     elif isinstance(a, Number) and isinstance(b, Vector):
         hint = f"make both vectors, as in `{kind_name(b)[2:]}(0.0)`"
     return Unusable(cause, hint, missing=a is NONE or b is NONE)

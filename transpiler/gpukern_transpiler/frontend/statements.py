@@ -110,7 +110,7 @@ def _define(ctx: Context, node: ast.FunctionDef) -> None:
 
 def _cells(ctx: Context, nodes: Sequence[ast.AST]) -> list[Cell]:
     cells = ctx.scope.cells
-    return [cells[name] for name in syntax.assigned_names(nodes) if name in cells]
+    return [cells[name] for name in syntax.assigned_names(*nodes) if name in cells]
 
 
 def _pass(ctx: Context, body: Sequence[ast.stmt], written: Sequence[Cell], broken: Exit) -> None:
@@ -202,7 +202,7 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Value, captures: dict[
             if pattern.name:
                 captures[pattern.name] = subject
             return _matches(ctx, pattern.pattern, subject, captures) if pattern.pattern else ir.TRUE
-        case ast.MatchOr() if not syntax.assigned_names(pattern.patterns):
+        case ast.MatchOr() if not syntax.assigned_names(pattern):
             return operators.any_of(ctx, [_matches(ctx, p, subject, captures) for p in pattern.patterns])
         case ast.MatchSequence() if not any(isinstance(p, ast.MatchStar) for p in pattern.patterns):
             if not isinstance(subject, Items | StoredList):

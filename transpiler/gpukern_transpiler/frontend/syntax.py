@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 _REFUSALS: dict[str, tuple[str, str]] = {
     "Import": ("`import`", "import at the top of the module"),
@@ -39,7 +40,8 @@ def refusal(node: ast.AST) -> tuple[str, str]:
     return f"{what} is not supported in a kernel", hint
 
 
-def assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
+@lru_cache(maxsize=1024)
+def assigned_names(*nodes: ast.AST) -> Sequence[str]:
     """The names that these statements bind in their own scope."""
     names: dict[str, None] = {}
     pending = list(nodes)[::-1]

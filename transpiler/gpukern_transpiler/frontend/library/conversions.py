@@ -21,7 +21,7 @@ from .registry import implements
 _ZERO = Literal(0)
 
 
-@implements(float, np.float32, np.float64)
+@implements(float, np.float64)
 def _float(ctx: Context, x: Value = _ZERO, /) -> Value:
     if isinstance(x, Text):
         try:
@@ -32,6 +32,11 @@ def _float(ctx: Context, x: Value = _ZERO, /) -> Value:
     if isinstance(value, Literal) and abs(value.value) < 2**128:
         return Literal(float(value.value))
     return Scalar(as_float(ctx, value))
+
+
+@implements(np.float32)
+def _float32(ctx: Context, x: Value = _ZERO, /) -> Value:
+    return Scalar(as_float(ctx, number(ctx, _float(ctx, x))))
 
 
 @implements(bool, np.bool_)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from ..context import Context
@@ -18,19 +18,23 @@ class BuiltIn(NamedTuple):
     lower: Callable[..., Value]  # takes the context, then the call's arguments as values
 
     def call(self, ctx: Context, name: str, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
-        try:
-            _signature(self.lower).bind(ctx, *args, **keywords)
-        except TypeError as error:
-            form = ", ".join(
-                str(p).split(":")[0] for p in list(_signature(self.lower).parameters.values())[1:]
-            )
-            raise ctx.error(f"wrong arguments for `{name}`: {error}", f"it takes ({form})") from None
+        if problem := _mismatch(self.lower, len(args), *keywords):
+            parameters = list(inspect.signature(self.lower).parameters.values())[1:]
+            form = ", ".join(str(parameter).partition(":")[0] for parameter in parameters)
+            raise ctx.error(f"wrong arguments for `{name}`: {problem}", f"it takes ({form})")
         return self.lower(ctx, *args, **keywords)
 
 
 BUILT_INS: dict[int, BuiltIn] = {}  # by `id`, since what a kernel tries to call need not be hashable
 
-_signature = cache(inspect.signature)
+
+@lru_cache(maxsize=512)
+def _mismatch(lower: Callable[..., Value], count: int, *keywords: str) -> str | None:
+    try:
+        inspect.signature(lower).bind(*range(1 + count), **dict.fromkeys(keywords))
+    except TypeError as error:
+        return str(error)
+    return None
 
 
 def implements(*functions: Any) -> Callable[[Handler], Handler]:
