@@ -53,6 +53,11 @@ MISTAKES = [
     ("g = «[[0] * 2] * 2»\ng[0][0] = 1\nreturn g[1]", "also another row", "afresh"),
     ("r = [0, 0]\ng = «[r, [1, 1]]»\nr[0] = 1\nreturn g[0]", "inside another list", "`list(...)`"),
     ("x, y = [0], [1]\nz = «x if n else y»\nz[0] = 5\nreturn x[0]", "one of several lists", "`list(...)`"),
+    (
+        "xs = [1, 2]\nfor k, x in enumerate(xs):\n    «xs»[1] = 5\n    xs = [x, k]\nreturn x",
+        "may be one of several lists",
+        "`list(...)`",
+    ),
     ("«g» = (x for x in a)\nreturn sum(g)", "generator cannot be kept", "where it is made"),
     ("for x in «n»:\n    pass\nreturn 0", "cannot be iterated over", "`range(...)`"),
     ("return «1, 2, 3, 4, 5»", "cannot return a tuple of 5", "2 to 4 numbers"),

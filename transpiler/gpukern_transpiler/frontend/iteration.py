@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .. import ir
 from ..types import I32, INT_MIN
 from . import flow, lists
-from .cells import Cell
+from .cells import Cell, Scope
 from .context import Context
 from .indexing import array_item, axis_length
 from .merging import stored_item
@@ -44,7 +44,8 @@ def indexed(ctx: Context, value: Value) -> Indexed:
         case Array():
             return Indexed(axis_length(value, 0), lambda k: array_item(ctx, value, widened(ctx, k, I32)))
         case StoredList():
-            return Indexed(Literal(value.shape[0]), lambda k: stored_item(ctx, value, widened(ctx, k, I32)))
+            size = Literal(value.shape[0])
+            return Indexed(size, lambda k: stored_item(ctx, value, widened(ctx, k, I32)), lists=(value,))
         case Items() | Vector() | Matrix():
             items = value.items
             unroll = len(items) <= _LONGEST_UNROLLED or len({_layout(item) for item in items}) > 1
@@ -113,7 +114,24 @@ def each(
     if isinstance(iterable, Generator):
         iterable.run(visit, written, fixed)
         return
-    sequence, node, site = indexed(ctx, iterable), ctx.node, ctx.site
+    sequence = indexed(ctx, iterable)
+    # The loop is one more name for a list that it reads, so that no copy silently takes the list's place.
+    reader = Scope(ctx.scope.host, None, ctx.journal.depth)
+    for stored in sequence.lists:
+        stored.identity.holders[Cell("", reader.depth, scope=reader)] = None
+    _go_through(ctx, sequence, visit, written, fixed, targets)
+    reader.live = False
+
+
+def _go_through(
+    ctx: Context,
+    sequence: Indexed,
+    visit: Visit,
+    written: Sequence[Cell],
+    fixed: bool,
+    targets: Sequence[Cell],
+) -> None:
+    node, site = ctx.node, ctx.site
     size = fixed_int(ctx, sequence.count, "the size of a list") if fixed else constant(sequence.count)
     if not fixed and (size is None or not sequence.unroll):
         count = widened(ctx, sequence.count, I32)

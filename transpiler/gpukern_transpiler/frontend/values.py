@@ -155,6 +155,7 @@ class Indexed:
     count: Number  # may be negative
     item: Callable[[Number], Value]  # trusts its index
     unroll: bool = False
+    lists: tuple[StoredList, ...] = ()  # the written lists that it reads
 
 
 Visit: TypeAlias = "Callable[[Value], None]"

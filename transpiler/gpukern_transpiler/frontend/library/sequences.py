@@ -72,7 +72,7 @@ def _enumerate(ctx: Context, iterable: Value, start: Value = _ZERO) -> Value:
         counter = Literal(constant(k)) if constant(k) is not None else k
         return Items((arithmetic.binary(ctx, "+", counter, first), inner.item(k)))
 
-    return Indexed(inner.count, item, inner.unroll)
+    return Indexed(inner.count, item, inner.unroll, inner.lists)
 
 
 @implements(zip)
@@ -88,7 +88,8 @@ def _zip(ctx: Context, first: Value, *others: Value, strict: Value = FALSE) -> V
         count = arithmetic.extreme(ctx, "min", count, size)
         if a and b and isinstance(count, Scalar):
             count.known = Known(min(a.value, b.value), a.guards | b.guards)
-    return Indexed(count, lambda k: Items(tuple([p.item(k) for p in parts])), any(p.unroll for p in parts))
+    unroll, stored = any(p.unroll for p in parts), tuple([x for p in parts for x in p.lists])
+    return Indexed(count, lambda k: Items(tuple([p.item(k) for p in parts])), unroll, stored)
 
 
 @implements(reversed)
@@ -104,7 +105,7 @@ def _reversed(ctx: Context, sequence: Value, /) -> Value:
         last = ctx.build.op("sub", widened(ctx, inner.count, I32), ir.ONE)
         return inner.item(Scalar(ctx.build.op("sub", last, widened(ctx, k, I32))))
 
-    return Indexed(inner.count, item, inner.unroll)
+    return Indexed(inner.count, item, inner.unroll, inner.lists)
 
 
 @implements(list)
