@@ -1,0 +1,1 @@
+"""Whole-array algorithms on the device."""

@@ -1,0 +1,171 @@
+"""Reductions of a texture, in passes that each merge a few states into one."""
+
+from __future__ import annotations
+
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from gpukern_transpiler.types import BOOL, F32, I32, U32, Type
+
+from ..errors import KernelValueError
+from ..form import Array, Shape, form_of
+from ..scopes import tidy
+from ..texture import Texture
+from . import host
+from .arguments import valid_axis
+from .lines import Along, Direction, Down, Flat
+from .overflow import checked_totals
+from .passes import Step, Words, plain_view, run, wide_totals
+from .rules import Rule, outputs, rule_for
+
+_FAN_IN = 32  # `_merge_parts` repeats it
+_SHORTEST_ALONG = 4 * _FAN_IN  # a shorter row would not fill a texel of states
+_INDEXES = ("argmin", "argmax")
+
+
+@tidy
+def reduce(name: str, texture: Texture, axis: Any, keepdims: bool, pipeline: bool) -> Any:
+    """What the array method of that name gives."""
+    texture._engine.perform(texture._storage)
+    element, lengths = texture._form.element, texture.shape or (1,)
+    axes = _axes(name, axis, texture.ndim)
+    kept = [1 if n in axes else length for n, length in enumerate(texture.shape) if keepdims or n not in axes]
+    shape, count = tuple(kept), prod(lengths[n] for n in axes)
+    if not count and name in ("min", "max", *_INDEXES):
+        raise KernelValueError(
+            f"there is no {name} of no elements, and the texture's shape is {texture.shape}"
+        )
+
+    if host.is_for_host(texture):
+        function = partial(_with_numpy, name, element, axes, shape)
+        result = host.compute(
+            name, function, [texture], form_of(shape, _stored_type(name, element)), pipeline
+        )
+        return result if pipeline else result[()]
+
+    rule = rule_for(name, element)
+    wide = name in ("sum", "mean") and element is not F32 and not pipeline
+    reduction = Reduction(name, rule.to_states() if wide else rule, (texture,), axes)
+    if pipeline and name == "sum" and element in (I32, U32):
+        return checked_totals(texture._engine, name, partial(reduction.finish, shape))
+    words = reduction.finish(shape)
+    if pipeline:
+        return words[0]
+    if wide:
+        totals = wide_totals(words, element)[()]
+        return totals if name == "sum" else totals / count
+    values = words[0].to_array()
+    return (values.astype(np.intp) if name in _INDEXES else values)[()]
+
+
+def _axes(name: str, axis: Any, rank: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(max(rank, 1)))
+    given = axis if isinstance(axis, tuple) and name not in _INDEXES else (axis,)
+    axes = tuple(valid_axis(one, rank) for one in given)
+    if len(set(axes)) < len(axes):
+        raise KernelValueError(f"`axis` names an axis twice: {axis}")
+    return axes
+
+
+def _stored_type(name: str, element: Type) -> Type:
+    if name == "sum" and element is BOOL:
+        return I32
+    return {"mean": F32, "argmin": I32, "argmax": I32, "any": BOOL, "all": BOOL}.get(name, element)
+
+
+def _with_numpy(name: str, element: Type, axes: tuple[int, ...], shape: Shape, values: Array) -> Array:
+    values = np.atleast_1d(values)
+    result: Any
+    if name in _INDEXES:
+        result = getattr(values, name)(axes[0] if len(axes) == 1 else None)
+    elif name not in ("sum", "mean"):
+        result = getattr(values, name)(axes)
+    elif name == "mean" and not values.size:
+        result = values.mean(axes)  # NaN, with NumPy's warning
+    else:
+        result = values.sum(axes, host.total_type(element))
+        result = result.astype(np.float32) if element is F32 else result
+        if name == "mean":
+            count = prod(values.shape[n] for n in axes)
+            result = result / (np.float32(count) if element is F32 else count)
+    return np.reshape(result, shape)
+
+
+class Reduction:
+    """The states of a reduction that is under way.
+
+    In the order of their elements, they form an array of shape `lengths`, whose `reduced` axes have to
+    shrink to 1. Neighbouring axes of one kind count as one.
+    """
+
+    def __init__(self, name: str, rule: Rule, words: Words, axes: tuple[int, ...]) -> None:
+        texture = words[0]
+        self.name, self.rule, self.engine = name, rule, texture._engine
+        self.words: Words = tuple(map(plain_view, words))
+        self.lengths = list(texture.shape or (1,))
+        self.reduced = [n in axes for n in range(len(self.lengths))]
+        self.count, self.whole = prod(self.lengths[n] for n in axes), all(self.reduced)
+        if not axes:  # each element is a line of its own
+            self.lengths, self.reduced = [texture.size, 1], [False, True]
+        self._join(len(self.lengths) - 1)
+        self._sweep()
+        self._join(len(self.lengths))
+
+    def _join(self, stop: int) -> None:
+        for n in reversed(range(1, stop)):
+            if self.reduced[n] == self.reduced[n - 1]:
+                self.lengths[n - 1] *= self.lengths.pop(n)
+                del self.reduced[n]
+
+    def _left(self, stop: int | None = None) -> list[int]:
+        """The axes still to shrink, longest first."""
+        axes = [n for n, length in enumerate(self.lengths[:stop]) if self.reduced[n] and length > 1]
+        return sorted(axes, key=self.lengths.__getitem__, reverse=True)
+
+    def _sweep(self) -> None:
+        """The first pass does nearly all the reading, so it keeps to rows and columns if it can."""
+        *leading, columns = self.lengths
+        down = self._left(-1)
+        along = self.reduced[-1] and columns >= _SHORTEST_ALONG
+        if down and (not along or leading[down[0]] >= _FAN_IN):
+            self._shrink(down[0], Down(np.uint32(prod(leading[down[0] + 1 :]))))
+        elif along:
+            self._shrink(len(leading), Along())
+
+    def finish(self, shape: Shape) -> Words:
+        """Run the remaining passes. The last one gives the result this shape."""
+        while True:
+            left = self._left()
+            axis = left[0] if left else self.reduced.index(True)
+            direction = Flat(np.uint32(prod(self.lengths[axis + 1 :])))
+            if len(left) <= 1 and self.lengths[axis] <= _FAN_IN:
+                return self._merge(self.rule, direction, self.lengths[axis], 1, shape)
+            self._shrink(axis, direction)
+
+    def _shrink(self, axis: int, direction: Direction) -> None:
+        length = self.lengths[axis]
+        self.lengths[axis] = parts = -(-length // _FAN_IN)
+        size, columns = prod(self.lengths), self.lengths[-1]
+        shape = (size,) if isinstance(direction, Flat) else (size // columns, columns)
+        self.words = self._merge(self.rule.to_states(), direction, length, parts, shape)
+        self.rule = self.rule.on_states()
+
+    def _merge(self, rule: Rule, direction: Direction, length: int, parts: int, shape: Shape) -> Words:
+        sizes = map(np.uint32, (parts, -(-length // parts), self.count))
+        step = Step(self.words, rule, direction, np.uint32(length))
+        return run(self.engine, self.name, _merge_parts, shape, step, *sizes, self.whole)
+
+
+def _merge_parts(step: Step, parts: Any, fan_in: Any, count: Any, whole: bool) -> dict[str, Any]:
+    """Part `p` of a line is its elements `p`, `p + parts`, and so on: neighbours read neighbours."""
+    line, part = step.direction.here(parts)
+    state = step.state(line, part, whole)
+    for k in range(1, int(min(fan_in, 32))):  # the literal shows that no driver will cut the loop short
+        j = part + k * np.int32(parts)
+        if np.uint32(j) < step.length:
+            state = step.rule.merge(state, step.state(line, j, whole))
+    return outputs(step.rule.finish(state, count))
