@@ -38,7 +38,7 @@ def save_animation(
     frames    graphical kernels' results, Pillow images or uint8 arrays. Each is written before the next is
               asked for, so a generator needs the memory of one frame, and may yield a mutable kernel's result
     loop      play for ever, not once
-    quality   for WebP, from 0 to 100; without it WebP is lossless
+    quality   for WebP, from 0 to 100; without it WebP is lossless. GIF ignores it
     progress  show a bar, if stderr is a terminal
 
     If anything fails, a file that was at `path` stays as it was.
@@ -47,8 +47,6 @@ def save_animation(
     kind = _format(path, fps)
     if quality is not None:
         quality = whole_number(quality, "quality", 0, 100)
-        if kind is GifWriter:
-            raise KernelValueError("GIF has no `quality`; leave it out, or save a .webp")
     pictures = _pictures(frames)
     bar = Progress(os.path.basename(path), operator.length_hint(frames), progress)
     writer: GifWriter | WebPWriter | None = None

@@ -172,7 +172,6 @@ def test_a_numeric_texture_is_refused_by_number(gpu, path):
     [
         ("a.mp4", {}, ".gif or .webp"),
         ("a.gif", {"fps": 60}, "save a .webp"),
-        ("a.gif", {"quality": 80}, "GIF has no `quality`"),
         ("absent/a.gif", {}, "folder does not exist"),
     ],
 )
