@@ -79,7 +79,7 @@ def _rgba(image: Image.Image, what: str) -> Array:
     if image.mode == "F" or image.mode.startswith("I"):
         return _deep_grey(image, what)
     try:
-        if image.mode in ("La", "LAB", "RGBX"):  # Pillow's direct conversion is missing, or spoils the alpha
+        if image.mode in ("La", "LAB"):  # Pillow has no direct conversion of La, and may make LAB transparent
             image = image.convert("LA" if image.mode == "La" else "RGB")
         return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
     except (ValueError, ImportError) as error:
