@@ -35,12 +35,14 @@ def dumps(root: object) -> tuple[bytes, list[object], list[str]]:
     """The pickle, the objects that it leaves to the enclosing one, and the names of its seeded kernels."""
     file = io.BytesIO()
     pickler = _Pickler(file, root)
-    pickler.dump((root, pickler.annotation_names))  # the list fills while `root` is written
+    pickler.dump(
+        (root, _class_around(root), pickler.annotation_names)
+    )  # the list fills while `root` is written
     return file.getvalue(), pickler.outside, pickler.seeded
 
 
 def loads(payload: bytes, outside: list[object]) -> Any:
-    root, annotation_names = _Unpickler(payload, outside).load()
+    root, _, annotation_names = _Unpickler(payload, outside).load()
     for function, names in annotation_names:
         function.__globals__.update(names)
     return root
@@ -143,6 +145,14 @@ def _kept_code(pickled: bytes, record: bytes | None) -> CodeType:
 def _kept_native(pickled: bytes) -> NativeFunction:
     function: NativeFunction = loads(pickled, [])
     return function
+
+
+def _class_around(root: object) -> type | None:
+    """The class of an unbound method. The enclosing pickle sends its other methods, but not their source."""
+    if not isinstance(root, Kernel) or root._bound:
+        return None
+    found = root._function.__globals__.get(root._function.__qualname__.partition(".")[0])
+    return found if isinstance(found, type) and found.__module__ == "__main__" else None
 
 
 def _is_instance(value: object) -> bool:

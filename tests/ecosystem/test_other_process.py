@@ -101,6 +101,15 @@ def test_kernels_from_main_need_no_file(tmp_path, origin, library):
     }
 
 
+def test_a_class_that_cloudpickle_sends_by_itself_keeps_the_source_of_its_methods(tmp_path):
+    sender = (
+        SENDER.partition("spring = ")[0]
+        + "cloudpickle.dump({'k': lambda a: Spring(2).step(a)}, sys.stdout.buffer)"
+    )
+    pickled = python(tmp_path, "-c", sender)
+    assert json.loads(python(tmp_path, "-c", WORKER, input=pickled)) == {"k": "[-1, -3, -5]"}
+
+
 def test_a_module_s_kernel_takes_its_helpers_along_and_imports_the_others(tmp_path):
     (tmp_path / "library.py").write_text("def square(x):\n    return x * x\n")
     (tmp_path / "physics.py").write_text(
