@@ -10,13 +10,17 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakSet, finalize
 
-from .backends.base import FORKED, Backend
+from .backends.base import Backend
+from .backends.forks import FORKED
 from .errors import BackendError, ContextLostError
 from .form import Array
 from .pool import Claim, Memory, Pool, Storage
 from .verdicts import Ledger
 
 T = TypeVar("T")
+
+# The pool's books are right; the lock's owner is changing them; it was stopped before it could mend them.
+_IDLE, _WORKING, _DAMAGED = range(3)
 
 ENGINES: WeakSet[Engine] = WeakSet()
 _forgotten: list[Backend] = []
@@ -29,7 +33,8 @@ class Engine:
         self._refusal = backend.refusal
         self.ledger = Ledger()
         self.lock = threading.RLock()
-        self.busy = False  # the lock's owner is part-way through changing the pool or the driver's state
+        self._state = _IDLE
+        self._maker = threading.get_ident()
         self.ended: tuple[type[BackendError], str] | None = None  # the error for any further use
         self.families: OrderedDict[Any, Any] = OrderedDict()  # compiled kernels, by code and settings
         ENGINES.add(self)
@@ -46,21 +51,37 @@ class Engine:
                 raise self.ended[0](self.ended[1])
             if self._refusal is not None and (refusal := self._refusal()) is not None:
                 raise BackendError(refusal)
-            if self.busy:
-                return self._reenter(work, args)
+            if self._state:
+                if self._state == _WORKING:
+                    return self._reenter(work, args)
+                self._repair()
             try:
-                self.busy = True
+                self._state = _WORKING
                 if self.pool.dropped:
                     self.pool.collect()
-                return work(*args)
-            except ContextLostError as error:
-                self.ended = ContextLostError, str(error)
+                result = work(*args)
+                self._state = _IDLE  # not in a `finally`, whose first line Ctrl-C could skip
+            except BaseException as error:
+                self._state = _DAMAGED
+                if not self._ended_by(error):
+                    self._repair()
                 raise
-            except BaseException:
-                self.pool.repair()
-                raise
-            finally:
-                self.busy = False
+            return result
+
+    def _repair(self) -> None:
+        try:
+            self._state = _WORKING
+            self.pool.repair()
+            self._state = _IDLE
+        except BaseException as error:
+            self._state = _DAMAGED
+            self._ended_by(error)
+            raise
+
+    def _ended_by(self, error: BaseException) -> bool:
+        if isinstance(error, ContextLostError) and error._just_happened:
+            self.ended = ContextLostError, str(error)
+        return self.ended is not None
 
     def _reenter(self, work: Callable[..., T], args: tuple[Any, ...]) -> T:
         if not self.backend.runs_function:  # there it is someone at a breakpoint, looking at a texture
@@ -68,16 +89,24 @@ class Engine:
         return work(*args)
 
     def release(self, claim: Claim) -> None:
-        """End a claim now, or if this is a finaliser in the middle of a call, as soon as that is over."""
+        """End a claim now, or if a call is under way, before the next one.
+
+        This may be a finaliser inside that very call, or inside a call on another GPU, so it must not wait.
+        """
         self.pool.dropped.append(claim)
-        self.catch_up()
+        if self._state != _WORKING:
+            self.catch_up()
 
     def catch_up(self) -> None:
         """Bring the counts up to date with the handles that were dropped."""
         with self.lock:
-            possible = self.ended is None and not self.busy and not (self._refusal and self._refusal())
-            if self.pool.dropped and possible:
+            if self._state == _WORKING or self.ended is not None or self._refused():
+                return
+            if self.pool.dropped or self._state == _DAMAGED:
                 self.perform(self.pool.collect)
+
+    def _refused(self) -> str | None:
+        return None if self._refusal is None else self._refusal()
 
     def settle(self) -> None:
         self.backend.collect()
@@ -117,8 +146,11 @@ class Engine:
     def end(self, error: type[BackendError], message: str) -> None:
         """Free everything. From now on, using the engine or its textures raises that error."""
         with self.lock:
-            if self.busy:
+            if self._state == _WORKING:
                 raise BackendError("a GPU cannot be reset or destroyed from inside one of its own calls")
+            # On the host's own thread, a context that is not current has most likely gone with its window.
+            if self.ended is None and threading.get_ident() != self._maker and (refusal := self._refused()):
+                raise BackendError(refusal)
             self.ended = error, message
             self.families.clear()
             self.pool.close()
@@ -132,11 +164,10 @@ def _after_fork() -> None:
     for engine in ENGINES:
         engine.lock = threading.RLock()
         if engine.backend.mode == "gpu":
-            engine.ended, engine.busy = (BackendError, FORKED), False
+            engine.ended = BackendError, FORKED
             engine._unclosed.detach()
-        elif engine.busy:
-            engine.busy = False
-            engine.pool.repair()
+        if engine._state:
+            engine._state = _DAMAGED
 
 
 if hasattr(os, "register_at_fork"):

@@ -64,6 +64,8 @@ class BackendError(GpuKernError, RuntimeError):
 class ContextLostError(BackendError):
     """The OpenGL context is gone, and its textures with it. `GPU.reset()` makes a new one."""
 
+    _just_happened = False  # as against the error of a texture from before the last reset
+
 
 class FallbackWarning(RuntimeWarning):
     """`mode="auto"` found no usable OpenGL, so kernels run on NumPy."""

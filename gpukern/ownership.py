@@ -5,18 +5,17 @@ from __future__ import annotations
 import sys
 import threading
 from contextvars import ContextVar
+from typing import Any
 
 from .pool import Claim
 
 
-def current_worker() -> object:
-    """The running asyncio task, or else the thread."""
-    asyncio = sys.modules.get("asyncio")
-    if asyncio is not None and asyncio._get_running_loop() is not None:
-        task = asyncio.current_task()
-        if task is not None:
-            return task
-    return threading.current_thread()
+def _current_task() -> object:
+    # If asyncio has not been imported, or another thread is only now importing it, no task is running here.
+    asyncio: Any = sys.modules.get("asyncio")
+    if hasattr(asyncio, "current_task") and asyncio._get_running_loop() is not None:
+        return asyncio.current_task()
+    return None
 
 
 class Owner:
@@ -24,17 +23,31 @@ class Owner:
 
     def __init__(self) -> None:
         self.claims: set[Claim] = set()
-        self.worker: object = current_worker()  # None once the scope has closed
+        self.worker: object = _current_task() or threading.current_thread()  # None once it has closed
+        self.outer = _nearest(open_scope.get())
 
 
-# Tasks, and some threads, start with a copy of their creator's context: hence the test of `worker`.
 open_scope: ContextVar[Owner | None] = ContextVar("gpukern scope", default=None)
 
 
+def _nearest(owner: Owner | None) -> Owner | None:
+    """From `owner` outwards, the first scope that is open and is this task's or this thread's.
+
+    Tasks, and some threads, start with a copy of their creator's context, and so see its scopes too.
+    """
+    if owner is None:
+        return None
+    task, thread = _current_task(), threading.current_thread()
+    while owner is not None and (owner.worker is None or owner.worker not in (task, thread)):
+        owner = owner.outer
+    return owner
+
+
 def hand_over(claim: Claim, owner: Owner | None) -> None:
-    """Put a claim in the care of a scope, if that is this worker's, and in any case of no other."""
+    """Put a claim in the care of the nearest scope that may have it, if any, and of no other."""
     if claim.scope is not None:
         claim.scope.discard(claim)
-    claim.scope = owner.claims if owner is not None and owner.worker is current_worker() else None
+    owner = _nearest(owner)
+    claim.scope = None if owner is None else owner.claims
     if claim.scope is not None:
         claim.scope.add(claim)

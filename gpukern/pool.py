@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import weakref
 from collections import defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -30,6 +30,9 @@ class Allocator(Protocol):
         """A new buffer. Raises MemoryError if there is no room."""
 
     def free(self, buffer: Any) -> None: ...
+
+    def sweep(self, wanted: Iterable[Any]) -> None:
+        """Free every buffer but these."""
 
 
 class Storage:
@@ -58,7 +61,9 @@ class Claim(weakref.ref[Any]):
     site: Site | None  # where the handle was made; None for gpukern's own holds
     scope: set[Claim] | None
     pinned: bool  # kept or cleared, so no kernel may draw over it
-    fate: object  # why `storage` is None
+    fate: object  # why `storage` is None, or is about to be
+
+    __hash__ = object.__hash__  # a weak reference's own would need the handle to be alive
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +81,10 @@ class Memory:
     reuses: int
     clones: int
     programs: int
+
+
+def _holds(claim: Claim) -> bool:
+    return claim.fate is None and claim() is not None
 
 
 class Pool:
@@ -138,7 +147,12 @@ class Pool:
         """Release the claims of the handles that were dropped or deleted."""
         dropped = self.dropped
         while dropped:
-            self.release(dropped.popleft())
+            try:
+                self.release(dropped[0])
+            except AttributeError:
+                if hasattr(dropped[0], "scope"):  # or else Ctrl-C came while the claim was being made
+                    raise
+            dropped.popleft()  # only now, so that Ctrl-C cannot lose it
 
     def shrink(self, limit: int) -> None:
         """Free idle storage until it is no more than `limit` bytes."""
@@ -159,7 +173,11 @@ class Pool:
         """
         unclaimed = []
         for storage in list(self.storages):
-            storage.claims = {c for c in storage.claims if c.storage is storage and c() is not None}
+            for claim in list(storage.claims):
+                if claim.storage is storage and not _holds(claim):
+                    claim.storage = None  # it may be queued too, and must not give the storage back again
+                if claim.storage is not storage:
+                    storage.claims.discard(claim)
             if storage.buffer is None:
                 self.storages.discard(storage)
             elif not storage.claims and storage not in self._idle:
@@ -171,6 +189,7 @@ class Pool:
             self._idle_by_key[storage.footprint.key].append(storage)
         self.bytes_pooled = sum(storage.footprint.nbytes for storage in self._idle)
         self.bytes_in_use = sum(storage.footprint.nbytes for storage in self.storages) - self.bytes_pooled
+        self.allocator.sweep(storage.buffer for storage in self.storages)
         self.shrink(self.pool_limit)
 
     def close(self) -> None:
@@ -179,13 +198,14 @@ class Pool:
             storage.buffer = storage.writer = None
             for claim in storage.claims:
                 claim.storage = None
-        self.storages.clear()
-        self.dropped.clear()
-        self.repair()
+        for collection in (self.storages, self.dropped, self._idle, self._idle_by_key):
+            collection.clear()
+        self.bytes_in_use = self.bytes_pooled = 0
 
     def claims(self) -> list[Claim]:
-        """Those of the user's live handles."""
-        return [claim for storage in self.storages for claim in storage.claims if claim.site is not None]
+        """Those of the user's live handles. The sets are copied: a finaliser may delete a texture now."""
+        claims = (claim for storage in list(self.storages) for claim in list(storage.claims))
+        return [claim for claim in claims if claim.site is not None and _holds(claim)]
 
     def _free(self, storage: Storage) -> None:
         buffer, storage.buffer, storage.writer = storage.buffer, None, None
@@ -196,9 +216,9 @@ class Pool:
         buffer = self._try_to_allocate(footprint)
         if buffer is None:
             gc.collect()
-            # Not handles that were deleted in the meantime: the running call may be about to read them.
+            # Not handles that were deleted meanwhile, nor put-off draws: the running call may need either.
             for claim in list(self.dropped):
-                if claim() is None:
+                if claim() is None and getattr(claim, "storage", None) in self.storages:
                     self.release(claim)
             self.shrink(0)
             buffer = self._try_to_allocate(footprint)
@@ -228,7 +248,7 @@ class Pool:
         if self.memory_limit is not None and self._room(footprint) < 0:
             cause = f"memory_limit is {in_bytes(self.memory_limit)}"
         else:
-            cause = "the driver refused it"
+            cause = "the driver or the system refused it"
         lines = [
             f"cannot allocate {in_bytes(footprint.nbytes)} for a {footprint.form} array: {cause}, "
             f"and {in_bytes(self.bytes_in_use)} is in use (the pool was emptied and garbage collected)."

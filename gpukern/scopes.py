@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
@@ -18,16 +19,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def textures_in(value: object) -> Iterator[Texture]:
-    """Those in a value, looking into lists, tuples, sets, dicts and dataclasses."""
-    pending, seen = [value], set()
+    """Those in a value, looking into lists, tuples, sets, deques, dicts and dataclasses."""
+    pending, seen = [value], {}
     while pending:
         item = pending.pop()
         if id(item) in seen:
             continue
-        seen.add(id(item))
+        seen[id(item)] = item  # held, or a mapping that makes its values on demand could reuse the id
         if isinstance(item, Texture):
             yield item
-        elif isinstance(item, list | tuple | set | frozenset):
+        elif isinstance(item, list | tuple | set | frozenset | deque):
             pending += item
         elif isinstance(item, Mapping):
             pending += item.values()
@@ -54,13 +55,12 @@ class Scope:
 
     def __init__(self) -> None:
         self._owner: Owner | None = None
-        self._outer: Owner | None = None
         self._site = caller()
 
     def __enter__(self) -> Scope:
         if self._owner is not None:
             raise ArgumentError("this scope is already open; call gpukern.scope() again for another")
-        self._owner, self._outer = Owner(), open_scope.get()
+        self._owner = Owner()
         open_scope.set(self._owner)
         return self
 
@@ -69,7 +69,7 @@ class Scope:
         assert owner is not None
         owner.worker = None
         if open_scope.get() is owner:  # not so if a generator that held it open is closed out of turn
-            open_scope.set(self._outer)
+            open_scope.set(owner.outer)
         fate = f"was deleted at the end of the scope at {describe(self._site)}.\nHint: keep() it."
         for claim in owner.claims.copy():
             if (texture := claim()) is not None:
@@ -83,7 +83,7 @@ class Scope:
         assert self._owner is not None
         for texture in textures_in(value):
             if texture._claim.scope is self._owner.claims:
-                hand_over(texture._claim, self._outer)
+                hand_over(texture._claim, self._owner.outer)
         return value
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from weakref import ref
 
 from gpukern_transpiler.ir import Fault, FaultKind
 
 from . import errors
 
 MOST_PENDING = 1024
-_MOST_UNREPORTED = 64
 
 _ERRORS: dict[FaultKind, type[errors.GpuKernError]] = {
     FaultKind.INDEX: errors.KernelIndexError,
@@ -21,20 +21,24 @@ _ERRORS: dict[FaultKind, type[errors.GpuKernError]] = {
 }
 
 
-class Failure:
-    """One call's fault, shared by everything computed from that call."""
+def _error_for(fault: Fault) -> errors.GpuKernError:
+    hint = f"\nHint: {fault.hint}" if fault.hint else ""
+    error = _ERRORS[fault.kind](f"kernel {fault.kernel}: {fault.cause}\n{fault.span.quote()}{hint}")
+    vars(error).update(filename=fault.span.file, lineno=fault.span.line)
+    return error
 
-    def __init__(self, fault: Fault) -> None:
+
+class Failure:
+    """One call's fault, shared by everything computed from that call. It is `unreported` until raised."""
+
+    def __init__(self, fault: Fault, unreported: dict[ref[Failure], Fault]) -> None:
         self.fault = fault
-        self.reported = False
+        self._unreported = unreported
+        unreported[ref(self)] = fault
 
     def report(self) -> errors.GpuKernError:
-        self.reported = True
-        fault = self.fault
-        hint = f"\nHint: {fault.hint}" if fault.hint else ""
-        error = _ERRORS[fault.kind](f"kernel {fault.kernel}: {fault.cause}\n{fault.span.quote()}{hint}")
-        vars(error).update(filename=fault.span.file, lineno=fault.span.line)
-        return error
+        self._unreported.pop(ref(self), None)
+        return _error_for(self.fault)
 
 
 class Verdict:
@@ -54,25 +58,28 @@ class Ledger:
 
     def __init__(self) -> None:
         self.pending: list[Verdict] = []
-        self._unreported: list[Failure] = []
+        self._unreported: dict[ref[Failure], Fault] = {}  # earliest first
 
     def settle(self) -> None:
         """Call this once the back end has collected its faults."""
+        known = len(self._unreported)
         for verdict in self.pending:
             if verdict.settled:
                 continue
             for parent in verdict.parents:
                 verdict.failure = verdict.failure or parent.failure
             if verdict.failure is None and verdict.fault is not None:
-                verdict.failure = Failure(verdict.fault)
-                waiting = [failure for failure in self._unreported if not failure.reported]
-                self._unreported = [*waiting, verdict.failure][:_MOST_UNREPORTED]
+                verdict.failure = Failure(verdict.fault, self._unreported)
             verdict.settled, verdict.parents = True, ()
         self.pending.clear()
+        if len(self._unreported) > known:
+            # No read can report a failure whose textures have all gone, so only the earliest such matters.
+            for gone in [failure for failure in self._unreported if failure() is None][1:]:
+                del self._unreported[gone]
 
     def raise_unreported(self) -> None:
         """Raise the earliest fault that no read has raised, and count the later ones as reported too."""
-        failures, self._unreported = self._unreported, []
-        for failure in failures:
-            if not failure.reported:
-                raise failure.report()
+        if self._unreported:
+            error = _error_for(next(iter(self._unreported.values())))
+            self._unreported.clear()
+            raise error

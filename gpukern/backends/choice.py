@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from typing import Any
 
 from ..errors import BackendError
 from .base import Backend
+from .forks import refuse_inherited_driver
 from .host import DevBackend, NumpyBackend
 
 _CURES = {
@@ -26,11 +28,15 @@ class NoOpenGL(BackendError):
 def open_backend(mode: str, device: int | None, context: Any, stage: str) -> Backend:
     if mode in ("cpu", "dev"):
         return NumpyBackend() if mode == "cpu" else DevBackend()
-    try:
-        from .gl import backend, devices, hosted  # here, because the other modes must work without moderngl
-    except Exception as error:  # a broken binary may raise anything
-        cure = "python -m pip install --force-reinstall moderngl glcontext"
-        raise NoOpenGL(f"moderngl could not be imported: {error}\nHint: {cure}") from None
+    refuse_inherited_driver()
+    for package in ("moderngl", "glcontext"):
+        try:
+            importlib.import_module(package)
+        except Exception as error:  # a broken binary may raise anything
+            cure = "python -m pip install --force-reinstall moderngl glcontext"
+            raise NoOpenGL(f"{package} could not be imported: {error}\nHint: {cure}") from None
+    from .gl import backend, devices, hosted  # here, because the other modes must work without moderngl
+
     try:
         opened = devices.open_context(device) if context is None else hosted.HostContext(context)
     except devices.NoDriver as error:

@@ -21,9 +21,10 @@ class ProgramCache:
 
     def get(self, key: Hashable, compile: Callable[[], Any]) -> Any:
         program = self.entries.get(key)
-        if program is not None:
+        if program is not None and not getattr(program, "released", False):
             self.entries.move_to_end(key)
             return program
+        self.discard(key)  # Ctrl-C may have stopped that half way
         program = self.entries[key] = compile()
         self.compiles += 1
         while len(self.entries) > MOST_PROGRAMS:
@@ -31,9 +32,10 @@ class ProgramCache:
         return program
 
     def discard(self, key: Hashable) -> None:
-        release = getattr(self.entries.pop(key, None), "release", None)
+        release = getattr(self.entries.get(key), "release", None)
         if release is not None:
             release()
+        self.entries.pop(key, None)
 
     def clear(self) -> None:
         for key in list(self.entries):

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import ctypes
 from abc import ABC, abstractmethod
-from ctypes import c_int, c_uint, c_void_p
+from ctypes import c_char_p, c_int, c_uint, c_void_p
 from typing import Any
 
 import moderngl
 
 from ...errors import BackendError
+from ..forks import note_driver_started
 from .current import Handles, WindowSystem, current
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render")
+_RENDERER = 0x1F01
 
 
 class Context(ABC):
@@ -21,13 +23,14 @@ class Context(ABC):
     shared = False  # with a host program, whose own drawing must not wait behind a queue of ours
 
     def __init__(self, gl: moderngl.Context) -> None:
+        note_driver_started()
         self.gl = gl
         self.get_error = self.function("glGetError", c_uint)
         self.get_integers = self.function("glGetIntegerv", None, c_uint, c_void_p)
         self.wait = self.function("glFinish", None)  # moderngl's would hold the GIL all the while
-        self.renderer: str = gl.info["GL_RENDERER"]
-        self.units = 0  # the most texture units that any draw has used,
-        self.images = 1  # and the most image units
+        # Not from `gl.info`, which is cached: with no context current, this is empty.
+        renderer = self.function("glGetString", c_char_p, c_uint)(_RENDERER)
+        self.renderer: str = (renderer or b"").decode(errors="replace")
         self.software = any(word in self.renderer.lower() for word in _SOFTWARE)
 
     def function(self, name: str, result: Any, *parameters: Any) -> Any:
@@ -47,12 +50,15 @@ class Context(ABC):
         """Why this thread cannot use the context just now."""
         return None
 
+    def reserve(self, units: int, images: int) -> None:  # noqa: B027
+        """Call this, between `enter` and `leave`, before first using so many texture and image units."""
+
     @abstractmethod
     def enter(self) -> None: ...
 
     @abstractmethod
     def leave(self) -> None:
-        """Safe to call however far `enter` got."""
+        """Safe to call however far `enter`, or an earlier `leave`, got."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -68,26 +74,29 @@ class OwnContext(Context):
             raise BackendError("the new OpenGL context did not become current")
         self.system, self.handles = made
         self._displaced: tuple[WindowSystem, Handles] | None = None
+        self._taken = False  # the thread's current context is not what it was before `enter`
 
     def enter(self) -> None:
-        self._displaced = displaced = current()
+        displaced = current()
+        if displaced is None or displaced[1] != self.handles:  # ours, if Ctrl-C stopped every try to leave
+            self._displaced = displaced
+        self._taken = True
         if displaced is not None:
             displaced[0].release(displaced[1])
         if not self.system.make_current(*self.handles):
             raise BackendError(f"{self.system.name} could not make gpukern's OpenGL context current")
 
     def leave(self) -> None:
-        try:
+        if self._taken:
             self.system.release(self.handles)
-        finally:
-            displaced, self._displaced = self._displaced, None
-            if displaced is not None and displaced[1] != self.handles:
+            if (displaced := self._displaced) is not None:
                 displaced[0].make_current(*displaced[1])
+            self._taken = False
 
     def close(self) -> None:
-        self._displaced = current()
+        displaced = current()
         try:
             self.gl.release()  # which on some systems leaves no context current at all
         finally:
-            if self._displaced is not None:
-                self._displaced[0].make_current(*self._displaced[1])
+            if displaced is not None and displaced[1] != self.handles:
+                displaced[0].make_current(*displaced[1])

@@ -12,15 +12,13 @@ from typing import Any
 import moderngl
 
 from ...errors import BackendError
-from ..base import FORKED
+from ..forks import refuse_inherited_driver
 from .context import OwnContext
 from .current import current, function
 
 _EGL_EXTENSIONS = 0x3055
 _MOST_DEVICES = 64
 _HAS_EGL = sys.platform not in ("win32", "darwin")
-
-_first_user: int | None = None  # the process in which the driver's threads were started
 
 
 def _egl_devices() -> list[bool]:
@@ -79,16 +77,9 @@ def _attempts(candidates: list[tuple[str, dict[str, Any], bool]]) -> Iterator[tu
             yield label, str(error)
 
 
-def _claim_driver() -> None:
-    global _first_user
-    if _first_user not in (None, os.getpid()):
-        raise BackendError(FORKED)
-    _first_user = os.getpid()
-
-
 def list_devices() -> list[str]:
     """A line for each device, in the order in which `GPU(device=...)` numbers them."""
-    _claim_driver()
+    refuse_inherited_driver()
     lines = []
     for label, outcome in _attempts(_candidates([])):
         if isinstance(outcome, str):
@@ -105,7 +96,6 @@ class NoDriver(BackendError):
 
 def open_context(device: int | None) -> OwnContext:
     """A context on that device, or on the first that works, hardware before software."""
-    _claim_driver()
     failures: list[str] = []
     candidates = _candidates(failures)
     if device is not None and candidates:

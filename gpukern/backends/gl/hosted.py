@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from ctypes import c_float, c_int, c_int64, c_ssize_t, c_ubyte, c_uint, c_void_p
 from functools import partial
 from typing import Any
@@ -14,9 +14,10 @@ from ...errors import ArgumentError, BackendError
 from .context import Context
 from .current import current
 
-# Switches that would change or drop what a draw writes: blending, culling, depth, stencil and scissor tests,
-# rasterizer discard, logic operations, smooth polygons and the clip distances.
-_SWITCHES = (0x0BE2, 0x0B44, 0x0B71, 0x0B90, 0x0C11, 0x8C89, 0x0BF2, 0x0B41, *range(0x3000, 0x3008))
+# Switches that would change or drop what a draw writes: culling, depth, stencil and scissor tests, rasterizer
+# discard, logic operations, smooth polygons and the clip distances. Blending has a switch for each target.
+_BLEND = 0x0BE2
+_SWITCHES = (0x0B44, 0x0B71, 0x0B90, 0x0C11, 0x8C89, 0x0BF2, 0x0B41, *range(0x3000, 0x3008))
 # How pixels lie in memory, for upload and then read-back: byte swap, row length, skipped rows and pixels.
 _PIXEL_STORE = (0x0CF0, 0x0CF2, 0x0CF3, 0x0CF4, 0x0D00, 0x0D02, 0x0D03, 0x0D04)
 _ALIGNMENTS = (0x0CF5, 0x0D05)
@@ -57,9 +58,13 @@ class HostContext(Context):
             self.renderer = ""
         if not self.renderer:
             raise BackendError("the context given to GPU() must be current on this thread")
+        if gl.version_code < 330:
+            raise BackendError(f"gpukern needs OpenGL 3.3, and the context given has {gl.info['GL_VERSION']}")
+        self._units, self._images = 0, 1  # how many of each kind of unit any draw has used
         self._functions: dict[str, Any] = {}
         self._undo: list[Callable[[], object]] = []
         self._is_enabled = self.function("glIsEnabled", c_ubyte, c_uint)
+        self._is_enabled_for = self.function("glIsEnabledi", c_ubyte, c_uint, c_uint)
 
     @staticmethod
     def _current() -> object:
@@ -67,6 +72,8 @@ class HostContext(Context):
         return found and (found[0].name, found[1][-1])
 
     def refusal(self) -> str | None:
+        if isinstance(self.gl.mglo, moderngl.InvalidObject):  # another context may have its address by now
+            return "this GPU draws in a host's context, which the host has released"
         here = self._current() == self._identity if self._identity else threading.get_ident() == self._thread
         return None if here else "this GPU draws in a host's context, which is not current on this thread"
 
@@ -77,6 +84,11 @@ class HostContext(Context):
 
     def _restore(self, name: str, *args: Any) -> None:
         self._undo.append(partial(self._call, name, *args))
+
+    def _restore_if_changed(self, name: str, queries: tuple[int, ...]) -> None:
+        """For a call that would also overwrite what the host has set for each target apart."""
+        before = [*map(self.integer, queries)]
+        self._undo.append(lambda: before == [*map(self.integer, queries)] or self._call(name, *before))
 
     def _get(self, name: int, index: int | None = None) -> list[int]:
         values = (c_int * 4)()
@@ -89,14 +101,24 @@ class HostContext(Context):
     def enter(self) -> None:
         if (refusal := self.refusal()) is not None:
             raise BackendError(refusal)
+        self.leave()  # in case Ctrl-C stopped every try the last time
         for _ in range(8):  # the host's errors would be taken for ours
             if not self.get_error():
                 break
         self._save_targets()
         self._save_bindings()
-        self._save_textures()
+        self._save_textures({*range(self._units), self.gl.default_texture_unit})
         if self.gl.version_code >= 430:
             self._save_storage()
+            self._save_images(range(self._images))
+
+    def reserve(self, units: int, images: int) -> None:
+        if units > self._units:
+            self._save_textures(range(self._units, units))
+            self._units = units
+        if images > self._images and self.gl.version_code >= 430:
+            self._save_images(range(self._images, images))
+            self._images = images
 
     def _save_targets(self) -> None:
         gl: Any = self.gl
@@ -108,12 +130,15 @@ class HostContext(Context):
         self._restore("glDepthMask", self.integer(_DEPTH_MASK))
         for index in range(_MOST_TARGETS):
             self._restore("glColorMaski", index, *self._get(_COLOUR_MASK, index))
+            if self._is_enabled_for(_BLEND, index):
+                self._restore("glEnablei", _BLEND, index)
+                self._call("glDisablei", _BLEND, index)
         for switch in _SWITCHES:
             if self._is_enabled(switch):
                 self._restore("glEnable", switch)
                 self._call("glDisable", switch)
-        self._restore("glBlendFuncSeparate", *map(self.integer, _BLEND_FACTORS))
-        self._restore("glBlendEquationSeparate", *map(self.integer, _BLEND_EQUATIONS))
+        self._restore_if_changed("glBlendFuncSeparate", _BLEND_FACTORS)
+        self._restore_if_changed("glBlendEquationSeparate", _BLEND_EQUATIONS)
         self._restore("glPolygonMode", _BOTH_FACES, self._get(_POLYGON_MODE)[0] or _FILL)
         self._call("glPolygonMode", _BOTH_FACES, _FILL)
         size = (c_float * 1)()
@@ -130,10 +155,10 @@ class HostContext(Context):
             self._restore("glPixelStorei", name, self.integer(name))
             self._call("glPixelStorei", name, int(name in _ALIGNMENTS))
 
-    def _save_textures(self) -> None:
+    def _save_textures(self, units: Iterable[int]) -> None:
         """They are undone last to first, so each unit is chosen before its texture is bound."""
         self._restore("glActiveTexture", self.integer(_ACTIVE_TEXTURE))
-        for unit in {*range(self.units), self.gl.default_texture_unit}:
+        for unit in units:
             self._call("glActiveTexture", _TEXTURE0 + unit)
             self._restore("glBindTexture", _TEXTURE_2D, self.integer(_BOUND_2D))
             self._restore("glActiveTexture", _TEXTURE0 + unit)
@@ -150,13 +175,16 @@ class HostContext(Context):
             self._restore("glBindBufferRange", target, 0, buffer, start[0], size[0])
         else:
             self._restore("glBindBufferBase", target, 0, buffer)
-        for unit in range(self.images):
+
+    def _save_images(self, units: Iterable[int]) -> None:
+        for unit in units:
             self._restore("glBindImageTexture", unit, *(self._get(name, unit)[0] for name in _IMAGE))
 
     def leave(self) -> None:
         if self._undo:
             while self._undo:
-                self._undo.pop()()
+                self._undo[-1]()
+                self._undo.pop()  # only now, so that Ctrl-C cannot lose it
             self.get_error()  # the host may have had an object bound that it had deleted
 
     def close(self) -> None:

@@ -145,8 +145,12 @@ class Session:
     def _new_framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
         self.check()
         framebuffer = self.gl.framebuffer([target.texture for target in targets])
-        self.context.get_error()  # moderngl went back to the last one used, which a host may have released
-        return framebuffer
+        try:
+            self.context.get_error()  # moderngl rebinds the last one used, which a host may have released
+            return framebuffer
+        except BaseException:
+            framebuffer.release()  # or it would keep the textures' memory for good
+            raise
 
     def use_scratch(self) -> None:
         """moderngl binds its last framebuffer again at odd times, even one that has been released."""
@@ -194,7 +198,8 @@ class Session:
             targets[0].framebuffer = targets[0].framebuffer or self._new_framebuffer(targets)
             return targets[0].framebuffer
         key = tuple(targets)
-        if key not in self._target_sets:
+        known = self._target_sets.get(key)
+        if known is None or isinstance(known.mglo, moderngl.InvalidObject):
             if len(self._target_sets) >= _MOST_TARGET_SETS:
                 self.use_scratch()
                 self._forget_target_sets(list(self._target_sets))
@@ -206,7 +211,8 @@ class Session:
 
     def _forget_target_sets(self, keys: list[tuple[Buffer, ...]]) -> None:
         for key in keys:
-            self._target_sets.pop(key).release()
+            self._target_sets[key].release()
+            del self._target_sets[key]  # last, so that Ctrl-C cannot lose it
 
     def _run_queue(self) -> None:
         """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm."""
