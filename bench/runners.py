@@ -31,6 +31,11 @@ def best_times(runs: Mapping[str, Callable[[], object]], seconds: float) -> dict
     return best
 
 
+def check(label: str, work: Workload, result: np.ndarray, expected: np.ndarray) -> None:
+    if result.shape != expected.shape or not work.agrees(result, expected):
+        raise SystemExit(f"{label} disagrees with NumPy")
+
+
 def with_gpukern(gpu: gpukern.GPU, work: Workload, inputs: list[np.ndarray], combined: bool = False) -> Run:
     kernel = gpu.kernel(work.kernel, pipeline=True, **work.settings)
     first, *rest = map(gpu.upload, inputs)

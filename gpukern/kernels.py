@@ -56,6 +56,7 @@ class Kernel(Configurable, Registry, KernelAliases):
     """Made by `kernel` or `GPU.kernel`. Calling it runs the function once for each element of the output."""
 
     __name__: str
+    _attribute = ""  # its name in a class body
 
     def __init__(
         self, function: Callable[..., Any] | str, home: Callable[[], Home], settings: dict[str, Any]
@@ -88,6 +89,7 @@ class Kernel(Configurable, Registry, KernelAliases):
 
     def _configure(self: K, **changes: Any) -> K:
         self._settings = self._settings.updated(changes)
+        self._warm = (None, *self._warm[1:])  # the old settings may hold textures
         if "seed" in changes or "randomSeed" in changes:
             self._stream = Stream(self._settings.seed)
         return self
@@ -96,14 +98,28 @@ class Kernel(Configurable, Registry, KernelAliases):
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(MethodType(self._function, *self._bound) if self._bound else self._function)
 
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._attribute = name
+
+    def __set__(self, instance: object, value: object) -> None:
+        """This makes `__get__` run on every access, to notice a kernel copied from another instance."""
+        vars(instance)[self._attribute] = value
+
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         """A kernel in a class body is a method. Each instance gets a kernel of its own, on first use."""
-        if instance is None or self._bound or self._parameters.names[:1] != ("self",):
+        if instance is None:
             return self
-        method = Kernel(MethodType(self._function, instance), self._home, {})
-        method._settings, method._functions, method._stream = self._settings, self._functions, self._stream
-        if getattr(owner, self.__name__, None) is self and hasattr(instance, "__dict__"):
-            vars(instance)[self.__name__] = method
+        overridden = getattr(owner, self._attribute, None) is not self  # and so reached through `super()`
+        own = {} if overridden else getattr(instance, "__dict__", {})
+        held = own.get(self._attribute, self)
+        if not isinstance(held, Kernel) or held._parameters.names[:1] != ("self",):
+            return held
+        if held._bound and (
+            held is self or held._function is not self._function or held._bound[0] is instance
+        ):
+            return held
+        method = own[self._attribute] = Kernel(MethodType(held._function, instance), held._home, {})
+        method._settings, method._functions, method._stream = held._settings, held._functions, held._stream
         return method
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

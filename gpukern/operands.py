@@ -23,7 +23,7 @@ from gpukern_transpiler.types import (
 )
 
 from .errors import ArgumentError, KernelOverflowError
-from .form import TEXTURE_DTYPES, Array, form_of
+from .form import TEXTURE_DTYPES, Array, Form, form_of
 from .pictures.decode import colours_of, is_picture
 from .texture import Texture
 
@@ -75,6 +75,8 @@ def as_operand(value: Any, name: str) -> Operand | None:
 
 
 def array_type(value: Any, name: str) -> ArrayType | None:
+    if isinstance(value, Form):
+        return value.array_type
     operand = as_operand(value, name)
     return operand._form.array_type if operand is not None else None
 

@@ -178,8 +178,8 @@ class Texture(Picture, Reducible, TextureAliases):
 
     def _end(self, fate: str) -> None:
         claim = self._claim
-        if claim.fate is None:
-            claim.fate = fate
+        claim.fate = claim.fate or fate
+        if claim.storage is not None:
             self._engine.release(claim)
 
     def __enter__(self) -> Texture:

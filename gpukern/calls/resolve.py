@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from gpukern_transpiler.interface import Options, Request
 from gpukern_transpiler.types import type_of
@@ -13,8 +12,9 @@ from gpukern_transpiler.types import type_of
 from ..engine import Engine
 from ..errors import ArgumentError
 from ..form import Shape
-from ..operands import array_type, as_operand
+from ..operands import HostArray, array_type, as_operand
 from ..settings import Settings
+from ..texture import Texture
 from .bindings import Binding
 from .compiling import deep_recursion
 from .gather import Gathered
@@ -36,6 +36,8 @@ class Definition(NamedTuple):
 
     def request(self, engine: Engine, arguments: tuple[Any, ...], shape: Shape | None) -> Request:
         settings = self.settings
+        if settings.graphical and shape is not None and len(shape) != 2:
+            raise ArgumentError(f"kernel {self.name} is graphical, so its output has two axes, not {shape}")
         dtype = None if settings.dtype is None or settings.host_dtype is not None else type_of(settings.dtype)
         options = Options(
             name=self.name,
@@ -51,14 +53,14 @@ class Definition(NamedTuple):
 
     def converted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """The arguments with each array converted, once, however many programs are tried."""
-        return tuple(
-            value[()] if type(value) is np.ndarray and not value.ndim else _or(as_operand(value, name), value)
-            for name, value in zip(self.parameters, arguments, strict=False)
-        )
+        return tuple(map(_converted, arguments, self.parameters))
 
 
-def _or(first: Any, second: Any) -> Any:
-    return second if first is None else first
+def _converted(value: Any, name: str) -> Any:
+    operand = as_operand(value, name)
+    if isinstance(operand, HostArray) and not operand.values.ndim:
+        return operand.values[()]
+    return value if operand is None else operand
 
 
 def resolve(
@@ -94,7 +96,9 @@ def resolve(
         for binding in family[::-1]:
             if found := attempt(binding):
                 return found
-        binding = Binding(engine.backend, request)
+        # The compiler's garbage has cycles, which would keep the arrays themselves alive until a collection.
+        forms = tuple(a._form if isinstance(a, Texture | HostArray) else a for a in request.arguments)
+        binding = Binding(engine.backend, replace(request, arguments=forms))
         family[:] = [*family[1 - _MOST_BINDINGS :], binding]
         if found := attempt(binding):
             return found

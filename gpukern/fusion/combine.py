@@ -31,6 +31,17 @@ class Combined:
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
+    def __reduce__(self) -> Any:
+        from ..transport import reduce_callable  # here, because unpickling needs the default GPU
+
+        return reduce_callable(self)
+
+    def __copy__(self) -> Combined:
+        return self  # as for a function
+
+    def __deepcopy__(self, memo: object) -> Combined:
+        return self
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         outer = open_combination.get()
         if outer is not None and outer.open:

@@ -85,26 +85,29 @@ class SampleCount(Reports):
     ) -> None:
         assert program.triangle is not None
         width, height = draw.size
+        # moderngl's own objects, in C, so that Ctrl-C cannot come between a `finally` and its effect.
+        query, target = self._query.mglo, framebuffer.mglo
+        program.diagnose.value = False
         try:
             for area in _growing_areas(width, height) if draw.shader.open_ended else [(0, 0, width, height)]:
-                framebuffer.viewport = area
-                with self._query:
+                target.viewport = area
+                try:
+                    query.begin()
                     program.triangle.render(vertices=3)
+                finally:
+                    query.end()
                 self._wait()  # the query would wait too, but holding the GIL
-                if self._query.samples != area[2] * area[3]:
+                if query.samples != area[2] * area[3]:
                     self.record(verdict, draw, self._diagnose(program, first, area))
                     break
         finally:
-            framebuffer.viewport = (0, 0, width, height)
+            target.viewport = (0, 0, width, height)
 
     @staticmethod
     def _diagnose(program: Program, first: Buffer, area: tuple[int, int, int, int]) -> int:
         assert program.triangle is not None
-        try:
-            program.diagnose.value = True
-            program.triangle.render(vertices=3)
-        finally:
-            program.diagnose.value = False
+        program.diagnose.value = True
+        program.triangle.render(vertices=3)
         (x, y, width, height), texture = area, first.texture
         codes = np.frombuffer(texture.read(), np.uint32).reshape(texture.height, texture.width, 4)
         return int(codes[y : y + height, x : x + width, 0].min())

@@ -38,9 +38,10 @@ class Program:
         self.released = False
 
     def set_words(self, words: bytes) -> None:
-        self.last_words = words
+        self.last_words = b""  # in case Ctrl-C comes before the write
         if self.words is not None:  # the driver drops what is unused, and shortens the array to what is
             self.words.write(words[: 16 * self.words.array_length])
+        self.last_words = words
 
     def dispatch(self, size: tuple[int, int]) -> None:
         self.linked.run(-(-size[0] // GROUP_SIZE[0]), -(-size[1] // GROUP_SIZE[1]))

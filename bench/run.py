@@ -1,0 +1,151 @@
+"""Runs every workload in gpukern, in hand-written GLSL, in NumPy and in the peers that are installed.
+
+Each result is checked against NumPy's before it is timed. The tables and a chart go to bench/out/.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+from pathlib import Path
+from statistics import geometric_mean
+
+import overheads
+from peers import time_peers
+from runners import best_times, by_hand, check, open_context, with_gpukern
+from workloads import FURTHER, STANDARD, WORKLOADS
+
+import gpukern
+
+Times = dict[str, dict[str, float]]  # by workload, then by who ran it
+
+OUT = Path(__file__).parent / "out"
+FUSED = ("chain", "axpb")
+
+
+def measure(name: str, gpu: gpukern.GPU, gl, seconds: float, on_cpu: bool) -> dict[str, float]:
+    work = WORKLOADS[name]
+    inputs = work.inputs()
+    groups = [{"gpukern": with_gpukern(gpu, work, inputs)}]
+    if name in FUSED:
+        groups[0]["combine"] = with_gpukern(gpu, work, inputs, combined=True)
+    for label, body, lanes in (("packed", work.packed, 4), ("scalar", work.scalar, 1)):
+        if body:
+            groups[0][label] = by_hand(gl, work, inputs, lanes)
+    if on_cpu:
+        cpu_mode = with_gpukern(gpukern.GPU("cpu"), work, inputs)
+        groups.append({"NumPy": lambda: work.with_numpy(*inputs), "cpu mode": cpu_mode})
+    expected, times = work.with_numpy(*inputs), {}
+    for runs in groups:
+        for label, run in runs.items():
+            check(f"{name} in {label}", work, run(), expected)
+        times |= best_times(runs, seconds if "gpukern" in runs else 0)
+    print(name, *(f"{label} {ms:.2f}" for label, ms in times.items()), sep="; ", flush=True)
+    return times
+
+
+def table(head: list[str], rows: list[list[str]], align: str = "--:") -> str:
+    rule = "|---" + f"|{align}" * (len(head) - 1) + "|"
+    first, *rest = (f"| {' | '.join(row)} |" for row in [head, *rows])
+    return "\n".join([first, rule, *rest])
+
+
+def figure(ms: float | None) -> str:
+    return "" if ms is None else f"{ms:,.0f}" if ms >= 20 else f"{ms:.1f}" if ms >= 2 else f"{ms:.2f}"
+
+
+def comparison(times: Times, yardstick: str, others: list[str]) -> tuple[str, float]:
+    """The table, and the geometric mean of its ratios."""
+    rows, ratios = [], []
+    for name, found in times.items():
+        by_hand_ms = found.get(yardstick) or found["packed"]
+        ratios.append(found["gpukern"] / by_hand_ms)
+        rest = [figure(found.get(label)) for label in others]
+        rows.append([name, figure(found["gpukern"]), figure(by_hand_ms), f"{ratios[-1]:.2f}", *rest])
+    return table(["ms", "gpukern", f"{yardstick} GLSL", "ratio", *others], rows), geometric_mean(ratios)
+
+
+def chart(times: Times, title: str) -> None:
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        print("the chart needs matplotlib")
+        return
+    labels = [label for label in next(iter(times.values())) if label not in ("combine", "cpu mode", "scalar")]
+    picture = Figure((10, 4), layout="constrained")
+    axes = picture.subplots()
+    width = 0.85 / len(labels)
+    for number, label in enumerate(labels):
+        places = [place + (number - (len(labels) - 1) / 2) * width for place in range(len(times))]
+        name = "hand-packed GLSL" if label == "packed" else label
+        axes.bar(places, [found[label] for found in times.values()], width, label=name)
+    axes.set(yscale="log", ylabel="ms (lower is better)", title=title)
+    axes.set_xticks(range(len(times)), list(times))
+    picture.legend(loc="outside lower center", ncols=len(labels), frameon=False)
+    picture.savefig(OUT / "results.png", dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "names", nargs="*", metavar="WORKLOAD", help=f"default: all of {', '.join(WORKLOADS)}"
+    )
+    parser.add_argument("--seconds", type=float, default=4, help="to spend on each comparison")
+    parser.add_argument("--stage", default="auto", choices=["auto", "fragment", "compute"])
+    parser.add_argument("--gl-only", action="store_true", help="leave out NumPy, cpu mode and the peers")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(sorted(unknown))}")
+
+    gpu, gl = gpukern.GPU("gpu", stage=options.stage), open_context()
+    info = gpu.info
+    times = {
+        name: measure(name, gpu, gl, options.seconds, not options.gl_only)
+        for name in options.names or WORKLOADS
+    }
+    standard, further = ({n: times[n] for n in group if n in times} for group in (STANDARD, FURTHER))
+    peers = {} if options.gl_only or not standard else time_peers(list(standard))
+    for peer, found in peers.items():
+        for name, ms in found.items():
+            standard[name][peer] = ms
+
+    on_cpu = [] if options.gl_only else ["NumPy", "cpu mode"]
+    parts = [
+        f"{info.renderer}, OpenGL {info.version}, {info.stage} shaders; "
+        f"{os.cpu_count()} cores, Python {platform.python_version()}."
+    ]
+    OUT.mkdir(exist_ok=True)
+    if standard:
+        text, mean = comparison(standard, "packed", ["scalar", *peers, *on_cpu])
+        parts += [text, f"Geometric mean against packed GLSL: {mean:.2f}x the time."]
+        for peer in peers:
+            lead = geometric_mean(found[peer] / found["gpukern"] for found in standard.values())
+            parts[-1] += f" {peer} takes {lead:.2f}x our time."
+        chart(standard, info.renderer)
+    if further:
+        parts.append(comparison(further, "scalar", on_cpu)[0])
+    rows = [
+        (
+            f"`{name}` inside `combine`",
+            f"{figure(t['combine'])} ms: {t['packed'] / t['combine']:.1f}x faster than packed GLSL",
+        )
+        for name, t in times.items()
+        if "combine" in t
+    ]
+    if not options.names:
+        seconds = options.seconds
+        rows += [
+            *overheads.transfers(gpu, gl, seconds),
+            overheads.start_up(seconds),
+            overheads.transpiling(seconds),
+        ]
+        rows += overheads.growth(options.stage, seconds / 2)
+    if rows:
+        parts.append(table(["Cost", "Measured"], [list(row) for row in rows], "---"))
+    (OUT / "results.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    print("", *parts, sep="\n\n")
+
+
+if __name__ == "__main__":
+    main()
