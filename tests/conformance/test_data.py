@@ -111,8 +111,8 @@ def test_scalars_of_every_kind(gpu):
 
 
 def test_a_texture_of_one_number_is_a_number(gpu):
-    captured = np.array(3)
-    kernel = gpu.kernel(lambda a, scale: a[thread.x] * scale + captured)
+    captured = gpu.upload(np.array(3))
+    kernel = gpu.kernel(lambda a, scale: a[thread.x] * scale + (captured if thread.x else 6 - captured))
     assert kernel([1, 2, 3, 4, 5], gpu.upload(np.array(0.5))).tolist() == [3.5, 4, 4.5, 5, 5.5]
 
 

@@ -90,9 +90,9 @@ def test_lists_and_tuples_ignore_bounds(gpu):
         kernel(3)
 
 
-def test_the_rows_of_a_long_tuple_are_tuples(compiled_gpu):
+def test_the_rows_of_a_long_tuple_are_tuples(gpu):
     palette = tuple((k, k * k, -k) for k in range(50))
-    kernel = compiled_gpu.kernel(lambda: palette[thread.x][1:] + palette[-1][:2], shape=50)
+    kernel = gpu.kernel(lambda: palette[thread.x][1:] + palette[-1][:2], shape=50)
     assert kernel().tolist() == [[*row[1:], 49, 2401] for row in palette]
 
 

@@ -74,9 +74,10 @@ class Stage:
     def _copy(self, value: Any, path: Path) -> Any:
         if path in self._arrays:
             data, array = self._arrays[path]
-            is_tuple = isinstance(value, tuple) and path.step != "argument"  # long, or it would be no array
-            bounds = "raise" if is_tuple else self._request.options.bounds
-            return view(data, Access(array.name, bounds, array.type.picture))
+            whole = view(data, Access(array.name, self._request.options.bounds, array.type.picture))
+            if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
+                return _as_tuples(whole)
+            return whole if array.type.rank else whole[0]
         parts: Parts = defaultdict(dict)
         for branch in self._branches.get(path, ()):
             parts[branch.step][branch.key] = self._copy(_follow(value, branch), branch)
@@ -123,6 +124,10 @@ class Stage:
         outermost = annotations.converting(copy)
         vars(outermost).update(attributes)
         return outermost
+
+
+def _as_tuples(rows: Any) -> tuple[Any, ...]:
+    return tuple(rows if rows.ndim == 1 else map(_as_tuples, rows))
 
 
 def _is_same_helper(value: object, helper: object) -> bool:

@@ -117,7 +117,8 @@ def _package(value: object) -> str:
 
 
 def _is_library(function: FunctionType) -> bool:
-    return _package(function) in ("numpy", "gpukern") or hasattr(function, "__wrapped__")
+    ours = _package(function) == "gpukern" and not function.__module__.startswith("gpukern.algorithms")
+    return ours or _package(function) == "numpy" or hasattr(function, "__wrapped__")
 
 
 def _is_random(value: object) -> bool:

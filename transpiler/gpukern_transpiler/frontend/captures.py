@@ -9,12 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from .. import language
+from .. import ir, language
 from ..interface import Guard, Path
 from ..types import BOOL, F32, I32, INT_MAX, type_of
 from .context import Context, did_you_mean
 from .numbers import number
-from .values import NONE, Array, Host, Input, Items, Known, Literal, Matrix, Method, Text, Value, is_argument
+from .values import (
+    NONE,
+    Array,
+    Host,
+    Input,
+    Items,
+    Known,
+    Literal,
+    Matrix,
+    Method,
+    Scalar,
+    Text,
+    Value,
+    is_argument,
+)
 from .vectors import as_vector, vector
 
 # Past these sizes, a tuple of numbers is sent as an array and not as a uniform for each item. A mix of ints
@@ -28,7 +42,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     """An object of the host as a value of the language."""
     guard = ctx.bindings.guard
     if path in ctx.bindings.arrays:
-        return ctx.bindings.arrays[path]
+        return _as_read(ctx, ctx.bindings.arrays[path])
     if (as_number := _number(path, name, value)) is not None:
         guard(path, "class", type(value))
         return as_number
@@ -41,7 +55,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         function = reach(ctx, Path(path, "attribute", "__func__"), name, value.__func__)
         receiver = name.rpartition(".")[0] or "self"
         return Method(function, reach(ctx, Path(path, "attribute", "__self__"), receiver, value.__self__))
-    if value is None or id(value) in _LANGUAGE or isinstance(value, ModuleType) or callable(value):
+    if value is None or id(value) in _LANGUAGE or isinstance(value, ModuleType) or _is_routine(value):
         guard(path, "same", value)
         return NONE if value is None else host
     if isinstance(value, str) and not is_argument(host):
@@ -73,7 +87,20 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
             array.is_tuple = True
         sizing = [Guard(path, "class", type(value)), Guard(path, "length", len(value))]
         array.length = Known(len(value), frozenset(sizing))
-    return array
+    return _as_read(ctx, array)
+
+
+def _as_read(ctx: Context, array: Array) -> Value:
+    """A texture with no axes, such as a total that stayed on the device, is a number."""
+    return array if array.type.rank else Scalar(ctx.build.load(array.type.element, array.slot, [ir.ZERO]))
+
+
+def _is_routine(value: object) -> bool:
+    """Whether it is known by identity. An object of a user's class is known by that, callable or not."""
+    return callable(value) and (
+        isinstance(value, language.NativeFunction | type)
+        or not isinstance(type(value).__call__, FunctionType)
+    )
 
 
 def _number(path: Path, name: str, value: Any) -> Input | None:
