@@ -17,7 +17,6 @@ from ..sites import caller
 from ..texture import Texture, make_texture
 from . import host
 from .arguments import engine_of, on_device
-from .lines import inlined
 from .passes import Words, run
 from .reduce import Reduction, reduce
 from .rules import State, add_floats, float_sum, outputs, rule_for
@@ -101,12 +100,10 @@ def _add_matches(indices: Any, weights: Any, lift: Any) -> dict[str, Any]:
     return outputs(total)
 
 
-@inlined
 def _is_in_bin(indices: Any, j: Any) -> Any:
     return np.uint32(j) < np.uint32(len(indices)) and np.int32(indices[j]) == thread.y
 
 
-@inlined
 def _whole_weight(element: State, index: Any) -> State:
     """An integer as a float total, with none of its digits lost."""
     low = element[0] * 1 & 255

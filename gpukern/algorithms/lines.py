@@ -9,31 +9,20 @@ Sizes arrive as uint32. Kernels are never specialised on those, so no new size c
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from gpukern_transpiler.language import thread
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def inlined(function: F) -> F:
-    """Let kernels call a function of this package, which the compiler would refuse as library code."""
-    function.__module__ = ""
-    return function
-
-
-@inlined
 def _divide(number: Any, by: Any) -> tuple[Any, Any]:
     """`divmod` of two sizes, written so that no check is left to the shader."""
     quotient = np.int32(np.uint32(number) // max(np.uint32(by), np.uint32(1)))
     return quotient, number - quotient * np.int32(by)
 
 
-@inlined
 def _element(array: Any, row: Any, column: Any) -> Any:
     if array.ndim == 1:
         return array[column]
@@ -44,7 +33,6 @@ def _element(array: Any, row: Any, column: Any) -> Any:
         return array[plane][rest][column]
 
 
-@inlined
 def _output_row() -> Any:
     return thread.z * thread.shape[1] + thread.y if len(thread.shape) == 3 else thread.y
 
@@ -53,15 +41,12 @@ def _output_row() -> Any:
 class Along:
     """The last axis."""
 
-    @inlined
     def here(self, count: Any) -> tuple[Any, Any]:
         return _output_row(), thread.x
 
-    @inlined
     def position(self, array: Any, line: Any, count: Any, j: Any) -> Any:
         return line * count + j
 
-    @inlined
     def read(self, array: Any, line: Any, count: Any, j: Any) -> Any:
         return _element(array, line, j)
 
@@ -72,17 +57,14 @@ class Down:
 
     inner: np.uint32  # the rows between one element of a line and the next
 
-    @inlined
     def here(self, count: Any) -> tuple[Any, Any]:
         rest, inner = _divide(_output_row(), self.inner)
         outer, j = _divide(rest, count)
         return (outer, inner), j
 
-    @inlined
     def position(self, array: Any, line: Any, count: Any, j: Any) -> Any:
         return _place(line, count, j, self.inner) * array.shape[-1] + thread.x
 
-    @inlined
     def read(self, array: Any, line: Any, count: Any, j: Any) -> Any:
         return _element(array, _place(line, count, j, self.inner), thread.x)
 
@@ -93,24 +75,20 @@ class Flat:
 
     inner: np.uint32  # the elements between one element of a line and the next
 
-    @inlined
     def here(self, count: Any) -> tuple[Any, Any]:
         rest, inner = _divide(_output_row() * thread.shape[-1] + thread.x, self.inner)
         outer, j = _divide(rest, count)
         return (outer, inner), j
 
-    @inlined
     def position(self, array: Any, line: Any, count: Any, j: Any) -> Any:
         return _place(line, count, j, self.inner)
 
-    @inlined
     def read(self, array: Any, line: Any, count: Any, j: Any) -> Any:
         place = _place(line, count, j, self.inner)
         row, column = (0, place) if array.ndim == 1 else _divide(place, array.shape[-1])
         return _element(array, row, column)
 
 
-@inlined
 def _place(line: Any, count: Any, j: Any, inner: Any) -> Any:
     return (line[0] * count + j) * np.int32(inner) + line[1]
 

@@ -17,7 +17,7 @@ from ..fusion.chains import open_combination
 from ..kernels import Kernel
 from ..sites import caller
 from ..texture import Texture, make_texture
-from .lines import Direction, inlined
+from .lines import Direction
 from .rules import Rule, State
 
 Words: TypeAlias = tuple[Texture, ...]  # a texture for each word of a state
@@ -32,7 +32,6 @@ class Step:
     direction: Direction
     length: np.uint32  # of a line
 
-    @inlined
     def state(self, line: Any, j: Any, whole: Any = False) -> State:
         """That of a line's `j`-th element. Its index is `j`, or with `whole` its place in the whole array."""
         length = np.int32(self.length)

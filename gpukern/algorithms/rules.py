@@ -15,8 +15,6 @@ import numpy as np
 
 from gpukern_transpiler.types import BOOL, F32, I32, U32, Type
 
-from .lines import inlined
-
 State: TypeAlias = tuple[Any, ...]
 
 
@@ -35,12 +33,10 @@ class Rule:
         return replace(self, finish=_unchanged)
 
 
-@inlined
 def _unchanged(state: State, number: Any) -> State:
     return state
 
 
-@inlined
 def outputs(state: State) -> dict[str, Any]:
     """A state, as a kernel returns it."""
     return {"first": state[0]} if len(state) == 1 else {"first": state[0], "second": state[1]}
@@ -49,12 +45,10 @@ def outputs(state: State) -> dict[str, Any]:
 # A float total is the rounded sum, and the sum of all that the rounding lost.
 
 
-@inlined
 def _float_total(element: State, index: Any) -> State:
     return element[0], 0.0
 
 
-@inlined
 def add_floats(a: State, b: State) -> State:
     rounded = a[0] + b[0]
     of_b = rounded - a[0]
@@ -62,12 +56,10 @@ def add_floats(a: State, b: State) -> State:
     return rounded, (a[1] + b[1]) + lost
 
 
-@inlined
 def float_sum(total: State, count: Any) -> State:
     return (total[0] + total[1] if math.isfinite(total[1]) else total[0],)
 
 
-@inlined
 def _float_mean(total: State, count: Any) -> State:
     return (float_sum(total, count)[0] / float(count),)
 
@@ -75,67 +67,55 @@ def _float_mean(total: State, count: Any) -> State:
 # An integer total is the low and high words of a 64-bit number.
 
 
-@inlined
 def _signed_total(element: State, index: Any) -> State:
     return np.uint32(element[0]), np.uint32(element[0] >> 31)
 
 
-@inlined
 def _unsigned_total(element: State, index: Any) -> State:
     return np.uint32(element[0]), np.uint32(0)
 
 
-@inlined
 def _add_integers(a: State, b: State) -> State:
     low = a[0] + b[0]
     return low, a[1] + b[1] + np.uint32(low < a[0])
 
 
-@inlined
 def _int32_sum(total: State, count: Any) -> State:
     assert np.int32(total[1]) == np.int32(total[0]) >> 31
     return (np.int32(total[0]),)
 
 
-@inlined
 def _uint32_sum(total: State, count: Any) -> State:
     assert total[1] == 0
     return (total[0],)
 
 
-@inlined
 def _count(total: State, count: Any) -> State:
     return (np.int32(total[0]),)
 
 
-@inlined
 def _integer_mean(total: State, count: Any) -> State:
     # With a signed low word, a small negative total is not the difference of two large floats.
     high, low = np.int32(total[1] + (total[0] >> 31)), np.int32(total[0])
     return ((float(high) * 4294967296.0 + float(low)) / float(count),)
 
 
-@inlined
 def _smaller(a: State, b: State) -> State:
     return (np.minimum(a[0], b[0]),)
 
 
-@inlined
 def _larger(a: State, b: State) -> State:
     return (np.maximum(a[0], b[0]),)
 
 
-@inlined
 def _truth(element: State, index: Any) -> State:
     return (bool(element[0]),)
 
 
-@inlined
 def _either(a: State, b: State) -> State:
     return (a[0] or b[0],)
 
 
-@inlined
 def _both(a: State, b: State) -> State:
     return (a[0] and b[0],)
 
@@ -143,12 +123,10 @@ def _both(a: State, b: State) -> State:
 # A candidate for `argmin` or `argmax` is a value and its index.
 
 
-@inlined
 def _candidate(element: State, index: Any) -> State:
     return element[0] * 1, index  # which makes a number of a bool
 
 
-@inlined
 def _winner(a: State, b: State, b_is_better: Any) -> State:
     """As in NumPy, NaN beats every number, and the first of equals wins."""
     tie = a[0] == b[0] or (math.isnan(a[0]) and math.isnan(b[0]))
@@ -156,17 +134,14 @@ def _winner(a: State, b: State, b_is_better: Any) -> State:
     return b if b_wins else a
 
 
-@inlined
 def _first_smallest(a: State, b: State) -> State:
     return _winner(a, b, b[0] < a[0])
 
 
-@inlined
 def _first_largest(a: State, b: State) -> State:
     return _winner(a, b, b[0] > a[0])
 
 
-@inlined
 def _index(candidate: State, count: Any) -> State:
     return (candidate[1],)
 

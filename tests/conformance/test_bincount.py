@@ -62,7 +62,8 @@ def test_nan_and_infinity_stay_in_their_bins(gpu, bins):
     assert_array_equal(bincount(gpu.upload(indices), weights, bins), np.bincount(indices, weights, bins))
 
 
-@pytest.mark.parametrize("bins", [2, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("bins", [2, 100])
 def test_a_count_past_what_floats_can_count(gpu, bins):
     with gpu.upload(np.ones(2**24 + 3, np.int32)) as indices:
         assert bincount(indices, minlength=bins).tolist() == [0, 2**24 + 3] + [0] * (bins - 2)

@@ -25,11 +25,12 @@ from .session import Session
 from .shaders import VERTEX
 
 _BLEND, _COLOUR = 0x0BE2, 0x1800
+_BATCH = 1024  # points to an instance: on softpipe, `gl_VertexID` starts again after every 4096
 _KINDS = {F32: 0, I32: 1, U32: 2, BOOL: 2}
 
 _POINTS = """#version 330
 uniform usampler2D indices, weights, magnitudes;
-uniform int mode, kind;
+uniform int mode, kind, first, count, batch;
 uniform ivec2 size;
 flat out vec4 amounts;
 
@@ -58,8 +59,8 @@ float multiple_near(float value, uint exponent, uint draw) {  // of the power of
     return (steps - below > chance(draw) ? below + 1.0 : below) * uintBitsToFloat(exponent << 23);
 }
 
-vec3 split(float weight, uint magnitude) {
-    uint exponent = (magnitude >> 23) & 255u, draw = 2u * uint(gl_VertexID);
+vec3 split(float weight, uint magnitude, int point) {
+    uint exponent = (magnitude >> 23) & 255u, draw = 2u * uint(point);
     if (exponent >= 254u) return vec3(weight, 0.0, 0.0);  // infinite, NaN, or too large to round up
     exponent = max(exponent, 33u) - 22u;  // 2**24 of these steps are at least twice the magnitude
     float coarse = multiple_near(weight, exponent, draw);
@@ -70,10 +71,12 @@ vec3 split(float weight, uint magnitude) {
 }
 
 void main() {
-    int bin = int(word(indices, gl_VertexID)), texel = mode == 2 ? bin : bin >> 2;
-    vec2 weight = mode == 0 ? vec2(1.0, 0.0) : weight_of(word(weights, gl_VertexID));
-    if (mode == 2) amounts = vec4(split(weight.x, word(magnitudes, bin)), weight.y);
+    int number = gl_InstanceID * batch + gl_VertexID, point = first + min(number, count - 1);
+    int bin = int(word(indices, point)), texel = mode == 2 ? bin : bin >> 2;
+    vec2 weight = mode == 0 ? vec2(1.0, 0.0) : weight_of(word(weights, point));
+    if (mode == 2) amounts = vec4(split(weight.x, word(magnitudes, bin), point), weight.y);
     else amounts = mix(vec4(0.0), vec4(abs(weight.x)), equal(ivec4(bin & 3), ivec4(0, 1, 2, 3)));
+    if (number >= count) amounts = vec4(0.0);  // the rest of the last batch
     vec2 centre = vec2(texel & (size.x - 1), texel / size.x) + 0.5;
     gl_Position = vec4(2.0 * centre / vec2(size) - 1.0, 0.0, 1.0);
     gl_PointSize = 1.0;  // a host program may have left the size to the shader
@@ -132,13 +135,19 @@ def _draw(
     session: Session, points: range, inputs: Sequence[Storage], canvas: Storage, result: Storage
 ) -> None:
     gl: Any = session.gl
-    size = result.footprint.layout.size
     shaders: _Shaders = session.programs.get(_POINTS, lambda: _Shaders(session.context))
     if canvas.buffer.texture.dtype != "f4":
         _make_blendable(session, canvas)
-    shaders.points["mode"].value = len(inputs) - 1
-    shaders.points["size"].value = size
-    shaders.points["kind"].value = _KINDS[inputs[1].footprint.form.element] if inputs[1:] else 0
+    uniforms = {
+        "mode": len(inputs) - 1,
+        "kind": _KINDS[inputs[1].footprint.form.element] if inputs[1:] else 0,
+        "first": points.start,
+        "count": len(points),
+        "batch": _BATCH,
+        "size": result.footprint.layout.size,
+    }
+    for name, value in uniforms.items():
+        shaders.points[name].value = value
     shaders.copy["whole"].value = len(inputs) == 1
     session.context.reserve(3, 1)
     for unit in range(3):
@@ -148,7 +157,7 @@ def _draw(
     try:
         gl.enable_direct(_BLEND)
         gl.blend_func, gl.blend_equation, gl.point_size = (gl.ONE, gl.ONE), gl.FUNC_ADD, 1.0
-        shaders.point_array.render(gl.POINTS, len(points), points.start)
+        shaders.point_array.render(gl.POINTS, _BATCH, instances=-(-len(points) // _BATCH))
     finally:
         gl.disable_direct(_BLEND)
     canvas.buffer.texture.use(0)
