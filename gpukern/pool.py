@@ -253,15 +253,14 @@ class Pool:
             f"cannot allocate {in_bytes(footprint.nbytes)} for a {footprint.form} array: {cause}, "
             f"and {in_bytes(self.bytes_in_use)} is in use (the pool was emptied and garbage collected)."
         ]
-        holders: defaultdict[str, list[Storage]] = defaultdict(list)
+        holders: defaultdict[str, list[int]] = defaultdict(list)
         for storage in self.storages:
             sites = sorted(claim.site for claim in storage.claims if claim.site is not None)
-            holders[f"made at {describe(sites[0])}" if sites else "needed by this call"].append(storage)
-        totals = {origin: sum(s.footprint.nbytes for s in group) for origin, group in holders.items()}
-        if totals:
+            origin = f"made at {describe(sites[0])}" if sites else "needed by this call"
+            holders[f"{storage.footprint.form}, {origin}"].append(storage.footprint.nbytes)
+        if holders:
             lines.append("The largest holders:")
-        for origin in sorted(totals, key=totals.__getitem__, reverse=True)[:5]:
-            largest = max(holders[origin], key=lambda storage: storage.footprint.nbytes).footprint.form
-            lines.append(f"  {in_bytes(totals[origin])}: {len(holders[origin])} x {largest}, {origin}")
+        for what, sizes in sorted(holders.items(), key=lambda holder: -sum(holder[1]))[:5]:
+            lines.append(f"  {in_bytes(sum(sizes))}: {len(sizes)} x {what}")
         lines.append("Hint: work in smaller batches, or delete textures sooner (see gpukern.scope).")
         return "\n".join(lines)

@@ -88,7 +88,8 @@ class OwnContext(Context):
 
     def leave(self) -> None:
         if self._taken:
-            self.system.release(self.handles)
+            if self.system.context():  # asking GLX to let go while EGL has the thread is a fatal X error
+                self.system.release(self.handles)
             if (displaced := self._displaced) is not None:
                 displaced[0].make_current(*displaced[1])
             self._taken = False
@@ -96,7 +97,9 @@ class OwnContext(Context):
     def close(self) -> None:
         displaced = current()
         try:
-            self.gl.release()  # which on some systems leaves no context current at all
+            if displaced is not None:
+                displaced[0].release(displaced[1])
+            self.gl.release()  # which on GLX lets go of whatever is current, with the same fatal error
         finally:
             if displaced is not None and displaced[1] != self.handles:
                 displaced[0].make_current(*displaced[1])

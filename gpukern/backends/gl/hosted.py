@@ -88,7 +88,12 @@ class HostContext(Context):
     def _restore_if_changed(self, name: str, queries: tuple[int, ...]) -> None:
         """For a call that would also overwrite what the host has set for each target apart."""
         before = [*map(self.integer, queries)]
-        self._undo.append(lambda: before == [*map(self.integer, queries)] or self._call(name, *before))
+
+        def restore() -> None:
+            if before != [*map(self.integer, queries)]:
+                self._call(name, *before)
+
+        self._undo.append(restore)
 
     def _get(self, name: int, index: int | None = None) -> list[int]:
         values = (c_int * 4)()
