@@ -173,7 +173,9 @@ def test_destroy_releases_the_programs_and_leaves_the_textures(new_gpu):
 
 
 def test_glsl_quotes_the_python_and_keeps_it_harmless(gpu):
-    kernel = gpu.kernel("def odd(a):\n    θ = a[thread.x]  # */ ends with \\\n    return θ + 1\n")
+    kernel = gpu.kernel(
+        'def odd(a):\n    θ = a[thread.x]  # */ #include "x" ends with \\\n    return θ + 1\n'
+    )
     assert "line 3: return ? + 1" in kernel.glsl(FIVE)
     assert_array_equal(kernel(FIVE), FIVE + 1)
 

@@ -28,6 +28,7 @@ def from_word(type: Type, word: str) -> str:
 
 def comment(text: str) -> str:
     """User's text as a one-line comment. Drivers reject other characters, or splice lines at a backslash."""
+    text = text.replace("#include", "# include")  # moderngl would act on it, even here
     return "// " + re.sub(r"[^ -\[\]-~]", "?", text.strip())[:160]
 
 

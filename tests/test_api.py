@@ -1,0 +1,46 @@
+"""The public names, and the page that lists them."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import gpukern
+
+ROOT = Path(__file__).parent.parent
+WORDS = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/api.md").read_text("utf-8")))))
+
+
+def test_every_public_name_is_in_the_api_page():
+    assert set(gpukern.__all__) - WORDS == set()
+
+
+@pytest.mark.parametrize("kind", [gpukern.Kernel, gpukern.Texture, gpukern.GPU, gpukern.Canvas])
+def test_every_public_method_is_in_the_api_page(kind):
+    assert {name for name in dir(kind) if not name.startswith("_") and name.islower()} - WORDS == set()
+
+
+def test_every_error_is_a_gpukern_error():
+    errors = [getattr(gpukern, name) for name in gpukern.__all__ if name.endswith("Error")]
+    assert len(errors) > 10
+    assert [error for error in errors if not issubclass(error, gpukern.GpuKernError)] == []
+
+
+def test_importing_and_decorating_load_nothing_heavy():
+    program = (
+        "import sys, gpukern; gpukern.kernel('lambda: 1', shape=1)\n"
+        "print(*{'moderngl', 'glcontext', 'PIL', 'asyncio'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
+
+
+def test_imports_run_one_way():
+    for path in (ROOT / "transpiler").rglob("*.py"):
+        assert not re.search(r"^\s*(from|import) (gpukern|moderngl)\b", path.read_text("utf-8"), re.M), path
+    sources = (ROOT / "gpukern").rglob("*.py")
+    users = {
+        path.parent for path in sources if re.search(r"^\s*import moderngl", path.read_text("utf-8"), re.M)
+    }
+    assert users == {ROOT / "gpukern/backends/gl"}
