@@ -21,6 +21,10 @@ _AS_TEXT = 'give the kernel as source text, as in kernel("def double(a): return 
 # By identity: code objects from different files compare equal. An entry goes when its code does.
 _sources: dict[int, tuple[weakref.ref[CodeType], FunctionSource]] = {}
 
+# What other processes have sent. cloudpickle may send a class's method again, as new code with no record.
+_adopted: dict[tuple[str, int, str], FunctionSource] = {}
+_MOST_ADOPTED = 1024
+
 
 def read(function: Callable[..., Any]) -> FunctionSource:
     """The source of a plain function or a method, checked against its code. Raises CompileError."""
@@ -53,7 +57,13 @@ def adopt(code: CodeType, record: SourceRecord) -> None:
     A record of other code is ignored: a function pickled by name may be another version here.
     """
     if fingerprint(code) == record.fingerprint:
-        _remember(code, record.source)
+        _adopted[_identity(code)] = _remember(code, record.source)
+        for oldest in list(_adopted)[:-_MOST_ADOPTED]:
+            _adopted.pop(oldest, None)
+
+
+def _identity(code: CodeType) -> tuple[str, int, str]:
+    return code.co_filename, code.co_firstlineno, repr(fingerprint(code))
 
 
 def _remember(code: CodeType, source: FunctionSource) -> FunctionSource:
@@ -88,6 +98,8 @@ def _plain(function: object) -> FunctionType:
 
 def _recover(function: FunctionType) -> FunctionSource:
     code = function.__code__
+    if _adopted and (sent := _adopted.get(_identity(code))) is not None:
+        return sent
     latest = None
     for latest in candidate_texts(function):
         listing = listing_of(latest)
