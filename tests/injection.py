@@ -1,5 +1,6 @@
 """Makes something happen at each point in turn of gpukern's part in a call."""
 
+import inspect
 import itertools
 import linecache
 import os
@@ -15,8 +16,8 @@ EVALUATORS = tuple(os.path.join(PACKAGE, "backends", name) for name in ("cpu", "
 def at_every_point(action, event, before=lambda: None, stride=1):
     """Runs `action` again and again, with `event` one point later each time, and yields after each run.
 
-    The points are the starts of lines and the returns from C functions, where Python handles signals. Left
-    out are `try:` and `with` lines: their tracing falls between handlers, where Python handles none.
+    The points are the starts of functions and of lines, and the returns from C functions. Left out are `with`
+    and `try:` lines, and the first after `try:` or `finally:`, since Python handles no signal there.
     """
     for target in itertools.count(0, stride):
         before()
@@ -42,9 +43,12 @@ def _run(action, event, target):
         if reached or not is_ours(frame):
             return None
         if kind == "line":
-            line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
-            if not line.lstrip().startswith(("try:", "with ")):
+            file, number = frame.f_code.co_filename, frame.f_lineno
+            above, line = (linecache.getline(file, n).strip() for n in (number - 1, number))
+            if not line.startswith(("try:", "with ")) and above not in ("try:", "finally:"):
                 arrive()
+        elif kind == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR:
+            arrive()
         return trace
 
     def profile(frame, kind, _):
