@@ -25,10 +25,10 @@ class ProgramCache:
             self.entries.move_to_end(key)
             return program
         self.discard(key)  # Ctrl-C may have stopped that half way
+        while len(self.entries) >= MOST_PROGRAMS:
+            self.discard(next(iter(self.entries)))
         program = self.entries[key] = compile()
         self.compiles += 1
-        while len(self.entries) > MOST_PROGRAMS:
-            self.discard(next(iter(self.entries)))
         return program
 
     def discard(self, key: Hashable) -> None:

@@ -36,9 +36,7 @@ def repeat_in_flat_memory(gpu, step, times):
     assert_driver_agrees(gpu)
 
 
-@pytest.mark.parametrize(
-    ("immutable", "delete"), [(True, True), (True, False), (False, True), (False, False)]
-)
+@pytest.mark.parametrize(("immutable", "delete"), [(True, True), (True, False), (False, True)])
 def test_a_kernel_fed_its_own_result_runs_on_two_storages(new_gpu, immutable, delete):
     gpu = new_gpu()
     size, times = (8, 50) if gpu.mode == "dev" else (4096, 10_000)

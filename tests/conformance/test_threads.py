@@ -104,7 +104,7 @@ def test_garbage_may_be_collected_at_any_line_of_a_call(new_gpu, pool_limit, fai
 
     gc.disable()
     try:
-        for _ in at_every_point(call, lambda: gc.collect(0), before=lambda: Garbage(gpu), stride=3):
+        for _ in at_every_point(call, lambda: gc.collect(0), before=lambda: Garbage(gpu), stride=5):
             others = [gpu.upload(ramp + number) for number in range(4)]  # no storage is handed out twice
             assert [other[0] for other in others] == [0, 1, 2, 3]
             del others

@@ -99,8 +99,8 @@ def test_an_interrupt_while_programs_are_put_out_and_compiled_again(gpu, monkeyp
     first, second = gpu.kernel(increment), gpu.kernel(lambda v: v[thread.x] * 3)
     t = gpu.upload([2.0])
     first(t)
-    for _ in at_every_point(lambda: first(t), interrupt, before=lambda: second(t), stride=2):
-        assert (list(first(t)), list(second(t))) == ([3], [6])
+    for _ in at_every_point(lambda: first(t), interrupt, before=lambda: second(t)):
+        assert (list(second(t)), list(first(t))) == ([6], [3])
 
 
 @pytest.mark.slow

@@ -256,7 +256,7 @@ def test_units_first_used_by_a_fused_draw_are_restored_too(host, guest):
     with guest() as gpu:
         add = gpu.kernel(lambda a, b: a[thread.x] + b[thread.x])
         total = gpukern.combine(lambda a, b, c, d: list(add(add(a, b), add(c, d))))
-        assert total([1.0], [2.0], [3.0], [4.0]) == [10]
+        assert total(*(gpu.upload([n]) for n in (1.0, 2.0, 3.0, 4.0))) == [10]
         assert host.state() == state
 
 
