@@ -104,6 +104,18 @@ def test_an_interrupt_while_programs_are_put_out_and_compiled_again(gpu, monkeyp
 
 
 @pytest.mark.slow
+def test_an_interrupt_while_a_shared_program_is_released(gpu):
+    twin, doomed, t = gpu.kernel(increment), [], gpu.upload([2.0])
+    twin(t)
+
+    def make():
+        doomed.append(gpu.kernel(increment).build(t))
+
+    for _ in at_every_point(lambda: doomed.pop().destroy(), interrupt, before=make):
+        assert list(twin(t)) == [3]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["gpu", "cpu"])
 def test_a_real_refusal_under_an_address_space_cap(gl_gpu, linux, python, mode):
     if mode == "gpu" and not gl_gpu.info.software:
