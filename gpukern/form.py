@@ -24,10 +24,7 @@ class Form:
     shape: Shape
     element: Type
     picture: bool
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
+    size: int
 
     @property
     def array_type(self) -> ArrayType:
@@ -43,7 +40,7 @@ _forms: WeakValueDictionary[tuple[Shape, Type, bool], Form] = WeakValueDictionar
 
 def form_of(shape: Shape, element: Type, picture: bool = False) -> Form:
     key = (shape, element, picture)
-    return _forms.get(key) or _forms.setdefault(key, Form(shape, element, picture))
+    return _forms.get(key) or _forms.setdefault(key, Form(shape, element, picture, prod(shape)))
 
 
 def in_bytes(count: int) -> str:

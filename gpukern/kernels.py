@@ -140,6 +140,18 @@ class Kernel(Configurable, Registry, KernelAliases):
         site, trails = caller(), self._thread.trails
         if binding.unusual:
             return self._run_with_extras(device, binding, plan, gathered, settings, site, trails, args)
+        if plan.simple and settings.pipeline and None in trails:
+            watched = settings.debug or profiling.active or open_combination.get()
+            (trail,) = trails[None]
+            texture = (
+                None
+                if watched
+                else engine.perform(launch.to_texture, engine, plan, gathered[0], gathered[1], trail, site)
+            )
+            if texture is not None:
+                self._calls += 1
+                self._clones += trail.cloned
+                return texture
         return self._run(engine, plan, gathered[0], gathered[1], settings, site, trails)
 
     def _definition(self, device: Home, settings: Settings) -> Definition:

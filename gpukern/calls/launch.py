@@ -6,7 +6,7 @@ These functions are run through `Engine.perform`, which takes back whatever they
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from .. import profiling
 from ..backends.base import Routine, Scalars
@@ -24,12 +24,13 @@ from .plans import Plan
 class Trail:
     """Where one output of one kernel last drew, on one thread. It keeps no storage in use."""
 
-    __slots__ = ("claim", "kernel", "storage")
+    __slots__ = ("claim", "cloned", "kernel", "storage")
 
     def __init__(self, kernel: str) -> None:
         self.kernel = kernel
         self.storage: Storage | None = None
         self.claim: Claim | None = None
+        self.cloned = False
 
 
 # One kernel's trails on one thread, by the keys of the dict that it returns.
@@ -40,10 +41,7 @@ def trails_for(plan: Plan, trails: Trails) -> list[Trail]:
     return trails.setdefault(plan.keys, [Trail(plan.program.name) for _ in plan.outputs])
 
 
-class CloneEvent(NamedTuple):
-    reason: str
-    footprint: Footprint
-    recycled: bool
+CloneEvent: TypeAlias = tuple[str, Footprint, bool]  # the reason, the output, whether storage was recycled
 
 
 def upload(
@@ -70,17 +68,17 @@ def storage_of(engine: Engine, texture: Texture, name: str) -> Storage:
 def _inputs(engine: Engine, plan: Plan, operands: Sequence[Operand]) -> list[Storage | None]:
     """Each operand's storage. A host array's is borrowed from the pool, and has no claims."""
     storages: list[Storage | None] = []
-    for number, operand in enumerate(operands):
+    for operand in operands:
         if type(operand) is Texture:
             claim = operand._claim
             storage = claim.storage
             if storage is None or claim.fate or operand._engine is not engine or storage.recipe:
-                storage_of(engine, operand, plan.program.arrays[number].name)
+                storage_of(engine, operand, plan.program.arrays[len(storages)].name)
                 storage = operand._drawn()
             storages.append(storage)
         else:
             assert isinstance(operand, HostArray)
-            footprint = plan.inputs[number]
+            footprint = plan.inputs[len(storages)]
             storages.append(upload(engine, operand, footprint, plan.program.name) if footprint else None)
     return storages
 
@@ -144,6 +142,39 @@ def to_arrays(engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[O
     return arrays
 
 
+def to_texture(
+    engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[Operand], trail: Trail, site: Site
+) -> Texture | None:
+    """`to_textures` for the step of a simulation, in half the time: drawn textures in, one new one out.
+
+    The plan is `simple`. For anything else that `to_textures` would have to think about, it does nothing
+    and gives None. It tells of a clone event by `trail.cloned`.
+    """
+    previous, self_read, buffers = trail.storage, False, []
+    for operand in operands:
+        if type(operand) is not Texture or operand._engine is not engine:
+            return None
+        claim = operand._claim
+        storage = claim.storage
+        if storage is None or claim.fate or storage.recipe or storage.verdict:
+            return None
+        if storage is previous:
+            self_read = True
+        buffers.append(storage.buffer)
+    footprint, cloned = plan.outputs[0], False
+    if previous is not None and previous.writer is trail and previous.claims:
+        if not self_read or previous.footprint.form is not footprint.form:
+            return None
+        cloned = True
+    pool = engine.pool
+    storage = pool.acquire(footprint)
+    plan.routine.run(scalars, buffers, [storage.buffer], None)  # type: ignore[union-attr]
+    texture = make_texture(engine, storage, site)
+    storage.writer, trail.storage, trail.claim, trail.cloned = trail, storage, texture._claim, cloned
+    pool.clones += cloned
+    return texture
+
+
 def to_textures(
     engine: Engine,
     plan: Plan,
@@ -157,8 +188,10 @@ def to_textures(
     """Draw where the rules for a kernel's previous result say, and add the clone events to `events`."""
     pool = engine.pool
     inputs = _inputs(engine, plan, operands)
-    outputs, handles = [], []
-    for footprint, trail in zip(plan.outputs, trails):  # noqa: B905 (`strict` is a slow keyword)
+    outputs: list[Storage] = []
+    handles = []
+    for footprint in plan.outputs:  # here and below, `zip` is too slow for a warm call
+        trail = trails[len(outputs)]
         storage = trail.storage
         if (
             storage is None
@@ -181,10 +214,10 @@ def to_textures(
             continue
         allocations = pool.allocations
         outputs.append(pool.acquire(footprint))
-        events.append(CloneEvent(reason, footprint, allocations == pool.allocations))
+        events.append((reason, footprint, allocations == pool.allocations))
 
     # Nothing is refused from here on.
-    for storage in outputs:
+    for storage in outputs if handles else ():
         if storage.claims:
             (stale,) = storage.claims
             stale.fate = stale.fate or DrawnOver(plan.program.name, site)
@@ -194,8 +227,9 @@ def to_textures(
                 stale.scope.discard(stale)
     draw(engine, plan, scalars, inputs, outputs)
     pool.clones += len(events)
-    textures = []
-    for storage, trail in zip(outputs, trails):  # noqa: B905
+    textures: list[Texture] = []
+    for storage in outputs:
+        trail = trails[len(textures)]
         texture = make_texture(engine, storage, site)
         storage.writer, trail.storage, trail.claim = trail, storage, texture._claim
         textures.append(texture)

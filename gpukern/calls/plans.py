@@ -28,6 +28,7 @@ class Plan:
     outputs: tuple[Footprint, ...]
     routine: Routine | None  # None if the output is empty
     keys: tuple[str | None, ...] | None  # of the returned dict
+    simple: bool  # it draws one output, which is no picture, and cannot fault
     notes: dict[Any, Any] = field(default_factory=dict)  # what `combine` has worked out about it
 
 
@@ -61,8 +62,17 @@ class Planner:
             given = [footprint or form for footprint, form in zip(inputs, forms, strict=True)]
             routine = backend.prepare(self._variant(known), shape, given, outputs)
         keys = tuple(output.key for output in self.program.outputs)
+        simple = keys == (None,) and not outputs[0].form.picture and bool(routine and not routine.can_fault)
         return Plan(
-            self.program, shape, forms, known, inputs, outputs, routine, None if keys == (None,) else keys
+            self.program,
+            shape,
+            forms,
+            known,
+            inputs,
+            outputs,
+            routine,
+            None if keys == (None,) else keys,
+            simple,
         )
 
     def _variant(self, known: Mapping[ir.Source, Interval]) -> Variant:

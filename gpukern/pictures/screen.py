@@ -22,7 +22,7 @@ def _load_pygame() -> Any:
         import pygame
     except ImportError as error:
         raise BackendError(
-            f"show needs pygame-ce, which cannot be imported ({error}).\nHint: pip install pygame-ce"
+            f"show needs pygame-ce, which cannot be imported ({error}).\nHint: install the `window` extra"
             f". Or {_INSTEAD}."
         ) from None
     return pygame

@@ -76,7 +76,7 @@ def play(script, picture=lambda: BLANK, **options):
 
 def test_with_no_library_it_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygame", None)
-    with pytest.raises(gpukern.BackendError, match=r"(?s)gpukern\[window\].*save_animation"):
+    with pytest.raises(gpukern.BackendError, match=r"(?s)pygame-ce.*`window` extra.*save_animation"):
         show(lambda frame: BLANK)
 
 

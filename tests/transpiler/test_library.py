@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpukern.backends.gl.devices import open_context
 from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.glsl.library import prelude
 from gpukern_transpiler.intrinsics import INTRINSICS
@@ -46,16 +47,9 @@ def shader(intrinsics, dialect):
 
 @pytest.fixture(scope="module")
 def context():
-    moderngl = pytest.importorskip("moderngl")
-    try:
-        ctx = moderngl.create_context(
-            standalone=True, backend="egl", libgl="libGL.so.1", libegl="libEGL.so.1"
-        )
-    except Exception as error:  # moderngl raises nothing narrower
-        pytest.skip(f"no EGL context: {error}")
-    ctx.__exit__(None, None, None)  # other tests' contexts must not find this one current
-    yield ctx
-    ctx.release()
+    own = open_context(None)
+    yield own.gl
+    own.close()
 
 
 @pytest.fixture(

@@ -25,8 +25,8 @@ from .draws import Draw, Pass
 from .session import Session
 
 _MAX_COMPUTE_IMAGE_UNIFORMS = 0x91BD
-_LONGEST_QUEUE = 128
-_MOST_QUEUED_TEXELS = 2**18  # more work than this is started at once, to overlap with Python
+_WORK_OF_A_DRAW = 2**10  # beside its texels
+_MUCH_WORK = 2**18  # in texels; more than this is started at once, and awaited with the GIL released
 _SAFE_PASSES = 10_000  # no driver is known to stop a loop this short, so nothing need be probed
 
 
@@ -39,7 +39,6 @@ class GLBackend(Backend):
         self.session = Session(context, self.programs)
         self.batch = self.session.inside  # type: ignore[method-assign]
         self.refusal = context.refusal if context.shared else None
-        self.longest_queue = 1 if context.shared else _LONGEST_QUEUE
         self.session.inside(self._start, stage)
 
     def _start(self, stage: str) -> None:
@@ -126,11 +125,12 @@ class GLBackend(Backend):
         self.session.inside(buffers.write, buffer, footprint.layout, footprint.form, values)
 
     def read(self, buffer: Buffer, footprint: Footprint) -> Array:
-        return self.session.inside(self._read, buffer, footprint)
-
-    def _read(self, buffer: Buffer, footprint: Footprint) -> Array:
-        self.context.wait()  # the read would wait too, but holding the GIL
-        return buffers.read(buffer, footprint.layout, footprint.form)
+        session = self.session
+        if session.unawaited_work + session.queued_work >= _MUCH_WORK:
+            self.finish()  # the read would wait too, but holding the GIL
+        values = session.inside(buffers.read, buffer, footprint.layout, footprint.form)
+        session.unawaited_work = 0
+        return values
 
     def zero(self, buffer: Buffer) -> None:
         self.session.inside(self.session.zero, buffer)
@@ -190,19 +190,21 @@ class GLBackend(Backend):
 
 class GLRoutine(Routine):
     def __init__(self, backend: GLBackend, draws: list[Draw]) -> None:
-        self.session, self.longest_queue = backend.session, backend.longest_queue
+        self.session = backend.session
+        self.most_queued = 0 if backend.context.shared else _MUCH_WORK
         self.draws = draws
         self.shaders = [(draw.shader, draw.declined) for draw in draws]
         self.can_fault = any(draw.shader.reports for draw in draws)
-        self.work = sum(d.size[0] * d.size[1] * (1 if d.shader.first_loop is None else 64) for d in draws)
+        texels = sum(d.size[0] * d.size[1] * (1 if d.shader.first_loop is None else 4096) for d in draws)
+        self.work = _WORK_OF_A_DRAW + texels
 
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
         session = self.session
         for draw in self.draws:
             session.queue.append((draw, scalars, inputs, outputs, verdict))
-        session.queued_work += self.work
-        if len(session.queue) >= self.longest_queue or session.queued_work > _MOST_QUEUED_TEXELS:
-            session.flush()
+        session.queued_work = queued = session.queued_work + self.work
+        if queued >= self.most_queued:
+            session.inside(bool)  # which runs the queue
 
     def is_cold(self) -> bool:
         return any(draw.program is None or draw.program.last_words is None for draw in self.draws)

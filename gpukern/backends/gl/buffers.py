@@ -14,17 +14,26 @@ from ...form import Array, Form
 class Buffer:
     """Four 32-bit words to a texel. Shaders reinterpret them, so any storage can serve any dtype."""
 
-    __slots__ = ("framebuffer", "texture")
+    __slots__ = ("bind", "framebuffer", "texture")
 
     def __init__(self, gl: moderngl.Context, size: tuple[int, int]) -> None:
         self.texture = gl.texture(size, 4, dtype="u4")
         self.texture.filter = (gl.NEAREST, gl.NEAREST)  # with any other, an integer texture reads as zeros
+        self.bind = self.texture.mglo.use  # straight into C: a warm call has microseconds in all
         self.framebuffer: moderngl.Framebuffer | None = None
 
     def release(self) -> None:
         if self.framebuffer is not None:  # which would keep the texture's memory alive
             self.framebuffer.release()
         self.texture.release()
+
+
+def is_small(size: tuple[int, int]) -> bool:
+    """A small target has a viewport of twice its size, so that one triangle covers it without being clipped.
+
+    On llvmpipe, clipping, or a second triangle, is up to a fifth of a small draw's time.
+    """
+    return max(size) <= 512
 
 
 def write(buffer: Buffer, layout: Layout, form: Form, values: Array) -> None:

@@ -6,6 +6,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_void_p
 from typing import Any
 
@@ -18,6 +19,8 @@ from .current import current, function
 
 _EGL_EXTENSIONS = 0x3055
 _MOST_DEVICES = 64
+# NVIDIA gives exactly the version that it is asked for. macOS gives its best whatever it is asked for.
+_NEWER_VERSIONS = () if sys.platform == "darwin" else (430, 400)
 _HAS_EGL = sys.platform not in ("win32", "darwin")
 
 
@@ -59,6 +62,9 @@ def _create(settings: dict[str, Any]) -> OwnContext:
     if displaced is not None:
         displaced[0].release(displaced[1])
     try:
+        for version in _NEWER_VERSIONS:
+            with suppress(Exception):  # glcontext raises nothing more specific
+                return OwnContext(moderngl.create_context(version, standalone=True, **settings))
         return OwnContext(moderngl.create_context(330, standalone=True, **settings))
     finally:
         if (made := current()) is not None:

@@ -14,6 +14,7 @@ from gpukern_transpiler.types import BOOL, F32, I32, U32
 
 from ...form import Form, Shape
 from ..base import Scalars
+from .buffers import is_small
 from .shaders import Program
 
 _CODES = {F32: "f", I32: "i", U32: "I", BOOL: "I"}
@@ -42,6 +43,7 @@ class Draw:
         self.shader = shader = source.shader
         self.outputs, self.declined = source.outputs, source.declined
         self.size = target.size
+        self.vertices = 3 if is_small(target.size) else 4
         self.units = tuple((unit, array) for unit, (_, array) in enumerate(shader.samplers))
         self.program: Program | None = None
 

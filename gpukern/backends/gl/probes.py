@@ -41,10 +41,10 @@ _CLEARLY = 2.0
 def loop_budget(context: Context, scratch: Buffer) -> int | None:
     """After how many passes the driver silently ends a loop, as llvmpipe did before Mesa 25."""
     program = Program(context.gl, _COUNT, compute=False)
-    assert scratch.framebuffer is not None and program.triangle is not None
+    assert scratch.framebuffer is not None
     program.set_words(np.array([_STEPS, 0, 0, 0], np.uint32).tobytes())
     scratch.framebuffer.use()
-    program.triangle.render(vertices=3)
+    program.cover()
     steps = int(np.frombuffer(scratch.texture.read(), np.uint32)[0])
     program.release()
     return steps if steps < _STEPS else None
@@ -62,7 +62,7 @@ def compute_is_ahead(context: Context, scratch: Buffer) -> bool:
         program, times = Program(gl, text, text is _COMPUTE), []
         for _ in range(4):
             start = time.perf_counter()
-            program.triangle.render(vertices=3) if program.triangle else program.dispatch(size)
+            program.cover() if program.strip else program.dispatch(size)
             context.wait()
             times.append(time.perf_counter() - start)
         best.append(min(times))

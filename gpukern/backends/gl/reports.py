@@ -83,17 +83,16 @@ class SampleCount(Reports):
     def draw(
         self, program: Program, draw: Draw, verdict: Verdict, framebuffer: moderngl.Framebuffer, first: Buffer
     ) -> None:
-        assert program.triangle is not None
         width, height = draw.size
         # moderngl's own objects, in C, so that Ctrl-C cannot come between a `finally` and its effect.
         query, target = self._query.mglo, framebuffer.mglo
-        program.diagnose.value = False
+        program.diagnose.value, viewport = False, target.viewport
         try:
             for area in _growing_areas(width, height) if draw.shader.open_ended else [(0, 0, width, height)]:
                 target.viewport = area
                 try:
                     query.begin()
-                    program.triangle.render(vertices=3)
+                    program.cover()
                 finally:
                     query.end()
                 self._wait()  # the query would wait too, but holding the GIL
@@ -101,13 +100,12 @@ class SampleCount(Reports):
                     self.record(verdict, draw, self._diagnose(program, first, area))
                     break
         finally:
-            target.viewport = (0, 0, width, height)
+            target.viewport = viewport
 
     @staticmethod
     def _diagnose(program: Program, first: Buffer, area: tuple[int, int, int, int]) -> int:
-        assert program.triangle is not None
         program.diagnose.value = True
-        program.triangle.render(vertices=3)
+        program.cover()
         (x, y, width, height), texture = area, first.texture
         codes = np.frombuffer(texture.read(), np.uint32).reshape(texture.height, texture.width, 4)
         return int(codes[y : y + height, x : x + width, 0].min())

@@ -103,14 +103,12 @@ class _Shaders:
         self.clear = context.function("glClearBufferfv", None, c_uint, c_int, c_void_p)
         self.points = gl.program(_POINTS, _AMOUNTS)
         self.copy = gl.program(VERTEX, _COPY)
-        self.point_array, self.triangle = (
-            gl.vertex_array(program, []) for program in (self.points, self.copy)
-        )
+        self.point_array, self.strip = (gl.vertex_array(program, []) for program in (self.points, self.copy))
         for unit, name in enumerate(("indices", "weights", "magnitudes")):
             self.points[name].value = unit
 
     def release(self) -> None:
-        for resource in (self.point_array, self.triangle, self.points, self.copy):
+        for resource in (self.point_array, self.strip, self.points, self.copy):
             resource.release()
 
 
@@ -152,7 +150,9 @@ def _draw(
     session.context.reserve(3, 1)
     for unit in range(3):
         inputs[min(unit, len(inputs) - 1)].buffer.texture.use(unit)
-    session.framebuffer([canvas.buffer]).use()
+    target = session.framebuffer([canvas.buffer])
+    target.viewport = (0, 0, *target.size)
+    target.use()
     shaders.clear(_COLOUR, 0, (c_float * 4)())
     try:
         gl.enable_direct(_BLEND)
@@ -162,7 +162,7 @@ def _draw(
         gl.disable_direct(_BLEND)
     canvas.buffer.texture.use(0)
     session.framebuffer([result.buffer]).use()
-    shaders.triangle.render(gl.TRIANGLES, 3)
+    shaders.strip.render(gl.TRIANGLE_STRIP, 4)
 
 
 def _make_blendable(session: Session, canvas: Storage) -> None:

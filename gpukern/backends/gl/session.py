@@ -16,7 +16,7 @@ from ...errors import BackendError, ContextLostError
 from ...verdicts import Verdict
 from ..base import Scalars
 from ..programs import ProgramCache
-from .buffers import Buffer
+from .buffers import Buffer, is_small
 from .context import Context
 from .draws import Draw
 from .reports import SampleCount, StatusBuffer
@@ -29,6 +29,7 @@ _TEXTURE0, _TEXTURE_2D, _BOUND_2D = 0x84C0, 0x0DE1, 0x8069
 # Mesa keeps freed textures until the draws that used them have been awaited.
 _FREED_BETWEEN_WAITS = 32 * 2**20
 _BYTES_PER_OBJECT = 2**14  # what a driver spends on even the smallest
+_STRIP = moderngl.TRIANGLE_STRIP
 _MOST_TARGET_SETS = 64
 _ZERO = "#version 330\nout uvec4 result;\nvoid main() { result = uvec4(0); }"
 
@@ -55,7 +56,7 @@ class Session:
         self.gl = context.gl
         self.programs = programs
         self.queue: deque[tuple[Draw, Scalars, list[Any], list[Any], Verdict | None]] = deque()
-        self.queued_work = 0
+        self.queued_work = self.unawaited_work = 0
         self.entered = False
         self.buffers: set[Buffer] = set()
         self._freed = 0
@@ -92,9 +93,6 @@ class Session:
                 self.context.leave()
             raise
         return result
-
-    def flush(self) -> None:
-        self.inside(bool)
 
     def check(self) -> None:
         """GL reports a failure only if asked, and otherwise leaves old values where the results should be."""
@@ -147,6 +145,8 @@ class Session:
         framebuffer = self.gl.framebuffer([target.texture for target in targets])
         try:
             self.context.get_error()  # moderngl rebinds the last one used, which a host may have released
+            if is_small(size := framebuffer.size):
+                framebuffer.viewport = (0, 0, 2 * size[0], 2 * size[1])
             return framebuffer
         except BaseException:
             framebuffer.release()  # or it would keep the textures' memory for good
@@ -174,9 +174,8 @@ class Session:
 
     def zero(self, buffer: Buffer) -> None:
         self._zero = self._zero or Program(self.gl, _ZERO, compute=False)
-        assert self._zero.triangle is not None
         self.framebuffer([buffer]).use()
-        self._zero.triangle.render(vertices=3)
+        self._zero.cover()
 
     def load(self, draw: Draw) -> Program:
         """The draw's program, from the cache or compiled now."""
@@ -217,6 +216,7 @@ class Session:
     def _run_queue(self) -> None:
         """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm."""
         queue, touch = self.queue, self.programs.entries.move_to_end
+        self.unawaited_work += self.queued_work
         self.queued_work = 0
         while queue:
             draw, scalars, inputs, outputs, verdict = queue[0]
@@ -231,11 +231,11 @@ class Session:
             if words != program.last_words:
                 program.set_words(words)
             for unit, array in draw.units:
-                inputs[array].texture.use(unit)
-            triangle = program.triangle
-            if triangle is not None and len(outputs) == 1 and not draw.shader.reports:
-                outputs[0].framebuffer.use()
-                triangle.render(moderngl.TRIANGLES, 3)
+                inputs[array].bind(unit)
+            strip = program.strip
+            if strip is not None and len(outputs) == 1 and not draw.shader.reports:
+                outputs[0].framebuffer.mglo.use()
+                strip.mglo.render(_STRIP, draw.vertices, 0, -1)
             else:
                 self._draw(program, draw, [outputs[number] for number in draw.outputs], verdict)
             queue.popleft()
@@ -251,7 +251,7 @@ class Session:
         if isinstance(reports, StatusBuffer):
             assert verdict is not None
             reports.assign(program, draw, verdict)
-        if program.triangle is None:
+        if program.strip is None:
             for unit, target in enumerate(targets):
                 target.texture.bind_to_image(unit, read=False)
             program.dispatch(draw.size)
@@ -263,7 +263,7 @@ class Session:
             assert verdict is not None
             reports.draw(program, draw, verdict, framebuffer, targets[0])
         else:
-            program.triangle.render(moderngl.TRIANGLES, 3)
+            program.strip.render(_STRIP, draw.vertices)
 
     def release_all(self) -> None:
         self._forget_target_sets(list(self._target_sets))

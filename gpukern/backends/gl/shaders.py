@@ -14,9 +14,9 @@ from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
 
 from ...errors import BackendError
 
-# One triangle that covers the whole target.
+# As a strip, its four vertices cover the viewport, and the first three the lower left half of it.
 VERTEX = """#version 330
-void main() { gl_Position = vec4((gl_VertexID & 1) * 4 - 1, (gl_VertexID & 2) * 2 - 1, 0, 1); }
+void main() { gl_Position = vec4((gl_VertexID & 1) * 2 - 1, (gl_VertexID & 2) - 1, 0, 1); }
 """
 
 # "0:12(3): error: ..." from Mesa, "0(12) : error C1008: ..." from NVIDIA, "ERROR: 0:12: ..." from the rest.
@@ -30,7 +30,7 @@ class Program:
 
     def __init__(self, gl: moderngl.Context, text: str, compute: bool) -> None:
         self.linked: Any = gl.compute_shader(text) if compute else gl.program(VERTEX, text)
-        self.triangle = None if compute else gl.vertex_array(self.linked, [])
+        self.strip = None if compute else gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
         self.words: Any = self.linked.get("words", None)
         self.slot: Any = self.linked.get("slot", None)
         self.diagnose: Any = self.linked.get("diagnose", None)
@@ -43,13 +43,18 @@ class Program:
             self.words.write(words[: 16 * self.words.array_length])
         self.last_words = words
 
+    def cover(self) -> None:
+        """Run a fragment shader over the viewport."""
+        assert self.strip is not None
+        self.strip.render(vertices=4)
+
     def dispatch(self, size: tuple[int, int]) -> None:
         self.linked.run(-(-size[0] // GROUP_SIZE[0]), -(-size[1] // GROUP_SIZE[1]))
 
     def release(self) -> None:
         self.released = True
-        if self.triangle is not None:
-            self.triangle.release()
+        if self.strip is not None:
+            self.strip.release()
         self.linked.release()
 
 

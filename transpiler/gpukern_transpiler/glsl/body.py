@@ -133,9 +133,10 @@ class BodyWriter:
         text = INTRINSICS[op.name, tuple([arg.type for arg in op.args])].glsl.format(*map(self.atom, op.args))
         if op.type is F32:
             self.line(f"gk_precise float {self.name(op)} = gk_keep({text});")
-        else:  # `precise` on a comparison keeps compilers from assuming that there is no NaN
-            qualifier = "gk_precise " if op.type is BOOL and op.args[0].type is F32 else ""
-            self.line(f"{qualifier}{op.type.glsl} {self.name(op)} = {text};")
+        elif op.type is BOOL and op.args[0].type is F32:  # or compilers assume that there is no NaN
+            self.line(f"gk_precise bool {self.name(op)} = gk_keep_test({text});")
+        else:
+            self.line(f"{op.type.glsl} {self.name(op)} = {text};")
 
     def _fetch(self, fetch: ir.Fetch) -> None:
         wish = self.program.arrays[fetch.array].name

@@ -72,7 +72,8 @@ float gk_log2(float x) {
 }
 #endif
 
-float gk_expm1(float x) { return abs(x) < 0.35 ? gk_expm1_near_zero(x) : gk_exp(x) - 1.0; }
+// The sign is put back because NVIDIA, without `precise`, loses that of a zero.
+float gk_expm1(float x) { return abs(x) < 0.35 ? gk_copysign(gk_expm1_near_zero(x), x) : gk_exp(x) - 1.0; }
 
 // Rounded once, so that a power of ten gives a whole number.
 float gk_log10(float x) {

@@ -33,7 +33,7 @@ float gk_gamma(float x) {
     r = n > 35.0 ? gk_infinity : gk_mul(r, k < n ? k + f : 1.0);
     float sine = gk_sin(gk_pi * f) * ((int(min(n, 16777216.0)) & 1) != 0 ? z : -z);
     r = gk_div(r, n < 1.0 ? gk_mul(z, 1.0 + z) : n < 2.0 ? z : 1.0);
-    r = x < -0.5 ? gk_div(gk_pi / sine, r) : r;
+    r = x < -0.5 ? gk_div(gk_pi / sine, r) : gk_copysign(r, x);
     return gk_isnan(x) || (x < -0.5 && floor(x) == x) ? gk_nan : r;
 }
 
