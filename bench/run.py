@@ -59,7 +59,7 @@ def comparison(times: Times, yardstick: str, others: list[str]) -> tuple[str, fl
     """The table, and the geometric mean of its ratios."""
     rows, ratios = [], []
     for name, found in times.items():
-        by_hand_ms = found.get(yardstick) or found["packed"]
+        by_hand_ms = found[yardstick]
         ratios.append(found["gpukern"] / by_hand_ms)
         rest = [figure(found.get(label)) for label in others]
         rows.append([name, figure(found["gpukern"]), figure(by_hand_ms), f"{ratios[-1]:.2f}", *rest])
@@ -124,7 +124,7 @@ def main() -> None:
             parts[-1] += f" {peer} takes {lead:.2f}x our time."
         chart(standard, info.renderer)
     if further:
-        parts.append(comparison(further, "scalar", on_cpu)[0])
+        parts.append(comparison(further, "scalar", ["packed", *on_cpu])[0])
     rows = [
         (
             f"`{name}` inside `combine`",

@@ -228,6 +228,7 @@ def escape(column: str, result: str) -> str:
 
 _WAVE = "o = exp(-v * v) * sin(3. * v) + log(1. + v) * cos(v);"
 _PLUS_ONE = {"scalar": "o = A(x, y).r + 1.;", "packed": "o = A(x, y) + 1.;", "steps": 10_000}
+_TAPS = f"const float taps[7] = float[]({', '.join(map(str, TAPS))});"
 _CLAMP = {"bounds": "clamp"}
 
 # These are held to the packed shader.
@@ -304,7 +305,7 @@ STANDARD = {
     ),
 }
 
-# These are held to the shader with one element per fragment. For `blur` an element is a pixel.
+# These are held to the shader with one number per fragment. `blur` has one with a pixel per fragment too.
 FURTHER = {
     "guarded": Workload(
         guarded,
@@ -332,8 +333,10 @@ FURTHER = {
         blur_numpy,
         ((768, 768, 4),),
         768 * 4,
-        packed=f"""const float taps[7] = float[]({", ".join(map(str, TAPS))});
-            vec4 s = vec4(0);
+        scalar=f"""{_TAPS} float s = 0.;
+            for (int k = 0; k < 7; k++) s += A(4 * clamp(y + k - 3, 0, 767) + (x & 3), x >> 2).r * taps[k];
+            o = s;""",
+        packed=f"""{_TAPS} vec4 s = vec4(0);
             for (int k = 0; k < 7; k++) s += A(clamp(y + k - 3, 0, 767), x) * taps[k];
             o = s;""",
         steps=4,

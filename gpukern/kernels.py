@@ -141,7 +141,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         if binding.unusual:
             return self._run_with_extras(device, binding, plan, gathered, settings, site, trails, args)
         if plan.simple and settings.pipeline and None in trails:
-            watched = settings.debug or profiling.active or open_combination.get()
+            watched = open_combination.get() or settings.debug or profiling.active
             (trail,) = trails[None]
             texture = (
                 None

@@ -17,8 +17,11 @@ function measure({ name, shapes, steps, data }) {
     heat: function (u) {
       const x = this.thread.x;
       const y = this.thread.y;
-      return 0.2 * (u[y][x] + u[y][Math.min(x + 1, 1023)] + u[y][Math.max(x - 1, 0)]
-        + u[Math.min(y + 1, 1023)][x] + u[Math.max(y - 1, 0)][x]);
+      const east = Math.min(x + 1.0, 1023.0);
+      const west = Math.max(x - 1.0, 0.0);
+      const south = Math.min(y + 1.0, 1023.0);
+      const north = Math.max(y - 1.0, 0.0);
+      return 0.2 * (u[y][x] + u[y][east] + u[y][west] + u[south][x] + u[north][x]);
     },
     matmul: function (a, b) {
       let total = 0;

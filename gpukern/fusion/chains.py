@@ -97,8 +97,16 @@ class Recipe:
             return
         scalars = tuple([scalar for recipe in recipes for scalar in recipe.scalars])
         self._run(plan, scalars, [source if isinstance(source, Storage) else None for source in sources])
+        # As `_finish` for each, but no promise among them needs telling that it is no longer wanted.
         for recipe in recipes:
-            recipe._finish()
+            recipe.combination.pending.pop(recipe, None)
+            for hold in recipe.holds:
+                if hold is not None and (storage := hold.storage) is not None:
+                    if storage.recipe is None:
+                        self.engine.pool.release(hold)
+                    else:
+                        storage.claims.clear()
+            recipe.holds = recipe.promises = ()  # type: ignore[assignment]
 
     def _gather(
         self, pattern: list[tuple[Step, tuple[int, ...]]], sources: dict[object, int], recipes: list[Recipe]
@@ -109,7 +117,7 @@ class Recipe:
         for hold in holds:
             storage = hold.storage if hold else None
             if storage is not None and storage.recipe is not None:
-                if storage not in absorbed and storage.claims.issubset(holds):
+                if storage not in absorbed and (len(storage.claims) == 1 or storage.claims.issubset(holds)):
                     storage.recipe._gather(pattern, sources, recipes)
                     absorbed[storage] = ~(len(recipes) - 1)
                 if storage in absorbed:
@@ -187,20 +195,24 @@ class Combination:
             self._draw_unwanted(engine)
         step = plan.notes.get(Step) or plan.notes.setdefault(Step, Step(plan))
         recipe = Recipe(self, engine, step, scalars, debug)
-        for number, operand in enumerate(operands):
+        holds = recipe.holds
+        for operand in operands:
+            number = len(holds)
             if type(operand) is Texture:
-                storage = launch.storage_of(engine, operand, plan.program.arrays[number].name)
-                earlier = storage.recipe
-                if earlier is None or not (step.in_place[number] and recipe.absorb(earlier)):
-                    recipe.sources |= {operand._drawn()}
-        for operand, footprint in zip(operands, plan.inputs):  # noqa: B905 (`strict` is a slow keyword)
-            source = None
-            if not isinstance(operand, HostArray):
-                source = operand._claim.storage
-            elif footprint is not None:
+                claim = operand._claim
+                source = claim.storage
+                if source is None or claim.fate or operand._engine is not engine:
+                    source = launch.storage_of(engine, operand, plan.program.arrays[number].name)
+                if source.recipe is None or not (step.in_place[number] and recipe.absorb(source.recipe)):
+                    source = operand._drawn()
+                    recipe.sources |= {source}
+            elif footprint := plan.inputs[number]:
+                assert isinstance(operand, HostArray)
                 source = launch.upload(engine, operand, footprint, plan.program.name)
                 recipe.sources |= {source, plan}
-            recipe.holds.append(make_claim(recipe, engine, source, None) if source else None)
+            else:
+                source = None
+            holds.append(make_claim(recipe, engine, source, None) if source else None)
         textures = []
         for footprint in plan.outputs:
             recipe.promises.append(promise := Storage(None, footprint))
