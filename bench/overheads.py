@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -54,9 +55,11 @@ def _transfer(gpu: gpukern.GPU, gl, data: np.ndarray, width: int, calls: int, se
 
 
 def start_up(seconds: float) -> Row:
+    """With bytecode cached, as it is in an installed package."""
     programs = {"ours": FIRST_RESULT, "numpy": "import numpy"}
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     runs = {
-        name: lambda p=text: subprocess.run([sys.executable, "-c", p], check=True)
+        name: lambda p=text: subprocess.run([sys.executable, "-c", p], check=True, env=environment)
         for name, text in programs.items()
     }
     times = best_times(runs, 2 * seconds)

@@ -1,5 +1,8 @@
 """Plain Python functions as GPU kernels, on any OpenGL 3.3 driver."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from gpukern_transpiler.language import (
     clamp,
     color,
@@ -27,8 +30,6 @@ from gpukern_transpiler.language import (
 )
 
 from ._version import __version__
-from .algorithms.histogram import bincount
-from .algorithms.scan import cumsum
 from .default import default_gpu, is_gpu_supported, kernel, memory, set_default_gpu, upload
 from .errors import (
     ArgumentError,
@@ -50,14 +51,38 @@ from .errors import (
 from .fusion.combine import combine, combine_kernels
 from .gpu import GPU
 from .kernels import Kernel
-from .pictures.animation import save_animation
 from .pictures.canvas import Canvas
 from .pictures.errors import PictureError, PictureNotFoundError
-from .pictures.files import load_image
-from .pictures.window import Frame, show
 from .profiling import profile
 from .scopes import dispose, keep, scope, tidy
 from .texture import Texture
+
+# These are imported when they are first used, to keep start-up short.
+_LATER = {
+    "bincount": ".algorithms.histogram",
+    "cumsum": ".algorithms.scan",
+    "save_animation": ".pictures.animation",
+    "load_image": ".pictures.files",
+    "Frame": ".pictures.window",
+    "show": ".pictures.window",
+}
+
+if TYPE_CHECKING:
+    from .algorithms.histogram import bincount
+    from .algorithms.scan import cumsum
+    from .pictures.animation import save_animation
+    from .pictures.files import load_image
+    from .pictures.window import Frame, show
+else:
+
+    def __getattr__(name):
+        if name not in _LATER:
+            raise AttributeError(f"module 'gpukern' has no attribute {name!r}")
+        return getattr(importlib.import_module(_LATER[name], __name__), name)
+
+    def __dir__():
+        return [*globals(), *_LATER]
+
 
 __all__ = [
     "GPU",

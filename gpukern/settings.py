@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -85,6 +84,8 @@ class Settings:
 def _unknown(name: str) -> ArgumentError:
     if reason := _NOT_NEEDED.get(name.replace("_", "").lower()):
         return ArgumentError(f"GPU.js's setting `{name}` has no use here: {reason}")
+    import difflib  # here, to keep it out of start-up
+
     nearest = difflib.get_close_matches(name, [*_CHECKS, *_ALWAYS_ON], 1, cutoff=0)[0]
     return ArgumentError(f"there is no setting `{name}`; did you mean `{nearest}`?")
 

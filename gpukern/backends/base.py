@@ -37,7 +37,7 @@ class Info:
     quirks: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Variant:
     """A program, and the facts on which it may be specialised."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import platform
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -111,7 +111,7 @@ class DevBackend(HostBackend):
     runs_function = True
 
     def info(self) -> Info:
-        return Info(self.mode, "Python", platform.python_version(), True, limits={"elements": _MOST_ELEMENTS})
+        return Info(self.mode, "Python", sys.version.split()[0], True, limits={"elements": _MOST_ELEMENTS})
 
     def compile(self, variant: Variant) -> Runner:
         from .dev.run import run_function  # here, to keep it out of the start-up of the other modes

@@ -18,7 +18,7 @@ from ..pool import Footprint
 _MOST_TAILORED = 3  # variants made for one call's sizes, before one is made that suits more
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Plan:
     program: ir.Program
     shape: Shape

@@ -97,7 +97,7 @@ class DirectIndex(NamedTuple):
     axis: int
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Lowered:
     program: Program
     guards: tuple[Guard, ...]

@@ -33,17 +33,17 @@ class Value:
 # Leaves: values that belong to no block. Make them with the functions below, which intern them.
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Const(Value):
     value: Any
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Undefined(Value):
     """A value that no element will look at, such as a variable on a path that has returned."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Coord(Value):
     """The element's position. Axes count from the last: 0 is `thread.x`, 1 is `thread.y`."""
 
@@ -64,7 +64,7 @@ class Source(NamedTuple):
     axis: int = 0
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Uniform(Value):
     source: Source
 
@@ -120,7 +120,7 @@ TRUE, FALSE = const(BOOL, True), const(BOOL, False)
 ZERO, ONE = const(I32, 0), const(I32, 1)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Variable(Value):
     """A value that an `If`, `Loop` or `Call` defines."""
 
@@ -130,7 +130,7 @@ class Variable(Value):
 # Statements that are values.
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Op(Value):
     """An intrinsic applied to values."""
 
@@ -139,7 +139,7 @@ class Op(Value):
     span: Span | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Load(Value):
     """An element of `Program.arrays[array]`: one int32 index per axis. Outside the array, any value."""
 
@@ -148,7 +148,7 @@ class Load(Value):
     span: Span | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Table:
     """A local list, flattened, made afresh each time this statement runs."""
 
@@ -158,7 +158,7 @@ class Table:
     span: Span | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Read(Value):
     """An item of a table. Outside the table, any value."""
 
@@ -170,7 +170,7 @@ class Read(Value):
 # Statements with effects.
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Store:
     """Write an item of a table. Outside the table, it may write any item."""
 
@@ -200,7 +200,7 @@ class Fault:
     hint: str | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Check:
     """The call fails with `fault` if any element gets here with `holds` false."""
 
@@ -208,13 +208,13 @@ class Check:
     fault: Fault
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Block:
     statements: tuple[Statement, ...]
     yields: tuple[Value, ...]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class If:
     """`results` are the yields of the arm taken."""
 
@@ -225,7 +225,7 @@ class If:
     span: Span | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Loop:
     """Every loop is counted; a `while` counts up to its step limit.
 
@@ -246,7 +246,7 @@ class Loop:
     open_ended: bool = False  # a `while`: `count` is only a limit
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Native:
     """A function written in GLSL. Each type is a number type and a width: 1, or 2 to 4 for a vector."""
 
@@ -258,7 +258,7 @@ class Native:
     origin: Span | None  # where the first line of `source` stands in the user's file
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Call:
     """A call of a native function, with vectors spread over `args` and `results`."""
 
@@ -268,7 +268,7 @@ class Call:
     span: Span | None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Fetch:
     """The four words of a texel. Only the GLSL passes make these, out of loads."""
 
@@ -302,7 +302,7 @@ class ArrayInput:
     type: ArrayType
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Program:
     """A kernel for one combination of types. `body` yields each output's components in turn."""
 

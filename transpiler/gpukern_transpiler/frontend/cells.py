@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .values import UNSET, Host, Items, Record, StoredList, Value
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Scope:
     """The variables of one call of a function, or of one comprehension."""
 
@@ -27,7 +27,7 @@ class Scope:
         return None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Cell:
     """A variable of the user's, or one of the compiler's own."""
 

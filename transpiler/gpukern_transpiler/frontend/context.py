@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import difflib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -43,7 +42,7 @@ class Hints:
     sites: dict[tuple[int, ast.AST, int], int] = field(default_factory=dict)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Exit:
     """A place that `break`, `continue` or `return` jumps to."""
 
@@ -52,7 +51,7 @@ class Exit:
     slots: dict[Cell, Cell] = field(default_factory=dict)  # their values when the jump was made
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Frame:
     """A call that is being inlined."""
 
@@ -169,5 +168,7 @@ class Context:
 
 
 def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
+    import difflib  # here, to keep it out of start-up
+
     nearest = difflib.get_close_matches(name, [c for c in candidates if isinstance(c, str)], n=1)
     return f"did you mean `{nearest[0]}`?" if nearest else None

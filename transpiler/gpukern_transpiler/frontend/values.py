@@ -27,14 +27,14 @@ class Known(NamedTuple):
     guards: frozenset[Guard]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Literal:
     """A Python number, in Python's precision until it meets a number of the IR."""
 
     value: Any
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Input:
     """A number from the host. It becomes a uniform of whichever type it is needed in."""
 
@@ -45,7 +45,7 @@ class Input:
     value: Any
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Scalar:
     value: ir.Value
     weak: bool = False  # made of Python numbers only, so it adapts to a uint32
@@ -56,17 +56,17 @@ class Scalar:
 Number: TypeAlias = Literal | Input | Scalar
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Vector:
     items: tuple[Scalar, ...]  # of one type
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Matrix:
     items: tuple[Vector, ...]  # the rows
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ListIdentity:
     """Which list this is. Its rows share it."""
 
@@ -75,7 +75,7 @@ class ListIdentity:
     holders: dict[Cell, None] = field(default_factory=dict)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Items:
     """A tuple, or a list that is never written."""
 
@@ -90,7 +90,7 @@ class Items:
         self.weight = 1 + sum([weight_of(item) for item in self.items])
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Record:
     """A dict with string keys."""
 
@@ -105,7 +105,7 @@ def weight_of(value: Value) -> int:
     return value.weight if isinstance(value, Items | Record) else 1
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class StoredList:
     """A list that is written, or a row of one: a table for each number in an item."""
 
@@ -118,7 +118,7 @@ class StoredList:
     is_row: bool = False
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Array:
     """An array from the host, with its leading axes indexed."""
 
@@ -141,14 +141,14 @@ class Array:
         return self.type.width if self.rank == 1 else None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Range:
     start: Number
     stop: Number
     step: Number
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Indexed:
     """Something to iterate over, whose items can be had in any order."""
 
@@ -161,19 +161,19 @@ class Indexed:
 Visit: TypeAlias = "Callable[[Value], None]"
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Generator:
     """A generator expression. `run(visit, written, fixed)` is `iteration.each` for it."""
 
     run: Callable[[Visit, Sequence[Cell], bool], None]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Text:
     value: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Host:
     """Any other object of the host: a module, a function, something with attributes."""
 
@@ -182,7 +182,7 @@ class Host:
     name: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Closure:
     """A function defined inside a kernel or helper."""
 
@@ -193,7 +193,7 @@ class Closure:
     depth: int  # of the innermost block that it refers to
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Method:
     """A function with its first argument given."""
 
@@ -201,7 +201,7 @@ class Method:
     receiver: Value
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Primitive:
     """A method of one of the language's own values, such as a list's `copy`."""
 
@@ -217,7 +217,7 @@ class Marker(Enum):
 NONE, UNSET, DONT_CARE = Marker.NONE, Marker.UNSET, Marker.DONT_CARE
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class MaybeSet:
     """A variable that is checked when it is read, such as that of a loop which may not have run."""
 
@@ -225,7 +225,7 @@ class MaybeSet:
     is_set: Scalar
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Unusable:
     """What is left where paths meet and cannot agree. It is an error only if it is read."""
 

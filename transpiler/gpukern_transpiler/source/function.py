@@ -11,7 +11,7 @@ from ..errors import Span
 FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class FunctionSource:
     """A function's tree, which is shared and must not be changed, and the lines that it spans.
 

@@ -17,7 +17,7 @@ class Definition(NamedTuple):
     owner: str | None  # the innermost class around it
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Listing:
     text: str
     lines: list[str]

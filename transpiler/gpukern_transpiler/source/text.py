@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-import hashlib
 import linecache
 import math
 import traceback
 import weakref
+import zlib
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -59,7 +59,8 @@ def define(text: str) -> FunctionType:
 @lru_cache(maxsize=128)
 def _compile(original: str) -> _Module:
     text = _dedent(original)
-    file = f"<kernel-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}>"
+    data = text.encode(errors="replace")
+    file = f"<kernel-{zlib.crc32(data):08x}{zlib.adler32(data):08x}>"
     module = _modules.get(text)
     if module is None:
         try:

@@ -10,10 +10,10 @@ short. And NaN is detected by its bits, since optimisers assume that a compariso
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from importlib.resources import files
 from typing import NamedTuple
 
 from ..dialect import Dialect
@@ -51,9 +51,10 @@ def _assemble(names: frozenset[str], dialect: Dialect) -> str:
 @cache
 def _definitions(dialect: Dialect) -> dict[str, _Definition]:
     definitions = {}
-    for file in files(__name__).iterdir():
-        if file.name.endswith(".glsl"):
-            source = "\n".join(_lines_for(file.read_text(encoding="utf-8"), dialect))
+    for entry in os.scandir(__path__[0]):  # importlib.resources takes longer to import than this to run
+        if entry.name.endswith(".glsl"):
+            with open(entry, encoding="utf-8") as file:
+                source = "\n".join(_lines_for(file.read(), dialect))
             for paragraph in filter(str.strip, source.split("\n\n")):
                 name, *uses = dict.fromkeys(_NAME.findall(paragraph))
                 definitions[name] = _Definition(paragraph.strip(), tuple(uses))
