@@ -4,6 +4,7 @@ import inspect
 import linecache
 import math
 import traceback
+import zlib
 
 import pytest
 
@@ -43,7 +44,8 @@ def test_the_same_text_has_the_same_code_but_its_own_globals():
 
 
 def test_the_file_name_depends_on_the_text_alone():
-    assert define("lambda: 0").__code__.co_filename == "<kernel-e533b7809dfa>"
+    checksums = f"{zlib.crc32(b'lambda: 0'):08x}{zlib.adler32(b'lambda: 0'):08x}"
+    assert define("lambda: 0").__code__.co_filename == f"<kernel-{checksums}>"
     assert define("lambda: 1").__code__.co_filename != "<kernel-e533b7809dfa>"
 
 
