@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from .backends.base import Backend, Info
@@ -10,6 +11,7 @@ from .backends.choice import NoOpenGL, open_backend
 from .calls import launch
 from .engine import Engine
 from .errors import ArgumentError, BackendError, ContextLostError, FallbackWarning, KernelValueError
+from .fusion.chains import draw_put_off, promised_claims
 from .operands import HostArray, as_operand
 from .pool import Memory
 from .settings import one_of, whole_number
@@ -50,6 +52,7 @@ class Device:
         self._engine = Engine(self._open(), self._memory_limit, self._pool_limit)
 
     def _open(self) -> Backend:
+        self.fallback_reason = None
         try:
             return open_backend(self._mode, self._device, self._context, self._stage)
         except NoOpenGL as error:
@@ -94,7 +97,10 @@ class Device:
 
     def memory(self) -> Memory:
         """A snapshot of what this GPU holds."""
-        return self._engine.memory()
+        engine = self._engine
+        with engine.lock:
+            memory, promised = engine.memory(), len(promised_claims(engine))
+        return replace(memory, textures=memory.textures + promised) if promised else memory
 
     def trim(self) -> int:
         """Free the pool's idle storage. Returns the bytes still pooled, which is 0."""
@@ -103,6 +109,7 @@ class Device:
 
     def finish(self) -> None:
         """Wait for all calls made so far, and raise any fault among them that has not been raised yet."""
+        draw_put_off()
         self._engine.perform(self._engine.finish)
 
     def reset(self) -> None:

@@ -56,11 +56,10 @@ class GPU(Device, Registry, GPUAliases):
 
         Helpers in a list go by their own names.
         """
+        if isinstance(helpers, str) or not isinstance(helpers, Mapping | Sequence):
+            raise ArgumentError("create_kernel_map takes a dict or a list of helpers, and then the function")
         kernel = self.kernel(function, **settings)
-        keys = list(helpers) if isinstance(helpers, Mapping) else [None] * len(helpers)
-        for key, given in zip(
-            keys, helpers.values() if isinstance(helpers, Mapping) else helpers, strict=True
-        ):
+        for key, given in helpers.items() if isinstance(helpers, Mapping) else [(None, h) for h in helpers]:
             helper = source.define(given) if isinstance(given, str) else given
             source.read(helper)
             name = helper.__name__ if key is None else key

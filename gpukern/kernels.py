@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 from types import MethodType
 from typing import Any, TypeVar
@@ -23,11 +23,12 @@ from .calls.resolve import Definition, resolve
 from .calls.sizing import shape_from
 from .configurable import Configurable
 from .engine import Engine
-from .errors import ArgumentError, BackendError, CompileError, DeletedTextureError
+from .errors import ArgumentError, BackendError, CompileError
 from .explain import explain, shader_text
-from .form import Array, Shape, in_bytes
+from .form import Array, Shape
 from .fusion.chains import open_combination
 from .home import Home
+from .latest import Latest, canvas_of
 from .operands import Operand
 from .pictures.canvas import Canvas, to_bytes
 from .registry import Registry
@@ -62,6 +63,9 @@ class Kernel(Configurable, Registry, KernelAliases):
         self, function: Callable[..., Any] | str, home: Callable[[], Home], settings: dict[str, Any]
     ) -> None:
         """`home` gives the GPU for each call."""
+        if isinstance(function, Kernel):
+            hint = "copy.copy(kernel) gives one with settings of its own"
+            raise CompileError(None, f"{function.__name__} is already a kernel", hint)
         try:
             function = source.define(function) if isinstance(function, str) else function
             source.read(function)  # now, before its file can be edited
@@ -80,7 +84,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         self._stream = Stream(None)
         self._calls = self._compiles = self._clones = 0
         self._bindings: list[Binding] = []  # of the present engine, for `destroy`
-        self._latest: Canvas | tuple[Engine, launch.Trail] | None = None
+        self._latest: Latest = None
         self._destroyed = False
         # What the last call used, and what that depended on: settings, engine, and two sets of functions.
         self._warm: tuple[Any, ...] = (None,) * 7
@@ -242,7 +246,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         combination = open_combination.get()
         if combination is not None and combination.open and settings.host_dtype is None:
             results = engine.perform(combination.call, engine, plan, scalars, operands, site, settings.debug)
-            self._latest = None
+            self._latest = "combined"
         elif settings.pipeline:
             own = trails.get(plan.keys) or launch.trails_for(plan, trails)
             events: list[launch.CloneEvent] = []
@@ -252,7 +256,7 @@ class Kernel(Configurable, Registry, KernelAliases):
             if events:
                 self._clones += len(events)
                 if settings.debug:
-                    self._log_clones(events, site)
+                    launch.log_clones(self.__name__, events, site)
                 if profiling.active:
                     profiling.charge(self.__name__, clones=len(events))
             if settings.graphical:
@@ -269,18 +273,9 @@ class Kernel(Configurable, Registry, KernelAliases):
         keys = plan.keys
         return results[0] if keys is None else dict(zip(keys, results, strict=True))
 
-    def _log_clones(self, events: list[launch.CloneEvent], site: Site) -> None:
-        for reason, footprint, recycled in events:
-            debug.log(
-                f"clone: kernel {self.__name__} ({reason}) moved its {footprint.form} output, "
-                f"{in_bytes(footprint.nbytes)}, to {'recycled' if recycled else 'newly allocated'} storage, "
-                f"at {describe(site)}"
-            )
-
     def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
-        return self._resolve(self._home(), self._settings, self._parameters.bind(self._bound + args, kwargs))[
-            2
-        ]
+        args = self._parameters.bind(self._bound + args, kwargs)
+        return self._resolve(self._home(), self._settings, args)[2]
 
     def build(self: K, *args: Any, **kwargs: Any) -> K:
         """Compile for these arguments, without running."""
@@ -303,23 +298,7 @@ class Kernel(Configurable, Registry, KernelAliases):
     @property
     def canvas(self) -> Canvas:
         """The latest picture of a graphical kernel."""
-        if self._latest is None:
-            raise ArgumentError(
-                f"kernel {self.__name__} has no picture: it is not graphical, or has not run yet"
-            )
-        if isinstance(self._latest, Canvas):
-            return self._latest
-        engine, trail = self._latest
-
-        def read() -> Array:
-            if trail.storage is None or trail.storage.writer is not trail:
-                raise DeletedTextureError(
-                    f"the latest picture of kernel {self.__name__} is gone: its texture was released, and "
-                    "the storage has been used again.\nHint: keep the texture that the call returns."
-                )
-            return engine.read(trail.storage)
-
-        return Canvas(to_bytes(engine.perform(read)))
+        return canvas_of(self._latest, self.__name__)
 
     def get_pixels(self, flip: bool = False) -> Array:
         """The latest picture of a graphical kernel, as `(height, width, 4)` uint8."""
@@ -329,6 +308,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         """Release its compiled programs. Calling it afterwards raises; the textures it made stay valid."""
         engine, bindings = self._warm[1], self._bindings
         self._destroyed, self._warm, self._bindings = True, (None,) * 7, []
+        self._settings = replace(self._settings, constants={})  # they may be textures
         if engine is not None and engine.ended is None:
             for binding in bindings:
                 engine.perform(binding.discard)

@@ -87,6 +87,11 @@ def _holds(claim: Claim) -> bool:
     return claim.fate is None and claim() is not None
 
 
+def is_handle(claim: Claim) -> bool:
+    """Whether it is that of a user's live handle."""
+    return claim.site is not None and _holds(claim)
+
+
 class Pool:
     """The caller holds the GPU's lock."""
 
@@ -205,7 +210,7 @@ class Pool:
     def claims(self) -> list[Claim]:
         """Those of the user's live handles. The sets are copied: a finaliser may delete a texture now."""
         claims = (claim for storage in list(self.storages) for claim in list(storage.claims))
-        return [claim for claim in claims if claim.site is not None and _holds(claim)]
+        return [claim for claim in claims if is_handle(claim)]
 
     def _free(self, storage: Storage) -> None:
         buffer, storage.buffer, storage.writer = storage.buffer, None, None

@@ -14,9 +14,8 @@ R = TypeVar("R", bound="Registry")
 
 
 class Registry:
-    _functions: dict[
-        str, Any
-    ]  # replaced, never changed, so a kernel can tell by identity that it is the same
+    # Replaced, never changed, so a kernel can tell by identity that it is the same.
+    _functions: dict[str, Any]
 
     def add_function(self: R, function: Callable[..., Any] | str, name: str | None = None) -> R:
         """Make a Python function, or the source text of one, callable under `name` or its own name."""

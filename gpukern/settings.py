@@ -84,6 +84,8 @@ class Settings:
 def _unknown(name: str) -> ArgumentError:
     if reason := _NOT_NEEDED.get(name.replace("_", "").lower()):
         return ArgumentError(f"GPU.js's setting `{name}` has no use here: {reason}")
+    if name in ("mode", "device", "memory_limit", "pool_limit", "stage"):
+        return ArgumentError(f"`{name}` is a GPU's setting, not a kernel's: use GPU({name}=...).kernel")
     import difflib  # here, to keep it out of start-up
 
     nearest = difflib.get_close_matches(name, [*_CHECKS, *_ALWAYS_ON], 1, cutoff=0)[0]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .engine import ENGINES
+from .fusion.chains import promised_claims
 from .gpu import GPU
 from .pool import Claim
 from .sites import describe
@@ -20,7 +21,7 @@ def _live(gpu: GPU | None) -> set[Claim]:
     for engine in list(ENGINES) if gpu is None else [gpu._engine]:
         with engine.lock:
             engine.catch_up()
-            claims.update(engine.pool.claims())
+            claims.update(engine.pool.claims(), promised_claims(engine))
     return claims
 
 

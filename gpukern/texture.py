@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,9 +130,6 @@ class Texture(Picture, Reducible, TextureAliases):
         """Index `np.asarray(self)`. Each use reads the whole texture back."""
         return self.__array__()[index]
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.__array__())
-
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("a texture of one number has no length")
@@ -146,6 +143,19 @@ class Texture(Picture, Reducible, TextureAliases):
 
     def __int__(self) -> int:
         return int(self.__array__())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.__array__(), spec) if spec else repr(self)
+
+    def reshape(self, *shape: int | Sequence[int]) -> Texture:
+        """A new texture with the same values in another shape, copied on the device. One length may be -1."""
+        from .algorithms.reshape import reshape  # here, because the algorithms are built on textures
+
+        return reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def ravel(self) -> Texture:
+        """`reshape(-1)`."""
+        return self.reshape(-1)
 
     def clone(self) -> Texture:
         """Another handle on the same storage. Nothing is copied, and no kernel will draw over it."""

@@ -44,3 +44,12 @@ def test_imports_run_one_way():
         path.parent for path in sources if re.search(r"^\s*import moderngl", path.read_text("utf-8"), re.M)
     }
     assert users == {ROOT / "gpukern/backends/gl"}
+
+
+def test_likely_slips_in_making_a_kernel_are_named():
+    with pytest.raises(gpukern.CompileError, match="already a kernel"):
+        gpukern.kernel(gpukern.kernel("lambda: 1"), shape=1)
+    with pytest.raises(gpukern.ArgumentError, match=r"GPU\(mode="):
+        gpukern.kernel(mode="cpu")
+    with gpukern.GPU("cpu") as gpu, pytest.raises(gpukern.ArgumentError, match="list of helpers"):
+        gpu.create_kernel_map(lambda v: v, "lambda: 1")

@@ -58,7 +58,9 @@ def bincount(indices: Any, weights: Any = None, minlength: int = 0, *, pipeline:
 
 def _bins_needed(indices: Texture, weights: Texture | None = None) -> int:
     if indices.ndim != 1:
-        raise KernelValueError(f"`indices` must have one axis, but its shape is {indices.shape}")
+        raise KernelValueError(
+            f"`indices` must have one axis, but its shape is {indices.shape}.\nHint: pass its ravel()."
+        )
     if weights is not None and weights.shape != indices.shape:
         raise KernelValueError(f"`weights` has shape {weights.shape}, but `indices` has {indices.shape}")
     if not indices.size:

@@ -37,6 +37,17 @@ def _output_row() -> Any:
     return thread.z * thread.shape[1] + thread.y if len(thread.shape) == 3 else thread.y
 
 
+def output_position() -> Any:
+    """That of the element being drawn, in the flattened output."""
+    return _output_row() * thread.shape[-1] + thread.x
+
+
+def element_at(array: Any, position: Any) -> Any:
+    """By position in the flattened array."""
+    row, column = (0, position) if array.ndim == 1 else _divide(position, array.shape[-1])
+    return _element(array, row, column)
+
+
 @dataclass(frozen=True)
 class Along:
     """The last axis."""
@@ -76,7 +87,7 @@ class Flat:
     inner: np.uint32  # the elements between one element of a line and the next
 
     def here(self, count: Any) -> tuple[Any, Any]:
-        rest, inner = _divide(_output_row() * thread.shape[-1] + thread.x, self.inner)
+        rest, inner = _divide(output_position(), self.inner)
         outer, j = _divide(rest, count)
         return (outer, inner), j
 
@@ -84,9 +95,7 @@ class Flat:
         return _place(line, count, j, self.inner)
 
     def read(self, array: Any, line: Any, count: Any, j: Any) -> Any:
-        place = _place(line, count, j, self.inner)
-        row, column = (0, place) if array.ndim == 1 else _divide(place, array.shape[-1])
-        return _element(array, row, column)
+        return element_at(array, _place(line, count, j, self.inner))
 
 
 def _place(line: Any, count: Any, j: Any, inner: Any) -> Any:

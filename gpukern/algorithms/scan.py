@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.language import thread
 from gpukern_transpiler.types import BOOL, F32, I32, U32, Type
 
 from ..form import Array, Shape, form_of
 from ..scopes import tidy
 from . import host
 from .arguments import engine_of, on_device, valid_axis
-from .lines import Along, Down, Flat
+from .lines import Along, Down
 from .overflow import checked_totals
 from .passes import Step, Words, plain_view, run, wide_totals
+from .reshape import copied
 from .rules import outputs, rule_for
 
 
@@ -39,9 +39,7 @@ def cumsum(values: Any, axis: int | None = None, *, pipeline: bool = False) -> A
         form = form_of(shape, I32 if element is BOOL else element)
         return host.compute("cumsum", function, [texture], form, pipeline)
 
-    words: Words = (plain_view(texture),)
-    if len(shape) < texture.ndim:
-        words = run(texture._engine, "cumsum", _flattened, shape, words[0], Flat(np.uint32(1)))
+    words: Words = (copied(texture, "cumsum", shape) if len(shape) < texture.ndim else plain_view(texture),)
     rule, wide = rule_for("sum", element), element is not F32 and not pipeline
     direction = Along() if along == len(shape) - 1 else Down(np.uint32(prod(shape[along + 1 : -1])))
     step = Step(words, rule.to_states() if wide else rule, direction, np.uint32(shape[along]))
@@ -65,10 +63,6 @@ def _scan(step: Step, shape: Shape, axis: int) -> Words:
     if blocks > 1:
         before = replace(before, words=tuple(map(plain_view, _scan(before, fewer, axis))))
     return run(engine, "cumsum", _running_totals, shape, step, before)
-
-
-def _flattened(array: Any, flat: Flat) -> dict[str, Any]:
-    return outputs((flat.read(array, (0, 0), 0, thread.x),))
 
 
 def _block_totals(step: Step, blocks: Any) -> dict[str, Any]:

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from .. import profiling
+from .. import debug, profiling
 from ..backends.base import Routine, Scalars
 from ..engine import Engine
 from ..errors import ArgumentError
-from ..form import Array
+from ..form import Array, in_bytes
 from ..operands import HostArray, Operand
 from ..pool import Claim, Footprint, Storage
-from ..sites import Site
+from ..sites import Site, describe
 from ..texture import DrawnOver, Texture, make_texture, read_back
 from ..verdicts import MOST_PENDING, Verdict
 from .plans import Plan
@@ -42,6 +42,15 @@ def trails_for(plan: Plan, trails: Trails) -> list[Trail]:
 
 
 CloneEvent: TypeAlias = tuple[str, Footprint, bool]  # the reason, the output, whether storage was recycled
+
+
+def log_clones(kernel: str, events: Sequence[CloneEvent], site: Site) -> None:
+    for reason, footprint, recycled in events:
+        debug.log(
+            f"clone: kernel {kernel} ({reason}) moved its {footprint.form} output, "
+            f"{in_bytes(footprint.nbytes)}, to {'recycled' if recycled else 'newly allocated'} storage, "
+            f"at {describe(site)}"
+        )
 
 
 def upload(

@@ -63,6 +63,10 @@ def _converted(value: Any, name: str) -> Any:
     return value if operand is None else operand
 
 
+def _form_if_array(value: Any) -> Any:
+    return value._form if isinstance(value, Texture | HostArray) else value
+
+
 def resolve(
     engine: Engine, definition: Definition, arguments: tuple[Any, ...], shape: Shape | None
 ) -> tuple[Binding, Gathered, Plan, int]:
@@ -97,8 +101,9 @@ def resolve(
             if found := attempt(binding):
                 return found
         # The compiler's garbage has cycles, which would keep the arrays themselves alive until a collection.
-        forms = tuple(a._form if isinstance(a, Texture | HostArray) else a for a in request.arguments)
-        binding = Binding(engine.backend, replace(request, arguments=forms))
+        forms = tuple(map(_form_if_array, request.arguments))
+        constants = {name: _form_if_array(value) for name, value in request.constants.items()}
+        binding = Binding(engine.backend, replace(request, arguments=forms, constants=constants))
         family[:] = [*family[1 - _MOST_BINDINGS :], binding]
         if found := attempt(binding):
             return found

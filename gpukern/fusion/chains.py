@@ -17,7 +17,7 @@ from ..calls import launch
 from ..calls.plans import Plan
 from ..engine import Engine
 from ..operands import HostArray, Operand
-from ..pool import Claim, Storage
+from ..pool import Claim, Storage, is_handle
 from ..sites import Site
 from ..texture import Texture, make_claim, make_texture
 from .steps import Pattern, Step, plan_together
@@ -160,6 +160,9 @@ class Recipe:
                     self.engine.pool.release(hold)
             self.holds, self.promises = [], []
 
+    def claims(self) -> list[Claim]:
+        return [claim for promise in self.promises for claim in list(promise.claims)]
+
     def abandon(self) -> None:
         """Nothing can read its result any more. If it might fault it is still drawn, for `finish()`."""
         combination = self.combination
@@ -233,7 +236,13 @@ class Combination:
         """Latest first, so that each may still absorb those before it."""
         while self.pending:
             recipe = next(reversed(self.pending))
-            recipe.engine.perform(self._draw_if_pending, recipe)
+            if recipe.engine.ended is None:
+                recipe.engine.perform(self._draw_if_pending, recipe)
+                continue
+            # Its GPU was reset or destroyed meanwhile. As for any texture, that only matters if it is used.
+            self.pending.pop(recipe, None)
+            for claim in recipe.claims():
+                claim.storage = None
 
     def _draw_if_pending(self, recipe: Recipe) -> None:
         if recipe in self.pending:
@@ -249,3 +258,16 @@ class Combination:
 
 
 open_combination: ContextVar[Combination | None] = ContextVar("gpukern combination", default=None)
+
+
+def draw_put_off() -> None:
+    """Draw the calls that the running combined function, if any, has made so far."""
+    if (combination := open_combination.get()) is not None and combination.open:
+        combination.draw_all()
+
+
+def promised_claims(engine: Engine) -> list[Claim]:
+    """Those of the running combined function's live handles that the pool does not know of yet."""
+    combination = open_combination.get()
+    recipes = [] if combination is None else list(combination.pending)
+    return [c for recipe in recipes if recipe.engine is engine for c in recipe.claims() if is_handle(c)]

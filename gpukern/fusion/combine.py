@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import functools
 import inspect
+from collections import deque
 from collections.abc import Callable
 from types import MethodType
 from typing import Any, overload
@@ -36,6 +37,9 @@ class Combined:
 
         return reduce_callable(self)
 
+    def __repr__(self) -> str:
+        return f"<combined function {getattr(self, '__qualname__', self._function)}>"
+
     def __copy__(self) -> Combined:
         return self  # as for a function
 
@@ -65,6 +69,8 @@ def _read_back(value: Any) -> Any:
         copied = copy.copy(value)
         copied.update({key: _read_back(item) for key, item in value.items()})
         return copied
+    if isinstance(value, deque):
+        return type(value)(map(_read_back, value), value.maxlen)
     if isinstance(value, list | tuple):
         return getattr(value, "_make", type(value))(map(_read_back, value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

@@ -11,6 +11,7 @@ import numpy as np
 from ..aliases import PictureAliases
 from ..errors import ArgumentError
 from ..form import Array
+from ..readable import Readable
 from .destination import as_path
 from .stills import save_still
 
@@ -26,24 +27,11 @@ def to_bytes(colours: Array) -> Array:
     return pixels
 
 
-class Picture(PictureAliases):
+class Picture(Readable, PictureAliases):
     __slots__ = ()
 
     def _pixels(self) -> Array:
         raise NotImplementedError
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        raise NotImplementedError
-
-    @property
-    def __array_interface__(self) -> dict[str, Any]:
-        """For `Image.fromarray`, which knows no other protocol. Given strides, it then calls `tobytes`."""
-        values = self.__array__()
-        return {**values.__array_interface__, "strides": values.strides, "data": values}
-
-    def tobytes(self) -> bytes:
-        """The bytes of `np.asarray(self)`."""
-        return self.__array__().tobytes()
 
     def get_pixels(self, flip: bool = False) -> Array:
         """A new `(height, width, 4)` uint8 array. Row 0 is the top, or with `flip` the bottom."""

@@ -1,7 +1,7 @@
 """`combine`: the same values and faults as separate calls, with fewer draws and little memory."""
 
 import random
-from collections import namedtuple
+from collections import deque, namedtuple
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 import gpukern
 from gpukern import combine, thread, vec3
 from gpukern.calls import launch
+from gpukern.testing import assert_no_leaks
 
 DATA = np.arange(21, dtype=np.int32)
 
@@ -232,3 +233,63 @@ def test_any_graph_of_calls_gives_numpys_answer(new_gpu):
     assert_array_equal(combine(graph)(*on_device, mixed), expected)
     assert gpu.memory().programs <= 4 + 32
     assert gpu.memory().bytes_in_use == 0
+
+
+def test_finish_raises_the_fault_of_a_call_that_was_put_off(new_gpu):
+    gpu = new_gpu()
+
+    @combine
+    def run():
+        spoiled = gpu.kernel(lambda a: a[a[thread.x]])([0, 5])
+        with pytest.raises(IndexError):
+            gpu.finish()
+        spoiled.delete()
+
+    run()
+    gpu.finish()
+
+
+def test_a_result_that_was_put_off_counts_as_a_texture(new_gpu):
+    gpu = new_gpu()
+    step = gpu.kernel(add_one)
+
+    @combine
+    def run():
+        with pytest.raises(AssertionError, match="1 texture"), assert_no_leaks(gpu):
+            first = step(DATA)
+        second = step(step(first))
+        assert gpu.memory().textures == 2
+        with assert_no_leaks(gpu):
+            assert_array_equal(second, DATA + 3)
+
+    run()
+
+
+def test_a_reset_spoils_only_the_results_from_before_it(new_gpu):
+    gpu = new_gpu()
+    step = gpu.kernel(add_one)
+
+    @combine(pipeline=True)
+    def run():
+        before = step(DATA)
+        gpu.reset()
+        return before, step(DATA)
+
+    before, after = run()
+    assert_array_equal(after, DATA + 1)
+    assert before.deleted
+    with pytest.raises(gpukern.ContextLostError):
+        step(before)
+
+
+def test_a_deque_is_read_back(gpu):
+    result = combine(lambda: deque([gpu.kernel(add_one)(DATA)], 3))()
+    assert result.maxlen == 3 and type(result[0]) is np.ndarray
+    assert_array_equal(result[0], DATA + 1)
+
+
+def test_asking_for_the_canvas_says_to_return_the_picture(gpu):
+    red = gpu.kernel(lambda: vec3(1, 0, 0), shape=(1, 1), graphical=True)
+    assert combine(lambda: red())().tolist() == [[[255, 0, 0, 255]]]
+    with pytest.raises(gpukern.ArgumentError, match="return the picture"):
+        red.get_pixels()

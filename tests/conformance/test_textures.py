@@ -1,5 +1,7 @@
 """Handles, and where a pipelined call draws. test_texture_model.py tries these rules in every order."""
 
+import gc
+import operator
 import threading
 
 import numpy as np
@@ -150,3 +152,42 @@ def test_a_result_stays_on_its_gpu_when_the_default_changes(new_gpu, monkeypatch
     gpukern.set_default_gpu(new_gpu())
     after = k(2.0)
     assert (list(before), list(after), gpukern.memory().textures) == ([1, 1], [2, 2], 1)
+
+
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+def test_comparisons_are_numpys(gpu, name):
+    compare, values, others = getattr(operator, name), np.array([0, 1, 2]), np.array([2, 1, 0])
+    texture = gpu.upload(values)
+    for given, meant in [(1, 1), (others, others), ([2, 1, 0], others), (gpu.upload(others), others)]:
+        assert_array_equal(compare(texture, given), compare(values, meant), strict=True)
+        assert_array_equal(compare(given, texture), compare(meant, values), strict=True)
+
+
+def test_it_reads_as_its_array_does_and_hashes_as_itself(gpu):
+    texture = gpu.upload([[1.5, 2], [3, 4]])
+    assert texture.tolist() == [[1.5, 2], [3, 4]]
+    assert [row.tolist() for row in reversed(texture)] == [[3, 4], [1.5, 2]]
+    assert 3 in texture and 5 not in texture
+    assert f"{gpu.upload(np.array(1.5)):.2f}" == "1.50" and f"{texture}" == repr(texture)
+    assert len({texture, texture, texture.clone()}) == 2 and texture not in (None, "auto")
+
+
+@pytest.mark.parametrize("let_go", [lambda k: k.set_constants(table=0), lambda k: k.destroy()])
+def test_a_constant_is_released_with_no_garbage_collection(new_gpu, let_go):
+    gpu = new_gpu()
+    kernel = gpu.kernel(lambda: constants.table[thread.x], shape=2, constants={"table": gpu.upload([1, 2])})
+    gc.disable()
+    try:
+        kernel()
+        let_go(kernel)
+        assert gpu.memory().textures == 0
+    finally:
+        gc.enable()
+
+
+def test_the_canvas_is_never_an_array_of_numbers(gpu):
+    kernel = gpu.kernel(lambda: (0.5, 0.0, 0.0, 1.0), shape=(2, 2), graphical=True, pipeline=True)
+    kept = kernel(), kernel.set_graphical(False)()
+    with pytest.raises(ArgumentError, match="no picture"):
+        kernel.get_pixels()
+    assert (kept[0] == [128, 0, 0, 255]).all()
