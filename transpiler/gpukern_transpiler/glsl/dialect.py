@@ -17,5 +17,10 @@ class Dialect:
         return self.version >= 400
 
     @property
+    def precise_tests(self) -> bool:
+        """Whether `precise` keeps a comparison right for NaN. It does in llvmpipe; GLSL need not."""
+        return self.precise and self.exact_maths
+
+    @property
     def storage_buffers(self) -> bool:
         return self.version >= 430

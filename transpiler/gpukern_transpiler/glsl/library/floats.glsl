@@ -8,8 +8,6 @@ uniform uint gk_zero;
 
 #define gk_keep(x) (x)
 
-#define gk_keep_test(x) (x)
-
 // Drivers may round the product first, so either it is exact or the caller has asked `gk_fused`.
 float gk_fma(float a, float b, float c) { gk_precise float r = fma(a, b, c); return r; }
 
@@ -23,12 +21,16 @@ bool gk_fused() {
 
 #define gk_keep(x) uintBitsToFloat(floatBitsToUint(x) ^ gk_zero)
 
-// NVIDIA turns !(a < b) into a >= b, which is wrong for NaN.
-#define gk_keep_test(x) (uint(x) != gk_zero)
-
 float gk_fma(float a, float b, float c) { return gk_keep(a * b + c); }
 
 bool gk_fused() { return false; }
+#endif
+
+#if PRECISE_TESTS
+#define gk_keep_test(x) (x)
+#else
+// NVIDIA turns !(a < b) into a >= b, which is wrong for NaN.
+#define gk_keep_test(x) (uint(x) != gk_zero)
 #endif
 
 // Operations that may not be rearranged. Newer Mesa does not carry a caller's `precise` into a function.
