@@ -52,6 +52,8 @@ MISTAKES = [
     ("xs = [0, 0]\n«ys» = xs\nys[0] = 1\nreturn xs", "second name for the list `xs`", "`list(...)`"),
     ("g = «[[0] * 2] * 2»\ng[0][0] = 1\nreturn g[1]", "also another row", "afresh"),
     ("r = [0, 0]\ng = «[r, [1, 1]]»\nr[0] = 1\nreturn g[0]", "inside another list", "`list(...)`"),
+    ("g = [([0], 1), ([1], 2)]\n«g[n]»[0][0] = 5\nreturn g[0][0][0]", "one of several lists", "literal"),
+    ("r = -1 if n else 0\nif n > 1:\n    r = np.uint32(n)\nreturn «r»", "a uint32 on another", "`int(...)`"),
     ("x, y = [0], [1]\nz = «x if n else y»\nz[0] = 5\nreturn x[0]", "one of several lists", "`list(...)`"),
     (
         "xs = [1, 2]\nfor k, x in enumerate(xs):\n    «xs»[1] = 5\n    xs = [x, k]\nreturn x",

@@ -305,6 +305,41 @@ def test_a_uint32_compares_with_any_literal(gpu):
     assert result.tolist() == [[True, n >= 2**31, False, n == 0] for n in u.tolist()]
 
 
+def test_a_uint32_compares_with_a_negative_length(gpu):
+    def order(u):
+        value, limit = u[thread.x], len(u) - 4
+        return value > limit, limit >= value, value == limit, value > limit + 1
+
+    u = [0, 2**31, 2**32 - 1]
+    assert gpu.kernel(order)(np.uint32(u)).tolist() == [[n > -1, n <= -1, n == -1, n > 0] for n in u]
+
+
+def test_a_large_int_is_not_taken_to_be_below_a_large_literal(compiled_gpu):
+    small = compiled_gpu.kernel(lambda n: (n < 2**32, 2**40 == n), shape=1)  # noqa: SIM300
+    assert small(5).tolist() == [[True, False]]
+    with pytest.raises(OverflowError, match="`n`"):
+        small(2**40)
+
+
+def test_fmod_of_integers_is_exact(gpu):
+    a, b = map(np.int32, pairs([2000000001, -2000000001, 14, -14, 0, INT_MIN], [7, -7, INT_MAX, INT_MIN]))
+    result = each(gpu, lambda a, b: np.fmod(a, b), a, b)
+    assert result.dtype == np.int32
+    assert_array_equal(result, np.fmod(a, b))
+
+
+def test_a_sum_of_coordinates_wraps_before_it_is_divided(compiled_gpu):
+    def quarters():
+        doubled = thread.x
+        for _ in range(30):
+            doubled += doubled
+        return {"doubled": doubled // 4, "moved": (thread.x + (INT_MAX - 3)) >> 2}
+
+    result, x = compiled_gpu.kernel(quarters, shape=9, overflow="wrap")(), np.arange(9, dtype=np.int32)
+    assert_array_equal(result["doubled"], (x << 30) // 4)
+    assert_array_equal(result["moved"], (x + np.int32(INT_MAX - 3)) >> 2)
+
+
 def test_a_captured_table_of_bit_patterns(gpu):
     keys = tuple(k * 2654435761 % 2**32 for k in range(64))
     assert gpu.kernel(lambda: np.uint32(thread.x) ^ keys[thread.x], shape=64)().tolist() == [

@@ -13,6 +13,8 @@ from .types import BOOL, I32, U32
 if TYPE_CHECKING:
     from .builder import Builder
 
+_LARGEST_QUAD_OFFSET = 2**28
+
 
 def simplify(build: Builder, intrinsic: Intrinsic, args: tuple[ir.Value, ...]) -> ir.Value | None:
     """A simpler value equal to the operation, or None if it has to be computed as it stands."""
@@ -90,13 +92,25 @@ def _integer(build: Builder, name: str, a: ir.Value, b: ir.Value) -> ir.Value | 
         if name == "mod":
             return build.op("and", a, ir.const(a.type, b.value - 1))
         return build.op("shr", a, ir.const(a.type, b.value.bit_length() - 1))
-    base, offset = split_offset(a)
-    if quarter := is_op(base, "quad"):  # which texel and which word of it: this is what lets lanes share
-        if name == "shr" and b.value == 2:
-            return build.op("add", quarter[0], ir.const(I32, offset >> 2))
-        if name == "and" and b.value == 3:
-            return ir.const(I32, offset & 3)
-    return None
+    return _texel_or_word(build, name, a) if (name, b.value) in (("shr", 2), ("and", 3)) else None
+
+
+def _texel_or_word(build: Builder, name: str, index: ir.Value) -> ir.Value | None:
+    """`index >> 2` or `index & 3`, for one or two quads plus a constant. This is what lets lanes share.
+
+    A longer sum or a larger constant could wrap, and then the shift would not undo the multiplication.
+    """
+    base, offset = split_offset(index)
+    if type(base) is not ir.Op or abs(offset) > _LARGEST_QUAD_OFFSET:
+        return None
+    terms = base.args if base.name in ("add", "sub") else (base,)
+    quarters = [quarter for term in terms for quarter in is_op(term, "quad")]
+    if len(quarters) < len(terms):
+        return None
+    if name == "and":
+        return ir.const(I32, offset & 3)
+    texel = build.op(base.name, *quarters) if len(quarters) == 2 else quarters[0]
+    return build.op("add", texel, ir.const(I32, offset >> 2))
 
 
 def _sum(build: Builder, name: str, a: ir.Value, b: ir.Value) -> ir.Value | None:
@@ -115,8 +129,6 @@ def _sum(build: Builder, name: str, a: ir.Value, b: ir.Value) -> ir.Value | None
         base = right
     elif name == "sub" and left is right:
         return offset
-    elif (p := is_op(left, "quad")) and (q := is_op(right, "quad")):
-        base = build.op("quad", build.op(name, p[0], q[0]))
     elif left is a and right is b:
         return None
     else:

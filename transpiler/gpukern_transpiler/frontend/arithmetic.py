@@ -251,14 +251,22 @@ def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
     types = type_of(a), type_of(b)
     if F32 not in types:
         # A literal outside the other side's type is above or below all of its values.
+        # That side is still read, so that a call checks that a Python int does fit its type.
         if isinstance(b, Literal) and not literal_fits(b.value, types[0]):
+            widened(ctx, a, types[0])
             return ir.const(BOOL, python(0, b.value))
         if isinstance(a, Literal) and not literal_fits(a.value, types[1]):
+            widened(ctx, b, types[1])
             return ir.const(BOOL, python(a.value, 0))
     type, _ = promote(ctx, a, b)
     if type is BOOL:
         type = I32
-    return ctx.build.op(name, convert(ctx, a, type), convert(ctx, b, type))
+    op = ctx.build.op
+    result = op(name, widened(ctx, a, type), widened(ctx, b, type))
+    for side, when_negative in ((a, python(-1, 0)), (b, python(0, -1))):
+        if type is U32 and isinstance(side, Scalar) and side.value.type is I32:
+            result = op("select", op("lt", side.value, ir.ZERO), ir.const(BOOL, when_negative), result)
+    return result
 
 
 def select(ctx: Context, condition: ir.Value, a: Number, b: Number) -> Scalar:

@@ -73,7 +73,7 @@ class Journal:
 def _hold(variable: Cell, value: Value) -> None:
     if isinstance(value, Items | StoredList) and value.identity is not None:
         value.identity.holders[variable] = None
-    elif isinstance(value, Items | Record):
+    if isinstance(value, Items | Record):
         for item in value.items if isinstance(value, Items) else value.entries.values():
             _hold(variable, item)
 

@@ -179,6 +179,8 @@ def _widen_numbers(a: Number, b: Number) -> Value:
     type, weak = common
     if weak and type is I32 and any(isinstance(x, Input) and x.value > INT_MAX for x in (a, b)):
         type = U32  # as for a literal; a later value that does not fit is refused when it is bound
+    if type is I32 and any(literal < 0 for literal in literals):
+        weak = False  # or a later path could make it a uint32
     if not all(literal_fits(literal, type) for literal in literals):
         return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
     if isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type is F32):

@@ -172,6 +172,19 @@ def _hypot(ctx: Context, *args: Number) -> Number:
     return reduce(lambda a, b: apply_record(ctx, math.hypot, a, b), padded[: max(len(args), 2)])
 
 
+@_of_numbers(np.fmod, count=2)
+def _fmod(ctx: Context, a: Number, b: Number) -> Number:
+    """NumPy's keeps integers exact. The result has the sign of `a`."""
+    if F32 in (type_of(a), type_of(b)):
+        return apply_record(ctx, np.fmod, a, b)
+    op, floored = ctx.build.op, arithmetic.binary(ctx, "%", a, b)
+    type = type_of(floored)
+    rest, x, y = (convert(ctx, value, type) for value in (floored, a, b))
+    zero = ir.const(type, 0)
+    too_far = op("and", op("ne", rest, zero), op("lt", op("xor", x, y), zero))
+    return Scalar(op("select", too_far, op("sub", rest, y), rest))
+
+
 def _gcd(ctx: Context, a: Number, b: Number) -> Number:
     promote(ctx, integer(ctx, a, "`gcd`"), integer(ctx, b, "`gcd`"))
     result = apply_record(ctx, math.gcd, a, b)
