@@ -15,8 +15,8 @@ from .fusion.chains import draw_put_off, promised_claims
 from .operands import HostArray, as_operand
 from .pool import Memory
 from .settings import one_of, whole_number
-from .sites import Site, caller
-from .texture import Texture, make_texture
+from .sites import caller
+from .texture import Texture
 
 D = TypeVar("D", bound="Device")
 
@@ -93,7 +93,7 @@ class Device:
             raise ArgumentError(
                 f"upload takes an array, a nested list or a picture, not {type(array).__name__}"
             )
-        return self._engine.perform(_upload, self._engine, operand, site)
+        return self._engine.perform(launch.to_new_texture, self._engine, operand, site)
 
     def memory(self) -> Memory:
         """A snapshot of what this GPU holds."""
@@ -137,8 +137,3 @@ class Device:
 
 def _bytes(value: Any, name: str) -> int:
     return whole_number(int(value) if isinstance(value, float) and value.is_integer() else value, name)
-
-
-def _upload(engine: Engine, array: HostArray, site: Site) -> Texture:
-    footprint = engine.backend.footprint(array._form)
-    return make_texture(engine, engine.backend.batch(launch.upload, engine, array, footprint), site)

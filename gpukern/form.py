@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from dataclasses import dataclass
 from math import prod
 from typing import Any, TypeAlias
-from weakref import WeakValueDictionary
+from weakref import ref
 
 import numpy as np
 
@@ -35,12 +37,41 @@ class Form:
         return f"{self.shape} {'picture' if self.picture else self.element.name}"
 
 
-_forms: WeakValueDictionary[tuple[Shape, Type, bool], Form] = WeakValueDictionary()
+# Not a WeakValueDictionary: that runs Python code when a form is dropped, and a Ctrl-C there would be lost.
+_forms: dict[tuple[Shape, Type, bool], ref[Form]] = {}
+_sweep_at = 0
+_lock = threading.RLock()
 
 
 def form_of(shape: Shape, element: Type, picture: bool = False) -> Form:
     key = (shape, element, picture)
-    return _forms.get(key) or _forms.setdefault(key, Form(shape, element, picture, prod(shape)))
+    known = _forms.get(key)
+    return (known() if known is not None else None) or _new_form(key)
+
+
+def _new_form(key: tuple[Shape, Type, bool]) -> Form:
+    global _sweep_at
+    form = Form(*key, prod(key[0]))
+    with _lock:
+        if len(_forms) >= _sweep_at:
+            for old, reference in _forms.copy().items():
+                if reference() is None:
+                    _forms.pop(old, None)
+            _sweep_at = 2 * len(_forms) + 64
+        mine = ref(form)
+        if (known := _forms.setdefault(key, mine)()) is not None:
+            return known
+        _forms[key] = mine
+        return form
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def in_bytes(count: int) -> str:

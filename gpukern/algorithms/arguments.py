@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..calls.launch import storage_of
+from ..calls.launch import storage_of, to_new_texture
 from ..default import default_gpu
-from ..device import _upload
 from ..engine import Engine
 from ..errors import ArgumentError, KernelValueError
 from ..operands import HostArray, as_operand
@@ -43,6 +42,6 @@ def on_device(engine: Engine, value: Any, name: str) -> Texture:
     if operand is None:
         raise ArgumentError(f"`{name}` is an array or a texture, not {type(value).__name__}")
     if isinstance(operand, HostArray):
-        return engine.perform(_upload, engine, operand, caller())
+        return engine.perform(to_new_texture, engine, operand, caller())
     engine.perform(storage_of, engine, operand, name)
     return operand

@@ -65,6 +65,11 @@ def upload(
     return storage
 
 
+def to_new_texture(engine: Engine, array: HostArray, site: Site) -> Texture:
+    footprint = engine.backend.footprint(array._form)
+    return make_texture(engine, engine.backend.batch(upload, engine, array, footprint), site)
+
+
 def storage_of(engine: Engine, texture: Texture, name: str) -> Storage:
     if texture._engine is not engine:
         texture._storage()  # if it was lost in a reset, say that
