@@ -3,6 +3,7 @@
 The kernel is called as `function(a[thread.x])`, so the operand is data and differs between lanes.
 """
 
+import contextlib
 import math
 from collections import namedtuple
 
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gpukern import thread, vec2, vec3
+from gpukern import LoopLimitError, thread, vec2, vec3
 
 OPERANDS = np.arange(-9, 14, dtype=np.int32)
 PROGRAMS = []
@@ -524,3 +525,19 @@ def test_agrees_with_python(gpu, function):
         assert_allclose(result, expected, rtol=1e-6)
     else:
         assert_array_equal(result, expected)
+
+
+def test_a_long_list_is_made_afresh_in_every_pass(compiled_gpu):
+    def tally(n):
+        total = 0
+        for k in range(n):
+            counts = [n] + [1] * 99
+            counts[k % 100] += k
+            total += counts[k % 100] + counts[(k + 99) % 100]
+        return total
+
+    kernel = compiled_gpu.kernel(tally, shape=2)
+    assert kernel(3).tolist() == [tally(3)] * 2
+    assert "int[](" not in kernel.glsl(3), "writing out every item is slow to compile"
+    with contextlib.suppress(LoopLimitError):  # filling the list spends an old llvmpipe's budget of loops
+        assert kernel(700).tolist() == [tally(700)] * 2

@@ -157,6 +157,11 @@ class Table:
     written: bool  # whether any Store names it
     span: Span | None
 
+    @property
+    def is_long(self) -> bool:
+        """Whether a shader may fill it in a loop. Item by item, 1,024 take llvmpipe a minute to compile."""
+        return self.written and len(self.items) > 64
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Read(Value):

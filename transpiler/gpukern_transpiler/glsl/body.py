@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import struct
+from collections import Counter
 from collections.abc import Sequence
 
 from .. import ir
@@ -115,11 +116,8 @@ class BodyWriter:
                     self._branch(statement)
                 case ir.Loop():
                     self._loop(statement)
-                case ir.Table(type, items):
-                    values, size = ", ".join(map(self.atom, items)), len(items)
-                    self.line(
-                        f"{type.glsl} {self.name(statement, 'list')}[{size}] = {type.glsl}[]({values});"
-                    )
+                case ir.Table():
+                    self._table(statement)
                 case ir.Read(type, table, index):
                     self.line(f"{type.glsl} {self.name(statement)} = {self._item(table, index)};")
                 case ir.Store(table, index, value):
@@ -164,6 +162,19 @@ class BodyWriter:
         self.line(declaration.format(name))
         if len(results) > 1:
             self._names.update((result, f"{name}.{c}") for result, c in zip(results, "xyzw", strict=False))
+
+    def _table(self, table: ir.Table) -> None:
+        atoms, size, type = list(map(self.atom, table.items)), len(table.items), table.type.glsl
+        name = self.name(table, "list")
+        usual, count = Counter(atoms).most_common(1)[0]
+        if not table.is_long or 2 * count < size:
+            self.line(f"{type} {name}[{size}] = {type}[]({', '.join(atoms)});")
+            return
+        self.line(f"{type} {name}[{size}];")
+        self.line(f"for (int i = 0; i < {size}; i++) {name}[i] = {usual};")
+        for number, atom in enumerate(atoms):
+            if atom != usual:
+                self.line(f"{name}[{number}] = {atom};")
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
         last = len(table.items) - 1  # an idle lane's index may be anything, and GPUs do not forgive that

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from .. import ir
 from ..errors import Span
@@ -29,7 +30,7 @@ class Shader:
     vectors: bool  # a texel is one element, not four
     reports: bool
     open_ended: bool  # has a `while` loop
-    first_loop: Span | None  # or call of a native function, which may hold one
+    first_loop: Span | None  # or long list, or call of a native function, which may hold one
     natives: tuple[ir.Native, ...]
 
 
@@ -38,7 +39,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     body.block(program.body)
     words = [body.word(value) for value in program.body.yields]
     texels = [f"uvec4({', '.join(words[start : start + 4])})" for start in range(0, len(words), 4)]
-    loops = [s for s in ir.walk(program.body) if isinstance(s, ir.Loop | ir.Call) and s.span is not None]
+    loops = [s for s in ir.walk(program.body) if _may_loop(s) and s.span is not None]
     open_ended = any(isinstance(loop, ir.Loop) and loop.open_ended for loop in loops)
     watch_budget = dialect.loop_budget is not None and bool(loops)
     reports = bool(body.faults) or watch_budget or open_ended
@@ -87,6 +88,10 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         loops[0].span if loops else None,
         tuple(body.natives),
     )
+
+
+def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:
+    return statement.is_long if type(statement) is ir.Table else isinstance(statement, ir.Loop | ir.Call)
 
 
 def _add_report(

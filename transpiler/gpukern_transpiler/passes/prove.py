@@ -95,6 +95,8 @@ class _Prover:
                     passes += self.branch(statement)
                 case ir.Loop():
                     passes += self.loop(statement)
+                case ir.Table(_, items) if statement.is_long:
+                    passes += len(items) + 1
                 case ir.Read(_, table) if not table.written and table.type is not F32:
                     self.intervals[statement] = self.either(*table.items)
         return passes
