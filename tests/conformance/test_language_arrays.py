@@ -1,5 +1,7 @@
 """Indexes, sizes that follow the arguments, vectors, and what a kernel can return."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -277,3 +279,29 @@ def test_annotations_convert_and_check(gpu):
         kernel(ROW, 2.5, 3, (1, 2, 3))
     with pytest.raises(ArgumentError, match="`tint`"):
         kernel(ROW, 5, 3, (1, 2))
+
+
+@pytest.mark.parametrize("width", [0, 3, 7])
+def test_products_and_distances_of_rows(gpu, width):
+    def measures(m, v):
+        row = m[thread.x]
+        return row @ v, np.dot(v, row), np.linalg.norm(row), math.dist(row, v)
+
+    m, v = np.arange(5.0 * width).reshape(5, width), np.arange(width) - 2
+    expected = [[row @ v, row @ v, np.linalg.norm(row), math.dist(row, v)] for row in m]
+    kernel = gpu.kernel(measures)
+    assert_allclose(kernel(m, v), expected, rtol=1e-5)
+    if width > 4:
+        with pytest.raises(ValueError, match="row @ v"):
+            kernel(m, v[1:])
+
+
+def test_numpy_takes_a_row_or_a_list_whole(gpu):
+    def turned(p):
+        row = p[thread.x]
+        return np.cross(row, p[0]) + np.dot([row[0], 1, 2, 3, 4], (1, 2, 3, 4, 5)) + math.dist([row[1]], [0])
+
+    p = np.float32([[1, 2, 3], [4, -5, 6]])
+    assert gpu.kernel(turned)(p).tolist() == (np.cross(p, p[0]) + p[:, :1] + 40 + abs(p[:, 1:2])).tolist()
+    with pytest.raises(KernelValueError):
+        gpu.kernel(lambda: math.dist((thread.x, 1), ()), shape=1)()

@@ -315,10 +315,18 @@ def test_a_uint32_compares_with_a_negative_length(gpu):
 
 
 def test_a_large_int_is_not_taken_to_be_below_a_large_literal(compiled_gpu):
-    small = compiled_gpu.kernel(lambda n: (n < 2**32, 2**40 == n), shape=1)  # noqa: SIM300
+    small = compiled_gpu.kernel(lambda n: (n < 2**32, 2**40 == n), shape=1)
     assert small(5).tolist() == [[True, False]]
     with pytest.raises(OverflowError, match="`n`"):
         small(2**40)
+
+
+def test_math_turns_a_uint32_into_an_int_that_does_not_wrap(gpu):
+    def below(u):
+        return math.isqrt(u) - 99, math.gcd(u, 255) - 99, math.floor(u % 7) - 99, math.lcm(u % 7, 4) - 99
+
+    u = [3, 2**31 + 5, 2**32 - 1]
+    assert each(gpu, below, np.uint32(u)).tolist() == [list(below(n)) for n in u]
 
 
 def test_fmod_of_integers_is_exact(gpu):

@@ -2,47 +2,51 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial, wraps
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.frontend.library import BUILT_INS
-from gpukern_transpiler.language import Matrix, NativeFunction, Vector, dot
+from gpukern_transpiler.language import Matrix, NativeFunction, Vector, cross
 from gpukern_transpiler.language.natives import twin_of
 from gpukern_transpiler.language.vectors import componentwise, vector_of
 from gpukern_transpiler.types import F32, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type, type_of
 
 from .numbers import UInt32, cast, from_numpy
+from .views import dot_of_rows
 
 
-class _NumPy:
+class _Module:
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
     def __getattr__(self, name: str) -> Any:
-        value = vars(self)[name] = stand_in(getattr(np, name))
+        value = vars(self)[name] = stand_in(getattr(self._module, name))
         return value
 
     def __repr__(self) -> str:
-        return repr(np)
+        return repr(self._module)
 
 
-_NUMPY = _NumPy()
+_MODULES = {id(module): _Module(module) for module in (np, np.linalg)}
 
 
 def stand_in(value: Any) -> Any:
     """What a kernel sees in place of `value`: mostly `value` itself."""
     function: Callable[..., Any]
-    if value is np:
-        return _NUMPY
+    if id(value) in _MODULES:
+        return _MODULES[id(value)]
     if isinstance(value, NativeFunction):
         return partial(_call_native, value.native)
     if isinstance(value, type) and issubclass(value, np.generic) and id(value) in BUILT_INS:
         function = partial(_convert, np.dtype(value))
-    elif value is np.dot:
-        function = partial(_dot)
-    elif value is np.divmod:
-        function = partial(divmod)
+    elif id(value) in _NOT_ELEMENTWISE:
+        function = partial(_NOT_ELEMENTWISE[id(value)])
     elif id(value) in BUILT_INS and (isinstance(value, np.ufunc) or value.__module__.startswith("numpy")):
         function = partial(_call_numpy, value)
     else:
@@ -66,7 +70,19 @@ def _convert(dtype: np.dtype[Any], value: Any = 0) -> Any:
 
 
 def _dot(a: Any, b: Any) -> Any:
-    return a @ b if isinstance(a, Matrix) or isinstance(b, Matrix) else dot(a, b)
+    return a @ b if isinstance(a, Matrix) or isinstance(b, Matrix) else dot_of_rows(a, b)
+
+
+def _norm(x: Any) -> float:
+    return math.hypot(x) if isinstance(x, int | float) else math.hypot(*x)
+
+
+_NOT_ELEMENTWISE: dict[int, Callable[..., Any]] = {
+    id(np.dot): _dot,
+    id(np.cross): cross,
+    id(np.linalg.norm): _norm,
+    id(np.divmod): divmod,
+}
 
 
 def _call_numpy(function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:

@@ -55,7 +55,7 @@ def _wrapping(name: str) -> Callable[..., Any]:
 
 
 _BINARY = ("add", "sub", "mul", "floordiv", "mod", "and", "or", "xor", "rshift")
-_UNARY = ("neg", "pos", "abs", "invert", "round", "floor", "ceil", "trunc")
+_UNARY = ("neg", "pos", "abs", "invert")
 for _name in (*_BINARY, *[f"r{name}" for name in _BINARY], *_UNARY):
     setattr(UInt32, f"__{_name}__", _wrapping(f"__{_name}__"))
 

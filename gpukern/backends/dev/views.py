@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpukern_transpiler.interface import Bounds
-from gpukern_transpiler.language import Vector
+from gpukern_transpiler.language import Matrix, Vector
 
 from .numbers import UInt32
 
@@ -25,6 +25,10 @@ class Access(NamedTuple):
 def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0) -> ArrayView:
     kind = VectorView if data.ndim == 1 and 2 <= len(data) <= 4 else ArrayView
     return kind(data, access, axis)
+
+
+def dot_of_rows(a: Any, b: Any) -> Any:
+    return sum(x * y for x, y in zip(a, b, strict=True))
 
 
 class ArrayView:
@@ -78,6 +82,11 @@ class ArrayView:
         if bounds == "raise" or size == 0:
             raise IndexError(f"index {index} is outside axis {self._axis + axis} of {name}, of length {size}")
         return index % size if bounds == "wrap" else min(max(index, 0), size - 1)
+
+    def __matmul__(self, other: Any) -> Any:
+        return NotImplemented if isinstance(other, Matrix) else dot_of_rows(self, other)
+
+    __rmatmul__ = __matmul__
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         """For NumPy at a debugger's prompt."""

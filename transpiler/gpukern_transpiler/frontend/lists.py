@@ -14,7 +14,18 @@ from ..types import I32
 from .cells import Cell, Scope, other_names
 from .context import MAX_ITEMS, Context
 from .merging import as_list, flatten, item_kind, rebuild, stored_item, stored_offset, widen
-from .values import DONT_CARE, Items, ListIdentity, Record, StoredList, Unusable, Value, describe, weight_of
+from .values import (
+    DONT_CARE,
+    Items,
+    ListIdentity,
+    Literal,
+    Record,
+    StoredList,
+    Unusable,
+    Value,
+    describe,
+    weight_of,
+)
 
 FIXED_SIZE = "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
 _COPY = "copy it with `list(...)`, or use its first name"
@@ -74,6 +85,8 @@ def contents(ctx: Context, sequence: Items | StoredList) -> Sequence[Value]:
 
 def pick(ctx: Context, items: Sequence[Value], index: ir.Value) -> Value:
     """One of some values, by an index that is in range."""
+    if not items:  # no index is in range, so no element gets here
+        return Literal(0)
     if type(index) is ir.Const:
         return items[index.value if 0 <= index.value < len(items) else 0]
     kind: Value = DONT_CARE

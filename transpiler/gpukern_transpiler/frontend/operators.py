@@ -7,7 +7,7 @@ from functools import reduce
 
 from .. import ir
 from ..types import BOOL
-from . import arithmetic, lists
+from . import arithmetic, lists, rows
 from .context import Context
 from .numbers import fixed_int, integer, nonzero, type_of
 from .values import (
@@ -50,7 +50,8 @@ def truth(ctx: Context, value: Value) -> ir.Value:
 
 def binary(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
     if symbol == "@":
-        return matmul(ctx, a, b)
+        of_rows = (isinstance(a, Array) or isinstance(b, Array)) and rows.are_rows(a, b)
+        return rows.dot(ctx, a, b, "`@`") if of_rows else matmul(ctx, a, b)
     if isinstance(a, Number) and isinstance(b, Number):
         return arithmetic.binary(ctx, symbol, a, b)
     if isinstance(b, Items | StoredList) and symbol == "*" and isinstance(a, Number):

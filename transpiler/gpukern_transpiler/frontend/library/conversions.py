@@ -48,11 +48,11 @@ def _whole(ctx: Context, x: Number, python: Callable[[Any], int], rounding: str 
     """A number rounded to a Python int."""
     if isinstance(x, Literal) and (isinstance(x.value, int) or math.isfinite(x.value)):
         return Literal(python(x.value))
-    if type_of(x) is I32 or (type_of(x) is U32 and python is not int):
+    if type_of(x) is I32:
         return x
     if rounding and type_of(x) is F32:
         x = Scalar(ctx.build.op(rounding, as_float(ctx, x)))
-    return Scalar(to_int(ctx, x), weak=type_of(x) is not U32 and is_weak(x))
+    return Scalar(to_int(ctx, x), weak=python is not int if type_of(x) is U32 else is_weak(x))
 
 
 @implements(int)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import ir, language
 from ...types import I32
-from .. import lists, operators, vectors
+from .. import lists, operators, rows, vectors
 from ..arithmetic import binary, compare, extreme, select
 from ..context import Context
 from ..indexing import array_item
@@ -31,18 +31,18 @@ def _register_constructors(width: int) -> None:
         return float_vector(ctx, numbers * (width // len(numbers)))
 
     @implements(language.NAMES[f"mat{width}"])
-    def mat(ctx: Context, *rows: Value) -> Value:
-        given = list(rows)
-        if len(rows) == 1 and isinstance(whole := rows[0], Array) and whole.rank == 2:
+    def mat(ctx: Context, *args: Value) -> Value:
+        given = list(args)
+        if len(args) == 1 and isinstance(whole := args[0], Array) and whole.rank == 2:
             holds = ctx.build.op("eq", ir.length(whole.slot, whole.type.rank - 2), ir.const(I32, width))
             ctx.check(holds, ir.FaultKind.VALUE, f"`{whole.name}` does not have {width} rows")
             given = [array_item(ctx, whole, ir.const(I32, k)) for k in range(width)]
-        elif len(rows) == 1 and not isinstance(rows[0], Number):
-            given = list(collect(ctx, rows[0]))
+        elif len(args) == 1 and not isinstance(args[0], Number):
+            given = list(collect(ctx, args[0]))
         parts = [components(ctx, [row], f"`mat{width}`") for row in given]
         if [len(part) for part in parts] not in ([width] * width, [1] * width**2):
             cause = f"`mat{width}` takes {width} rows of {width} numbers, or {width**2} numbers row by row"
-            raise ctx.error(cause, None, *rows)
+            raise ctx.error(cause, None, *args)
         numbers = [item for part in parts for item in part]
         return Matrix(tuple([float_vector(ctx, numbers[k : k + width]) for k in range(0, width**2, width)]))
 
@@ -80,6 +80,8 @@ def _dot(ctx: Context, a: Value, b: Value) -> Number:
 def _numpy_dot(ctx: Context, a: Value, b: Value) -> Value:
     if isinstance(a, Matrix) or isinstance(b, Matrix):
         return vectors.matmul(ctx, a, b)
+    if rows.are_rows(a, b):
+        return rows.dot(ctx, a, b, "`np.dot`")
     return vectors.dot(ctx, as_vector(ctx, a, "`np.dot`"), as_vector(ctx, b, "`np.dot`"), "`np.dot`")
 
 
@@ -95,17 +97,38 @@ def _cross(ctx: Context, a: Value, b: Value) -> Value:
     return vectors.vector(ctx, [binary(ctx, "-", *pair) for pair in pairs])
 
 
-@implements(language.length, np.linalg.norm)
+@implements(language.length)
 def _length(ctx: Context, v: Value) -> Number:
     floats = _floats(ctx, v, "`length`")
     return apply_record(ctx, math.sqrt, _dot(ctx, floats, floats))
 
 
-@implements(language.distance, math.dist)
+@implements(language.distance)
 def _distance(ctx: Context, a: Value, b: Value) -> Value:
     return _length(
         ctx, operators.binary(ctx, "-", _floats(ctx, a, "`distance`"), _floats(ctx, b, "`distance`"))
     )
+
+
+@implements(np.linalg.norm)
+def _norm(ctx: Context, x: Value) -> Value:
+    return _root_of_squares(ctx, "`norm`", x) if rows.are_rows(x) else _length(ctx, x)
+
+
+@implements(math.dist)
+def _dist(ctx: Context, p: Value, q: Value, /) -> Value:
+    return _root_of_squares(ctx, "`dist`", p, q) if rows.are_rows(p, q) else _distance(ctx, p, q)
+
+
+def _root_of_squares(ctx: Context, role: str, *ends: Value) -> Number:
+    """The length of one row, or of the difference of two."""
+
+    def square(*numbers: Number) -> Number:
+        floats = [as_float(ctx, n) for n in numbers]
+        side = ctx.build.op("sub", *floats) if len(floats) == 2 else floats[0]
+        return Scalar(ctx.build.op("mul", side, side))
+
+    return apply_record(ctx, math.sqrt, rows.sum_along(ctx, role, square, *ends))
 
 
 @implements(language.normalize)

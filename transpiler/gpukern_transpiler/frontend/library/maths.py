@@ -14,7 +14,18 @@ from ...intrinsics import INTRINSICS, Intrinsic
 from ...types import BOOL, F32, I32, U32
 from .. import arithmetic, operators
 from ..context import Context
-from ..numbers import as_float, common_type, convert, integer, nonzero, number, promote, to_int, type_of
+from ..numbers import (
+    as_float,
+    common_type,
+    convert,
+    integer,
+    is_weak,
+    nonzero,
+    number,
+    promote,
+    to_int,
+    type_of,
+)
 from ..operators import boolean
 from ..values import NONE, Items, Literal, Number, Scalar, Value
 from ..vectors import componentwise
@@ -209,8 +220,13 @@ def _folding(step: Callable[[Context, Number, Number], Number], start: int) -> C
     return lower
 
 
-_register(math.gcd, _folding(_gcd, 0))
-_register(math.lcm, _folding(_lcm, 1))
+def _python_int(ctx: Context, n: Number) -> Number:
+    """`math` gives Python's ints, so what follows must not wrap as a uint32 does."""
+    return Scalar(to_int(ctx, n), weak=True) if type_of(n) is U32 and not isinstance(n, Literal) else n
+
+
+_register(math.gcd, _folding(lambda ctx, a, b: _python_int(ctx, _gcd(ctx, a, b)), 0))
+_register(math.lcm, _folding(lambda ctx, a, b: _lcm(ctx, _python_int(ctx, a), _python_int(ctx, b)), 1))
 _register(np.gcd, _gcd, 2)
 _register(np.lcm, _lcm, 2)
 
@@ -219,7 +235,7 @@ _register(np.lcm, _lcm, 2)
 def _isqrt(ctx: Context, n: Number) -> Number:
     holds = arithmetic.compare(ctx, ">=", integer(ctx, n, "`isqrt`"), Literal(0))
     ctx.check(holds, ir.FaultKind.VALUE, "`isqrt` of a negative number")
-    return apply_record(ctx, math.isqrt, n)
+    return _python_int(ctx, apply_record(ctx, math.isqrt, n))
 
 
 def _extreme(function: Any, which: str) -> Callable[..., Number]:
@@ -260,7 +276,7 @@ def _sign(ctx: Context, x: Number) -> Number:
     rest = zero if type is not F32 else op("select", op("eq", value, zero), zero, value)  # NaN stays
     if type is not U32:
         rest = op("select", op("lt", value, zero), ir.const(type, -1), rest)
-    return Scalar(op("select", op("gt", value, zero), ir.const(type, 1), rest))
+    return Scalar(op("select", op("gt", value, zero), ir.const(type, 1), rest), type is U32 and is_weak(x))
 
 
 @implements(math.modf)
