@@ -54,6 +54,18 @@ MISTAKES = [
     ("r = [0, 0]\ng = «[r, [1, 1]]»\nr[0] = 1\nreturn g[0]", "inside another list", "`list(...)`"),
     ("g = [([0], 1), ([1], 2)]\n«g[n]»[0][0] = 5\nreturn g[0][0][0]", "one of several lists", "literal"),
     ("r = -1 if n else 0\nif n > 1:\n    r = np.uint32(n)\nreturn «r»", "a uint32 on another", "`int(...)`"),
+    ("x = [0]\nx[0] = n\nt = «(x, x)» if n else ([1], [2])\nreturn t[1][0]", "in two places", "`list(...)`"),
+    (
+        "def make():\n    x = [0]\n    return x, lambda: x[0]\n"
+        "y, get = make()\nif n:\n    y = [1]\n«y»[0] = 5\nreturn get()",
+        "one of several lists",
+        "`list(...)`",
+    ),
+    (
+        "def own(x=[0]):\n    return x\ny = «own() if n else [7]»\ny[0] = 5\nreturn own()[0]",
+        "one of several lists",
+        "`list(...)`",
+    ),
     ("x, y = [0], [1]\nz = «x if n else y»\nz[0] = 5\nreturn x[0]", "one of several lists", "`list(...)`"),
     (
         "xs = [1, 2]\nfor k, x in enumerate(xs):\n    «xs»[1] = 5\n    xs = [x, k]\nreturn x",

@@ -12,7 +12,7 @@ from .. import ir, language, source
 from ..errors import CompileError
 from ..interface import Path
 from . import captures, declarations, flow, lists, results, syntax
-from .cells import Cell, Scope
+from .cells import Cell, Scope, with_parts
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
 from .library import BUILT_INS
@@ -295,7 +295,8 @@ def run_function(
     def returned(value: Value) -> Value:
         if value is not NONE:
             value = declarations.conform(ctx, storable(ctx, value), returns, "the result", narrows=True)
-        return finish(lists.released(value, scope))
+        scope.escapes |= any(isinstance(part, Closure) for part in with_parts(value))
+        return finish(value if scope.escapes else lists.released(value, scope))
 
     frame.finish, ctx.node = returned, node
     with flow.region(ctx, "returned", [frame.result]):

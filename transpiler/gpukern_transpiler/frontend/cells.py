@@ -16,6 +16,7 @@ class Scope:
     depth: int
     cells: dict[str, Cell] = field(default_factory=dict)
     live: bool = True
+    escapes: bool = False  # a function that it returns may read its variables later
     returns_early: bool = False  # then its variables are not kept up to date past the `return`
 
     def find(self, name: str) -> Cell | None:
@@ -55,7 +56,9 @@ class Journal:
         cell.value = value
         variable = cell.saves or cell
         if variable.scope is not None and isinstance(value, Items | Record | StoredList):
-            _hold(variable, value)
+            for part in with_parts(value):
+                if isinstance(part, Items | StoredList) and part.identity is not None:
+                    part.identity.holders[variable] = None
 
     def open(self) -> None:
         self._layers.append({})
@@ -70,15 +73,20 @@ class Journal:
         return changes
 
 
-def _hold(variable: Cell, value: Value) -> None:
-    if isinstance(value, Items | StoredList) and value.identity is not None:
-        value.identity.holders[variable] = None
-    if isinstance(value, Items | Record):
-        for item in value.items if isinstance(value, Items) else value.entries.values():
-            _hold(variable, item)
+def with_parts(value: Value) -> list[Value]:
+    """A value, and all that it holds through tuples, lists and dicts."""
+    found = [value]
+    for part in found:
+        if isinstance(part, Items | Record):
+            found += part.items if isinstance(part, Items) else part.entries.values()
+    return found
 
 
 def other_names(value: Items | StoredList, variable: Cell | None) -> list[Cell]:
     """The variables besides `variable` through which a list may still be reached."""
     holders = value.identity.holders if value.identity else ()
-    return [cell for cell in holders if cell is not variable and cell.scope and cell.scope.live]
+    return [
+        cell
+        for cell in holders
+        if cell is not variable and cell.scope and (cell.scope.live or cell.scope.escapes)
+    ]

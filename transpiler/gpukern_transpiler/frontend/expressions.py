@@ -257,6 +257,8 @@ def closure(ctx: Context, node: ast.FunctionDef | ast.Lambda) -> Value:
         *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
     ]
     defaults = {name.arg: storable(ctx, evaluate(ctx, value)) for name, value in pairs if value is not None}
+    for name, default in defaults.items():  # the function is one more name for a list among them
+        ctx.journal.set(Cell(name, ctx.journal.depth, scope=ctx.scope), default)
     portable = all(isinstance(value, Literal | Input | Text | Marker | Host) for value in defaults.values())
     return Closure(
         node, ctx.frame.source, ctx.scope, defaults, ctx.scope.depth if portable else ctx.journal.depth

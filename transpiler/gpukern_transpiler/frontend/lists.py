@@ -6,12 +6,13 @@ makes it a table from the start.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from .. import ir
 from ..types import I32
-from .cells import Cell, Scope, other_names
+from .cells import Cell, Scope, other_names, with_parts
 from .context import MAX_ITEMS, Context
 from .merging import as_list, flatten, item_kind, rebuild, stored_item, stored_offset, widen
 from .values import (
@@ -41,13 +42,23 @@ def make_tuple(ctx: Context, items: Sequence[Value]) -> Items:
     result = Items(tuple(items))
     check_size(ctx, max(len(items), (result.weight - 1) // 2))
     ctx.spend(len(items) // 4)
+    _refuse_repeats(ctx, result)
     return result
 
 
 def make_record(ctx: Context, entries: dict[str, Value]) -> Record:
     result = Record(entries)
     check_size(ctx, result.weight // 2)
+    _refuse_repeats(ctx, result)
     return result
+
+
+def _refuse_repeats(ctx: Context, holder: Value) -> None:
+    """Where paths meet, each place would get its own copy of a written list."""
+    stored = [part for part in with_parts(holder) if isinstance(part, StoredList)] if ctx.hints.lists else []
+    places = Counter(id(part.tables) for part in stored)
+    if any(not part.is_row and places[id(part.tables)] > 1 for part in stored):
+        raise ctx.error("this holds a list that is written in two places", _COPY)
 
 
 def make_list(ctx: Context, items: Sequence[Value]) -> Value:

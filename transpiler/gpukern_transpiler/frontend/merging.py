@@ -170,6 +170,8 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
 def _widen_numbers(a: Number, b: Number) -> Value:
     if a is b or (isinstance(a, Input) and isinstance(b, Input) and a.path == b.path):
         return a
+    if isinstance(a, Scalar) and isinstance(b, Scalar) and a.value.type is b.value.type and a.weak == b.weak:
+        return a  # by far the commonest case
     literals = [x.value for x in (a, b) if isinstance(x, Literal)]
     if len(literals) == 2 and literals[0] == literals[1] and repr(literals[0]) == repr(literals[1]):
         return a
@@ -179,7 +181,7 @@ def _widen_numbers(a: Number, b: Number) -> Value:
     type, weak = common
     if weak and type is I32 and any(isinstance(x, Input) and x.value > INT_MAX for x in (a, b)):
         type = U32  # as for a literal; a later value that does not fit is refused when it is bound
-    if type is I32 and any(literal < 0 for literal in literals):
+    if type is I32 and literals and min(literals) < 0:
         weak = False  # or a later path could make it a uint32
     if not all(literal_fits(literal, type) for literal in literals):
         return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
