@@ -541,3 +541,25 @@ def test_a_long_list_is_made_afresh_in_every_pass(compiled_gpu):
     assert "int[](" not in kernel.glsl(3), "writing out every item is slow to compile"
     with contextlib.suppress(LoopLimitError):  # filling the list spends an old llvmpipe's budget of loops
         assert kernel(700).tolist() == [tally(700)] * 2
+
+
+def test_a_counter_does_not_come_back_to_where_it_started(gpu):
+    def passes(n):
+        count = 0
+        for _ in range(n):
+            count += 1
+            if count == 0:
+                break
+        for k in range(1, n):
+            if k < 1:
+                break
+            count += 100
+        level = -3.0
+        for _ in range(n):
+            level += 0.25
+            if level == -3:
+                break
+            count += 1000
+        return count
+
+    assert gpu.kernel(passes, shape=2)(6).tolist() == [passes(6)] * 2

@@ -214,15 +214,17 @@ class BodyWriter:
         self.line("}")
 
     def _loop(self, loop: ir.Loop) -> None:
+        # Mesa 22 takes `c += 1; if (c < 1) break;` to end after one pass, if it sees that `c` starts at 0.
+        stop = loop.body.yields[-1]
+        hide = stop is not ir.FALSE
         for variable, result, value in zip(loop.carried, loop.results, loop.initial, strict=True):
             self._declare(variable, value)
             self._names[result] = self._names[variable]
-        index, head, stop = (
-            self.name(loop.index, loop.index.name or "pass"),
-            len(self.lines),
-            loop.body.yields[-1],
-        )
-        self.line(f"for (int {index} = 0; {index} < {self.atom(loop.count)}")
+            if hide and variable.type is not BOOL and type(value) is not ir.Undefined:
+                hidden = from_word(variable.type, f"{self.word(variable)} ^ gk_zero")
+                self.line(f"{self._names[variable]} = {hidden};")
+        index, head = self.name(loop.index, loop.index.name or "pass"), len(self.lines)
+        self.line(f"for (int {index} = {'int(gk_zero)' if hide else 0}; {index} < {self.atom(loop.count)}")
         self._depth += 1
         self.block(loop.body)
         if stop in loop.carried:
