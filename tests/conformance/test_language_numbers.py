@@ -323,10 +323,13 @@ def test_a_large_int_is_not_taken_to_be_below_a_large_literal(compiled_gpu):
 
 def test_math_turns_a_uint32_into_an_int_that_does_not_wrap(gpu):
     def below(u):
-        return math.isqrt(u) - 99, math.gcd(u, 255) - 99, math.floor(u % 7) - 99, math.lcm(u % 7, 4) - 99
+        return math.floor(u % 7) - 99, math.lcm(u % 7, 4) - 99
 
     u = [3, 2**31 + 5, 2**32 - 1]
     assert each(gpu, below, np.uint32(u)).tolist() == [list(below(n)) for n in u]
+    for function in (lambda u: math.gcd(u, 255) - 99, lambda u: math.isqrt(u) - 99):
+        with pytest.raises(CompileError, match="does not fit in int32"):
+            each(gpu, function, np.uint32(u))
 
 
 def test_fmod_of_integers_is_exact(gpu):

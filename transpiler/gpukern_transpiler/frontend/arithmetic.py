@@ -112,7 +112,8 @@ def _refuse_silent_wrap(ctx: Context, symbol: str, type: Type, weak: bool) -> No
     """A literal past int32 is held as a uint32, but only one that the user asked for may wrap."""
     if type is U32 and weak:
         cause = f"`{symbol}` is applied to an int that does not fit in int32"
-        ctx.deferred.append(ctx.error(cause, "write `np.uint32(...)` around it to compute modulo 2**32"))
+        hint = "write `np.uint32(...)` around it to compute modulo 2**32, or `int(...)` if it is sure to fit"
+        ctx.deferred.append(ctx.error(cause, hint))
 
 
 def _checked(ctx: Context, symbol: str, name: str, x: ir.Value, y: ir.Value, weak: bool = False) -> ir.Value:

@@ -220,13 +220,17 @@ def _folding(step: Callable[[Context, Number, Number], Number], start: int) -> C
     return lower
 
 
-def _python_int(ctx: Context, n: Number) -> Number:
-    """`math` gives Python's ints, so what follows must not wrap as a uint32 does."""
-    return Scalar(to_int(ctx, n), weak=True) if type_of(n) is U32 and not isinstance(n, Literal) else n
+def _python_int(n: Number) -> Number:
+    """`math` gives Python's ints, which must not wrap. One from a uint32 is held as a large literal is."""
+    return Scalar(n.value, weak=True) if isinstance(n, Scalar) and type_of(n) is U32 else n
 
 
-_register(math.gcd, _folding(lambda ctx, a, b: _python_int(ctx, _gcd(ctx, a, b)), 0))
-_register(math.lcm, _folding(lambda ctx, a, b: _lcm(ctx, _python_int(ctx, a), _python_int(ctx, b)), 1))
+def _python_lcm(ctx: Context, *operands: Number) -> Number:
+    return _lcm(ctx, *[Scalar(to_int(ctx, n), weak=True) if type_of(n) is U32 else n for n in operands])
+
+
+_register(math.gcd, _folding(lambda ctx, a, b: _python_int(_gcd(ctx, a, b)), 0))
+_register(math.lcm, _folding(_python_lcm, 1))
 _register(np.gcd, _gcd, 2)
 _register(np.lcm, _lcm, 2)
 
@@ -235,7 +239,7 @@ _register(np.lcm, _lcm, 2)
 def _isqrt(ctx: Context, n: Number) -> Number:
     holds = arithmetic.compare(ctx, ">=", integer(ctx, n, "`isqrt`"), Literal(0))
     ctx.check(holds, ir.FaultKind.VALUE, "`isqrt` of a negative number")
-    return _python_int(ctx, apply_record(ctx, math.isqrt, n))
+    return _python_int(apply_record(ctx, math.isqrt, n))
 
 
 def _extreme(function: Any, which: str) -> Callable[..., Number]:
