@@ -1,7 +1,9 @@
 """Calling a kernel, its settings, and what it says of itself."""
 
 import asyncio
+import gc
 import inspect
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -227,3 +229,20 @@ def test_profile_counts_what_each_kernel_did(new_gpu):
         ["kernel", "calls"],
         ["scale", "1"],
     ]
+
+
+def test_compiling_keeps_no_captured_texture_alive(new_gpu):
+    gpu = new_gpu()
+
+    def once(direct, holder):
+        def helper(index):
+            return direct[index] + holder.texture[index]
+
+        return gpu.kernel(lambda: sum(helper(thread.x) for _ in range(2)), shape=5)()
+
+    gc.disable()
+    try:
+        assert_array_equal(once(gpu.upload(FIVE), SimpleNamespace(texture=gpu.upload(FIVE))), 4 * FIVE)
+        assert gpu.memory().textures == 0
+    finally:
+        gc.enable()

@@ -54,7 +54,12 @@ class GLBackend(Backend):
         if stage == "auto" and version >= 430 and not context.software:
             stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
         compute = stage == "compute"
-        self.dialect = Dialect(version, exact_maths="llvmpipe" in context.renderer, compute=compute)
+        self.dialect = Dialect(
+            version,
+            exact_maths="llvmpipe" in context.renderer,
+            indexed_stores="softpipe" not in context.renderer,
+            compute=compute,
+        )
         session.start(self.dialect, self._loops_cut)
         self.longest_side: int = min(gl.info["GL_MAX_TEXTURE_SIZE"], *gl.info["GL_MAX_VIEWPORT_DIMS"])
         self.most_arrays = gl.info["GL_MAX_TEXTURE_IMAGE_UNITS"]
@@ -89,6 +94,8 @@ class GLBackend(Backend):
             quirks.append(f"loops stop after {self.loop_budget:,} passes in all; that raises LoopLimitError")
         if not self.dialect.precise:
             quirks.append("no `precise`: float results go through a barrier that keeps their order")
+        if not self.dialect.indexed_stores:
+            quirks.append("writes at a variable index go astray: a local list is written item by item")
         if not self.dialect.storage_buffers:
             quirks.append("no storage buffers: a call that can fault waits for its draw")
         limits = {

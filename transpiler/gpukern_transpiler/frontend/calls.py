@@ -12,7 +12,7 @@ from .. import ir, language, source
 from ..errors import CompileError
 from ..interface import Path
 from . import captures, declarations, flow, lists, results, syntax
-from .cells import Cell, Scope, with_parts
+from .cells import Cell, with_parts
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
 from .library import BUILT_INS
@@ -191,9 +191,9 @@ def _call_helper(
     result = ctx.journal.cell("result" if name == "<lambda>" else name)
     ctx.frame = Frame(identity, code, name, ctx.span(), ctx.frame, result)
     if isinstance(function, Host):
-        ctx.scope = Scope(function, None, ctx.journal.depth)
+        ctx.scope = ctx.new_scope(function, None, ctx.journal.depth)
     else:
-        ctx.scope = Scope(function.scope.host, function.scope, ctx.journal.depth)
+        ctx.scope = ctx.new_scope(function.scope.host, function.scope, ctx.journal.depth)
     value = run_function(ctx, node, bound, lambda value: value)
     ctx.frame, ctx.scope, ctx.node, ctx.site, ctx.build.span = outer
     return value

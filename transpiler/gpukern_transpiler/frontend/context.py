@@ -13,7 +13,7 @@ from ..errors import ArgumentError, CompileError, Span
 from ..interface import DirectIndex, Guard, Path, Request
 from ..types import U32, Type
 from .cells import Cell, Journal, Scope
-from .values import NONE, Array, Scalar, Value, is_argument
+from .values import NONE, Array, Host, Scalar, Value, is_argument
 
 if TYPE_CHECKING:
     from ..source import FunctionSource
@@ -98,6 +98,7 @@ class Context:
         run_body: Callable[[Context, ast.FunctionDef | ast.Lambda], None],
         apply: Callable[[Context, Value, Sequence[Value], dict[str, Value]], Value],
     ) -> None:
+        self._scopes: list[Scope] = []
         self.request = request
         self.options = request.options
         self.hints = hints
@@ -124,6 +125,17 @@ class Context:
         self.color = self.journal.cell("color")
         self.mapped = {name: self.journal.cell(f"last_{name}") for name in self.options.mapped}
         self.hidden = [self.draws, self.color, *self.mapped.values()]
+
+    def new_scope(self, host: Host, parent: Scope | None, depth: int) -> Scope:
+        self._scopes.append(Scope(host, parent, depth))
+        return self._scopes[-1]
+
+    def close(self) -> None:
+        """Break the cycles that would keep the user's captured textures alive until a garbage collection."""
+        for scope in self._scopes:
+            scope.cells.clear()
+            del scope.host
+        vars(self).clear()
 
     def span(self, node: ast.AST | None = None) -> Span:
         frame = self.frame

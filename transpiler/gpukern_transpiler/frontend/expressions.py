@@ -11,7 +11,7 @@ from .. import ir
 from ..types import BOOL, I32
 from . import calls, coordinates, flow, indexing, lists, operators, syntax, variables
 from .attributes import attribute
-from .cells import Cell, Scope
+from .cells import Cell
 from .context import Context
 from .iteration import collect, each, storable
 from .numbers import known, type_of
@@ -270,7 +270,7 @@ def _generator(ctx: Context, node: ast.GeneratorExp | ast.ListComp) -> Generator
 
     def run(visit: Visit, written: Sequence[Cell], fixed: bool) -> None:
         outer = ctx.scope, ctx.node
-        scope = Scope(parent.host, parent, ctx.journal.depth)
+        scope = ctx.new_scope(parent.host, parent, ctx.journal.depth)
         for name in syntax.assigned_names(*[clause.target for clause in node.generators]):
             scope.cells[name] = Cell(name, scope.depth, scope=scope)
 

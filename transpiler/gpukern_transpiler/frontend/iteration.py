@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from .. import ir
 from ..types import I32, INT_MIN
 from . import flow, lists
-from .cells import Cell, Scope
+from .cells import Cell
 from .context import Context
 from .indexing import array_item, axis_length
 from .merging import stored_item
@@ -116,7 +116,7 @@ def each(
         return
     sequence = indexed(ctx, iterable)
     # The loop is one more name for a list that it reads, so that no copy silently takes the list's place.
-    reader = Scope(ctx.scope.host, None, ctx.journal.depth)
+    reader = ctx.new_scope(ctx.scope.host, None, ctx.journal.depth)
     for stored in sequence.lists:
         stored.identity.holders[Cell("", reader.depth, scope=reader)] = None
     _go_through(ctx, sequence, visit, written, fixed, targets)

@@ -8,7 +8,6 @@ from .. import ir, source
 from ..errors import CompileError
 from ..interface import Lowered, Path, Request
 from . import calls, captures, coordinates, results, statements, syntax
-from .cells import Scope
 from .context import MAX_SIZE, Context, Frame, Hints, Restart
 from .values import Host
 
@@ -31,10 +30,12 @@ def lower(request: Request) -> Lowered:
         except RecursionError:
             cause = "the kernel's code or data is nested too deeply"
             raise CompileError(ctx.build.span, cause, "flatten it") from None
-        work += ctx.work + ctx.build.size
+        finally:
+            work, span = work + ctx.work + ctx.build.size, ctx.build.span
+            ctx.close()
         if work > _MOST_WORK:
             hint = "start each list with items of its final type, such as `[0.0] * n`, or split the kernel"
-            raise CompileError(ctx.span(), "the kernel is too large to work out the types of its lists", hint)
+            raise CompileError(span, "the kernel is too large to work out the types of its lists", hint)
 
 
 def _attempt(ctx: Context) -> Lowered:
@@ -44,7 +45,7 @@ def _attempt(ctx: Context) -> Lowered:
     host = Host(function, Path(None, "function"), code.name)
     bindings.guard(host.path, "code", function.__code__)
     ctx.frame = Frame(function, code, code.name, None, None, ctx.journal.cell("result"))
-    ctx.scope = Scope(host, None, 0)
+    ctx.scope = ctx.new_scope(host, None, 0)
 
     if starred := code.node.args.vararg or code.node.args.kwarg:
         ctx.node = starred

@@ -55,8 +55,9 @@ def _declared(type: Type) -> str:
 
 
 class BodyWriter:
-    def __init__(self, program: ir.Program) -> None:
+    def __init__(self, program: ir.Program, indexed_stores: bool) -> None:
         self.program = program
+        self._indexed_stores = indexed_stores
         self.lines: list[str] = []
         self.uniforms: dict[ir.Uniform, str] = {}
         self.arrays: dict[int, str] = {}
@@ -120,8 +121,8 @@ class BodyWriter:
                     self._table(statement)
                 case ir.Read(type, table, index):
                     self.line(f"{type.glsl} {self.name(statement)} = {self._item(table, index)};")
-                case ir.Store(table, index, value):
-                    self.line(f"{self._item(table, index)} = {self.atom(value)};")
+                case ir.Store():
+                    self._store(statement)
                 case ir.Call():
                     self._call(statement)
                 case ir.Load():
@@ -175,6 +176,14 @@ class BodyWriter:
         for number, atom in enumerate(atoms):
             if atom != usual:
                 self.line(f"{name}[{number}] = {atom};")
+
+    def _store(self, store: ir.Store) -> None:
+        table, value = store.table, self.atom(store.value)
+        if self._indexed_stores or isinstance(store.index, ir.Const):
+            self.line(f"{self._item(table, store.index)} = {value};")
+            return
+        for number in range(len(table.items)):
+            self.line(f"if ({self.atom(store.index)} == {number}) {self._names[table]}[{number}] = {value};")
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
         last = len(table.items) - 1  # an idle lane's index may be anything, and GPUs do not forgive that

@@ -10,6 +10,8 @@ class Dialect:
     version: int = 330  # 330, 400 (`precise`, `fma`, doubles, `umulExtended`) or 430 (storage buffers)
     exact_maths: bool = False  # `/` and `sqrt` round correctly; `sin`, `cos` and `exp` are accurate
     loop_budget: int | None = None  # passes of all loops together, after which the driver silently stops
+    # Whether `list[i] = x` works. softpipe writes four fragments' values at the first one's index.
+    indexed_stores: bool = True
     compute: bool = False  # a compute shader, not a fragment shader
 
     @property

@@ -35,7 +35,7 @@ class Shader:
 
 
 def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
-    body = BodyWriter(program)
+    body = BodyWriter(program, dialect.indexed_stores)
     body.block(program.body)
     words = [body.word(value) for value in program.body.yields]
     texels = [f"uvec4({', '.join(words[start : start + 4])})" for start in range(0, len(words), 4)]

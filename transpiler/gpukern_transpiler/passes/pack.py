@@ -57,16 +57,17 @@ def pack(
         declined.append(Declined(None, reason))
         lane = ir.Variable(I32, "lane")
         carried = [ir.Variable(result.type, "word") for result in program.outputs for _ in range(4)]
-        first, last = build.op("quad", texel), build.op("sub", ir.extent(0), ir.ONE)
+        first = build.op("quad", texel)
+        real_lanes = build.op("min", build.op("sub", ir.extent(0), first), ir.const(I32, 4))
         build.begin()
-        results = run([build.op("min", build.op("add", first, lane), last)], others, [ir.TRUE])
+        results = run([build.op("add", first, lane)], others, [ir.TRUE])
         for number, variable in enumerate(carried):
             here = build.op("eq", lane, ir.const(I32, number % 4))
             words.append(build.op("select", here, results[number // 4][0], variable))
         body = build.end([*words, ir.FALSE])
         build.span = None
         initial = [ir.undefined(variable.type) for variable in carried]
-        words = list(build.loop(ir.const(I32, 4), lane, carried, initial, body))
+        words = list(build.loop(real_lanes, lane, carried, initial, body))
     else:
         xs = [build.op("add", build.op("quad", texel), ir.const(I32, lane)) for lane in range(4)]
         real = [ir.TRUE, *(build.op("lt", x, ir.extent(0)) for x in xs[1:])]  # the others are padding
