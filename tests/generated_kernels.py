@@ -234,6 +234,7 @@ class Case:
             .replace("»", ")")
             .replace("⟧", ")")
         )
+        text = re.sub(r"\d+\.\d+", r"np.float32(\g<0>)", text)  # or NumPy 1 would compute in float64
         thread = SimpleNamespace()
         names = {"np": np, "thread": thread, "fits": fits, "read": read}
         exec(text, names)

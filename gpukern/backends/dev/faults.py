@@ -35,6 +35,7 @@ _FAULTS: tuple[tuple[type[Exception], str, FaultKind, bool], ...] = (
     (ZeroDivisionError, "division by zero", FaultKind.ZERO_DIVISION, False),  # all that 3.14 says
     (OverflowError, "cannot convert float|.* does not fit", FaultKind.OVERFLOW, True),
     (ValueError, "cannot convert float", FaultKind.OVERFLOW, True),
+    (ValueError, "the rows differ", FaultKind.VALUE, True),
     (ValueError, "(?!math )", FaultKind.VALUE, False),
     (NameError, "", FaultKind.VALUE, False),
 )

@@ -28,6 +28,8 @@ def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0) -> ArrayView
 
 
 def dot_of_rows(a: Any, b: Any) -> Any:
+    if len(a) != len(b):
+        raise ValueError(f"the rows differ in length: {len(a)} and {len(b)}")
     return sum(x * y for x, y in zip(a, b, strict=True))
 
 

@@ -110,7 +110,7 @@ class Session:
         code = self.context.get_error()  # moderngl does not raise when the driver refuses
         if not code and target:
             try:
-                buffer.framebuffer = self._new_framebuffer([buffer])
+                self._add_framebuffer([buffer])
             except moderngl.Error:
                 code = self.context.get_error() or _OUT_OF_MEMORY
         if code == _CONTEXT_LOST:
@@ -140,15 +140,22 @@ class Session:
             raise
         return buffer
 
-    def _new_framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
+    def _add_framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
+        """It is handed to its owner here, since Ctrl-C on the way back to the caller would lose it."""
         self.check()
         framebuffer = self.gl.framebuffer([target.texture for target in targets])
         try:
             self.context.get_error()  # moderngl rebinds the last one used, which a host may have released
             if is_small(size := framebuffer.size):
                 framebuffer.viewport = (0, 0, 2 * size[0], 2 * size[1])
+            if len(targets) == 1:
+                targets[0].framebuffer = framebuffer
+            else:
+                self._target_sets[tuple(targets)] = framebuffer
             return framebuffer
         except BaseException:
+            if targets[0].framebuffer is framebuffer:
+                targets[0].framebuffer = None
             framebuffer.release()  # or it would keep the textures' memory for good
             raise
 
@@ -194,8 +201,7 @@ class Session:
 
     def framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
         if len(targets) == 1:
-            targets[0].framebuffer = targets[0].framebuffer or self._new_framebuffer(targets)
-            return targets[0].framebuffer
+            return targets[0].framebuffer or self._add_framebuffer(targets)
         key = tuple(targets)
         known = self._target_sets.get(key)
         if known is None or isinstance(known.mglo, moderngl.InvalidObject):
@@ -203,7 +209,7 @@ class Session:
                 self.use_scratch()
                 self._forget_target_sets(list(self._target_sets))
             try:
-                self._target_sets[key] = self._new_framebuffer(targets)
+                self._add_framebuffer(targets)
             except moderngl.Error as error:
                 raise lost(f"the driver refused a framebuffer ({error})") from None
         return self._target_sets[key]
