@@ -12,6 +12,7 @@ from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.types import (
     BOOL,
     F32,
+    FLOAT_LIMIT,
     I32,
     INT_MAX,
     INT_MIN,
@@ -27,7 +28,6 @@ from .form import TEXTURE_DTYPES, Array, Form, form_of
 from .pictures.decode import colours_of, is_picture
 from .texture import Texture
 
-FLOAT_LIMIT = 2.0**128 - 2.0**103  # from here up, a finite number rounds to infinity
 _KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
 
 

@@ -11,10 +11,10 @@ from types import FunctionType
 from typing import Any, TypeAlias
 
 from gpukern_transpiler.interface import Lowered, Path
-from gpukern_transpiler.types import F32, I32, INT_MAX, INT_MIN
+from gpukern_transpiler.types import F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN
 
 from ..backends.base import Scalars
-from ..operands import FLOAT_LIMIT, Operand, as_number, as_operand
+from ..operands import Operand, as_number, as_operand
 from ..texture import Texture
 
 # The scalars, the arrays, and a key of all that a plan depends on: the arrays' forms, then the integers.

@@ -159,7 +159,7 @@ def to_arrays(engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[O
 def to_texture(
     engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[Operand], trail: Trail, site: Site
 ) -> Texture | None:
-    """`to_textures` for the step of a simulation, in half the time: drawn textures in, one new one out.
+    """A quicker `to_textures` for the step of a simulation: drawn textures in, one new one out.
 
     The plan is `simple`. For anything else that `to_textures` would have to think about, it does nothing
     and gives None. It tells of a clone event by `trail.cloned`.

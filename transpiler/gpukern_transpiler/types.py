@@ -26,6 +26,7 @@ U32 = Type("uint32", "uint", np.dtype(np.uint32))
 BOOL = Type("bool", "bool", np.dtype(np.bool_))
 
 INT_MIN, INT_MAX, UINT_MAX = -(2**31), 2**31 - 1, 2**32 - 1
+FLOAT_LIMIT = 2.0**128 - 2.0**103  # the least magnitude that rounds to infinity
 MAX_RANK = 6
 
 

@@ -10,12 +10,11 @@ import numpy as np
 
 from .. import ir
 from ..interface import Guard
-from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type
+from ..types import BOOL, F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type
 from .context import Context
 from .values import Array, Input, Known, Literal, Number, Scalar, Value, Vector, describe
 
 _NO_GUARDS: frozenset[Guard] = frozenset()
-_FLOAT_LIMIT = 2.0**128 - 2.0**103  # the least magnitude that rounds to infinity
 MIXED_SIGNS = "convert one of them, with `np.uint32(...)` or `int(...)`"
 
 
@@ -78,7 +77,7 @@ def promote(ctx: Context, *values: Number) -> tuple[Type, bool]:
 
 def literal_fits(value: Any, type: Type) -> bool:
     if type is F32:
-        return bool(abs(value) < _FLOAT_LIMIT or abs(value) == math.inf or value != value)
+        return bool(abs(value) < FLOAT_LIMIT or abs(value) == math.inf or value != value)
     return bool(0 <= value <= UINT_MAX if type is U32 else INT_MIN <= value <= INT_MAX)
 
 
