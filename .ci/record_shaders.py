@@ -7,16 +7,19 @@ from pathlib import Path
 import moderngl
 
 from gpukern.backends.gl.shaders import Program
+from gpukern_transpiler.glsl.shader import Stage
 
 
 def pytest_configure() -> None:
     root, compile = Path(os.environ["RECORD_SHADERS"]), Program.__init__
 
-    def compile_and_record(program: Program, gl: moderngl.Context, text: str, compute: bool) -> None:
-        compile(program, gl, text, compute)  # first: some tests give it a native function with a mistake
-        folder = root / ("compute" if compute else text.split()[1])  # "#version 330"
+    def compile_and_record(
+        program: Program, gl: moderngl.Context, text: str, stage: Stage = "fragment"
+    ) -> None:
+        compile(program, gl, text, stage)  # first: some tests give it a native function with a mistake
+        folder = root / (text.split()[1] if stage == "fragment" else stage)  # "#version 330"
         folder.mkdir(parents=True, exist_ok=True)
         name = hashlib.sha256(text.encode()).hexdigest()[:16]
-        (folder / f"{name}.{'comp' if compute else 'frag'}").write_text(text, encoding="utf-8")
+        (folder / f"{name}.{stage[:4]}").write_text(text, encoding="utf-8")
 
     Program.__init__ = compile_and_record

@@ -54,6 +54,8 @@ def explain(plan: Plan, mode: str) -> str:
     if plan.routine is None or not plan.routine.shaders:
         return "\n".join(lines)
 
+    if plan.routine.inline:
+        lines.append("small, so run inline: the same code as a vertex shader, which wakes no driver thread")
     written = sum(type(statement) is ir.Check for statement in ir.walk(program.body))
     for shader, declined in plan.routine.shaders:
         if not any(note.span is None for note in declined):

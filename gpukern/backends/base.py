@@ -53,6 +53,7 @@ class Routine(ABC):
 
     can_fault: bool
     shaders: Sequence[tuple[Shader, Sequence[Declined]]] = ()
+    inline = False  # it is small enough to be drawn on the calling thread
 
     @abstractmethod
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:

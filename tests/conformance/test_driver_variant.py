@@ -60,6 +60,11 @@ def mesa(gpu):
     assert int(re.search(r"Mesa (\d+)", gpu.info.version)[1]) >= 25
 
 
+def fragment(gpu):
+    assert gpu.info.stage == "fragment"
+    assert "inline" not in gpu.kernel(lambda a: a[thread.x]).explain([1.0])
+
+
 def compute(gpu):
     assert gpu.info.stage == "compute"
     assert "local_size_x" in shader_of(gpu)
@@ -75,7 +80,7 @@ def nogl(gpu):
     assert not gpukern.is_gpu_supported()
 
 
-CHECKS = {check.__name__: check for check in (gl41, softpipe, mesa, compute, unoptimised, nogl)}
+CHECKS = {check.__name__: check for check in (gl41, softpipe, mesa, fragment, compute, unoptimised, nogl)}
 
 
 @pytest.mark.skipif("GPUKERN_TEST_VARIANT" not in os.environ, reason="no driver variant is named")

@@ -29,6 +29,7 @@ class Optimisations:
     lanes: bool = True  # compute a texel's four elements together
     windows: bool = True  # share texels between reads at an offset known only at run time
     fusion: bool = True  # merge elementwise kernels inside `combine`
+    inline: bool = True  # keep small draws on the calling thread, where the driver can
 
     @classmethod
     def from_environment(cls) -> Optimisations:

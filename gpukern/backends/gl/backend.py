@@ -11,6 +11,7 @@ from typing import Any
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import for_gl, only_outputs, output_groups
 from gpukern_transpiler.glsl.dialect import Dialect
+from gpukern_transpiler.glsl.shader import Stage
 from gpukern_transpiler.layout import Layout, lay_out
 
 from ...errors import BackendError
@@ -18,7 +19,7 @@ from ...form import Array, Form, Shape
 from ...pool import Footprint
 from ...verdicts import Verdict
 from ..base import Backend, Info, Routine, Scalars, Variant, too_large
-from . import buffers, probes
+from . import buffers, inline, probes
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
@@ -51,14 +52,17 @@ class GLBackend(Backend):
             )
         session.scratch = session.allocate((1, 1), target=True)
         session.use_scratch()
-        if stage == "auto" and version >= 430 and not context.software:
+        free = stage == "auto" and version >= 430
+        if free and not context.software:
             stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
         compute = stage == "compute"
+        self.stage: Stage = "compute" if compute else "fragment"
         self.dialect = Dialect(
             version,
             exact_maths="llvmpipe" in context.renderer,
             indexed_stores="softpipe" not in context.renderer,
             compute=compute,
+            inline=free and not compute and self.optimisations.inline and inline.pays(context),
         )
         session.start(self.dialect, self._loops_cut)
         self.longest_side: int = min(gl.info["GL_MAX_TEXTURE_SIZE"], *gl.info["GL_MAX_VIEWPORT_DIMS"])
@@ -98,6 +102,8 @@ class GLBackend(Backend):
             quirks.append("writes at a variable index go astray: a local list is written item by item")
         if not self.dialect.storage_buffers:
             quirks.append("no storage buffers: a call that can fault waits for its draw")
+        if self.dialect.inline:
+            quirks.append("waking its threads is slow: small draws run inline, as vertex shaders")
         limits = {
             "texture side": self.longest_side,
             "elements": min(4 * self.longest_side**2, 2**31 - 1),
@@ -105,9 +111,8 @@ class GLBackend(Backend):
             "outputs per kernel": self.most_outputs,
             "numbers per kernel": self.most_numbers,
         }
-        context, stage = self.context, "compute" if self.dialect.compute else "fragment"
-        version = context.gl.info["GL_VERSION"]
-        return Info(self.mode, context.renderer, version, context.software, stage, limits, tuple(quirks))
+        context, version = self.context, self.context.gl.info["GL_VERSION"]
+        return Info(self.mode, context.renderer, version, context.software, self.stage, limits, tuple(quirks))
 
     def footprint(self, form: Form) -> Footprint:
         layout = lay_out(form.shape, self.longest_side)
@@ -165,7 +170,7 @@ class GLBackend(Backend):
         for numbers in output_groups(variant.program):
             target = outputs[numbers[0]].layout
             source = self._pass(variant, numbers, target, layouts)
-            draws.append(Draw(variant.program.name, source, shape, target, forms, layouts))
+            draws.append(Draw(variant.program.name, source, self.stage, shape, target, forms, layouts))
         for draw in draws:
             self.session.inside(self.session.load, draw)
         return GLRoutine(self, draws)
@@ -201,6 +206,7 @@ class GLRoutine(Routine):
         self.most_queued = 0 if backend.context.shared else _MUCH_WORK
         self.draws = draws
         self.shaders = [(draw.shader, draw.declined) for draw in draws]
+        self.inline = any(draw.stage == "vertex" for draw in draws)
         self.can_fault = any(draw.shader.reports for draw in draws)
         texels = sum(d.size[0] * d.size[1] * (1 if d.shader.first_loop is None else 4096) for d in draws)
         self.work = _WORK_OF_A_DRAW + texels
@@ -218,4 +224,4 @@ class GLRoutine(Routine):
 
     def discard(self) -> None:
         for draw in self.draws:
-            self.session.inside(self.session.programs.discard, draw.shader.text)
+            self.session.inside(self.session.programs.discard, draw.text)

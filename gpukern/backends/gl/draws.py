@@ -5,17 +5,19 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.glsl.shader import Shader
+from gpukern_transpiler.glsl.shader import Shader, Stage
 from gpukern_transpiler.layout import Layout
 from gpukern_transpiler.passes.lanes import Declined
 from gpukern_transpiler.types import BOOL, F32, I32, U32
 
 from ...form import Form, Shape
 from ..base import Scalars
+from . import inline
 from .buffers import is_small
-from .shaders import Program
+from .shaders import Program, groups_over
 
 _CODES = {F32: "f", I32: "i", U32: "I", BOOL: "I"}
 
@@ -34,6 +36,7 @@ class Draw:
         self,
         name: str,
         source: Pass,
+        stage: Stage,
         shape: Shape,
         target: Layout,
         forms: Sequence[Form],
@@ -43,8 +46,13 @@ class Draw:
         self.shader = shader = source.shader
         self.outputs, self.declined = source.outputs, source.declined
         self.size = target.size
-        self.vertices = 3 if is_small(target.size) else 4
+        self.stage, self.text, self.vertices = stage, shader.text, 3 if is_small(target.size) else 4
+        if shader.vertex_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
+            self.stage, self.text = "vertex", shader.vertex_text
+            self.vertices = texels + -texels % 3  # whole triangles, which are dropped faster than points
         self.units = tuple((unit, array) for unit, (_, array) in enumerate(shader.samplers))
+        self.images = tuple(enumerate(source.outputs))
+        self.groups = groups_over(target.size)
         self.program: Program | None = None
 
         def fixed(source: ir.Source) -> int:

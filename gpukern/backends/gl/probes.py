@@ -10,7 +10,7 @@ from gpukern_transpiler.glsl.shader import GROUP_SIZE
 
 from .buffers import Buffer
 from .context import Context
-from .shaders import Program
+from .shaders import Program, groups_over
 
 _STEPS = 100_000
 _COUNT = """#version 330
@@ -40,7 +40,7 @@ _CLEARLY = 2.0
 
 def loop_budget(context: Context, scratch: Buffer) -> int | None:
     """After how many passes the driver silently ends a loop, as llvmpipe did before Mesa 25."""
-    program = Program(context.gl, _COUNT, compute=False)
+    program = Program(context.gl, _COUNT)
     assert scratch.framebuffer is not None
     program.set_words(np.array([_STEPS, 0, 0, 0], np.uint32).tobytes())
     scratch.framebuffer.use()
@@ -59,10 +59,10 @@ def compute_is_ahead(context: Context, scratch: Buffer) -> bool:
     target.texture.bind_to_image(0, read=False)
     best = []
     for text in (_FRAGMENT, _COMPUTE):
-        program, times = Program(gl, text, text is _COMPUTE), []
+        program, times = Program(gl, text, "compute" if text is _COMPUTE else "fragment"), []
         for _ in range(4):
             start = time.perf_counter()
-            program.cover() if program.strip else program.dispatch(size)
+            program.linked.run(*groups_over(size)) if text is _COMPUTE else program.cover()
             context.wait()
             times.append(time.perf_counter() - start)
         best.append(min(times))

@@ -29,7 +29,8 @@ _TEXTURE0, _TEXTURE_2D, _BOUND_2D = 0x84C0, 0x0DE1, 0x8069
 # Mesa keeps freed textures until the draws that used them have been awaited.
 _FREED_BETWEEN_WAITS = 32 * 2**20
 _BYTES_PER_OBJECT = 2**14  # what a driver spends on even the smallest
-_STRIP = moderngl.TRIANGLE_STRIP
+_STRIP, _TRIANGLES = moderngl.TRIANGLE_STRIP, moderngl.TRIANGLES
+_ALL_BARRIERS = 0xFFFFFFFF
 _MOST_TARGET_SETS = 64
 _ZERO = "#version 330\nout uvec4 result;\nvoid main() { result = uvec4(0); }"
 
@@ -66,7 +67,6 @@ class Session:
         self._bind = context.function("glBindTexture", None, c_uint, c_uint)
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
-        self.compute = dialect.compute
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
@@ -180,13 +180,13 @@ class Session:
             self.inside(self.free, buffer)
 
     def zero(self, buffer: Buffer) -> None:
-        self._zero = self._zero or Program(self.gl, _ZERO, compute=False)
+        self._zero = self._zero or Program(self.gl, _ZERO)
         self.framebuffer([buffer]).use()
         self._zero.cover()
 
     def load(self, draw: Draw) -> Program:
         """The draw's program, from the cache or compiled now."""
-        found = self.programs.get(draw.shader.text, lambda: self._compile(draw))
+        found = self.programs.get(draw.text, lambda: self._compile(draw))
         if isinstance(found, Exception):
             raise type(found)(*found.args)
         self.context.reserve(len(draw.units), len(draw.outputs))
@@ -195,7 +195,7 @@ class Session:
         return program
 
     def _compile(self, draw: Draw) -> Program | Exception:
-        program = compile_shader(self.gl, draw.shader, self.compute, draw.name)
+        program = compile_shader(self.gl, draw.shader, draw.text, draw.stage, draw.name)
         self.check()
         return program
 
@@ -220,17 +220,21 @@ class Session:
             del self._target_sets[key]  # last, so that Ctrl-C cannot lose it
 
     def _run_queue(self) -> None:
-        """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm."""
+        """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm.
+
+        It calls moderngl's objects in C, `mglo`, since their wrappers would add a tenth to a small draw.
+        """
         queue, touch = self.queue, self.programs.entries.move_to_end
         self.unawaited_work += self.queued_work
         self.queued_work = 0
+        threads_idle = False
         while queue:
             draw, scalars, inputs, outputs, verdict = queue[0]
             program = draw.program
             if program is None or program.released:
                 program = self._reload(draw)
             else:
-                touch(draw.shader.text)
+                touch(draw.text)
             words = draw.fixed_words
             if words is None:
                 words = draw.words(scalars)
@@ -238,12 +242,29 @@ class Session:
                 program.set_words(words)
             for unit, array in draw.units:
                 inputs[array].bind(unit)
-            strip = program.strip
-            if strip is not None and len(outputs) == 1 and not draw.shader.reports:
-                outputs[0].framebuffer.mglo.use()
-                strip.mglo.render(_STRIP, draw.vertices, 0, -1)
+            reports = self.reports if draw.shader.reports else None
+            if type(reports) is StatusBuffer:
+                assert verdict is not None
+                reports.assign(program, draw, verdict)
+            stage = draw.stage
+            if stage == "fragment":
+                threads_idle = False
+                if len(outputs) == 1 and type(reports) is not SampleCount:
+                    outputs[0].framebuffer.mglo.use()
+                    program.vertices.mglo.render(_STRIP, draw.vertices, 0, -1)
+                else:
+                    self._draw(program, draw, [outputs[number] for number in draw.outputs], verdict)
             else:
-                self._draw(program, draw, [outputs[number] for number in draw.outputs], verdict)
+                for unit, number in draw.images:
+                    outputs[number].texture.mglo.bind(unit, False, True, 0, 0)
+                if stage == "compute":
+                    program.linked.mglo.run(*draw.groups)
+                else:
+                    if not threads_idle:  # they may be reading what this overwrites
+                        self.context.wait()
+                        threads_idle = True
+                    program.vertices.mglo.render(_TRIANGLES, draw.vertices, 0, -1)
+                self.gl.mglo.memory_barrier(_ALL_BARRIERS, False)
             queue.popleft()
 
     def _reload(self, draw: Draw) -> Program:
@@ -253,23 +274,14 @@ class Session:
             raise lost(error) from None
 
     def _draw(self, program: Program, draw: Draw, targets: list[Buffer], verdict: Verdict | None) -> None:
-        reports = self.reports if draw.shader.reports else None
-        if isinstance(reports, StatusBuffer):
-            assert verdict is not None
-            reports.assign(program, draw, verdict)
-        if program.strip is None:
-            for unit, target in enumerate(targets):
-                target.texture.bind_to_image(unit, read=False)
-            program.dispatch(draw.size)
-            self.gl.memory_barrier()
-            return
+        """A fragment shader that has several targets, or counts its samples."""
         framebuffer = self.framebuffer(targets)
         framebuffer.use()
-        if isinstance(reports, SampleCount):
+        if draw.shader.reports and isinstance(self.reports, SampleCount):
             assert verdict is not None
-            reports.draw(program, draw, verdict, framebuffer, targets[0])
+            self.reports.draw(program, draw, verdict, framebuffer, targets[0])
         else:
-            program.strip.render(_STRIP, draw.vertices)
+            program.vertices.render(_STRIP, draw.vertices)
 
     def release_all(self) -> None:
         self._forget_target_sets(list(self._target_sets))

@@ -10,7 +10,7 @@ import moderngl
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.errors import CompileError, Span
-from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
+from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader, Stage
 
 from ...errors import BackendError
 
@@ -26,11 +26,16 @@ _LOG_LINE = re.compile(
 
 
 class Program:
-    """A fragment or compute shader, ready to run over a whole target."""
+    """A shader, ready to run over a whole target."""
 
-    def __init__(self, gl: moderngl.Context, text: str, compute: bool) -> None:
-        self.linked: Any = gl.compute_shader(text) if compute else gl.program(VERTEX, text)
-        self.strip = None if compute else gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
+    def __init__(self, gl: moderngl.Context, text: str, stage: Stage = "fragment") -> None:
+        self.linked: Any
+        self.vertices: Any = None
+        if stage == "compute":
+            self.linked = gl.compute_shader(text)
+        else:
+            self.linked = gl.program(VERTEX, text) if stage == "fragment" else gl.program(text)
+            self.vertices = gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
         self.words: Any = self.linked.get("words", None)
         self.slot: Any = self.linked.get("slot", None)
         self.diagnose: Any = self.linked.get("diagnose", None)
@@ -45,26 +50,29 @@ class Program:
 
     def cover(self) -> None:
         """Run a fragment shader over the viewport."""
-        assert self.strip is not None
-        self.strip.render(vertices=4)
-
-    def dispatch(self, size: tuple[int, int]) -> None:
-        self.linked.run(-(-size[0] // GROUP_SIZE[0]), -(-size[1] // GROUP_SIZE[1]))
+        self.vertices.render(vertices=4)
 
     def release(self) -> None:
         self.released = True
-        if self.strip is not None:
-            self.strip.release()
+        if self.vertices is not None:
+            self.vertices.release()
         self.linked.release()
 
 
-def compile_shader(gl: moderngl.Context, shader: Shader, compute: bool, name: str) -> Program | Exception:
+def groups_over(size: tuple[int, int]) -> tuple[int, int, int]:
+    """How many work groups of a compute shader cover a target."""
+    return -(-size[0] // GROUP_SIZE[0]), -(-size[1] // GROUP_SIZE[1]), 1
+
+
+def compile_shader(
+    gl: moderngl.Context, shader: Shader, text: str, stage: Stage, name: str
+) -> Program | Exception:
     """A failure is returned, to be cached like a program: moderngl leaks two objects on each."""
     try:
-        program = Program(gl, shader.text, compute)
+        program = Program(gl, text, stage)
     except moderngl.Error as error:
         for native in shader.natives:
-            if (mistake := _mistake_in(gl, native, shader.text.partition("\n")[0])) is not None:
+            if (mistake := _mistake_in(gl, native, text.partition("\n")[0])) is not None:
                 return mistake
         return BackendError(
             f"the driver could not compile kernel {name}. It may be too large for this device; if it is not, "

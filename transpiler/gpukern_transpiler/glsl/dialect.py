@@ -13,6 +13,7 @@ class Dialect:
     # Whether `list[i] = x` works. softpipe writes four fragments' values at the first one's index.
     indexed_stores: bool = True
     compute: bool = False  # a compute shader, not a fragment shader
+    inline: bool = False  # and, for a program without loops, a vertex shader that does the same
 
     @property
     def precise(self) -> bool:

@@ -1,17 +1,36 @@
-"""Wraps a packed program's statements in a fragment or compute shader."""
+"""Wraps a packed program's statements in a fragment, compute or vertex shader."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeGuard
+from typing import Literal, TypeAlias, TypeGuard
 
 from .. import ir
+from ..cost import cost_of
 from ..errors import Span
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment, from_word
 from .dialect import Dialect
 from .library import prelude
 
 GROUP_SIZE = (32, 8)
+
+Stage: TypeAlias = Literal["fragment", "compute", "vertex"]
+
+# How each stage finds its texel. The last two also run for places beyond the edge, where a store is ignored.
+_PLACES: dict[Stage, tuple[str, ...]] = {
+    "fragment": ("ivec2 texel = ivec2(gl_FragCoord.xy);",),
+    "compute": (
+        "ivec2 place = ivec2(gl_GlobalInvocationID.xy);",
+        "ivec2 texel = min(place, imageSize(result0) - 1);",
+    ),
+    "vertex": (
+        "gl_Position = vec4(2, 2, 2, 1);  // out of view, so that nothing is rasterised",
+        "ivec2 size = imageSize(result0);",
+        "int row = int((float(gl_VertexID) + 0.5) / float(size.x));",
+        "ivec2 place = ivec2(gl_VertexID - row * size.x, row);",
+        "ivec2 texel = min(place, size - 1);",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +51,8 @@ class Shader:
     open_ended: bool  # has a `while` loop
     first_loop: Span | None  # or long list, or call of a native function, which may hold one
     natives: tuple[ir.Native, ...]
+    cost: float  # of a texel, in additions
+    vertex_text: str | None  # the same work with a vertex for each texel, if the dialect asks for that
 
 
 def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
@@ -47,8 +68,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     head = [f"uniform usampler2D {name};" for name in body.arrays.values()]
     if body.uniforms:
         head.append(f"uniform uvec4 words[{(len(body.uniforms) + 3) // 4}];")
-    position = "gl_GlobalInvocationID" if dialect.compute else "gl_FragCoord"
-    start = [f"ivec2 texel = ivec2({position}.xy);"]
+    start = []
     for number, (uniform, name) in enumerate(body.uniforms.items()):
         word = from_word(uniform.type, f"words[{number // 4}].{'xyzw'[number % 4]}")
         start.append(f"{uniform.type.glsl} {name} = {word};")
@@ -61,24 +81,23 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
             "for (int i = 0; i < int(gk_zero) + 2; i++) probe += i + 1;",
             f"if (probe != 3) fault = min(fault, {LOOPS_CUT}u);",
         ]
-    if dialect.compute:
-        head.append(f"layout(local_size_x = {GROUP_SIZE[0]}, local_size_y = {GROUP_SIZE[1]}) in;")
-        start.append("texel = min(texel, imageSize(result0) - 1);")
-    for number, texel in enumerate(texels):
-        if dialect.compute:
-            head.append(f"layout(binding = {number}, rgba32ui) writeonly uniform uimage2D result{number};")
-            end.append(f"imageStore(result{number}, ivec2({position}.xy), {texel});")
-        else:
-            head.append(f"layout(location = {number}) out uvec4 result{number};")
-            end.append(f"result{number} = {texel};")
     if reports:
         _add_report(dialect, open_ended, head, start, end)
 
-    main = [*(f"    {line}" for line in start), *body.lines, *(f"    {line}" for line in end)]
-    natives = [text for text, _ in body.natives.values()]
-    text = "\n".join([*head, *natives, "", "void main() {", *main, "}", ""])
+    def text_for(stage: Stage) -> str:
+        outputs, stores = _outputs(stage, texels)
+        before, after = (
+            [f"    {line}" for line in lines] for lines in ([*_PLACES[stage], *start], [*stores, *end])
+        )
+        natives = [text for text, _ in body.natives.values()]
+        text = "\n".join(
+            [*head, *outputs, *natives, "", "void main() {", *before, *body.lines, *after, "}", ""]
+        )
+        title = comment(f"kernel {program.name}")
+        return f"#version {dialect.version}\n{title}\n{prelude(text, dialect)}\n{text}"
+
     return Shader(
-        f"#version {dialect.version}\n{comment(f'kernel {program.name}')}\n{prelude(text, dialect)}\n{text}",
+        text_for("compute" if dialect.compute else "fragment"),
         tuple(body.uniforms),
         tuple((name, array) for array, name in body.arrays.items()),
         tuple(body.faults),
@@ -87,7 +106,23 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         open_ended,
         loops[0].span if loops else None,
         tuple(body.natives),
+        cost_of(program.body),
+        text_for("vertex") if dialect.inline and not any(map(_may_loop, ir.walk(program.body))) else None,
     )
+
+
+def _outputs(stage: Stage, texels: list[str]) -> tuple[list[str], list[str]]:
+    """The declarations of the outputs, and the statements that write them."""
+    head = []
+    if stage == "fragment":
+        declare, store = "layout(location = {0}) out uvec4 result{0};", "result{0} = {1};"
+    else:
+        declare = "layout(binding = {0}, rgba32ui) writeonly uniform uimage2D result{0};"
+        store = "imageStore(result{0}, place, {1});"
+    if stage == "compute":
+        head.append(f"layout(local_size_x = {GROUP_SIZE[0]}, local_size_y = {GROUP_SIZE[1]}) in;")
+    head += map(declare.format, range(len(texels)))
+    return head, [store.format(number, texel) for number, texel in enumerate(texels)]
 
 
 def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:

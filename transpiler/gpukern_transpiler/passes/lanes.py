@@ -14,8 +14,8 @@ from typing import TypeAlias
 
 from .. import ir
 from ..builder import Builder
+from ..cost import FETCH_COST, cost_of
 from ..errors import Span
-from ..intrinsics import INTRINSICS
 from ..layout import Packing
 from ..types import BOOL
 from . import addressing
@@ -24,7 +24,6 @@ from .variance import varying_values, within_two_texels
 
 Lanes: TypeAlias = Sequence[ir.Value]
 
-_FETCH_COST = 8
 _DEAREST_UNGUARDED = 160  # an arm that costs more is skipped when no lane takes it
 
 
@@ -34,20 +33,6 @@ class Declined:
 
     span: Span | None
     reason: str
-
-
-def _cost(block: ir.Block) -> float:
-    total = 0.0
-    for statement in ir.walk(block):
-        if type(statement) is ir.Op:
-            total += INTRINSICS[statement.name, tuple(arg.type for arg in statement.args)].cost
-        elif type(statement) is ir.Loop:
-            return float("inf")  # its count may be nonsense unless some lane really gets there
-        else:
-            total += _FETCH_COST
-        if total > _DEAREST_UNGUARDED:
-            break
-    return total
 
 
 class LockStep:
@@ -177,9 +162,10 @@ class LockStep:
 
     def branch(self, branch: ir.If, mask: Lanes) -> list[Lanes]:
         build, condition = self.build, self.lanes(branch.condition)
-        if len(set(condition)) == 1 and _cost(branch.then) + _cost(branch.otherwise) >= _FETCH_COST:
+        arms = branch.then, branch.otherwise
+        if len(set(condition)) == 1 and sum(cost_of(arm, FETCH_COST) for arm in arms) >= FETCH_COST:
             blocks = []
-            for arm in (branch.then, branch.otherwise):
+            for arm in arms:
                 build.begin()
                 blocks.append(build.end(self.flat(arm, mask)))
             build.span = branch.span
@@ -191,7 +177,8 @@ class LockStep:
         return [self.each("select", condition, a, b) for a, b in zip(then, otherwise, strict=True)]
 
     def arm(self, block: ir.Block, mask: Lanes) -> list[Lanes]:
-        if _cost(block) <= _DEAREST_UNGUARDED:
+        # A loop is always guarded, as it must be: its count may be nonsense unless some lane gets there.
+        if cost_of(block, _DEAREST_UNGUARDED) <= _DEAREST_UNGUARDED:
             return self.run(block, mask)
         return self.regroup(self.guarded(self.across("or", mask), lambda: self.flat(block, mask)))
 

@@ -1,0 +1,47 @@
+"""When to draw on the calling thread.
+
+llvmpipe hands every fragment or compute shader to its own threads, and waking them and hearing back takes
+30 to 100 µs: many times the work of a small draw. It runs vertex shaders on the thread that calls it. So a
+small draw is made with a vertex for each texel, which stores its result as a compute shader would.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .context import Context
+
+_OLDEST_MESA = (22, 3)  # that this has been tested on
+
+# Each of these takes about as long as the quickest hand-over: a vertex costs some 7 ns more than a fragment,
+# and the threads would share the arithmetic.
+_MOST_TEXELS = 4096
+_MOST_WORK = 2**20  # in additions
+
+# For images, textures, storage buffers and uniforms: the most in a vertex shader, and in a fragment shader.
+_LIMITS = ((0x90CA, 0x8824), (0x8B4C, 0x8872), (0x90D6, 0x90DA), (0x8B4A, 0x8B49))
+
+
+def pays(context: Context) -> bool:
+    """Whether small draws should run inline. The context is current, and has OpenGL 4.3."""
+    mesa = re.search(r"Mesa (\d+)\.(\d+)", context.gl.info["GL_VERSION"])
+    return (
+        context.renderer.startswith("llvmpipe")
+        and mesa is not None
+        and (int(mesa[1]), int(mesa[2])) >= _OLDEST_MESA
+        and not context.shared  # the host's state for vertices, such as depth clamping, would have a say
+        and _has_threads()
+        and all(context.integer(vertex) >= context.integer(fragment) for vertex, fragment in _LIMITS)
+    )
+
+
+def _has_threads() -> bool:
+    """Without them, llvmpipe runs fragment shaders inline too."""
+    if asked := os.environ.get("LP_NUM_THREADS", "").strip():
+        return asked != "0"
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1) > 1
+
+
+def suits(cost: float, texels: int) -> bool:
+    return texels <= _MOST_TEXELS and texels * cost <= _MOST_WORK
