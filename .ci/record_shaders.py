@@ -14,9 +14,11 @@ def pytest_configure() -> None:
     root, compile = Path(os.environ["RECORD_SHADERS"]), Program.__init__
 
     def compile_and_record(
-        program: Program, gl: moderngl.Context, text: str, stage: Stage = "fragment"
+        program: Program, gl: moderngl.Context, text: str, stage: Stage = "fragment", relayed: int = 0
     ) -> None:
-        compile(program, gl, text, stage)  # first: some tests give it a native function with a mistake
+        compile(
+            program, gl, text, stage, relayed
+        )  # first: some tests give it a native function with a mistake
         folder = root / (text.split()[1] if stage == "fragment" else stage)  # "#version 330"
         folder.mkdir(parents=True, exist_ok=True)
         name = hashlib.sha256(text.encode()).hexdigest()[:16]

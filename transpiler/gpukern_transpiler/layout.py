@@ -12,13 +12,15 @@ from math import prod
 
 _THINNEST = 4  # rasterisers work on blocks of fragments, which a thinner texture leaves mostly idle
 _LONGEST_THIN = 64
+# llvmpipe gives each of its threads tiles of 64 x 64 fragments, so a small square would keep just one busy.
+_LOWEST_FOLD, _WIDEST_LOW_FOLD = 4, 9  # as powers of two
 
 
 class Packing(Enum):
     ROWS = "a texture row per array row"
     PIXELS = "a texel per item of the last axis but one, in rows"
-    FOLDED = "texels in order, folded into a square"
-    FOLDED_ITEMS = "a texel per array row, folded into a square"
+    FOLDED = "texels in order, folded into rows"
+    FOLDED_ITEMS = "a texel per array row, folded into rows"
 
     @property
     def folded(self) -> bool:
@@ -58,6 +60,8 @@ def lay_out(shape: tuple[int, ...], longest_side: int) -> Layout:
     if len(shape) > 1 and fits(row_texels, rows):
         return Layout(Packing.ROWS, (row_texels, rows), rows, row_texels)
     texels = rows * row_texels
-    width = 1 << min(((texels - 1).bit_length() + 1) // 2, longest_side.bit_length() - 1)
+    bits = (texels - 1).bit_length()
+    square, low = (bits + 1) // 2, min(bits - _LOWEST_FOLD, _WIDEST_LOW_FOLD)
+    width = 1 << min(max(square, low), longest_side.bit_length() - 1)
     packing = Packing.FOLDED_ITEMS if narrow else Packing.FOLDED
     return Layout(packing, (width, -(-texels // width)), rows, row_texels)

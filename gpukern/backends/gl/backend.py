@@ -61,6 +61,7 @@ class GLBackend(Backend):
             version,
             exact_maths="llvmpipe" in context.renderer,
             indexed_stores="softpipe" not in context.renderer,
+            relays_words=context.llvmpipe is not None and context.llvmpipe < (25, 0),
             compute=compute,
             inline=free and not compute and self.optimisations.inline and inline.pays(context),
         )

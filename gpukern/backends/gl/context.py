@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from abc import ABC, abstractmethod
 from ctypes import c_char_p, c_int, c_uint, c_void_p
 from typing import Any
@@ -14,7 +15,7 @@ from ..forks import note_driver_started
 from .current import Handles, WindowSystem, current
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render")
-_RENDERER = 0x1F01
+_RENDERER, _VERSION = 0x1F01, 0x1F02
 
 
 class Context(ABC):
@@ -29,8 +30,13 @@ class Context(ABC):
         self.get_integers = self.function("glGetIntegerv", None, c_uint, c_void_p)
         self.wait = self.function("glFinish", None)  # moderngl's would hold the GIL all the while
         # Not from `gl.info`, which is cached: with no context current, this is empty.
-        renderer = self.function("glGetString", c_char_p, c_uint)(_RENDERER)
-        self.renderer: str = (renderer or b"").decode(errors="replace")
+        get_string = self.function("glGetString", c_char_p, c_uint)
+        self.renderer: str = (get_string(_RENDERER) or b"").decode(errors="replace")
+        mesa = re.search(rb"Mesa (\d+)\.(\d+)", get_string(_VERSION) or b"")
+        # The release of Mesa, if this is its llvmpipe.
+        self.llvmpipe = (
+            (int(mesa[1]), int(mesa[2])) if mesa and self.renderer.startswith("llvmpipe") else None
+        )
         self.software = any(word in self.renderer.lower() for word in _SOFTWARE)
 
     def function(self, name: str, result: Any, *parameters: Any) -> Any:

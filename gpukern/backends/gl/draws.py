@@ -47,8 +47,8 @@ class Draw:
         self.outputs, self.declined = source.outputs, source.declined
         self.size = target.size
         self.stage, self.text, self.vertices = stage, shader.text, 3 if is_small(target.size) else 4
-        if shader.vertex_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
-            self.stage, self.text = "vertex", shader.vertex_text
+        if shader.inline_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
+            self.stage, self.text = "vertex", shader.inline_text
             self.vertices = texels + -texels % 3  # whole triangles, which are dropped faster than points
         self.units = tuple((unit, array) for unit, (_, array) in enumerate(shader.samplers))
         self.images = tuple(enumerate(source.outputs))

@@ -8,7 +8,6 @@ small draw is made with a vertex for each texel, which stores its result as a co
 from __future__ import annotations
 
 import os
-import re
 
 from .context import Context
 
@@ -25,11 +24,9 @@ _LIMITS = ((0x90CA, 0x8824), (0x8B4C, 0x8872), (0x90D6, 0x90DA), (0x8B4A, 0x8B49
 
 def pays(context: Context) -> bool:
     """Whether small draws should run inline. The context is current, and has OpenGL 4.3."""
-    mesa = re.search(r"Mesa (\d+)\.(\d+)", context.gl.info["GL_VERSION"])
     return (
-        context.renderer.startswith("llvmpipe")
-        and mesa is not None
-        and (int(mesa[1]), int(mesa[2])) >= _OLDEST_MESA
+        context.llvmpipe is not None
+        and context.llvmpipe >= _OLDEST_MESA
         and not context.shared  # the host's state for vertices, such as depth clamping, would have a say
         and _has_threads()
         and all(context.integer(vertex) >= context.integer(fragment) for vertex, fragment in _LIMITS)

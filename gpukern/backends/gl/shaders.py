@@ -18,6 +18,9 @@ from ...errors import BackendError
 VERTEX = """#version 330
 void main() { gl_Position = vec4((gl_VertexID & 1) * 2 - 1, (gl_VertexID & 2) - 1, 0, 1); }
 """
+_RELAY = """uniform uvec4 words[{0}];
+flat out uvec4 relayed[{0}];
+void main() {{ relayed = words;"""
 
 # "0:12(3): error: ..." from Mesa, "0(12) : error C1008: ..." from NVIDIA, "ERROR: 0:12: ..." from the rest.
 _LOG_LINE = re.compile(
@@ -28,13 +31,14 @@ _LOG_LINE = re.compile(
 class Program:
     """A shader, ready to run over a whole target."""
 
-    def __init__(self, gl: moderngl.Context, text: str, stage: Stage = "fragment") -> None:
+    def __init__(self, gl: moderngl.Context, text: str, stage: Stage = "fragment", relayed: int = 0) -> None:
         self.linked: Any
         self.vertices: Any = None
         if stage == "compute":
             self.linked = gl.compute_shader(text)
         else:
-            self.linked = gl.program(VERTEX, text) if stage == "fragment" else gl.program(text)
+            corners = VERTEX.replace("void main() {", _RELAY.format(relayed)) if relayed else VERTEX
+            self.linked = gl.program(corners, text) if stage == "fragment" else gl.program(text)
             self.vertices = gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
         self.words: Any = self.linked.get("words", None)
         self.slot: Any = self.linked.get("slot", None)
@@ -69,7 +73,7 @@ def compile_shader(
 ) -> Program | Exception:
     """A failure is returned, to be cached like a program: moderngl leaks two objects on each."""
     try:
-        program = Program(gl, text, stage)
+        program = Program(gl, text, stage, shader.relayed)
     except moderngl.Error as error:
         for native in shader.natives:
             if (mistake := _mistake_in(gl, native, text.partition("\n")[0])) is not None:

@@ -12,6 +12,8 @@ class Dialect:
     loop_budget: int | None = None  # passes of all loops together, after which the driver silently stops
     # Whether `list[i] = x` works. softpipe writes four fragments' values at the first one's index.
     indexed_stores: bool = True
+    # Whether a fragment gets its numbers through the vertex shader. Older llvmpipe is slow to load a uniform.
+    relays_words: bool = False
     compute: bool = False  # a compute shader, not a fragment shader
     inline: bool = False  # and, for a program without loops, a vertex shader that does the same
 

@@ -13,6 +13,7 @@ from .dialect import Dialect
 from .library import prelude
 
 GROUP_SIZE = (32, 8)
+_MOST_RELAYED = 15  # vectors; every driver passes so many between stages
 
 Stage: TypeAlias = Literal["fragment", "compute", "vertex"]
 
@@ -44,6 +45,7 @@ class Shader:
 
     text: str
     uniforms: tuple[ir.Uniform, ...]  # the words of the uniform array `words`
+    relayed: int  # if not 0, the length of `words`, which `text` expects from the vertex shader as `relayed`
     samplers: tuple[tuple[str, int], ...]  # the name of each, and which of the program's arrays it reads
     faults: tuple[ir.Fault, ...]  # by code, from FIRST_CHECK
     vectors: bool  # a texel is one element, not four
@@ -52,7 +54,7 @@ class Shader:
     first_loop: Span | None  # or long list, or call of a native function, which may hold one
     natives: tuple[ir.Native, ...]
     cost: float  # of a texel, in additions
-    vertex_text: str | None  # the same work with a vertex for each texel, if the dialect asks for that
+    inline_text: str | None  # the same work with a vertex for each texel, if the dialect asks for that
 
 
 def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
@@ -66,12 +68,9 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     reports = bool(body.faults) or watch_budget or open_ended
 
     head = [f"uniform usampler2D {name};" for name in body.arrays.values()]
-    if body.uniforms:
-        head.append(f"uniform uvec4 words[{(len(body.uniforms) + 3) // 4}];")
-    start = []
-    for number, (uniform, name) in enumerate(body.uniforms.items()):
-        word = from_word(uniform.type, f"words[{number // 4}].{'xyzw'[number % 4]}")
-        start.append(f"{uniform.type.glsl} {name} = {word};")
+    vectors = (len(body.uniforms) + 3) // 4
+    relayed = vectors if dialect.relays_words and not dialect.compute and vectors <= _MOST_RELAYED else 0
+    start: list[str] = []
 
     end = []
     if watch_budget:
@@ -85,20 +84,18 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         _add_report(dialect, open_ended, head, start, end)
 
     def text_for(stage: Stage) -> str:
+        numbers, loads = _numbers(body, vectors, relay=stage == "fragment" and relayed > 0)
         outputs, stores = _outputs(stage, texels)
-        before, after = (
-            [f"    {line}" for line in lines] for lines in ([*_PLACES[stage], *start], [*stores, *end])
-        )
         natives = [text for text, _ in body.natives.values()]
-        text = "\n".join(
-            [*head, *outputs, *natives, "", "void main() {", *before, *body.lines, *after, "}", ""]
-        )
+        main = [*_indent(*_PLACES[stage], *loads, *start), *body.lines, *_indent(*stores, *end)]
+        text = "\n".join([*head, *numbers, *outputs, *natives, "", "void main() {", *main, "}", ""])
         title = comment(f"kernel {program.name}")
         return f"#version {dialect.version}\n{title}\n{prelude(text, dialect)}\n{text}"
 
     return Shader(
         text_for("compute" if dialect.compute else "fragment"),
         tuple(body.uniforms),
+        relayed,
         tuple((name, array) for array, name in body.arrays.items()),
         tuple(body.faults),
         program.outputs[0].width > 1,
@@ -109,6 +106,20 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         cost_of(program.body),
         text_for("vertex") if dialect.inline and not any(map(_may_loop, ir.walk(program.body))) else None,
     )
+
+
+def _indent(*lines: str) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _numbers(body: BodyWriter, vectors: int, relay: bool) -> tuple[list[str], list[str]]:
+    """The declaration of the numbers that come from the host, and the statements that read them."""
+    qualifier, array = ("flat in", "relayed") if relay else ("uniform", "words")
+    loads = []
+    for number, (uniform, name) in enumerate(body.uniforms.items()):
+        word = from_word(uniform.type, f"{array}[{number // 4}].{'xyzw'[number % 4]}")
+        loads.append(f"{uniform.type.glsl} {name} = {word};")
+    return [f"{qualifier} uvec4 {array}[{vectors}];"] if vectors else [], loads
 
 
 def _outputs(stage: Stage, texels: list[str]) -> tuple[list[str], list[str]]:
