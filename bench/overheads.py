@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from runners import best_times, compile_by_hand, texture_of
@@ -18,14 +19,15 @@ Row = tuple[str, str]
 FIRST_RESULT = "import gpukern; assert gpukern.kernel('lambda a: a[thread.x] + 1')([1.0] * 9)[0] == 2"
 
 
-def transfers(gpu: gpukern.GPU, gl, seconds: float) -> Iterator[Row]:
+def transfers(gpus: dict[str, gpukern.GPU], gl, seconds: float) -> Iterator[Row]:
     """A call with NumPy in and out, against upload, draw and read in a context that is current throughout."""
     for size, width, calls in ((4096, 128, 200), (4 * 2**20, 4096, 2)):
-        yield _transfer(gpu, gl, np.ones(size, np.float32), width, calls, seconds)
+        yield _transfer(gpus, gl, np.ones(size, np.float32), width, calls, seconds)
 
 
-def _transfer(gpu: gpukern.GPU, gl, data: np.ndarray, width: int, calls: int, seconds: float) -> Row:
-    kernel = gpu.kernel(add_one)
+def _transfer(
+    gpus: dict[str, gpukern.GPU], gl, data: np.ndarray, width: int, calls: int, seconds: float
+) -> Row:
     with gl:
         triangle = compile_by_hand(gl, "o = A(x, y) + 1.;", 4, [data])
         source, result = texture_of(gl, data, width, 4), texture_of(gl, data, width, 4)
@@ -41,16 +43,17 @@ def _transfer(gpu: gpukern.GPU, gl, data: np.ndarray, width: int, calls: int, se
                 result.read_into(values := np.empty_like(data))
         return values
 
-    def ours():
+    def ours(kernel):
         for _ in range(calls):
             values = kernel(data)
         return values
 
-    assert (raw() == 2).all() and (ours() == 2).all()
-    times = {name: 1e3 * ms / calls for name, ms in best_times({"ours": ours, "raw": raw}, seconds).items()}
-    figures = (
-        f"{times['ours']:,.0f} µs against {times['raw']:,.0f} µs raw: {times['ours'] / times['raw']:.2f}x"
-    )
+    runs = {label: partial(ours, gpu.kernel(add_one)) for label, gpu in gpus.items()} | {"raw": raw}
+    assert all((run() == 2).all() for run in runs.values())
+    times = {name: 1e3 * ms / calls for name, ms in best_times(runs, seconds).items()}
+    figures = f"{times['gpukern']:,.0f} µs against {times['raw']:,.0f} µs raw: {times['gpukern'] / times['raw']:.2f}x"
+    if "fragment" in times:
+        figures += f'; {times["fragment"] / times["raw"]:.2f}x with `stage="fragment"`'
     return f"NumPy in and out, {data.size:,} elements", figures
 
 

@@ -22,12 +22,16 @@ Times = dict[str, dict[str, float]]  # by workload, then by who ran it
 
 OUT = Path(__file__).parent / "out"
 FUSED = ("chain", "axpb")
+SMALL = ("chain", "pingpong")
 
 
-def measure(name: str, gpu: gpukern.GPU, gl, seconds: float, on_cpu: bool) -> dict[str, float]:
+def measure(name: str, gpus: dict[str, gpukern.GPU], gl, seconds: float, on_cpu: bool) -> dict[str, float]:
     work = WORKLOADS[name]
     inputs = work.inputs()
-    groups = [{"gpukern": with_gpukern(gpu, work, inputs)}]
+    gpu = gpus["gpukern"]
+    groups = [
+        {label: with_gpukern(gpus[label], work, inputs) for label in (gpus if name in SMALL else ["gpukern"])}
+    ]
     if name in FUSED:
         groups[0]["combine"] = with_gpukern(gpu, work, inputs, combined=True)
     for label, body, lanes in (("packed", work.packed, 4), ("scalar", work.scalar, 1)):
@@ -72,7 +76,11 @@ def chart(times: Times, title: str) -> None:
     except ImportError:
         print("the chart needs matplotlib")
         return
-    labels = [label for label in next(iter(times.values())) if label not in ("combine", "cpu mode", "scalar")]
+    labels = [
+        label
+        for label in next(iter(times.values()))
+        if label not in ("combine", "cpu mode", "scalar", "fragment")
+    ]
     picture = Figure((10, 4), layout="constrained")
     axes = picture.subplots()
     width = 0.85 / len(labels)
@@ -99,9 +107,11 @@ def main() -> None:
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
 
     gpu, gl = gpukern.GPU("gpu", stage=options.stage), open_context()
-    info = gpu.info
+    info, gpus = gpu.info, {"gpukern": gpu}
+    if any("inline" in quirk for quirk in info.quirks):  # show what small calls cost without that, too
+        gpus["fragment"] = gpukern.GPU("gpu", stage="fragment")
     times = {
-        name: measure(name, gpu, gl, options.seconds, not options.gl_only)
+        name: measure(name, gpus, gl, options.seconds, not options.gl_only)
         for name in options.names or WORKLOADS
     }
     standard, further = ({n: times[n] for n in group if n in times} for group in (STANDARD, FURTHER))
@@ -133,10 +143,18 @@ def main() -> None:
         for name, t in times.items()
         if "combine" in t
     ]
+    rows += [
+        (
+            f'`{name}` with `stage="fragment"`',
+            f"{figure(t['fragment'])} ms: {t['fragment'] / t['packed']:.2f}x the time of packed GLSL",
+        )
+        for name, t in times.items()
+        if "fragment" in t
+    ]
     if not options.names:
         seconds = options.seconds
         rows += [
-            *overheads.transfers(gpu, gl, seconds),
+            *overheads.transfers(gpus, gl, seconds),
             overheads.start_up(seconds),
             overheads.transpiling(seconds),
         ]

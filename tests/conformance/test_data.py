@@ -110,6 +110,24 @@ def test_scalars_of_every_kind(gpu):
         assert kernel(value)[0] == 2 * np.array(value).item()
 
 
+@pytest.mark.parametrize("size", [1, 600 * 600 * 4])  # a vertex, then two triangles, on llvmpipe
+def test_a_scalar_arrives_bit_for_bit(compiled_gpu, size):
+    """Some drivers get their numbers by way of the rasteriser, which must not treat them as floats."""
+    kernel = compiled_gpu.kernel(lambda value: value, shape=size)
+    words = np.uint32([1, 0x007FFFFF, 0x7F800000, 0x7F800001, 0x80000000, 0xFFFFFFFF])
+    for value in (*words, *np.float32([-0.0, np.inf, np.nan, 0.1])):
+        assert (kernel(value).view(np.uint32) == value.view(np.uint32)).all()
+
+
+@pytest.mark.parametrize("count", [59, 60, 61])  # the most that go that way is 60
+def test_many_scalars_each_arrive_in_their_place(compiled_gpu, count):
+    names = [f"v{number}" for number in range(count)]
+    terms = " + ".join(f"{name} * {number + 1}" for number, name in enumerate(names))
+    kernel = compiled_gpu.kernel(f"lambda {', '.join(names)}: {terms}", shape=(200, 200))
+    values = np.random.default_rng(count).permutation(count).astype(np.float32)
+    assert (kernel(*values) == values @ np.arange(1, count + 1)).all()
+
+
 def test_a_texture_of_one_number_is_a_number(gpu):
     captured = gpu.upload(np.array(3))
     kernel = gpu.kernel(lambda a, scale: a[thread.x] * scale + (captured if thread.x else 6 - captured))

@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 
 import gpukern
 from gpukern_transpiler.compiler import Optimisations
+from tests.conftest import STAGE
 from tests.generated_kernels import generate
 
 PROGRAMS = int(os.environ.get("GPUKERN_TEST_PROGRAMS", "25"))
@@ -63,5 +64,5 @@ def test_generated_kernels_agree_with_python(compiled_gpu):
 @pytest.mark.parametrize("name", [field.name for field in fields(Optimisations) if field.name != "fusion"])
 def test_generated_kernels_agree_without_each_optimisation(gl_gpu, monkeypatch, name):
     monkeypatch.setenv("GPUKERN_DISABLE", name)
-    with gpukern.GPU("gpu", stage=gl_gpu.info.stage) as gpu:
+    with gpukern.GPU("gpu", stage=STAGE) as gpu:
         compare_with_python(gpu, PROGRAMS // 2, name)

@@ -9,6 +9,7 @@ import pytest
 
 import gpukern
 from gpukern import thread
+from gpukern_transpiler.layout import lay_out
 
 GRID, INTS = np.zeros((16, 32), np.float32), np.zeros((16, 32), np.int32)
 
@@ -86,6 +87,27 @@ def test_a_counter_needs_no_overflow_check():
         return found
 
     assert "fault" not in shader(count, GRID)
+
+
+def test_what_a_loop_does_not_change_is_fetched_ahead_of_it():
+    def rank(a):
+        smaller = 0
+        for row in a:
+            for value in row:
+                if value < a[thread.y][thread.x]:
+                    smaller += 1
+        return smaller
+
+    ahead, _, loops = shader(rank, GRID).partition("for (")
+    assert "texelFetch(" in ahead
+    assert loops.count("texelFetch(") == 2  # four at a time, and the remainder
+
+
+@pytest.mark.parametrize("length", [2100, 4096, 4097, 16384, 100_000])
+def test_a_long_array_is_several_tiles_wide_with_little_padding(length):
+    width, height = lay_out((length,), 16384).size
+    assert width >= 128
+    assert length <= 4 * width * height < 1.25 * length
 
 
 def test_explain_names_the_line_that_was_declined(gl_gpu):

@@ -10,6 +10,7 @@ from . import ir
 from .glsl.dialect import Dialect
 from .glsl.shader import Shader, write_shader
 from .layout import Packing
+from .passes.hoist import hoist
 from .passes.lanes import Declined
 from .passes.pack import pack
 from .passes.prove import Fact
@@ -28,6 +29,7 @@ class Optimisations:
     by_four: bool = True  # take a texel per pass in loops along a last axis
     lanes: bool = True  # compute a texel's four elements together
     windows: bool = True  # share texels between reads at an offset known only at run time
+    hoist: bool = True  # do once, ahead of a loop, what is the same on every pass
     fusion: bool = True  # merge elementwise kernels inside `combine`
     inline: bool = True  # keep small draws on the calling thread, where the driver can
 
@@ -82,4 +84,5 @@ def for_gl(
     if optimisations.by_four:
         program = unroll_by_four(program)
     program, declined = pack(program, output, inputs, optimisations.lanes, optimisations.windows)
-    return write_shader(prune(program), dialect), declined
+    program = prune(program)
+    return write_shader(hoist(program) if optimisations.hoist else program, dialect), declined

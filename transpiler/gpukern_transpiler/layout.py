@@ -13,7 +13,7 @@ from math import prod
 _THINNEST = 4  # rasterisers work on blocks of fragments, which a thinner texture leaves mostly idle
 _LONGEST_THIN = 64
 # llvmpipe gives each of its threads tiles of 64 x 64 fragments, so a small square would keep just one busy.
-_LOWEST_FOLD, _WIDEST_LOW_FOLD = 4, 9  # as powers of two
+_LOWEST_FOLD, _WIDEST_LOW_FOLD = 3, 9  # as powers of two
 
 
 class Packing(Enum):

@@ -1,0 +1,35 @@
+"""Moves out of loops the operations and fetches that are the same on every pass.
+
+Both are total, so it is harmless to run them ahead of a loop that makes no pass. llvmpipe leaves them in.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .. import ir
+
+
+def hoist(program: ir.Program) -> ir.Program:
+    return replace(program, body=_hoisted(program.body))
+
+
+def _hoisted(block: ir.Block) -> ir.Block:
+    statements: list[ir.Statement] = []
+    for statement in block.statements:
+        if type(statement) is ir.If:
+            statement = replace(
+                statement, then=_hoisted(statement.then), otherwise=_hoisted(statement.otherwise)
+            )
+        elif type(statement) is ir.Loop:
+            body, inside = _hoisted(statement.body), []
+            changing: set[object] = {statement.index, *statement.carried}
+            for inner in body.statements:
+                if type(inner) in (ir.Op, ir.Fetch) and changing.isdisjoint(ir.operands_of(inner)):
+                    statements.append(inner)
+                else:
+                    inside.append(inner)
+                    changing.update([inner, *getattr(inner, "results", ())])
+            statement = replace(statement, body=ir.Block(tuple(inside), body.yields))
+        statements.append(statement)
+    return ir.Block(tuple(statements), block.yields)
