@@ -51,9 +51,10 @@ def _transfer(
     runs = {label: partial(ours, gpu.kernel(add_one)) for label, gpu in gpus.items()} | {"raw": raw}
     assert all((run() == 2).all() for run in runs.values())
     times = {name: 1e3 * ms / calls for name, ms in best_times(runs, seconds).items()}
-    figures = f"{times['gpukern']:,.0f} µs against {times['raw']:,.0f} µs raw: {times['gpukern'] / times['raw']:.2f}x"
+    ours_us, raw_us = times["gpukern"], times["raw"]
+    figures = f"{ours_us:,.0f} µs against {raw_us:,.0f} µs raw: {ours_us / raw_us:.2f}x"
     if "fragment" in times:
-        figures += f'; {times["fragment"] / times["raw"]:.2f}x with `stage="fragment"`'
+        figures += f'; {times["fragment"] / raw_us:.2f}x with `stage="fragment"`'
     return f"NumPy in and out, {data.size:,} elements", figures
 
 

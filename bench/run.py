@@ -9,31 +9,31 @@ import argparse
 import os
 import platform
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
+import numpy as np
 import overheads
 from peers import time_peers
-from runners import best_times, by_hand, check, open_context, with_gpukern
+from runners import by_hand, check, open_context, take_turns, with_gpukern
 from workloads import FURTHER, STANDARD, WORKLOADS
 
 import gpukern
 
 Times = dict[str, dict[str, float]]  # by workload, then by who ran it
+Rounds = dict[str, list[float]]  # every time of one workload, by who ran it
 
 OUT = Path(__file__).parent / "out"
 FUSED = ("chain", "axpb")
 SMALL = ("chain", "pingpong")
 
 
-def measure(name: str, gpus: dict[str, gpukern.GPU], gl, seconds: float, on_cpu: bool) -> dict[str, float]:
+def measure(name: str, gpus: dict[str, gpukern.GPU], gl, seconds: float, on_cpu: bool) -> Rounds:
     work = WORKLOADS[name]
     inputs = work.inputs()
-    gpu = gpus["gpukern"]
-    groups = [
-        {label: with_gpukern(gpus[label], work, inputs) for label in (gpus if name in SMALL else ["gpukern"])}
-    ]
+    labels = list(gpus) if name in SMALL else ["gpukern"]
+    groups = [{label: with_gpukern(gpus[label], work, inputs) for label in labels}]
     if name in FUSED:
-        groups[0]["combine"] = with_gpukern(gpu, work, inputs, combined=True)
+        groups[0]["combine"] = with_gpukern(gpus["gpukern"], work, inputs, combined=True)
     for label, body, lanes in (("packed", work.packed, 4), ("scalar", work.scalar, 1)):
         if body:
             groups[0][label] = by_hand(gl, work, inputs, lanes)
@@ -44,8 +44,8 @@ def measure(name: str, gpus: dict[str, gpukern.GPU], gl, seconds: float, on_cpu:
     for runs in groups:
         for label, run in runs.items():
             check(f"{name} in {label}", work, run(), expected)
-        times |= best_times(runs, seconds if "gpukern" in runs else 0)
-    print(name, *(f"{label} {ms:.2f}" for label, ms in times.items()), sep="; ", flush=True)
+        times |= take_turns(runs, seconds, rounds=9) if "gpukern" in runs else take_turns(runs, 0)
+    print(name, *(f"{label} {min(ms):.2f}" for label, ms in times.items()), sep="; ", flush=True)
     return times
 
 
@@ -59,15 +59,20 @@ def figure(ms: float | None) -> str:
     return "" if ms is None else f"{ms:,.0f}" if ms >= 20 else f"{ms:.1f}" if ms >= 2 else f"{ms:.2f}"
 
 
-def comparison(times: Times, yardstick: str, others: list[str]) -> tuple[str, float]:
+def comparison(
+    times: Times, rounds: dict[str, Rounds], yardstick: str, others: list[str]
+) -> tuple[str, float]:
     """The table, and the geometric mean of its ratios."""
     rows, ratios = [], []
     for name, found in times.items():
         by_hand_ms = found[yardstick]
         ratios.append(found["gpukern"] / by_hand_ms)
-        rest = [figure(found.get(label)) for label in others]
+        typical = median(np.divide(rounds[name]["gpukern"], rounds[name][yardstick]))
+        rest = [f"{typical:.2f}", *(figure(found.get(label)) for label in others)]
         rows.append([name, figure(found["gpukern"]), figure(by_hand_ms), f"{ratios[-1]:.2f}", *rest])
-    return table(["ms", "gpukern", f"{yardstick} GLSL", "ratio", *others], rows), geometric_mean(ratios)
+    return table(["ms", "gpukern", f"{yardstick} GLSL", "ratio", "median", *others], rows), geometric_mean(
+        ratios
+    )
 
 
 def chart(times: Times, title: str) -> None:
@@ -110,10 +115,11 @@ def main() -> None:
     info, gpus = gpu.info, {"gpukern": gpu}
     if any("inline" in quirk for quirk in info.quirks):  # show what small calls cost without that, too
         gpus["fragment"] = gpukern.GPU("gpu", stage="fragment")
-    times = {
+    rounds = {
         name: measure(name, gpus, gl, options.seconds, not options.gl_only)
         for name in options.names or WORKLOADS
     }
+    times = {name: {label: min(ms) for label, ms in found.items()} for name, found in rounds.items()}
     standard, further = ({n: times[n] for n in group if n in times} for group in (STANDARD, FURTHER))
     peers = {} if options.gl_only or not standard else time_peers(list(standard))
     for peer, found in peers.items():
@@ -127,14 +133,14 @@ def main() -> None:
     ]
     OUT.mkdir(exist_ok=True)
     if standard:
-        text, mean = comparison(standard, "packed", ["scalar", *peers, *on_cpu])
+        text, mean = comparison(standard, rounds, "packed", ["scalar", *peers, *on_cpu])
         parts += [text, f"Geometric mean against packed GLSL: {mean:.2f}x the time."]
         for peer in peers:
             lead = geometric_mean(found[peer] / found["gpukern"] for found in standard.values())
             parts[-1] += f" {peer} takes {lead:.2f}x our time."
         chart(standard, info.renderer)
     if further:
-        parts.append(comparison(further, "scalar", ["packed", *on_cpu])[0])
+        parts.append(comparison(further, rounds, "scalar", ["packed", *on_cpu])[0])
     rows = [
         (
             f"`{name}` inside `combine`",

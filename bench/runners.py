@@ -18,17 +18,23 @@ void main() { gl_Position = vec4((gl_VertexID & 1) * 4 - 1, (gl_VertexID & 2) * 
 """
 
 
-def best_times(runs: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, float]:
-    """Each run's best time in ms. They take turns, so that a drift in the machine's speed falls on all."""
-    best = dict.fromkeys(runs, float("inf"))
-    deadline, rounds = time.perf_counter() + seconds, 0
-    while rounds < 3 or time.perf_counter() < deadline:
+def take_turns(
+    runs: Mapping[str, Callable[[], object]], seconds: float, rounds: int = 3
+) -> dict[str, list[float]]:
+    """Each run's times in ms. They take turns, so that a drift in the machine's speed falls on all."""
+    times: dict[str, list[float]] = {name: [] for name in runs}
+    deadline = time.perf_counter() + seconds
+    while rounds > 0 or time.perf_counter() < deadline:
         for name, run in runs.items():
             start = time.perf_counter()
             run()
-            best[name] = min(best[name], 1e3 * (time.perf_counter() - start))
-        rounds += 1
-    return best
+            times[name].append(1e3 * (time.perf_counter() - start))
+        rounds -= 1
+    return times
+
+
+def best_times(runs: Mapping[str, Callable[[], object]], seconds: float) -> dict[str, float]:
+    return {name: min(times) for name, times in take_turns(runs, seconds).items()}
 
 
 def check(label: str, work: Workload, result: np.ndarray, expected: np.ndarray) -> None:

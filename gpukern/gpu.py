@@ -35,7 +35,8 @@ class GPU(Device, Registry, GPUAliases):
     context       a host program's moderngl context to draw in
     memory_limit  the most bytes that it may hold
     pool_limit    the most idle bytes that it keeps for reuse
-    stage         "fragment" or "compute" shaders; "auto" tries both on a hardware device
+    stage         "fragment" or "compute" shaders; "auto" tries both on a hardware device,
+                  and on llvmpipe runs small calls inline
     """
 
     @overload

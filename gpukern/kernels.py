@@ -283,7 +283,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         return self
 
     def glsl(self, *args: Any, **kwargs: Any) -> str:
-        """The shader that a call with these arguments runs. In cpu and dev modes, the one for OpenGL 3.3."""
+        """The fragment or compute shader for these arguments. In cpu and dev modes, that for OpenGL 3.3."""
         return shader_text(self._prepare(args, kwargs))
 
     def explain(self, *args: Any, **kwargs: Any) -> str:

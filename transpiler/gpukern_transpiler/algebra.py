@@ -92,7 +92,15 @@ def _integer(build: Builder, name: str, a: ir.Value, b: ir.Value) -> ir.Value | 
         if name == "mod":
             return build.op("and", a, ir.const(a.type, b.value - 1))
         return build.op("shr", a, ir.const(a.type, b.value.bit_length() - 1))
+    if name == "lt" and b.value == 0 and _is_natural(a):
+        return ir.FALSE
     return _texel_or_word(build, name, a) if (name, b.value) in (("shr", 2), ("and", 3)) else None
+
+
+def _is_natural(index: ir.Value) -> bool:
+    """Whether it is in a texel's own four places, which a clamp at the low edge cannot move."""
+    base, offset = split_offset(index)
+    return bool(is_op(base, "quad")) and 0 <= offset < 4
 
 
 def _texel_or_word(build: Builder, name: str, index: ir.Value) -> ir.Value | None:

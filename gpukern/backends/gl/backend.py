@@ -52,8 +52,8 @@ class GLBackend(Backend):
             )
         session.scratch = session.allocate((1, 1), target=True)
         session.use_scratch()
-        free = stage == "auto" and version >= 430
-        if free and not context.software:
+        may_choose = stage == "auto" and version >= 430
+        if may_choose and not context.software:
             stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
         compute = stage == "compute"
         self.stage: Stage = "compute" if compute else "fragment"
@@ -63,7 +63,7 @@ class GLBackend(Backend):
             indexed_stores="softpipe" not in context.renderer,
             relays_words=context.llvmpipe is not None and context.llvmpipe < (25, 0),
             compute=compute,
-            inline=free and not compute and self.optimisations.inline and inline.pays(context),
+            inline=may_choose and not compute and self.optimisations.inline and inline.pays(context),
         )
         session.start(self.dialect, self._loops_cut)
         self.longest_side: int = min(gl.info["GL_MAX_TEXTURE_SIZE"], *gl.info["GL_MAX_VIEWPORT_DIMS"])
