@@ -223,6 +223,7 @@ def everything(gpu):
     t.clear()
     assert_array_equal(t, 0 * values)
     gpukern.dispose([t, results])
+    gpu.upload(np.zeros(2**23, np.float32)).delete()  # enough for the driver to be made to let go
     assert gpu.trim() == 0 and gpu.info.mode == "gpu"
     gpu.finish()
     yield

@@ -112,6 +112,31 @@ def test_with_no_pool_the_processs_memory_levels_off(gl_gpu, linux, python):
     assert int(python(script, MALLOC_MMAP_THRESHOLD_="131072").stdout) < 48 * 2**20
 
 
+@pytest.mark.parametrize("stage", ["auto", "fragment", "compute"])
+@pytest.mark.parametrize("length", [16, 2**24], ids=["small result", "large result"])
+def test_trim_gives_back_the_textures_of_the_last_draw(gl_gpu, linux, python, stage, length):
+    if "llvmpipe" not in gl_gpu.info.renderer or gl_gpu._engine.backend.dialect.version < 430:
+        pytest.skip("it needs compute shaders, and textures in the process's memory")
+    script = f"""
+        def resident():
+            with open("/proc/self/statm") as figures:
+                return int(figures.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        gpu = gpukern.GPU("gpu", stage="{stage}")
+        fill = gpu.kernel(lambda value: value, shape=2**24, pipeline=True, immutable=True)
+        pair = gpu.kernel(lambda a, b: (a[thread.x], b[thread.x]), shape={length}, pipeline=True)
+        before = resident()
+        with gpukern.scope():
+            pair(fill(1.0), fill(2.0))  # 64 MiB each
+            gpu.finish()
+            print(resident() - before)
+        gpu.trim()
+        print(resident() - before)
+    """
+    held, left = map(int, python(script).stdout.split())
+    assert held >= 128 * 2**20 and left < 48 * 2**20
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("limit", "status"), [("10", 0), ("-100", 1)])
 def test_the_soak_run_plots_and_judges(gl_gpu, linux, tmp_path, limit, status):

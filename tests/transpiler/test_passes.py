@@ -103,11 +103,11 @@ def test_what_a_loop_does_not_change_is_fetched_ahead_of_it():
     assert loops.count("texelFetch(") == 2  # four at a time, and the remainder
 
 
-@pytest.mark.parametrize("length", [2100, 4096, 4097, 16384, 100_000])
+@pytest.mark.parametrize("length", [4000, 4096, 8196, 12_000, 16384, 16388, 100_000])
 def test_a_long_array_is_several_tiles_wide_with_little_padding(length):
     width, height = lay_out((length,), 16384).size
     assert width >= 128
-    assert length <= 4 * width * height < 1.25 * length
+    assert length <= 4 * width * height <= length * 17 / 16
 
 
 def test_explain_names_the_line_that_was_declined(gl_gpu):

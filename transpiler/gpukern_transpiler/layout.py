@@ -60,8 +60,13 @@ def lay_out(shape: tuple[int, ...], longest_side: int) -> Layout:
     if len(shape) > 1 and fits(row_texels, rows):
         return Layout(Packing.ROWS, (row_texels, rows), rows, row_texels)
     texels = rows * row_texels
-    bits = (texels - 1).bit_length()
-    square, low = (bits + 1) // 2, min(bits - _LOWEST_FOLD, _WIDEST_LOW_FOLD)
-    width = 1 << min(max(square, low), longest_side.bit_length() - 1)
+    width = 1 << min(_fold(texels), longest_side.bit_length() - 1)
     packing = Packing.FOLDED_ITEMS if narrow else Packing.FOLDED
     return Layout(packing, (width, -(-texels // width)), rows, row_texels)
+
+
+def _fold(texels: int) -> int:
+    """The width to fold at, as a power of two: a square's, or more where that pads by at most a sixteenth."""
+    bits = (texels - 1).bit_length()
+    square, low = (bits + 1) // 2, min(bits - _LOWEST_FOLD, _WIDEST_LOW_FOLD)
+    return next((wide for wide in range(low, square, -1) if 16 * (-texels % (1 << wide)) <= texels), square)

@@ -16,6 +16,7 @@ from .current import Handles, WindowSystem, current
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render")
 _RENDERER, _VERSION = 0x1F01, 0x1F02
+_TEXTURE0, _TEXTURE_2D = 0x84C0, 0x0DE1
 
 
 class Context(ABC):
@@ -29,6 +30,8 @@ class Context(ABC):
         self.get_error = self.function("glGetError", c_uint)
         self.get_integers = self.function("glGetIntegerv", None, c_uint, c_void_p)
         self.wait = self.function("glFinish", None)  # moderngl's would hold the GIL all the while
+        self._activate = self.function("glActiveTexture", None, c_uint)
+        self._bind = self.function("glBindTexture", None, c_uint, c_uint)
         # Not from `gl.info`, which is cached: with no context current, this is empty.
         get_string = self.function("glGetString", c_char_p, c_uint)
         self.renderer: str = (get_string(_RENDERER) or b"").decode(errors="replace")
@@ -55,6 +58,10 @@ class Context(ABC):
     def refusal(self) -> str | None:
         """Why this thread cannot use the context just now."""
         return None
+
+    def unbind_texture(self, unit: int) -> None:
+        self._activate(_TEXTURE0 + unit)
+        self._bind(_TEXTURE_2D, 0)
 
     def reserve(self, units: int, images: int) -> None:  # noqa: B027
         """Call this, between `enter` and `leave`, before first using so many texture and image units."""

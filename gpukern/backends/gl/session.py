@@ -19,13 +19,14 @@ from ..programs import ProgramCache
 from .buffers import Buffer, is_small
 from .context import Context
 from .draws import Draw
+from .evict import Evictor
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
 
 T = TypeVar("T")
 
 _OUT_OF_MEMORY, _CONTEXT_LOST = 0x0505, 0x0507
-_TEXTURE0, _TEXTURE_2D, _BOUND_2D = 0x84C0, 0x0DE1, 0x8069
+_BOUND_2D = 0x8069
 # Mesa keeps freed textures until the draws that used them have been awaited.
 _FREED_BETWEEN_WAITS = 32 * 2**20
 _BYTES_PER_OBJECT = 2**14  # what a driver spends on even the smallest
@@ -63,11 +64,10 @@ class Session:
         self._freed = 0
         self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
         self._zero: Program | None = None
-        self._activate = context.function("glActiveTexture", None, c_uint)
-        self._bind = context.function("glBindTexture", None, c_uint, c_uint)
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
+        self.evictor = Evictor(self.context, dialect)
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
         if self.entered:
@@ -128,8 +128,7 @@ class Session:
 
         It is then found where moderngl left it bound.
         """
-        self._activate(_TEXTURE0 + self.gl.default_texture_unit)
-        self._bind(_TEXTURE_2D, 0)
+        self.context.unbind_texture(self.gl.default_texture_unit)
         try:
             buffer = Buffer(self.gl, size)
             self.buffers.add(buffer)
@@ -171,6 +170,7 @@ class Session:
         buffer.release()
         self.buffers.discard(buffer)
         if self._freed > _FREED_BETWEEN_WAITS:
+            self.evictor.evict(self.scratch)
             self.context.wait()
             self._freed = 0
 
@@ -286,7 +286,7 @@ class Session:
     def release_all(self) -> None:
         self._forget_target_sets(list(self._target_sets))
         self.programs.clear()
-        for resource in (*self.buffers, self._zero, self.reports):
+        for resource in (*self.buffers, self._zero, self.reports, self.evictor):
             if resource is not None:
                 resource.release()
         self.buffers.clear()
