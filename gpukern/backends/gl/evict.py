@@ -6,6 +6,8 @@ given a draw that reads no texture and writes one texel.
 
 from __future__ import annotations
 
+from ctypes import c_uint
+
 from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.glsl.shader import Stage
 
@@ -27,29 +29,23 @@ _PARTS: dict[Stage, tuple[str, str]] = {
 }
 
 
-class Evictor:
-    def __init__(self, context: Context, dialect: Dialect) -> None:
-        self.context, self.version = context, dialect.version
-        used = {"fragment": True, "vertex": dialect.inline, "compute": dialect.compute}
-        self.stages = [stage for stage in _PARTS if used[stage] and context.llvmpipe]
-        self.programs: dict[Stage, Program] = {}
-
-    def evict(self, scratch: Buffer) -> None:
-        """The context is current, and `scratch` is its target."""
-        context = self.context
-        context.reserve(1, 1)
-        context.unbind_texture(0)
-        for stage in self.stages:
-            if stage not in self.programs:
-                head, body = _PARTS[stage]
-                text = _SHADER.format(version=self.version, head=head, body=body)
-                self.programs[stage] = Program(context.gl, text, stage)
+def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
+    """The context is current, and `scratch` is its target. This is rare, so its programs are not kept."""
+    if context.llvmpipe is None:
+        return
+    context.reserve(1, 1)
+    context.unbind_texture(0)
+    used = {"fragment": True, "vertex": dialect.inline, "compute": dialect.compute}
+    for stage, (head, body) in _PARTS.items():
+        if not used[stage]:
+            continue
+        program = Program(context.gl, _SHADER.format(version=dialect.version, head=head, body=body), stage)
+        try:
             if stage == "compute":
                 scratch.texture.bind_to_image(0, read=False)
-                self.programs[stage].linked.run()
+                program.linked.run()
             else:
-                self.programs[stage].cover()
-
-    def release(self) -> None:
-        for program in self.programs.values():
+                program.cover()
+        finally:
             program.release()
+    context.function("glUseProgram", None, c_uint)(0)  # or the last would outlive its release

@@ -19,7 +19,7 @@ from ..programs import ProgramCache
 from .buffers import Buffer, is_small
 from .context import Context
 from .draws import Draw
-from .evict import Evictor
+from .evict import evict
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
 
@@ -67,7 +67,7 @@ class Session:
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
-        self.evictor = Evictor(self.context, dialect)
+        self.dialect = dialect
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
         if self.entered:
@@ -170,7 +170,7 @@ class Session:
         buffer.release()
         self.buffers.discard(buffer)
         if self._freed > _FREED_BETWEEN_WAITS:
-            self.evictor.evict(self.scratch)
+            evict(self.context, self.dialect, self.scratch)
             self.context.wait()
             self._freed = 0
 
@@ -286,7 +286,7 @@ class Session:
     def release_all(self) -> None:
         self._forget_target_sets(list(self._target_sets))
         self.programs.clear()
-        for resource in (*self.buffers, self._zero, self.reports, self.evictor):
+        for resource in (*self.buffers, self._zero, self.reports):
             if resource is not None:
                 resource.release()
         self.buffers.clear()
