@@ -103,6 +103,27 @@ def test_what_a_loop_does_not_change_is_fetched_ahead_of_it():
     assert loops.count("texelFetch(") == 2  # four at a time, and the remainder
 
 
+def masked_in_a_loop(a):
+    bits = 0
+    for k in range(len(a)):
+        bits = (bits + a[k][thread.x]) & ~255
+    return bits
+
+
+@pytest.mark.parametrize(
+    ("function", "hidden"),
+    [
+        (lambda a: a[thread.y][0] // 256 * 256 + thread.y, True),
+        (lambda a: [a[thread.y][0] & ~1, 2][thread.y] ^ thread.y, True),
+        (masked_in_a_loop, True),
+        (lambda a: (a[thread.y][0] >> 8) ^ thread.y, False),
+        (cross, False),
+    ],
+)
+def test_only_what_may_merge_bits_is_hidden_from_the_driver(function, hidden):
+    assert ("| int(gk_zero)" in shader(function, INTS, bounds="clamp")) == hidden
+
+
 @pytest.mark.parametrize("length", [4000, 4096, 8196, 12_000, 16384, 16388, 100_000])
 def test_a_long_array_is_several_tiles_wide_with_little_padding(length):
     width, height = lay_out((length,), 16384).size

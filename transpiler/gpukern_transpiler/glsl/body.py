@@ -12,6 +12,7 @@ from .. import ir
 from ..errors import Span
 from ..intrinsics import INTRINSICS
 from ..types import BOOL, F32, I32, INT_MIN, U32, Type
+from .merges import possible_merges
 from .natives import embed
 
 # A fragment's `fault` holds the lowest of these codes that applies. Checks count up from FIRST_CHECK in
@@ -64,6 +65,7 @@ class BodyWriter:
         self.natives: dict[ir.Native, tuple[str, str]] = {}
         self.faults: list[ir.Fault] = []
         self._names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
+        self._merges = possible_merges(program.body)
         self._depth = 1
         self._quoted: tuple[str, int] | None = None
 
@@ -134,6 +136,8 @@ class BodyWriter:
             self.line(f"gk_precise float {self.name(op)} = gk_keep({text});")
         elif op.type is BOOL and op.args[0].type is F32:  # or compilers assume that there is no NaN
             self.line(f"gk_precise bool {self.name(op)} = gk_keep_test({text});")
+        elif op in self._merges:
+            self.line(f"{op.type.glsl} {self.name(op)} = ({text}) | {from_word(op.type, 'gk_zero')};")
         else:
             self.line(f"{op.type.glsl} {self.name(op)} = {text};")
 
