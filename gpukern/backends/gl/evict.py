@@ -35,6 +35,8 @@ def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
         return
     context.reserve(1, 1)
     context.unbind_texture(0)
+    use_program = context.function("glUseProgram", None, c_uint)
+    use_program(0)  # Mesa holds on to a program that is in use, or that took a stage away from another
     used = {"fragment": True, "vertex": dialect.inline, "compute": dialect.compute}
     for stage, (head, body) in _PARTS.items():
         if not used[stage]:
@@ -47,5 +49,5 @@ def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
             else:
                 program.cover()
         finally:
+            use_program(0)
             program.release()
-    context.function("glUseProgram", None, c_uint)(0)  # or the last would outlive its release
