@@ -7,7 +7,7 @@ from pathlib import Path
 import moderngl
 
 from gpukern.backends.gl.shaders import Program
-from gpukern_transpiler.glsl.shader import Stage
+from gpukern_transpiler.glsl.dialect import Stage
 
 
 def pytest_configure() -> None:
@@ -16,9 +16,8 @@ def pytest_configure() -> None:
     def compile_and_record(
         program: Program, gl: moderngl.Context, text: str, stage: Stage = "fragment", relayed: int = 0
     ) -> None:
-        compile(
-            program, gl, text, stage, relayed
-        )  # first: some tests give it a native function with a mistake
+        # First: some tests give it a native function with a mistake.
+        compile(program, gl, text, stage, relayed)
         folder = root / (text.split()[1] if stage == "fragment" else stage)  # "#version 330"
         folder.mkdir(parents=True, exist_ok=True)
         name = hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -19,6 +19,10 @@ from gpukern import thread
 
 def increment(v):
     return v[thread.x] + 1
+
+def resident():
+    with open("/proc/self/statm") as figures:
+        return int(figures.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 """
 
 

@@ -97,10 +97,6 @@ def test_the_interpreter_exits_silently_with_textures_alive(gl_gpu, python):
 @pytest.mark.slow
 def test_with_no_pool_the_processs_memory_levels_off(gl_gpu, linux, python):
     script = """
-        def resident():
-            with open("/proc/self/statm") as figures:
-                return int(figures.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
         gpu = gpukern.GPU("gpu", pool_limit=0)
         k, image = gpu.kernel(lambda a: a[thread.index] + 1, pipeline=True), np.zeros((512, 1024), np.float32)
         sizes = []
@@ -118,10 +114,6 @@ def test_trim_gives_back_the_textures_of_the_last_draw(gl_gpu, linux, python, st
     if "llvmpipe" not in gl_gpu.info.renderer or gl_gpu._engine.backend.dialect.version < 430:
         pytest.skip("it needs compute shaders, and textures in the process's memory")
     script = f"""
-        def resident():
-            with open("/proc/self/statm") as figures:
-                return int(figures.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
         gpu = gpukern.GPU("gpu", stage="{stage}")
         fill = gpu.kernel(lambda value: value, shape=2**24, pipeline=True, immutable=True)
         pair = gpu.kernel(lambda a, b: (a[thread.x], b[thread.x]), shape={length}, pipeline=True)

@@ -10,7 +10,7 @@ triple the cost of making one.) A value is visible after its statement, in that 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -356,3 +356,14 @@ def walk(block: Block) -> Iterator[Statement]:
         yield statement
         for inner in reversed(blocks_of(statement)):
             pending.extend(reversed(inner.statements))
+
+
+def reachable(starts: Iterable[object], edges: Mapping[object, Iterable[object]]) -> set[object]:
+    """`starts`, and every node that `edges` lead to from them."""
+    found, pending = set(), list(starts)
+    while pending:
+        node = pending.pop()
+        if node not in found:
+            found.add(node)
+            pending += edges.get(node, ())
+    return found

@@ -11,7 +11,6 @@ from typing import Any
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import for_gl, only_outputs, output_groups
 from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.glsl.shader import Stage
 from gpukern_transpiler.layout import Layout, lay_out
 
 from ...errors import BackendError
@@ -56,7 +55,6 @@ class GLBackend(Backend):
         if may_choose and not context.software:
             stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
         compute = stage == "compute"
-        self.stage: Stage = "compute" if compute else "fragment"
         self.dialect = Dialect(
             version,
             exact_maths="llvmpipe" in context.renderer,
@@ -112,8 +110,9 @@ class GLBackend(Backend):
             "outputs per kernel": self.most_outputs,
             "numbers per kernel": self.most_numbers,
         }
-        context, version = self.context, self.context.gl.info["GL_VERSION"]
-        return Info(self.mode, context.renderer, version, context.software, self.stage, limits, tuple(quirks))
+        context, stage = self.context, self.dialect.stage
+        version = context.gl.info["GL_VERSION"]
+        return Info(self.mode, context.renderer, version, context.software, stage, limits, tuple(quirks))
 
     def footprint(self, form: Form) -> Footprint:
         layout = lay_out(form.shape, self.longest_side)
@@ -171,7 +170,9 @@ class GLBackend(Backend):
         for numbers in output_groups(variant.program):
             target = outputs[numbers[0]].layout
             source = self._pass(variant, numbers, target, layouts)
-            draws.append(Draw(variant.program.name, source, self.stage, shape, target, forms, layouts))
+            draws.append(
+                Draw(variant.program.name, source, self.dialect.stage, shape, target, forms, layouts)
+            )
         for draw in draws:
             self.session.inside(self.session.load, draw)
         return GLRoutine(self, draws)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from math import prod
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.glsl.shader import Shader, Stage
+from gpukern_transpiler.glsl.dialect import Stage
+from gpukern_transpiler.glsl.shader import Shader
 from gpukern_transpiler.layout import Layout
 from gpukern_transpiler.passes.lanes import Declined
 from gpukern_transpiler.types import BOOL, F32, I32, U32

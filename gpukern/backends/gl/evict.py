@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from ctypes import c_uint
 
-from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.glsl.shader import Stage
+from gpukern_transpiler.glsl.dialect import Dialect, Stage
 
 from .buffers import Buffer
 from .context import Context

@@ -10,7 +10,8 @@ import moderngl
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.errors import CompileError, Span
-from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader, Stage
+from gpukern_transpiler.glsl.dialect import Stage
+from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
 
 from ...errors import BackendError
 

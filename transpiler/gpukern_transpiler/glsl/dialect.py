@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Stage: TypeAlias = Literal["fragment", "compute", "vertex"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +19,10 @@ class Dialect:
     relays_words: bool = False
     compute: bool = False  # a compute shader, not a fragment shader
     inline: bool = False  # and, for a program without loops, a vertex shader that does the same
+
+    @property
+    def stage(self) -> Stage:
+        return "compute" if self.compute else "fragment"
 
     @property
     def precise(self) -> bool:

@@ -11,16 +11,13 @@ variables constant. So this looks for any meeting of two numbers of which one ma
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from .. import ir
 from ..types import I32, U32
 
 _MASKS = ("and", "or", "mod", "natural_mod")
-_SHIFTS_DOWN, _SHIFTS_UP = (
-    ("shr", "floordiv", "natural_div"),
-    ("shl", "mul"),
-)  # one after the other, they mask
+_SHIFTS_DOWN = ("shr", "floordiv", "natural_div")
+_SHIFTS_UP = ("shl", "mul")  # after a shift down, they mask
 _JOINS = ("add", "sub", "and", "or", "xor")
 
 
@@ -55,17 +52,9 @@ def possible_merges(block: ir.Block) -> set[ir.Op]:
                     flows(variable, *values)
                     flows(result, variable)
 
-    def reached(starts: Iterable[object]) -> set[object]:
-        found, pending = set(), list(starts)
-        while pending:
-            if (node := pending.pop()) not in found:
-                found.add(node)
-                pending += feeds.get(node, ())
-        return found
-
-    shifted = reached(op for op in operations if op.name in _SHIFTS_DOWN)
+    shifted = ir.reachable([op for op in operations if op.name in _SHIFTS_DOWN], feeds)
     masks = [op for op in operations if op.name in _MASKS or (op.name in _SHIFTS_UP and op in shifted)]
-    masked = reached([*masks, *from_natives])
+    masked = ir.reachable([*masks, *from_natives], feeds)
     return {
         op
         for op in operations

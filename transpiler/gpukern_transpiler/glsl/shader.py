@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypeGuard
+from typing import TypeGuard
 
 from .. import ir
 from ..cost import cost_of
 from ..errors import Span
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment, from_word
-from .dialect import Dialect
+from .dialect import Dialect, Stage
 from .library import prelude
 
 GROUP_SIZE = (32, 8)
 _MOST_RELAYED = 15  # vectors; every driver passes so many between stages
-
-Stage: TypeAlias = Literal["fragment", "compute", "vertex"]
 
 # How each stage finds its texel. The last two also run for places beyond the edge, where a store is ignored.
 _PLACES: dict[Stage, tuple[str, ...]] = {
@@ -93,7 +91,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         return f"#version {dialect.version}\n{title}\n{prelude(text, dialect)}\n{text}"
 
     return Shader(
-        text_for("compute" if dialect.compute else "fragment"),
+        text_for(dialect.stage),
         tuple(body.uniforms),
         relayed,
         tuple((name, array) for array, name in body.arrays.items()),

@@ -14,14 +14,9 @@ T = TypeVar("T")
 
 def prune(program: ir.Program) -> ir.Program:
     needs: defaultdict[object, list[Any]] = defaultdict(list)
-    pending: list[object] = list(program.body.yields)
-    _note_needs(program.body, None, needs, pending)
-    live = set()
-    while pending:
-        node = pending.pop()
-        if node not in live:
-            live.add(node)
-            pending += needs.get(node, ())
+    roots: list[object] = list(program.body.yields)
+    _note_needs(program.body, None, needs, roots)
+    live = ir.reachable(roots, needs)
     return replace(program, body=_keep(program.body, program.body.yields, live))
 
 

@@ -10,7 +10,7 @@ from .. import ir
 def varying_values(block: ir.Block) -> set[object]:
     """Those values, with the tables that need a copy per lane and the loops whose lanes may part."""
     feeds: defaultdict[object, list[object]] = defaultdict(list)
-    pending: list[object] = [ir.coord(0)]
+    roots: list[object] = [ir.coord(0)]
 
     def flows(target: object, *sources: object) -> None:
         for source in sources:
@@ -23,11 +23,11 @@ def varying_values(block: ir.Block) -> set[object]:
             case ir.Table(_, items, written):
                 flows(statement, *items)
                 if written:
-                    pending.append(statement)
+                    roots.append(statement)
             case ir.Read(_, table, index):
                 flows(statement, table, index)
             case ir.Call(_, _, results):
-                pending += results
+                roots += results
             case ir.If(condition, then, otherwise, results):
                 for result, *arms in zip(results, then.yields, otherwise.yields, strict=True):
                     flows(result, *arms)
@@ -40,13 +40,7 @@ def varying_values(block: ir.Block) -> set[object]:
                 ):
                     flows(variable, first, following)
                     flows(result, variable, statement)
-    varying = set()
-    while pending:
-        node = pending.pop()
-        if node not in varying:
-            varying.add(node)
-            pending += feeds.get(node, ())
-    return varying
+    return ir.reachable(roots, feeds)
 
 
 def within_two_texels(index: ir.Value, varying: set[object]) -> bool:
