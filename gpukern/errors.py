@@ -14,6 +14,7 @@ __all__ = [
     "KernelIndexError",
     "KernelOverflowError",
     "KernelValueError",
+    "KernelWarning",
     "KernelZeroDivisionError",
     "LoopLimitError",
     "OutOfMemoryError",
@@ -69,3 +70,7 @@ class ContextLostError(BackendError):
 
 class FallbackWarning(RuntimeWarning):
     """`mode="auto"` found no usable OpenGL, so kernels run on NumPy."""
+
+
+class KernelWarning(RuntimeWarning):
+    """A kernel does what it says, but that is probably not what its author meant."""
