@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Sequence
+import operator
+import sys
+from collections.abc import Callable, Container, Sequence
+from functools import partial
 from typing import Any
 
 from gpukern_transpiler.interface import Lowered
@@ -11,6 +14,7 @@ from gpukern_transpiler.interface import Lowered
 from ..errors import ArgumentError
 from ..form import Form, Shape
 from ..settings import as_shape
+from .shaped import shaped
 
 _ASK = "Hint: say how large the output is, with shape=(...) or output=[...]."
 
@@ -56,7 +60,24 @@ def shape_from(
         own = [inspect.Parameter("array", inspect.Parameter.POSITIONAL_ONLY)]
     if all(p.name in parameters and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in own):
         places = {p.name: parameters.index(p.name) for p in own}
-        return lambda args: as_shape(function(**{name: args[i] for name, i in places.items()}), "shape")
+
+        def by_name(args: Sequence[Any]) -> Any:
+            return function(**{name: args[i] for name, i in places.items()})
+
+        return partial(_measure, by_name, frozenset(places.values()))
     count = sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in own)
-    most = None if any(p.kind is p.VAR_POSITIONAL for p in own) else count
-    return lambda args: as_shape(function(*args[bound:][:most]), "shape")
+    end = None if any(p.kind is p.VAR_POSITIONAL for p in own) else bound + count
+    return partial(_measure, lambda args: function(*args[bound:end]), range(bound, end or sys.maxsize))
+
+
+def _measure(function: Callable[[Sequence[Any]], Any], used: Container[int], args: tuple[Any, ...]) -> Shape:
+    """The caller's own objects come first, since a function may tell them apart by what they lack."""
+    try:
+        lengths = function(args)
+    except (AttributeError, TypeError):
+        measurable = [shaped(value) if i in used else value for i, value in enumerate(args)]
+        if all(map(operator.is_, measurable, args)):
+            raise
+    else:
+        return as_shape(lengths, "shape")
+    return as_shape(function(measurable), "shape")

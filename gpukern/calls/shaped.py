@@ -1,0 +1,100 @@
+"""A call's arguments as a `shape` function may measure them: with the `shape` and `len` that a kernel sees."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from ..form import Shape
+from ..operands import as_operand
+from ..pictures.decode import colours_of, is_picture
+from ..texture import Texture
+
+
+def shaped(value: Any) -> Any:
+    """`value`, or a stand-in that adds what it and the things in it lack of an array's measures."""
+    if is_picture(value) or (isinstance(value, Texture) and value._form.picture):
+        return _Picture(value)
+    if isinstance(value, Number | Enum | str) or callable(value) or hasattr(value, "shape"):
+        return value
+    if isinstance(value, dict):
+        return {key: shaped(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        sequence = (_List if type(value) is list else _Tuple)(map(shaped, value))
+        sequence._value = value
+        return sequence
+    return _StandIn(value) if hasattr(value, "__dict__") or hasattr(value, "__len__") else value
+
+
+def _shape_of(value: Any) -> Shape:
+    """A list is measured by its first item. If it is ragged, the call refuses it."""
+    if isinstance(value, list | tuple):
+        return (len(value), *(_shape_of(value[0]) if value else ()))
+    if is_picture(value) and not hasattr(value, "shape"):
+        return (value.height, value.width, 4)
+    if not hasattr(value, "shape") and (operand := as_operand(value, "an argument of `shape`")) is not None:
+        return operand._form.shape
+    return tuple(np.shape(value))
+
+
+class _Measured:
+    _value: Any
+
+    @property
+    def shape(self) -> Shape:
+        return _shape_of(self._value)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "size" and not hasattr(self._value, name):
+            return int(np.prod(self.shape))
+        found = getattr(self._value, name)
+        return found if name.startswith("_") else shaped(found)
+
+
+class _List(_Measured, list[Any]):
+    pass
+
+
+class _Tuple(_Measured, tuple[Any, ...]):
+    pass
+
+
+class _StandIn(_Measured):
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __len__(self) -> int:
+        return len(self._value) if hasattr(self._value, "__len__") else self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        return shaped(self._value[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(shaped, self._value)
+
+
+class _Picture(_StandIn):
+    """Every kind of picture is measured both as an array is and as a Pillow image is."""
+
+    @property
+    def height(self) -> int:
+        return self.shape[-3]
+
+    @property
+    def width(self) -> int:
+        return self.shape[-2]
+
+    def __getitem__(self, index: Any) -> Any:
+        picture = self._value
+        return (picture.to_array() if isinstance(picture, Texture) else colours_of(picture, "image"))[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self[:])
