@@ -15,9 +15,11 @@ from .form import Array
 def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def method(self: Readable, other: Any) -> Any:
         if isinstance(other, Readable):
+            other._compared(self)
             other = other.__array__()
         elif not isinstance(other, Number | np.generic | np.ndarray | list | tuple):
             return NotImplemented
+        self._compared(other)
         return compare(self.__array__(), other)
 
     return method
@@ -30,6 +32,9 @@ class Readable:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         raise NotImplementedError
+
+    def _compared(self, other: object) -> None:
+        """Called before its values are compared with `other`."""
 
     @property
     def __array_interface__(self) -> dict[str, Any]:

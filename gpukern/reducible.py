@@ -65,6 +65,7 @@ def _reduce(
     for option in numpy:
         if option not in _NUMPY_ONLY:
             raise ArgumentError(f"{name} takes `axis`, `keepdims` and `pipeline`, not `{option}`")
+    texture._reduced(name)
     given = {option: value for option, value in numpy.items() if value is not None}
     if not given:
         return reduce(name, texture, axis, keepdims, pipeline)

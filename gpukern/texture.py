@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .errors import ArgumentError, DeletedTextureError, StaleTextureError
 from .form import Array, Form, Shape
 from .ownership import hand_over, open_scope
 from .pictures.canvas import Picture, to_bytes
+from .pictures.units import BYTES, COLOURS, Units, computing_with
 from .pool import Claim, Storage
 from .reducible import Reducible
 from .sites import Site, caller, describe
@@ -33,10 +34,11 @@ class Texture(Picture, Reducible, TextureAliases):
     Its storage goes back to the pool when the last handle on it is deleted or dropped.
     """
 
-    __slots__ = ("__weakref__", "_claim", "_engine", "_form")
+    __slots__ = ("__weakref__", "_claim", "_engine", "_form", "_units")
     _claim: Claim
     _engine: Engine
     _form: Form
+    _units: Units  # unset until a picture is first computed with
 
     def __init__(self) -> None:
         raise TypeError("textures come from gpukern.upload(array) and from kernels with pipeline=True")
@@ -123,11 +125,38 @@ class Texture(Picture, Reducible, TextureAliases):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("a texture's values are on the device, so they cannot be had without a copy")
+        if self._form.picture and (function := computing_with()):
+            self._used(BYTES, function)
         values = to_bytes(self.to_array()) if self._form.picture else self.to_array()
         return values if dtype is None else values.astype(dtype, copy=False)
 
+    @property
+    def __array_wrap__(self) -> NoReturn:
+        """Only by asking for this does a ufunc differ from `np.asarray`. Its result stays NumPy's own."""
+        if self._form.picture and (function := computing_with("a NumPy function")):
+            self._used(BYTES, function)
+        raise AttributeError("a texture has no __array_wrap__")
+
+    def _used(self, unit: str, use: str) -> None:
+        if self._form.picture:
+            self._seen().add(unit, use)
+
+    def _seen(self) -> Units:
+        if not hasattr(self, "_units"):
+            self._units = Units()
+        return self._units
+
+    def _reduced(self, name: str) -> None:
+        if name in ("sum", "mean", "min", "max"):  # the others' results have no unit
+            self._used(COLOURS, f"`{name}`")
+
+    def _compared(self, other: object) -> None:
+        if self._form.picture:
+            self._seen().compare(other)
+
     def __getitem__(self, index: Any) -> Any:
         """Index `np.asarray(self)`. Each use reads the whole texture back."""
+        self._used(BYTES, "indexing")
         return self.__array__()[index]
 
     def __len__(self) -> int:

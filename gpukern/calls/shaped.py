@@ -1,4 +1,4 @@
-"""A call's arguments as a `shape` function may measure them: with the `shape` and `len` that a kernel sees."""
+"""A call's arguments for a `shape` function, with the `shape` and `len` that a kernel sees."""
 
 from __future__ import annotations
 
@@ -97,4 +97,4 @@ class _Picture(_StandIn):
         return (picture.to_array() if isinstance(picture, Texture) else colours_of(picture, "image"))[index]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        yield from self[:]

@@ -93,7 +93,9 @@ def test_nested_lists(gpu):
 
 def test_a_picture_in_a_record(gpu):
     Scene = dataclasses.make_dataclass("Scene", ["image"])
-    kernel = gpu.kernel(lambda s: s.image[thread.y][thread.x], graphical=True, shape=lambda s: s.image.shape[:2])
+    kernel = gpu.kernel(
+        lambda s: s.image[thread.y][thread.x], graphical=True, shape=lambda s: s.image.shape[:2]
+    )
     assert_array_equal(kernel(Scene(loaded())).get_pixels(), PIXELS)
 
 
