@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 import os
 from collections.abc import Iterable, Iterator
@@ -17,7 +16,7 @@ from ..texture import Texture
 from .decode import is_picture, pixels_of
 from .destination import as_path, replacing, writing
 from .gif import GifWriter
-from .progress import Progress
+from .progress import progress_bar
 from .timing import as_fps, duration
 from .webp import WebPWriter
 
@@ -48,9 +47,9 @@ def save_animation(
     if quality is not None:
         quality = whole_number(quality, "quality", 0, 100)
     pictures = _pictures(frames)
-    bar = Progress(os.path.basename(path), operator.length_hint(frames), progress)
+    bar = progress_bar(os.path.basename(path), operator.length_hint(frames), progress)
     writer: GifWriter | WebPWriter | None = None
-    with replacing(path) as file, contextlib.closing(bar):
+    with replacing(path) as file, bar as advance:
         for number, pixels in enumerate(_read(pictures)):
             with writing(path):  # not around the loop: what the user's generator raises is theirs
                 if writer is None:
@@ -62,7 +61,7 @@ def save_animation(
                     else:
                         writer = WebPWriter(file, width, height, loop, quality)
                 writer.add(pixels, duration(number, fps, kind.tick))
-            bar.advance()
+            advance()
         if writer is None:
             raise KernelValueError("`frames` is empty; if it is a generator, it may have been used up")
         with writing(path):

@@ -2,42 +2,22 @@
 
 from __future__ import annotations
 
-import math
-import shutil
+import contextlib
 import sys
-import time
-
-_CELLS = 24
-_PAUSE = 0.1  # seconds between redraws
+import threading
+from collections.abc import Callable, Iterator
 
 
-class Progress:
-    """Counts frames. `total` is 0 if it is not known."""
+@contextlib.contextmanager
+def progress_bar(label: str, total: int, wanted: bool) -> Iterator[Callable[[], object]]:
+    """Gives the function that counts a frame. `total` is 0 if it is not known."""
+    if not (wanted and sys.stderr is not None and sys.stderr.isatty()):
+        yield lambda: None
+        return
+    from tqdm import tqdm  # type: ignore[import-untyped, unused-ignore]
 
-    def __init__(self, label: str, total: int, wanted: bool) -> None:
-        self._label, self._total = label, total
-        self._stream = sys.stderr if wanted and sys.stderr is not None and sys.stderr.isatty() else None
-        self._done = 0
-        self._drawn_at = -math.inf
-
-    def advance(self) -> None:
-        self._done += 1
-        if time.monotonic() - self._drawn_at >= _PAUSE:
-            self._draw("")
-
-    def close(self) -> None:
-        if self._done:
-            self._draw("\n")
-
-    def _draw(self, end: str) -> None:
-        if self._stream is None:
-            return
-        self._drawn_at = time.monotonic()
-        if self._done <= self._total:
-            bar = "#" * (_CELLS * self._done // self._total)
-            line = f"[{bar:<{_CELLS}}] {self._done}/{self._total} frames  {self._label}"
-        else:
-            line = f"frame {self._done}  {self._label}"
-        columns = shutil.get_terminal_size().columns - 1  # a line that wraps cannot be drawn over
-        self._stream.write(f"\r{line[:columns]}{end}")
-        self._stream.flush()
+    # By default tqdm leaves a thread running, and makes a lock that fixes multiprocessing's start method.
+    local = type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
+    layout = "[{bar:24}] {n}/{total_fmt} frames  {desc}" if total else "frame {n}  {desc}"
+    with local(desc=label, total=total or None, bar_format=layout, ascii=" #", miniters=1) as bar:
+        yield bar.update

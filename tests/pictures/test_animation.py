@@ -1,6 +1,7 @@
 import io
 import itertools
 import os
+import subprocess
 import sys
 import tracemalloc
 
@@ -210,3 +211,15 @@ def test_progress_shows_only_on_a_terminal(tmp_path, monkeypatch, terminal, want
     monkeypatch.setenv("COLUMNS", "80")
     save_animation(frames, tmp_path / "a.gif", progress=wanted)
     assert stream.getvalue().split("\r")[-1] == last_line
+
+
+def test_the_bar_leaves_no_thread_and_no_start_method(tmp_path):
+    program = """
+import multiprocessing, sys, threading, numpy, gpukern
+sys.stderr.isatty = lambda: True
+gpukern.save_animation([numpy.zeros((2, 2), "u1")], sys.argv[1])
+print(threading.active_count(), multiprocessing.get_start_method(allow_none=True))
+"""
+    done = subprocess.run([sys.executable, "-c", program, tmp_path / "a.gif"], capture_output=True, text=True)
+    assert "1/1 frames" in done.stderr
+    assert done.stdout == "1 None\n"
