@@ -76,6 +76,8 @@ def _rgba(image: Image.Image, what: str) -> Array:
         raise PictureError(f"{what} is a picture that cannot be read: {error}") from error
     if not image.width or not image.height:
         return np.zeros((image.height, image.width, 4), np.uint8)
+    if hasattr(image, "_exact_colours") and (exact := image._exact_colours()) is not None:
+        return exact  # type: ignore[no-any-return]
     if image.mode == "F" or image.mode.startswith("I"):
         return _deep_grey(image, what)
     try:

@@ -1,10 +1,11 @@
 import io
 import struct
+import sys
 import zlib
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import gpukern
@@ -119,3 +120,68 @@ def test_a_huge_picture_says_how_to_allow_it(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with pytest.raises(gpukern.GpuKernError, match="(?s)too large.*MAX_IMAGE_PIXELS"):
         load_image(io.BytesIO(encoded("PNG")))
+
+
+def test_a_sixteen_bit_key_does_not_hide_its_neighbours(gpu):
+    samples = [0x1234, 0x5678, 0x9ABC, 0x1235, 0x5678, 0x9ABC]
+    image = load_image(png(2, 16, 2, struct.pack(">6H", *samples), key=samples[:3]))
+    assert gpu.upload(image).get_pixels()[0].tolist() == [[0x12, 0x56, 0x9A, 0], [0x12, 0x56, 0x9A, 255]]
+
+
+def colours(data):
+    return gpukern.GPU("cpu").upload(load_image(io.BytesIO(data))).to_array()
+
+
+@pytest.mark.parametrize("white", [15, 100, 256, 1000, 65535])
+@pytest.mark.parametrize(("magic", "channels"), [(b"P5", 1), (b"P6", 3)])
+def test_netpbm_is_scaled_by_its_own_white(white, magic, channels):
+    levels = np.array([0, white // 3, white], ">u2" if white > 255 else "u1")
+    data = b"%s 3 1 %d\n" % (magic, white) + levels.repeat(channels).tobytes()
+    steps = 65535 if white > 255 and channels == 1 else 255
+    assert_allclose(colours(data)[0, :, 0], levels / white, atol=0.51 / steps)
+
+
+def jpeg2000(bits, channels, container="jp2"):
+    imagecodecs = pytest.importorskip("imagecodecs")
+    levels = np.random.default_rng(0).integers(0, 2**bits, (40, 40, channels), "u2" if bits > 8 else "u1")
+    levels[0, 0] = 2**bits - 1
+    data = imagecodecs.jpeg2k_encode(levels.squeeze(), level=0, codecformat=container, bitspersample=bits)
+    fractions = np.dstack([levels / (2**bits - 1), np.ones((40, 40))])
+    return data, fractions[..., [0, 0, 0, 1] if channels < 3 else [0, 1, 2, 3]]
+
+
+@pytest.mark.parametrize("container", ["jp2", "j2k"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("bits", [1, 4, 8, 9, 12, 16])
+def test_jpeg_2000_of_every_width(bits, channels, container):
+    data, expected = jpeg2000(bits, channels, container)
+    assert_allclose(colours(data), expected, atol=1e-5)
+
+
+def test_deep_jpeg_2000_without_the_extra_is_refused(monkeypatch):
+    data, _ = jpeg2000(16, 3)
+    monkeypatch.setitem(sys.modules, "imagecodecs", None)
+    with pytest.raises(gpukern.PictureError, match="(?s)16-bit.*white.*extra `tiff`"):
+        colours(data)
+
+
+def fits(level, **cards):
+    cards = {"SIMPLE": "T", "BITPIX": 16, "NAXIS": 2, "NAXIS1": 1, "NAXIS2": 1, **cards}
+    header = "".join(f"{key:8}= {value}".ljust(80) for key, value in cards.items()) + "END"
+    return header.ljust(2880).encode() + struct.pack(">h", level).ljust(2880, b"\0")
+
+
+SOUND = {
+    "colour PFM": b"PF\n1 1\n-1.0\n" + bytes(12),
+    "PAM": b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 1\nMAXVAL 255\nENDHDR\n\x80",
+    "12-bit": encoded("JPEG").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
+    "FITS": fits(-5),
+    "BZERO": fits(5, BZERO=32768),
+}
+
+
+@pytest.mark.parametrize("kind", SOUND)
+def test_a_kind_of_file_that_cannot_be_read_is_named(kind):
+    with pytest.raises(gpukern.PictureError, match=kind) as caught:
+        colours(SOUND[kind])
+    assert "damaged" not in str(caught.value)

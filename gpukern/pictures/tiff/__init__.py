@@ -1,0 +1,1 @@
+"""TIFF files: Pillow reads those that it gets right, and tifffile the rest."""
