@@ -11,6 +11,7 @@ from weakref import ref
 
 import numpy as np
 
+from gpukern_transpiler.naming import PLAIN, Naming
 from gpukern_transpiler.types import BOOL, F32, I32, U32, ArrayType, Type
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -26,30 +27,32 @@ class Form:
     shape: Shape
     element: Type
     picture: bool
+    naming: Naming | None
     size: int
 
     @property
     def array_type(self) -> ArrayType:
         width = self.shape[-1] if self.shape and 2 <= self.shape[-1] <= 4 else None
-        return ArrayType(self.element, len(self.shape), width, self.picture)
+        return ArrayType(self.element, len(self.shape), width, self.picture, self.naming or PLAIN)
 
     def __str__(self) -> str:
         return f"{self.shape} {'picture' if self.picture else self.element.name}"
 
 
 # Not a WeakValueDictionary: that runs Python code when a form is dropped, and a Ctrl-C there would be lost.
-_forms: dict[tuple[Shape, Type, bool], ref[Form]] = {}
+_Key: TypeAlias = tuple[Shape, Type, bool, Naming | None]
+_forms: dict[_Key, ref[Form]] = {}
 _sweep_at = 0
 _lock = threading.RLock()
 
 
-def form_of(shape: Shape, element: Type, picture: bool = False) -> Form:
-    key = (shape, element, picture)
+def form_of(shape: Shape, element: Type, picture: bool = False, naming: Naming | None = None) -> Form:
+    key = (shape, element, picture, naming)
     known = _forms.get(key)
     return (known() if known is not None else None) or _new_form(key)
 
 
-def _new_form(key: tuple[Shape, Type, bool]) -> Form:
+def _new_form(key: _Key) -> Form:
     global _sweep_at
     form = Form(*key, prod(key[0]))
     with _lock:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from enum import Enum
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from gpukern_transpiler.ir import Number
 from gpukern_transpiler.language import Matrix, Vector
+from gpukern_transpiler.naming import PLAIN, Naming, is_named, naming_of
 from gpukern_transpiler.types import (
     BOOL,
     F32,
@@ -29,6 +31,7 @@ from .pictures.decode import colours_of, is_picture
 from .texture import Texture
 
 _KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
+_LARGEST_FIELD = 16  # a larger array in a named tuple stays an array of its own
 
 
 class HostArray:
@@ -36,9 +39,11 @@ class HostArray:
 
     __slots__ = ("_form", "values")
 
-    def __init__(self, values: Array, element: Type, picture: bool = False) -> None:
+    def __init__(
+        self, values: Array, element: Type, picture: bool = False, naming: Naming | None = None
+    ) -> None:
         self.values = values
-        self._form = form_of(values.shape, element, picture)
+        self._form = form_of(values.shape, element, picture, naming)
 
 
 Operand: TypeAlias = Texture | HostArray
@@ -58,7 +63,7 @@ def as_operand(value: Any, name: str) -> Operand | None:
     if is_picture(value):
         return HostArray(colours_of(value, name), F32, picture=True)
     if isinstance(value, list | tuple | range):
-        return _from_sequence(value, name)
+        return _from_sequence(value, name) if type(value) is range else _from_items(value, name)
     _refuse_masked(value, name)
     kind = type(value)
     if hasattr(kind, "__array__") or hasattr(kind, "__array_interface__") or _is_buffer(value):
@@ -110,6 +115,41 @@ def _is_buffer(value: object) -> bool:
 def _refuse_masked(value: object, name: str) -> None:
     if type(value).__module__.startswith("numpy.ma") or hasattr(value, "_baseclass"):
         raise ArgumentError(f"`{name}` is a masked array, and a kernel would ignore its mask; use .filled()")
+
+
+def _from_items(items: Any, name: str) -> HostArray | None:
+    """None if it holds named tuples, functions or members of an enum, and no array can stand for it."""
+    first = items
+    while isinstance(first, list | tuple) and first and not is_named(type(first)):
+        first = first[0]
+    has_fields = is_named(type(first))
+    if callable(first) or (isinstance(first, Enum) and not isinstance(first, int | float)):
+        return None
+    if has_fields and not all(map(_is_plain, first)):
+        return None
+    try:
+        array = _from_sequence(items, name)
+    except (ArgumentError, KernelOverflowError):
+        if has_fields:  # each field is then read by itself, and any error names it
+            return None
+        raise
+    naming = PLAIN if array._form.picture else naming_of(items, array.values)
+    if naming is PLAIN:
+        return array
+    if first is items and any(part.is_rounded for part in naming.parts):
+        return None
+    return HostArray(array.values, array._form.element, naming=naming)
+
+
+def _is_plain(field: object) -> bool:
+    """Whether it can be copied into an array with the fields beside it, at little cost and with no loss."""
+    if isinstance(field, list | tuple):
+        return all(map(_is_plain, field))
+    if isinstance(field, np.ndarray):
+        return field.size <= _LARGEST_FIELD and field.dtype != np.uint32
+    return isinstance(field, int | float | np.number | np.bool_ | Vector) and not isinstance(
+        field, Enum | np.uint32
+    )
 
 
 def _from_sequence(items: Any, name: str) -> HostArray:

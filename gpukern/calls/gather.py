@@ -29,6 +29,7 @@ _STEPS = {
     "argument": "arguments[{key}]",
     "constant": "settings.constants[{key}]",
     "registered": "functions.get({key})",
+    "class": "{key}",
     "global": "g[{key}] if {key} in (g := {parent}.__globals__) else {parent}.__builtins__[{key}]",
     "cell": "{parent}.__closure__[{key}].cell_contents",
     "attribute": "getattr({parent}, {key})",

@@ -26,6 +26,7 @@ class Path(NamedTuple):
     argument    the call's argument number `key`, after defaults and keywords are bound
     constant    `constants[key]`
     registered  `functions.get(key)`: a function added by name, which hides a global of that name
+    class       `key` itself, which is the class of a named tuple
     runtime     a number of the runtime's own: "loop_limit" (int32), "key0" or "key1" (uint32, for `random`)
 
     and with one, applied to the parent's value,
@@ -38,7 +39,16 @@ class Path(NamedTuple):
 
     parent: Path | None
     step: Literal[
-        "function", "argument", "constant", "registered", "runtime", "global", "cell", "attribute", "item"
+        "function",
+        "argument",
+        "constant",
+        "registered",
+        "class",
+        "runtime",
+        "global",
+        "cell",
+        "attribute",
+        "item",
     ]
     key: Any = None
 

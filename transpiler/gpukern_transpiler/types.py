@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .naming import PLAIN, Naming
+
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Type:
@@ -45,3 +47,4 @@ class ArrayType:
     rank: int  # of the stored data: a picture's four channels count as its last axis
     width: int | None = None  # the length of the last axis, if that is 2, 3 or 4
     picture: bool = False
+    naming: Naming = PLAIN

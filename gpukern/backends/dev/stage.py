@@ -16,6 +16,7 @@ import numpy as np
 from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.interface import Lowered, Path, Request
 from gpukern_transpiler.language import Matrix, Vector
+from gpukern_transpiler.naming import is_named, member
 from gpukern_transpiler.source import read
 from gpukern_transpiler.source.bytecode import nested_code
 
@@ -54,6 +55,10 @@ class Stage:
                 self._branches[path.parent].add(path)
                 path = path.parent
 
+        roots = [path for path in self._branches[None] if path.step == "class"]
+        self._classes = {path.key: type(path.key.__name__, (path.key,), {"__slots__": ()}) for path in roots}
+        for path in roots:
+            self._fill_class(path)
         self.function = self._copy(request.function, _KERNEL)
         self.arguments = list(self._copy_each(dict(enumerate(request.arguments)), "argument").values())
         self.constants = self._copy_each(request.constants, "constant")
@@ -66,6 +71,13 @@ class Stage:
         for namespace in self._namespaces:
             namespace.clear()
 
+    def _fill_class(self, path: Path) -> None:
+        """Give the copy of a named tuple's class the copies of its properties, methods and constants."""
+        for branch in self._branches[path]:
+            copy = self._copy(getattr(path.key, branch.key), branch)
+            is_static = branch.key == "__new__" or isinstance(member(path.key, branch.key), staticmethod)
+            setattr(self._classes[path.key], branch.key, staticmethod(copy) if is_static else copy)
+
     def _copy_each(
         self, values: Mapping[Any, Any], step: Literal["argument", "constant", "registered"]
     ) -> dict[Any, Any]:
@@ -74,7 +86,8 @@ class Stage:
     def _copy(self, value: Any, path: Path) -> Any:
         if path in self._arrays:
             data, array = self._arrays[path]
-            whole = view(data, Access(array.name, self._request.options.bounds, array.type.picture))
+            access = Access(array.name, self._request.options.bounds, array.type.picture, self._classes)
+            whole = view(data, access, naming=array.type.naming)
             if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
                 return _as_tuples(whole)
             return whole if array.type.rank else whole[0]
@@ -82,7 +95,11 @@ class Stage:
         for branch in self._branches.get(path, ()):
             parts[branch.step][branch.key] = self._copy(_follow(value, branch), branch)
         copy = stand_in(from_numpy(value))
-        if copy is value:
+        if is_named(value):
+            copy = _with(self._classes.get(value, value), parts)
+        elif type(value) in self._classes:
+            copy = tuple.__new__(self._classes[type(value)], _with(value, parts))
+        elif copy is value:
             is_function = path in self._functions
             copy = self._copy_function(value, parts, path == _KERNEL) if is_function else _with(value, parts)
         for name in self._request.options.mapped if path != _KERNEL else ():
@@ -150,11 +167,13 @@ def _with(value: Any, parts: Parts) -> Any:
         return value
     if isinstance(value, MethodType):
         return MethodType(parts["attribute"]["__func__"], parts["attribute"]["__self__"])
-    if isinstance(value, tuple):
+    if isinstance(value, property):
+        return property(parts["attribute"]["fget"])
+    if isinstance(value, list | tuple) and not parts["attribute"]:
         items = list(value)
         for index, item in parts["item"].items():
             items[index] = item
-        return tuple.__new__(type(value), items)
+        return items if isinstance(value, list) else tuple.__new__(type(value), items)
     return _Overlay(value, parts["attribute"], parts["item"])
 
 
@@ -170,6 +189,9 @@ class _Overlay:
 
     def __getitem__(self, key: Any) -> Any:
         return self.__items[key] if key in self.__items else self.__original[key]
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return self.__original(*args, **keywords)
 
     def __repr__(self) -> str:
         return repr(self.__original)

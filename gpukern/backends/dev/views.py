@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpukern_transpiler.interface import Bounds
 from gpukern_transpiler.language import Matrix, Vector
+from gpukern_transpiler.language.vectors import vector_of
+from gpukern_transpiler.naming import OPERATORS, PLAIN, Naming, member
+from gpukern_transpiler.naming import positions as positions_of
 
 from .numbers import UInt32
 
@@ -20,11 +24,12 @@ class Access(NamedTuple):
     name: str
     bounds: Bounds
     is_picture: bool
+    classes: Mapping[type, type]  # the copies that stand for the classes of named tuples
 
 
-def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0) -> ArrayView:
+def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0, naming: Naming = PLAIN) -> ArrayView:
     kind = VectorView if data.ndim == 1 and 2 <= len(data) <= 4 else ArrayView
-    return kind(data, access, axis)
+    return (_NAMED[kind] if naming.classes else kind)(data, access, axis, naming)
 
 
 def dot_of_rows(a: Any, b: Any) -> Any:
@@ -39,9 +44,11 @@ class ArrayView:
     _data: np.ndarray[Any, Any]
     _access: Access
     _axis: int
+    _naming: Naming
 
-    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int) -> None:
-        vars(self).update(_data=data, _access=access, _axis=axis)  # a vector refuses assignments
+    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, naming: Naming) -> None:
+        # A vector refuses assignments.
+        vars(self).update(_data=data, _access=access, _axis=axis, _naming=naming)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -65,16 +72,21 @@ class ArrayView:
         data = self._data
         indices = index if isinstance(index, tuple) else (index,)
         positions = tuple([self._position(operator.index(i), axis) for axis, i in enumerate(indices)])
+        naming = self._naming
+        for axis, position in enumerate(positions if naming is not PLAIN else ()):
+            naming = naming.at(None if position is None else position % data.shape[axis])
         if None in positions:
             data, positions = np.broadcast_to(data.dtype.type(0), data.shape[len(positions) :]), ()
         if len(positions) < data.ndim:
-            return view(data[positions], self._access, self._axis + len(indices))
+            return view(data[positions], self._access, self._axis + len(indices), naming)
         element = data.item(positions)
+        if naming.number is not None and data.dtype.kind != "u" and not naming.is_rounded:
+            return naming.number(element)
         return UInt32(element) if data.dtype.kind == "u" else element
 
     def _position(self, index: int, axis: int) -> Any:
         """Where an index leads under `bounds`; None if it reads as zero."""
-        size, (name, bounds, is_picture) = self._data.shape[axis], self._access
+        size, (name, bounds, is_picture, _) = self._data.shape[axis], self._access
         if is_picture and axis == self._data.ndim - 1:
             bounds = "raise"  # a pixel is a vec4, not a row
         if 0 <= index < size or (bounds == "raise" and -size <= index < 0):
@@ -103,10 +115,54 @@ class ArrayView:
 class VectorView(ArrayView, Vector):
     """A last axis of 2 to 4: a row when it is indexed, and otherwise a vector."""
 
-    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int) -> None:
-        super().__init__(data, access, axis)
+    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, naming: Naming) -> None:
+        super().__init__(data, access, axis, naming)
         items = data.tolist()
         object.__setattr__(self, "_items", tuple(map(UInt32, items) if data.dtype.kind == "u" else items))
         vars(self)["width"] = len(items)
 
     __iter__ = Vector.__iter__
+
+
+class NamedView(ArrayView):
+    """A named tuple in an array. Its fields, and what its class defines, hide an array's attributes."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if name.startswith("_") and name not in ("_replace", "_asdict", "_fields", "_make"):
+            return super().__getattribute__(name)
+        kinds = self._naming.classes
+        picked = positions_of(kinds, name, len(self) if isinstance(self, Vector) else None)
+        if picked is not None:
+            return self[picked[0]] if len(picked) == 1 else vector_of(self[k] for k in picked)
+        if len(kinds) == 1 and member(kind := next(iter(kinds)), name) is not None:
+            found = member(self._access.classes.get(kind, kind), name)
+            if name.startswith("_"):
+                return getattr(tuple.__new__(self._access.classes.get(kind, kind), self), name)
+            return found.__get__(self, kind) if hasattr(found, "__get__") else found
+        return super().__getattribute__(name)
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index] if isinstance(index, slice) else super().__getitem__(index)
+
+    __iter__ = ArrayView.__iter__
+
+
+class NamedVectorView(NamedView, VectorView):
+    pass
+
+
+def _special_method(name: str) -> Any:
+    def method(self: NamedView, *args: Any) -> Any:
+        for kind in self._naming.classes:
+            if isinstance(found := member(self._access.classes.get(kind, kind), name), FunctionType):
+                return found(self, *args)
+        inherited = getattr(super(NamedView, self), name, None)
+        return NotImplemented if inherited is None else inherited(*args)
+
+    return method
+
+
+for _name in OPERATORS:
+    setattr(NamedView, _name, _special_method(_name))
+
+_NAMED: dict[type, type[ArrayView]] = {ArrayView: NamedView, VectorView: NamedVectorView}

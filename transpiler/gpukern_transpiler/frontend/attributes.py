@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import reduce
 
 from .. import language
-from . import lists
+from ..naming import is_swizzle
+from . import lists, named
 from .arithmetic import binary
 from .captures import host_attribute
 from .context import Context, did_you_mean
@@ -31,6 +32,11 @@ _RESIZING = ("append", "extend", "insert", "pop", "remove", "clear")
 
 def attribute(ctx: Context, value: Value, name: str) -> Value:
     hint = None
+    if isinstance(value, Items | Array | Vector) and value.naming.classes:
+        if (found := named.attribute(ctx, value, name)) is not None:
+            return found
+        if not isinstance(value, Array) or name not in ("shape", "ndim", "size"):
+            raise named.missing(ctx, value, name)
     match value:
         case Host() if value.value is language.thread:
             return thread_attribute(ctx, name)
@@ -38,7 +44,7 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             return host_attribute(ctx, value, name)
         case Array() if name in ("shape", "ndim", "size"):
             return _measure(ctx, value, name)
-        case Array() | Vector() if _is_swizzle(name) and isinstance(whole := settled(ctx, value), Vector):
+        case Array() | Vector() if is_swizzle(name) and isinstance(whole := settled(ctx, value), Vector):
             return _swizzle(ctx, whole, name)
         case Array():
             hint = did_you_mean(name, ["shape", "ndim", "size"]) or (
@@ -51,8 +57,6 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             hint = "its components are `.x .y .z .w` or `.r .g .b .a`; `length(v)` and the like are functions"
         case Matrix() if name == "T":
             return transposed(value)
-        case Items() if name in value.fields:
-            return value.items[value.fields.index(name)]
         case Items() | StoredList() if value.identity:
             if name == "copy":
                 return Primitive(lambda: lists.make_list(ctx, lists.contents(ctx, value)))
@@ -60,8 +64,6 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
                 hint = lists.FIXED_SIZE
             elif name in ("sort", "reverse"):
                 hint = "write `x = sorted(x)` or `x = x[::-1]`"
-        case Items():
-            hint = did_you_mean(name, value.fields)
     raise ctx.error(f"{describe(value)} has no attribute `{name}` in a kernel", hint, value)
 
 
@@ -70,10 +72,6 @@ def _measure(ctx: Context, array: Array, name: str) -> Value:
     if name == "size":
         return reduce(lambda a, b: binary(ctx, "*", a, b), lengths)
     return Items(tuple(lengths)) if name == "shape" else Literal(array.rank)
-
-
-def _is_swizzle(name: str) -> bool:
-    return len(name) <= 4 and (set(name) <= set("xyzw") or set(name) <= set("rgba"))
 
 
 def _swizzle(ctx: Context, vector: Vector, name: str) -> Value:

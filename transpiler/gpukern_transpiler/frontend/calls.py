@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -11,7 +12,8 @@ from typing import Any
 from .. import ir, language, source
 from ..errors import CompileError
 from ..interface import Path
-from . import captures, declarations, flow, lists, results, syntax
+from ..naming import is_named
+from . import captures, declarations, flow, lists, named, results, syntax
 from .cells import Cell, with_parts
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
@@ -71,8 +73,8 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         if isinstance(function.receiver, Host) and _is_random(function.receiver.value):
             raise _not_callable(ctx, function.receiver)
         return apply(ctx, function.function, [function.receiver, *args], keywords)
-    if isinstance(function, Primitive) and not args and not keywords:
-        return function.run()
+    if isinstance(function, Primitive):
+        return _call_primitive(ctx, function, args, keywords)
     if isinstance(function, Closure):
         return _call_helper(ctx, function, args, keywords)
     if not isinstance(function, Host):
@@ -83,6 +85,8 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         if isinstance(result, Scalar) and not keywords and function.value in _SIZING:
             return _with_known(result, function.value, args)
         return result
+    if is_named(function.value):
+        return named.construct(ctx, function, args, keywords)
     if isinstance(function.value, language.NativeFunction):
         result = _call_native(ctx, function.value.native, args, keywords)
     elif isinstance(function.value, FunctionType) and not _is_library(function.value):
@@ -93,6 +97,16 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         if _same_function(ctx.request.functions[name], function.value):
             ctx.journal.set(cell, results.as_output(ctx, result, None))
     return result
+
+
+def _call_primitive(
+    ctx: Context, method: Primitive, args: Sequence[Value], keywords: dict[str, Value]
+) -> Value:
+    try:
+        inspect.signature(method.run).bind(*args, **keywords)
+    except TypeError as error:
+        raise ctx.error(f"wrong arguments for this method: {error}") from None
+    return method.run(*args, **keywords)
 
 
 def _same_function(a: Any, b: Any) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import ir, language
 from ..interface import Guard, Path
+from ..naming import PLAIN, Naming, fields_of, is_named
 from ..types import BOOL, F32, I32, INT_MAX, type_of
 from .context import Context, did_you_mean
 from .numbers import number
@@ -68,19 +69,20 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
             return vector(ctx, [number(ctx, part) for part in parts])
         return Matrix(tuple([as_vector(ctx, row, name) for row in parts]))
     if isinstance(value, tuple) and _is_taken_apart(value, path):
-        guard(path, "class", type(value))
-        guard(path, "length", len(value))
-        ctx.spend(len(value))
-        return Items(_items(ctx, path, name, value), fields=getattr(value, "_fields", ()))
+        return _taken_apart(ctx, path, name, value)
     if isinstance(value, np.ndarray) and value.ndim == 0 and _number(path, name, value[()]):
         guard(path, "class", type(value))
         return reach(ctx, Path(path, "item", ()), name, value[()])
     array_type = ctx.request.array_type(value, name)
     if array_type is None:
+        if isinstance(value, list | tuple):
+            return _taken_apart(ctx, path, name, value)
         guard(path, "class", type(value))
         return host
     guard(path, "array", array_type)
-    array = ctx.bindings.arrays[path] = Array(len(ctx.bindings.arrays), array_type, path, name)
+    array = ctx.bindings.arrays[path] = Array(
+        len(ctx.bindings.arrays), array_type, path, name, naming=array_type.naming
+    )
     if path.step != "argument" and isinstance(value, list | tuple | np.ndarray):
         if isinstance(value, tuple):
             guard(path, "class", type(value))
@@ -114,7 +116,20 @@ def _number(path: Path, name: str, value: Any) -> Input | None:
 
 
 def _items(ctx: Context, path: Path, name: str, sequence: Any) -> tuple[Value, ...]:
-    return tuple([reach(ctx, Path(path, "item", k), f"{name}[{k}]", item) for k, item in enumerate(sequence)])
+    labels = [f".{field}" for field in fields_of(type(sequence))] or [f"[{k}]" for k in range(len(sequence))]
+    return tuple(
+        [reach(ctx, Path(path, "item", k), name + label, sequence[k]) for k, label in enumerate(labels)]
+    )
+
+
+def _taken_apart(ctx: Context, path: Path, name: str, sequence: Any) -> Items:
+    kind = type(sequence)
+    ctx.bindings.guard(path, "class", kind)
+    ctx.bindings.guard(path, "length", len(sequence))
+    ctx.spend(len(sequence))
+    return Items(
+        _items(ctx, path, name, sequence), naming=Naming(frozenset([kind])) if is_named(kind) else PLAIN
+    )
 
 
 def _is_taken_apart(value: tuple[Any, ...], path: Path) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import ir
 from ..types import BOOL, I32
-from . import calls, coordinates, flow, indexing, lists, operators, syntax, variables
+from . import calls, coordinates, flow, indexing, lists, named, operators, syntax, variables
 from .attributes import attribute
 from .cells import Cell
 from .context import Context
@@ -63,6 +63,25 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.IsNot: "is not",
     ast.In: "in",
     ast.NotIn: "not in",
+}
+
+_SPECIAL: dict[type[ast.AST], str] = {  # the names of the methods that a named tuple's class may define
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
 }
 
 
@@ -124,14 +143,26 @@ def _binary(ctx: Context, node: ast.BinOp) -> Value:
     value = evaluate(ctx, chain[-1].left)
     for link in reversed(chain):
         ctx.node = link
-        value = operators.binary(ctx, SYMBOLS[type(link.op)], value, evaluate(ctx, link.right))
+        value = operate(ctx, link.op, value, evaluate(ctx, link.right))
     return value
+
+
+def operate(ctx: Context, operator: ast.operator, left: Value, right: Value) -> Value:
+    name = _SPECIAL[type(operator)]
+    if (method := named.special_method(ctx, left, f"__{name}__")) is not None:
+        return calls.apply(ctx, method, [right], {})
+    if (method := named.special_method(ctx, right, f"__r{name}__")) is not None:
+        return calls.apply(ctx, method, [left], {})
+    return operators.binary(ctx, SYMBOLS[type(operator)], left, right)
 
 
 def _unary(ctx: Context, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return boolean(condition(ctx, node))
-    return operators.unary(ctx, SYMBOLS[type(node.op)], evaluate(ctx, node.operand))
+    operand = evaluate(ctx, node.operand)
+    if (method := named.special_method(ctx, operand, f"__{_SPECIAL[type(node.op)]}__")) is not None:
+        return calls.apply(ctx, method, [], {})
+    return operators.unary(ctx, SYMBOLS[type(node.op)], operand)
 
 
 def _boolean(ctx: Context, node: ast.BoolOp) -> Value:

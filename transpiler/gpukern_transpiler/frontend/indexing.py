@@ -31,7 +31,7 @@ from .values import (
     describe,
     kind_name,
 )
-from .vectors import load, settled
+from .vectors import array_part, load, settled
 
 _OUTSIDE = 'test the index first, or set bounds="clamp", "wrap" or "zero"'
 
@@ -110,7 +110,7 @@ def _array_subscript(ctx: Context, array: Array, index: Value) -> Value:
 
 
 def too_many_indexes(ctx: Context, array: Array, count: int) -> Exception:
-    whole = replace(array, indices=())
+    whole = replace(array, indices=(), naming=array.type.naming)
     cause = f"{describe(whole)} is given {len(array.indices) + count} indexes"
     return ctx.error(cause, "pass an array with more axes, or drop an index", array)
 
@@ -147,9 +147,9 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
 
 def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:
     """An element or a part of an array, at a position that needs no further care."""
-    if array.rank == 1:
-        return load(ctx, array, position)
-    part = replace(array, indices=(*array.indices, position))
+    part = array_part(ctx, array, position)
+    if not isinstance(part, Array):
+        return part
     if array.is_tuple and part.width:
         return Items(tuple([load(ctx, part, ir.const(I32, k)) for k in range(part.width)]))
     return settled(ctx, part) if array.type.picture else part
@@ -161,10 +161,16 @@ def axis_length(array: Array, axis: int) -> Scalar:
     present = array.length if axis == 0 else None
     if axis == array.type.rank - 1 and array.type.width:
         present = Known(array.type.width, frozenset())
+    elif axis == len(array.indices) and array.naming.classes:
+        present = Known(len(array.naming.parts), frozenset())
     return Scalar(ir.length(array.slot, axis), weak=True, known=present)
 
 
 def sliced(ctx: Context, target: Value, bounds: Sequence[Value]) -> Value:
+    if isinstance(target, Array) and target.naming.classes:
+        target = Items(
+            tuple([array_item(ctx, target, ir.const(I32, k)) for k in range(len(target.naming.parts))])
+        )
     if not isinstance(target, Items | StoredList):
         hint = "loop over the indexes instead, as in `sum(a[k] for k in range(i, j))`"
         if isinstance(target, Vector) or (isinstance(target, Array) and target.width):

@@ -11,6 +11,7 @@ from dataclasses import replace
 from math import prod
 
 from .. import ir
+from ..naming import Naming, Row
 from ..types import BOOL, F32, I32, INT_MAX, U32, Type
 from .cells import Cell, other_names
 from .context import Context
@@ -43,7 +44,7 @@ from .values import (
     describe,
     kind_name,
 )
-from .vectors import settled
+from .vectors import array_part, settled
 
 MAYBE_UNSET = Unusable(
     "may be unset here", "give it a value before the `if` or loop that sets it", missing=True
@@ -59,7 +60,22 @@ def _placeholder(type: Type, weak: bool = False) -> Scalar:
 
 
 def _vector_kind(array: Array) -> Vector:
-    return Vector((_placeholder(array.type.element),) * (array.width or 0))
+    return Vector((_placeholder(array.type.element),) * (array.width or 0), array.naming)
+
+
+def _fields_kind(array: Array) -> Items:
+    """The kind of a named tuple in an array, with a type for each field."""
+    parts: list[Value] = []
+    for naming in array.naming.parts:
+        if array.rank > 1:
+            part = replace(array, indices=(*array.indices, ir.ZERO), naming=naming)
+            parts.append(_fields_kind(part) if naming.classes and not part.width else part)
+        else:
+            exact = naming.number is int and array.type.element is F32 and not naming.is_rounded
+            parts.append(
+                _placeholder(BOOL if naming.number is bool else I32 if exact else array.type.element)
+            )
+    return Items(tuple(parts), naming=Naming(array.naming.classes))
 
 
 def _copy_kind(stored: StoredList) -> Items:
@@ -92,11 +108,11 @@ def _assemble(like: Value, parts: Sequence[Value]) -> Value:
     scalars = [part for part in parts if isinstance(part, Scalar)]
     match like:
         case Vector():
-            return Vector(tuple(scalars))
+            return Vector(tuple(scalars), like.naming)
         case Matrix():
             return Matrix(tuple([part for part in parts if isinstance(part, Vector)]))
         case Items():
-            return Items(tuple(parts), like.identity, like.is_row, like.fields, like.per_axis)
+            return Items(tuple(parts), like.identity, like.is_row, like.naming, like.per_axis)
         case Record():
             by_key = dict(zip(sorted(like.entries), parts, strict=True))
             return Record({key: by_key[key] for key in like.entries})
@@ -159,6 +175,14 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     for part in parts:
         if isinstance(part, Unusable):
             return part
+    if (
+        isinstance(a, Items | Vector | Array)
+        and isinstance(b, Items | Vector | Array)
+        and a.naming != b.naming
+    ):
+        naming = a.naming.joined(b.naming, tuple if isinstance(a, Items) else Row)
+        if naming != a.naming:
+            return _assemble(replace(a, naming=naming), parts)
     if isinstance(a, Items) and isinstance(b, Items) and a.identity and b.identity:
         sites, repeats = a.identity.sites | b.identity.sites, a.identity.repeats or b.identity.repeats
         if sites != a.identity.sites or repeats != a.identity.repeats:
@@ -201,13 +225,27 @@ def _as_one_list(ctx: Context, value: Value, variable: Cell | None, other: Value
 
 
 def _as_vector_kind(value: Value, other: Value) -> Value:
+    if isinstance(value, Array) and value.naming.classes and (isinstance(other, Items) or not value.width):
+        return _fields_kind(value)
     if isinstance(value, Array) and value.width:
         return _vector_kind(value)
+    if isinstance(value, Items) and value.identity is None and _is_vector_for(other, value):
+        numbers = [item for item in value.items if isinstance(item, Number)]
+        common = common_type(numbers) if len(numbers) == len(value.items) else None
+        if common is not None:
+            return Vector((_placeholder(*common),) * len(numbers), value.naming)
     if isinstance(value, Scalar) and value.from_zero:
         other = _vector_kind(other) if isinstance(other, Array) else other
         if isinstance(other, Vector) and other.items:
             return Vector((_placeholder(value.value.type, value.weak),) * len(other.items))
     return value
+
+
+def _is_vector_for(value: Value, items: Items) -> bool:
+    """Whether a tuple that meets this becomes a vector."""
+    if isinstance(value, Array):
+        return value.width == len(items.items) and not value.naming.classes
+    return isinstance(value, Vector) and len(value.items) == len(items.items)
 
 
 def _alike(ctx: Context, a: Value, b: Value) -> bool:
@@ -264,6 +302,8 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
         parts = value, TRUE
     elif isinstance(kind, Items) and isinstance(value, StoredList):
         parts = [stored_item(ctx, value, ir.const(I32, k)) for k in range(len(kinds))]
+    elif isinstance(kind, Items) and isinstance(value, Array):
+        parts = [array_part(ctx, value, ir.const(I32, k)) for k in range(len(kinds))]
     else:
         parts = _parts(settled(ctx, value) if isinstance(kind, Vector) else value)
     for part, part_kind in zip(parts, kinds, strict=True):
@@ -306,7 +346,8 @@ def stored_offset(ctx: Context, stored: StoredList, index: ir.Value) -> ir.Value
 
 def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
     """Widen the kind of a written list's items to hold one more."""
-    item = _vector_kind(item) if isinstance(item, Array) and item.width else item
+    if isinstance(item, Array) and (item.width or item.naming.classes):
+        item = _as_vector_kind(item, kind)
     if not is_numeric(item):
         hint = "a list that is written holds numbers, vectors or tuples, in rows of one length"
         raise ctx.error(f"a list that is written cannot hold {describe(item)}", hint, item)

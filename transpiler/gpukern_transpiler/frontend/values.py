@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .. import ir
 from ..interface import Guard, Path
+from ..naming import PLAIN, Naming
 from ..types import BOOL, F32, I32, U32, ArrayType, Type
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ Number: TypeAlias = Literal | Input | Scalar
 @dataclass(eq=False, repr=False, slots=True)
 class Vector:
     items: tuple[Scalar, ...]  # of one type
+    naming: Naming = PLAIN  # if it may be a named tuple that was read from an array
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -82,7 +84,7 @@ class Items:
     items: tuple[Value, ...]
     identity: ListIdentity | None = None  # None for a tuple
     is_row: bool = False  # of the list that `identity` stands for
-    fields: tuple[str, ...] = ()  # of a named tuple
+    naming: Naming = PLAIN  # only its classes count
     per_axis: bool = False  # `thread.index` or `thread.shape`
     weight: int = field(init=False)  # how many values it holds, at any depth
 
@@ -130,6 +132,7 @@ class Array:
     inside: ir.Value = ir.TRUE  # under bounds="zero": whether those indices were in range
     is_tuple: bool = False  # a long captured tuple, which ignores `bounds` as short ones do
     length: Known | None = None
+    naming: Naming = PLAIN  # of the axes that are left
 
     @property
     def rank(self) -> int:
@@ -205,7 +208,7 @@ class Method:
 class Primitive:
     """A method of one of the language's own values, such as a list's `copy`."""
 
-    run: Callable[[], Value]
+    run: Callable[..., Value]
 
 
 class Marker(Enum):
@@ -282,6 +285,8 @@ def describe(value: Value) -> str:
 
 def kind_name(value: Value) -> str:
     match value:
+        case Items() | Array() if len(value.naming.classes) == 1:
+            return f"a {next(iter(value.naming.classes)).__name__}"
         case Literal():
             return {bool: "a bool", int: "an int"}.get(type(value.value), "a float")
         case Input():

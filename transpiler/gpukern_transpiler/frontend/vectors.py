@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 
 from .. import ir
-from ..types import I32
+from ..naming import Naming
+from ..types import BOOL, F32, I32
 from .arithmetic import binary
 from .context import Context
-from .numbers import as_float, convert, number, promote
+from .numbers import as_float, convert, nonzero, number, promote
 from .values import Array, Items, Matrix, Number, Scalar, Value, Vector, describe, kind_name
 
 
@@ -31,10 +33,27 @@ def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
     )
 
 
+def as_given(ctx: Context, element: Scalar, naming: Naming) -> Scalar:
+    """A field that an array has widened to match the others, as the int or bool that it was."""
+    type = element.value.type
+    if naming.number is bool and type is not BOOL:
+        return Scalar(nonzero(ctx, element))
+    if naming.number is int and type is F32 and not naming.is_rounded:
+        return Scalar(ctx.build.op("to_int32", element.value))
+    return element
+
+
+def array_part(ctx: Context, array: Array, position: ir.Value) -> Scalar | Array:
+    naming = array.naming.at(position.value if type(position) is ir.Const else None)
+    if array.rank == 1:
+        return as_given(ctx, load(ctx, array, position), naming)
+    return replace(array, indices=(*array.indices, position), naming=naming)
+
+
 def settled(ctx: Context, value: Value) -> Value:
     """`value`, with a short last axis of an array read as a vector."""
     if isinstance(value, Array) and value.width:
-        return Vector(tuple([load(ctx, value, ir.const(I32, k)) for k in range(value.width)]))
+        return Vector(tuple([load(ctx, value, ir.const(I32, k)) for k in range(value.width)]), value.naming)
     return value
 
 

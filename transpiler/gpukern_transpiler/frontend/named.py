@@ -1,0 +1,130 @@
+"""Named tuples: their fields, properties and methods, and making new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from types import FunctionType
+
+from .. import ir
+from ..interface import Path
+from ..naming import PLAIN, Naming, fields_of, is_named, member, positions
+from ..types import I32
+from . import lists
+from .captures import host_attribute, reach
+from .context import Context, did_you_mean
+from .indexing import array_item
+from .iteration import collect, storable
+from .values import Array, Host, Items, Method, Primitive, Value, Vector, describe
+from .vectors import as_given, settled
+
+
+def attribute(ctx: Context, value: Items | Array | Vector, name: str) -> Value | None:
+    """A field, or something that the class defines; None if no class that it may have knows the name."""
+    kinds = value.naming.classes
+    whole = value if isinstance(value, Items) else settled(ctx, value)
+    picked = positions(kinds, name, len(whole.items) if isinstance(whole, Vector) else None)
+    if picked is not None:
+        if len(picked) > 1 and isinstance(whole, Vector):
+            return Vector(tuple([whole.items[k] for k in picked]))
+        return _field(ctx, value, picked[0], name)
+    owners = [kind for kind in kinds if name in fields_of(kind) or member(kind, name) is not None]
+    if not owners:
+        return None
+    if len(kinds) > 1:
+        names = " or a ".join(sorted(kind.__name__ if is_named(kind) else "plain sequence" for kind in kinds))
+        hint = "use one class of named tuple throughout, or index it by position"
+        raise ctx.error(f"this may be a {names}, which do not agree on `{name}`", hint, value)
+    return _member(ctx, value, owners[0], name)
+
+
+def missing(ctx: Context, value: Items | Array | Vector, name: str) -> Exception:
+    fields = list(dict.fromkeys(field for kind in value.naming.classes for field in fields_of(kind)))
+    hint = did_you_mean(name, fields) or f"its fields are {', '.join(fields)}"
+    return ctx.error(f"{describe(value)} has no attribute `{name}` in a kernel", hint, value)
+
+
+def _field(ctx: Context, value: Items | Array | Vector, position: int, name: str) -> Value:
+    if isinstance(value, Items):
+        return value.items[position]
+    naming = value.naming.at(position)
+    if naming.is_rounded:
+        cause = f"the field `{name}` holds integers above 2**24, which an array of floats would round"
+        raise ctx.error(cause, "pass those integers as an array of their own", value)
+    if isinstance(value, Vector):
+        return as_given(ctx, value.items[position], naming)
+    return array_item(ctx, value, ir.const(I32, position))
+
+
+def _class(kind: type) -> Host:
+    return Host(kind, Path(None, "class", kind), kind.__name__)
+
+
+def _member(ctx: Context, value: Value, kind: type, name: str) -> Value:
+    found, host = member(kind, name), _class(kind)
+    if isinstance(found, property):
+        getter = Path(Path(host.path, "attribute", name), "attribute", "fget")
+        return ctx.apply(ctx, reach(ctx, getter, f"{host.name}.{name}", found.fget), [value], {})
+    if name == "_replace":
+        return Primitive(partial(_replaced, ctx, value, kind))
+    if name == "_asdict":
+        entries = dict(zip(fields_of(kind), _fields(ctx, value, kind), strict=True))
+        return Primitive(lambda: lists.make_record(ctx, entries))
+    if hasattr(found, "__get__") and not isinstance(found, FunctionType | staticmethod | classmethod):
+        hint = "a named tuple has its fields, and the properties and methods that its class defines in Python"
+        raise ctx.error(f"`{host.name}.{name}` is not supported in a kernel", hint)
+    result = host_attribute(ctx, host, name)
+    return Method(result, value) if isinstance(found, FunctionType) else result
+
+
+def _fields(ctx: Context, value: Value, kind: type) -> Sequence[Value]:
+    if isinstance(value, Array | Vector):
+        return [_field(ctx, value, k, name) for k, name in enumerate(fields_of(kind))]
+    return collect(ctx, value)
+
+
+def _replaced(ctx: Context, value: Value, kind: type, /, **changes: Value) -> Value:
+    present = dict(zip(fields_of(kind), _fields(ctx, value, kind), strict=True))
+    return _made(ctx, kind, present | changes)
+
+
+def construct(ctx: Context, host: Host, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+    """A call of a named tuple's class."""
+    kind, fields = host.value, fields_of(host.value)
+    maker = next(base for base in kind.__mro__ if "__new__" in vars(base))
+    if "_fields" not in vars(maker) or kind.__init__ is not object.__init__:
+        raise ctx.error(f"`{host.name}` has a constructor of its own, which a kernel cannot run")
+    if len(args) > len(fields):
+        cause = f"`{host.name}` has {len(fields)} fields, but is given {len(args)}"
+        raise ctx.error(cause, f"its fields are {', '.join(fields)}")
+    given = dict(zip(fields, args, strict=False))
+    for name in given.keys() & keywords.keys():
+        raise ctx.error(f"`{host.name}` is given `{name}` twice", "pass it by position or by name, not both")
+    given |= keywords
+    defaults = kind.__new__.__defaults__ or ()
+    constructor = Path(_class(kind).path, "attribute", "__new__")
+    holder = Path(constructor, "attribute", "__defaults__")
+    for k, name in enumerate(fields, -len(fields)):
+        if name not in given:
+            if -k > len(defaults):
+                raise ctx.error(f"`{host.name}` is missing its field `{name}`")
+            ctx.bindings.guard(constructor, "code", kind.__new__.__code__)
+            given[name] = reach(ctx, Path(holder, "item", k), f"{host.name}.{name}", defaults[k])
+    return _made(ctx, kind, given)
+
+
+def _made(ctx: Context, kind: type, given: dict[str, Value]) -> Value:
+    fields = fields_of(kind)
+    for name in given.keys() - set(fields):
+        raise ctx.error(f"`{kind.__name__}` has no field `{name}`", did_you_mean(name, fields))
+    plain = lists.make_tuple(ctx, [storable(ctx, given[name]) for name in fields])
+    return replace(plain, naming=Naming(frozenset([kind])))
+
+
+def special_method(ctx: Context, value: Value, name: str) -> Value | None:
+    """An operator, such as `__add__`, that the class of a named tuple defines in Python."""
+    if not isinstance(value, Items | Array | Vector) or value.naming is PLAIN:
+        return None
+    defined = any(isinstance(member(kind, name), FunctionType) for kind in value.naming.classes)
+    return attribute(ctx, value, name) if defined else None
