@@ -18,6 +18,7 @@ from .backends.base import Scalars
 from .calls import launch
 from .calls.bindings import Binding
 from .calls.gather import Gathered
+from .calls.pitfalls import Pitfalls
 from .calls.plans import Plan
 from .calls.resolve import Definition, resolve
 from .calls.sizing import shape_from
@@ -77,6 +78,8 @@ class Kernel(Configurable, Registry, KernelAliases):
             setattr(self, name, getattr(function, name))
         self._parameters = Parameters(self._function, self.__name__)
         self._plain_count = -1 if self._bound else self._parameters.plain_count
+        self._pitfalls = Pitfalls(self.__name__)
+        self._warn = self._pitfalls.beyond_float32
         self._home = home
         self._functions = {}
         self._mapped: tuple[str, ...] = ()
@@ -135,7 +138,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         plan = None
         if settings is self._settings and engine is warm_engine and own is self._functions:
             shape = size if size is None or type(size) is tuple else size(args)
-            gathered = binding.gather(self._function, args, settings, functions)
+            gathered = binding.gather(self._function, args, settings, functions, self._warn)
             if gathered is not None and shared is device._functions:
                 plan = binding.plans.get((shape, gathered[2]))
         if plan is None:
@@ -161,7 +164,13 @@ class Kernel(Configurable, Registry, KernelAliases):
     def _definition(self, device: Home, settings: Settings) -> Definition:
         functions = {**device._functions, **self._functions}
         return Definition(
-            self._function, self.__name__, self._parameters.names, settings, functions, self._mapped
+            self._function,
+            self.__name__,
+            self._parameters.names,
+            settings,
+            functions,
+            self._mapped,
+            self._pitfalls,
         )
 
     def _resolve(
@@ -179,6 +188,7 @@ class Kernel(Configurable, Registry, KernelAliases):
             binding, gathered, plan, compiles = resolve(engine, definition, args, shape)
         except (CompileError, ArgumentError) as error:
             raise error.with_traceback(None) from error.__cause__  # the compiler's frames tell a user nothing
+        self._pitfalls.review(engine, settings, binding.lowered, plan, gathered[1])
         if engine is not self._warm[1]:
             self._bindings = []
         if binding not in self._bindings:

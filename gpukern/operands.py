@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import sys
+from collections.abc import Sequence
 from enum import Enum
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,13 +28,14 @@ from gpukern_transpiler.types import (
     type_of,
 )
 
-from .errors import ArgumentError, KernelOverflowError
+from .errors import ArgumentError, KernelOverflowError, OutOfMemoryError
 from .form import TEXTURE_DTYPES, Array, Form, form_of
 from .pictures.decode import colours_of, is_picture
 from .texture import Texture
 
 _KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
 _LARGEST_FIELD = 16  # a larger array in a named tuple stays an array of its own
+_DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
 
 
 class HostArray:
@@ -44,6 +48,22 @@ class HostArray:
     ) -> None:
         self.values = values
         self._form = form_of(values.shape, element, picture, naming)
+
+
+class _Unconverted(HostArray):
+    """It is converted when its values are first read, which is after the device has found room for them."""
+
+    __slots__ = ("_given", "_name")
+
+    def __init__(self, given: Array, element: Type, name: str) -> None:
+        self._given, self._name = given, name
+        self._form = form_of(given.shape, element)
+
+    def __getattr__(self, name: str) -> Array:
+        if name != "values":
+            raise AttributeError(name)
+        self.values = _narrowed(self._given, self._form.element, self._name)
+        return self.values
 
 
 Operand: TypeAlias = Texture | HostArray
@@ -64,19 +84,20 @@ def as_operand(value: Any, name: str) -> Operand | None:
         return HostArray(colours_of(value, name), F32, picture=True)
     if isinstance(value, list | tuple | range):
         return _from_sequence(value, name) if type(value) is range else _from_items(value, name)
-    _refuse_masked(value, name)
     kind = type(value)
     if hasattr(kind, "__array__") or hasattr(kind, "__array_interface__") or _is_buffer(value):
-        convert: Any = np.asarray
+        convert: Any = np.asanyarray
     elif hasattr(kind, "__dlpack__"):
         convert = np.from_dlpack
     else:
         return None
+    _refuse_enormous(value, name)
     try:
         array = convert(value.detach() if getattr(value, "requires_grad", None) is True else value)
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise ArgumentError(f"`{name}` cannot be read as an array: {error}") from error
-    return _converted(array, name)
+    _refuse_masked([array], name)
+    return _converted(np.asarray(array), name)
 
 
 def array_type(value: Any, name: str) -> ArrayType | None:
@@ -84,6 +105,12 @@ def array_type(value: Any, name: str) -> ArrayType | None:
         return value.array_type
     operand = as_operand(value, name)
     return operand._form.array_type if operand is not None else None
+
+
+def as_float(value: Any, name: str) -> float:
+    if isinstance(value, int | np.longdouble) and sys.float_info.max < abs(value) < math.inf:
+        raise KernelOverflowError(f"`{name}` is too large for float32, in which kernels compute")
+    return float(value)
 
 
 def as_number(value: Any, type: Type, name: str) -> Number:
@@ -112,9 +139,36 @@ def _is_buffer(value: object) -> bool:
     return isinstance(value, memoryview) or type(value).__module__ == "array"
 
 
-def _refuse_masked(value: object, name: str) -> None:
-    if type(value).__module__.startswith("numpy.ma") or hasattr(value, "_baseclass"):
-        raise ArgumentError(f"`{name}` is a masked array, and a kernel would ignore its mask; use .filled()")
+def _refuse_masked(items: Sequence[Any], name: str) -> None:
+    """It looks at every depth, because NumPy drops the mask of any part of a nested list."""
+    masked = sys.modules.get("numpy.ma")  # until that is imported, there are no masked arrays
+    for _ in range(_DEEPEST if masked else 0):
+        kinds = set(map(type, items))
+        if masked and any(issubclass(kind, masked.MaskedArray) for kind in kinds):
+            raise ArgumentError(
+                f"`{name}` is or holds a masked array, and a kernel would ignore its mask; use .filled()"
+            )
+        nested = {
+            kind for kind in kinds if issubclass(kind, Sequence) and kind not in (str, bytes, memoryview)
+        }
+        if not nested:
+            return
+        items = list(chain.from_iterable(item for item in items if type(item) in nested))
+
+
+def _refuse_enormous(value: Any, name: str) -> None:
+    """A range, a list of repeated rows or a lazy array may take far less memory than its elements would."""
+    shape: list[int] = []
+    while isinstance(value, list | tuple | range) and value and len(shape) < _DEEPEST:
+        shape.append(len(value))
+        value = value[0]
+    rest = getattr(value, "shape", ())
+    shape += [length for length in rest if isinstance(length, int)] if isinstance(rest, tuple) else []
+    if math.prod(shape) > INT_MAX:
+        raise OutOfMemoryError(
+            f"`{name}`, of shape {tuple(shape)}, is too large: the limit is {INT_MAX:,} elements.\n"
+            "Hint: work on it in pieces; see docs/ecosystem.md."
+        )
 
 
 def _from_items(items: Any, name: str) -> HostArray | None:
@@ -129,16 +183,17 @@ def _from_items(items: Any, name: str) -> HostArray | None:
         return None
     try:
         array = _from_sequence(items, name)
+        values = array.values
     except (ArgumentError, KernelOverflowError):
         if has_fields:  # each field is then read by itself, and any error names it
             return None
         raise
-    naming = PLAIN if array._form.picture else naming_of(items, array.values)
+    naming = PLAIN if array._form.picture else naming_of(items, values)
     if naming is PLAIN:
         return array
     if first is items and any(part.is_rounded for part in naming.parts):
         return None
-    return HostArray(array.values, array._form.element, naming=naming)
+    return HostArray(values, array._form.element, naming=naming)
 
 
 def _is_plain(field: object) -> bool:
@@ -153,11 +208,11 @@ def _is_plain(field: object) -> bool:
 
 
 def _from_sequence(items: Any, name: str) -> HostArray:
-    if items and not isinstance(items[0], int | float):
-        if is_picture(items[0]) or (isinstance(items[0], Texture) and items[0]._form.picture):
-            return _frames(items, name)
-        for item in items:
-            _refuse_masked(item, name)
+    first = items[0] if items else 0
+    if first._form.picture if isinstance(first, Texture) else is_picture(first):
+        return _frames(items, name)
+    _refuse_enormous(items, name)
+    _refuse_masked(items, name)
     try:
         array = np.asarray(items)
     except ValueError:
@@ -192,6 +247,10 @@ def _converted(array: Array, name: str) -> HostArray:
         raise ArgumentError(f"`{name}` holds {what}; a kernel takes only real numbers and bools")
     if array.ndim > MAX_RANK + 1:
         raise ArgumentError(f"`{name}` has {array.ndim} axes; the limit is {MAX_RANK}, and one for vectors")
+    return _Unconverted(array, element, name)
+
+
+def _narrowed(array: Array, element: Type, name: str) -> Array:
     if element is I32 and array.dtype.itemsize > 4 and array.size:
         for extreme in (int(array.min()), int(array.max())):
             if not INT_MIN <= extreme <= INT_MAX:
@@ -201,4 +260,4 @@ def _converted(array: Array, name: str) -> HostArray:
     narrowed = element is F32 and array.dtype.itemsize > 4
     if narrowed and (infinite := np.isinf(values)).any() and np.isfinite(array[infinite]).any():
         raise KernelOverflowError(f"`{name}` holds a number too large for float32, in which kernels compute")
-    return HostArray(values, element)
+    return values

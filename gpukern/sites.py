@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from typing import TypeAlias
 
 Site: TypeAlias = tuple[str, int]
@@ -20,6 +21,14 @@ def caller(skip: int = 2) -> Site:
     while (file := frame.f_code.co_filename).startswith(PACKAGE) and frame.f_back is not None:
         frame = frame.f_back
     return file, frame.f_lineno
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """A warning that points at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_code.co_filename.startswith((PACKAGE, "<gpukern")) and frame.f_back is not None:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def describe(site: Site) -> str:

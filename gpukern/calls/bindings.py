@@ -31,7 +31,11 @@ class Binding:
         self.unusual = bool(self.random_keys) or backend.runs_function
         self.plans: dict[tuple[Shape | None, tuple[Any, ...]], Plan] = {}
         # Plans are made for the exact values of these integers, since they may be sizes...
-        self._exact: dict[int, set[int]] = {number: set() for number in _integers(self.planner.program)}
+        self._exact: dict[int, set[int]] = {
+            number: set()
+            for number in _integers(self.planner.program)
+            if lowered.scalars[number].step != "formula"  # it follows a float, which may change freely
+        }
         self._banded: list[int] = []  # ...and for a wide band around these, which keep changing.
         self.gather = write_gather(lowered, list(self._exact))
 

@@ -6,23 +6,29 @@ Nothing of the user's goes into its text: names and keys are passed to it as val
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, TypeAlias
 
-from gpukern_transpiler.interface import Lowered, Path
-from gpukern_transpiler.types import F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN
+import numpy as np
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.errors import Span
+from gpukern_transpiler.interface import Formula, Lowered, Path, Term
+from gpukern_transpiler.types import F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, SMALLEST_FLOAT
 
 from ..backends.base import Scalars
-from ..operands import Operand, as_number, as_operand
+from ..operands import Operand, as_float, as_number, as_operand
 from ..texture import Texture
 
 # The scalars, the arrays, and a key of all that a plan depends on: the arrays' forms, then the integers.
 Gathered: TypeAlias = tuple[Scalars, tuple[Operand, ...], tuple[Any, ...]]
 
-# From the function, its arguments, the settings and the registered functions.
+Warn: TypeAlias = Callable[[str, float, Span | None], None]  # of a named number that float32 cannot hold
+# From the function, its arguments, the settings, the registered functions and the way to warn.
 # It gives None if the program does not apply, leaving aside the types of arrays, which the key covers.
-Gather: TypeAlias = Callable[[Any, tuple[Any, ...], Any, Any], Gathered | None]
+Gather: TypeAlias = Callable[[Any, tuple[Any, ...], Any, Any, Warn], Gathered | None]
 
 _STEPS = {
     "function": "function",
@@ -30,6 +36,7 @@ _STEPS = {
     "constant": "settings.constants[{key}]",
     "registered": "functions.get({key})",
     "class": "{key}",
+    "literal": "{key}",
     "global": "g[{key}] if {key} in (g := {parent}.__globals__) else {parent}.__builtins__[{key}]",
     "cell": "{parent}.__closure__[{key}].cell_contents",
     "attribute": "getattr({parent}, {key})",
@@ -52,6 +59,8 @@ def write_gather(
     namespace: dict[str, Any] = {
         "FunctionType": FunctionType,
         "Texture": Texture,
+        "_beyond_float32": _beyond_float32,
+        "as_float": as_float,
         "as_number": as_number,
         "as_operand": as_operand,
     }
@@ -86,23 +95,48 @@ def write_gather(
             f"a{number} = {value} if type({value}) is Texture else as_operand({value}, {name})"
         )
         conversions.append(f"if a{number} is None: return None")
+    terms: dict[Term, str] = {}
+
+    def given(path: Path, scalar: ir.ScalarInput) -> str:
+        """A number of the host in its type, but with a float still in float64."""
+        value, name = variable(path), constant(scalar.name)
+        if scalar.type is F32:
+            return value if classes.get(path) is float else f"as_float({value}, {name})"
+        general = f"as_number({value}, {constant(scalar.type)}, {name})"
+        if classes.get(path) is int and scalar.type is I32:
+            return f"{value} if {INT_MIN} <= {value} <= {INT_MAX} else {general}"
+        return value if path.step == "runtime" else general
+
+    def term(wanted: Term) -> str:
+        if not isinstance(wanted, Formula | tuple):
+            return constant(wanted)
+        if wanted not in terms:
+            if isinstance(wanted, Formula):
+                code = f"{constant(wanted.function)}({', '.join(map(term, wanted.operands))})"
+            elif isinstance(wanted, ir.Source):
+                conversions.append(f"if len(a{wanted.item}._form.shape) <= {wanted.axis}: return None")
+                code = f"a{wanted.item}._form.shape[{wanted.axis}]"
+            else:
+                code = given(*wanted)
+            terms[wanted] = f"t{len(terms)}"
+            conversions.append(f"{terms[wanted]} = {code}")
+        return terms[wanted]
+
     for number, (path, scalar) in enumerate(zip(lowered.scalars, lowered.program.scalars, strict=True)):
-        value = variable(path)
-        general = f"as_number({value}, {constant(scalar.type)}, {constant(scalar.name)})"
-        if path.step == "runtime":
-            general = value
-        elif classes.get(path) is float and scalar.type is F32:
-            general = f"{value} if {-FLOAT_LIMIT} < {value} < {FLOAT_LIMIT} else {general}"
-        elif classes.get(path) is int and scalar.type is I32:
-            general = f"{value} if {INT_MIN} <= {value} <= {INT_MAX} else {general}"
-        conversions.append(f"s{number} = {general}")
+        name = f"s{number}"
+        conversions.append(f"{name} = {term(path.key) if path.step == 'formula' else given(path, scalar)}")
+        if scalar.type is F32 and classes.get(path) not in (np.float16, np.float32):
+            conversions.append(
+                f"if {name} and not {SMALLEST_FLOAT} <= abs({name}) < {FLOAT_LIMIT}: "
+                f"{name} = _beyond_float32({name}, {constant(path)}, {constant(scalar.name)}, warn)"
+            )
 
     scalars = "".join(f"s{number}, " for number in range(len(lowered.scalars)))
     arrays = "".join(f"a{number}, " for number in range(len(lowered.arrays)))
     key = arrays.replace(",", "._form,") + "".join(f"s{number}, " for number in exact)
     key += "".join(f"{constant(band)}(s{number}), " for number in banded)
     lines = [
-        "def gather(function, arguments, settings, functions):",
+        "def gather(function, arguments, settings, functions, warn):",
         "    try:",
         *(f"        {line}" for line in lookups or ["pass"]),
         "    except (LookupError, AttributeError, ValueError, TypeError):",
@@ -113,3 +147,16 @@ def write_gather(
     exec(compile("\n".join(lines), "<gpukern: gathering a kernel's inputs>", "exec"), namespace)
     gather: Gather = namespace["gather"]
     return gather
+
+
+def _beyond_float32(value: float, path: Path, name: str, warn: Warn) -> float:
+    """What to send for a float that is not of an ordinary size."""
+    if not math.isfinite(value):
+        return value
+    if path.step == "formula":
+        names = " and ".join(f"`{part}`" for part in name.split(" and "))
+        warn(f"a value worked out from {names}", value, path.key.span)
+        return value if abs(value) < 1 else math.copysign(math.inf, value)
+    as_number(value, F32, name)  # one that is too large is refused
+    warn(f"the constant `{name}`" if path.step == "literal" else f"`{name}`", value, None)
+    return value

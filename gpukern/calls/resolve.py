@@ -18,6 +18,7 @@ from ..texture import Texture
 from .bindings import Binding
 from .compiling import deep_recursion
 from .gather import Gathered
+from .pitfalls import Pitfalls
 from .plans import Plan
 
 _MOST_FAMILIES = 256
@@ -33,6 +34,7 @@ class Definition(NamedTuple):
     settings: Settings
     functions: Mapping[str, Any]
     mapped: tuple[str, ...]
+    pitfalls: Pitfalls
 
     def request(self, engine: Engine, arguments: tuple[Any, ...], shape: Shape | None) -> Request:
         settings = self.settings
@@ -45,6 +47,9 @@ class Definition(NamedTuple):
             bounds=settings.bounds,
             overflow=settings.overflow,
             dtype=dtype,
+            integer_result=settings.dtype
+            if settings.dtype is not None and settings.dtype.kind in "iu"
+            else None,
             graphical=settings.graphical,
             mapped=self.mapped,
             python_only=engine.backend.runs_function,
@@ -58,7 +63,7 @@ class Definition(NamedTuple):
 
 def _converted(value: Any, name: str) -> Any:
     operand = as_operand(value, name)
-    if isinstance(operand, HostArray) and not operand.values.ndim:
+    if isinstance(operand, HostArray) and not operand._form.shape:
         return operand.values[()]
     return value if operand is None else operand
 
@@ -84,9 +89,11 @@ def resolve(
         while len(engine.families) > _MOST_FAMILIES:
             engine.families.popitem(last=False)
 
+    warn = definition.pitfalls.beyond_float32
+
     def attempt(binding: Binding) -> tuple[Binding, Gathered, Plan, int] | None:
         gathered = binding.gather(
-            definition.function, request.arguments, definition.settings, definition.functions
+            definition.function, request.arguments, definition.settings, definition.functions, warn
         )
         if gathered is None:
             return None

@@ -12,7 +12,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from .ir import Program
+import numpy as np
+
+from .errors import Span
+from .ir import Number, Program, ScalarInput, Source
 from .types import ArrayType, Type
 
 Bounds: TypeAlias = Literal["raise", "clamp", "wrap", "zero"]
@@ -28,6 +31,8 @@ class Path(NamedTuple):
     registered  `functions.get(key)`: a function added by name, which hides a global of that name
     class       `key` itself, which is the class of a named tuple
     runtime     a number of the runtime's own: "loop_limit" (int32), "key0" or "key1" (uint32, for `random`)
+    literal     the float `key` itself, which the kernel has written out but float32 cannot hold
+    formula     the result of the `Formula` that `key` is
 
     and with one, applied to the parent's value,
 
@@ -39,18 +44,23 @@ class Path(NamedTuple):
 
     parent: Path | None
     step: Literal[
-        "function",
-        "argument",
-        "constant",
-        "registered",
-        "class",
-        "runtime",
-        "global",
-        "cell",
-        "attribute",
-        "item",
-    ]
+        "function", "argument", "constant", "registered", "class", "runtime", "literal", "formula",
+        "global", "cell", "attribute", "item",
+    ]  # fmt: skip
     key: Any = None
+
+
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
+class Formula:
+    """A number that the host works out before each call, with floats in float64."""
+
+    function: Callable[..., Any]
+    operands: tuple[Term, ...]
+    span: Span | None
+
+
+# Another formula, a number of the host with the type that it is read as, an array's length, or a constant.
+Term: TypeAlias = Formula | tuple[Path, ScalarInput] | Source | Number
 
 
 class Guard(NamedTuple):
@@ -78,6 +88,8 @@ class Options:
     bounds: Bounds = "raise"
     overflow: Overflow = "raise"
     dtype: Type | None = None
+    # The integer dtype that the caller will get, which may be wider or narrower than any `Type`.
+    integer_result: np.dtype[Any] | None = None
     graphical: bool = False
     # A kernel map: the last value of each registered function named here is an output, beside "result".
     mapped: tuple[str, ...] = ()
@@ -114,3 +126,4 @@ class Lowered:
     scalars: tuple[Path, ...]  # beside `program.scalars`; the runtime converts each and checks that it fits
     arrays: tuple[Path, ...]  # beside `program.arrays`; every array argument is listed, read or not
     direct: tuple[DirectIndex, ...]
+    varies: bool  # whether the kernel reads `thread` or draws a random number

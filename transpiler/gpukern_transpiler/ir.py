@@ -36,6 +36,7 @@ class Value:
 @dataclass(eq=False, repr=False, slots=True)
 class Const(Value):
     value: Any
+    exact: Any  # the value before it was rounded to float32; None if float32 arithmetic has blurred that
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -81,15 +82,20 @@ def _intern(key: object, kind: Callable[..., Value], *fields: object) -> Any:
 
 def const(type: Type, value: Any) -> Const:
     """`value` as a constant: floats are rounded to float32, integers wrapped to 32 bits."""
+    exact: Any
+    key: object
     if type is F32:
+        exact = float(value)
+        if not isinstance(value, int | float) and not (exact.is_integer() and abs(exact) <= 2**24):
+            exact = None
         with np.errstate(over="ignore"):
             value = float(np.float32(value))
-        key = value.hex()  # tells -0.0 from 0.0, and makes NaN equal itself
+        key = value.hex(), repr(exact)  # tells -0.0 from 0.0, and makes NaN equal itself
     elif type is I32:
-        key = value = (int(value) + 2**31) % 2**32 - 2**31
+        key = exact = value = (int(value) + 2**31) % 2**32 - 2**31
     else:
-        key = value = int(value) % 2**32 if type is U32 else bool(value)
-    leaf: Const = _intern((type, key), Const, type, value)
+        key = exact = value = int(value) % 2**32 if type is U32 else bool(value)
+    leaf: Const = _intern((type, key), Const, type, value, exact)
     return leaf
 
 
@@ -356,6 +362,16 @@ def walk(block: Block) -> Iterator[Statement]:
         yield statement
         for inner in reversed(blocks_of(statement)):
             pending.extend(reversed(inner.statements))
+
+
+def values_read(block: Block) -> set[Value]:
+    """Every value that a statement reads or a block yields, at any depth."""
+    found = set(block.yields)
+    for statement in walk(block):
+        found.update(operands_of(statement))
+        for inner in blocks_of(statement):
+            found.update(inner.yields)
+    return found
 
 
 def reachable(starts: Iterable[object], edges: Mapping[object, Iterable[object]]) -> set[object]:

@@ -29,6 +29,7 @@ BOOL = Type("bool", "bool", np.dtype(np.bool_))
 
 INT_MIN, INT_MAX, UINT_MAX = -(2**31), 2**31 - 1, 2**32 - 1
 FLOAT_LIMIT = 2.0**128 - 2.0**103  # the least magnitude that rounds to infinity
+SMALLEST_FLOAT = 2.0**-126 - 2.0**-150  # the least magnitude that rounds to a normal float32
 MAX_RANK = 6
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler import ir
+from gpukern_transpiler.frontend.results import misfit
 from gpukern_transpiler.interface import Options
 from gpukern_transpiler.language.element import opaque
 from gpukern_transpiler.types import BOOL, F32, I32, INT_MAX, INT_MIN, Type
@@ -40,6 +41,10 @@ def store(
 
 
 def _converted(value: Any, type: Type, options: Options) -> Any:
+    if isinstance(value, float) and (dtype := options.integer_result) is not None:
+        limits = np.iinfo(dtype)
+        if not limits.min - 1 < (float(np.float32(value)) if type is F32 else value) < limits.max + 1:
+            raise Misfit(ir.FaultKind.OVERFLOW, *misfit(dtype))
     if type is F32 or type is BOOL:
         return cast(value, type)
     if isinstance(value, float):

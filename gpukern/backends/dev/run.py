@@ -37,7 +37,9 @@ def run_function(
     numbers = zip(lowered.scalars, scalars, strict=True)
     runtime = {path.key: int(number) for path, number in numbers if path.step == "runtime"}
     # An integer result may not fit, and the fault has to name the `return` that gave it.
-    has_integers = any(output.type not in (F32, BOOL) for output in program.outputs)
+    has_integers = request.options.integer_result is not None or any(
+        output.type not in (F32, BOOL) for output in program.outputs
+    )
     hooks = Hooks(
         runtime.get("loop_limit", INT_MAX), has_integers and len(list(own_returns(source.node))) > 1
     )

@@ -13,7 +13,9 @@ from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, Type
 from .context import Context
 from .numbers import (
     as_float,
+    bool_ceiling,
     convert,
+    either_bool,
     is_weak,
     known,
     literal_fits,
@@ -91,14 +93,25 @@ def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
         type = I32
     x, y = convert(ctx, a, type), convert(ctx, b, type)
     name = _NAMES[symbol]
+    ceiling = _ceiling(ctx, symbol, bool_ceiling(a), bool_ceiling(b)) if type is I32 else 0
     if symbol in ("+", "-", "*"):
-        return Scalar(_checked(ctx, symbol, name, x, y, weak), weak)
+        return Scalar(_checked(ctx, symbol, name, x, y, weak), weak, bool_ceiling=ceiling)
     if symbol in ("//", "%") and type is not F32:
         cause = f"integer {'division' if symbol == '//' else 'remainder'} by zero"
         ctx.check(op("ne", y, ir.const(type, 0)), ir.FaultKind.ZERO_DIVISION, cause)
         if symbol == "//" and type is I32 and (minus := op("ne", y, ir.const(I32, -1))) is not ir.TRUE:
             _check_fits(ctx, symbol, op("or", minus, op("ne", x, ir.const(I32, INT_MIN))))
-    return Scalar(op(name, x, y), weak)
+    return Scalar(op(name, x, y), weak, bool_ceiling=ceiling)
+
+
+def _ceiling(ctx: Context, symbol: str, a: int, b: int) -> int:
+    """A kernel counts with bools, as Python does. Where they are plainly used as NumPy's, it must not."""
+    if not (a and b) or symbol not in ("+", "*", "&", "|", "^"):
+        return 0
+    if symbol in "&^" and max(a, b) > 1:
+        cause = f"`{symbol}` of a sum of bools means one thing in Python and another in NumPy"
+        raise ctx.error(cause, "join conditions with `|` or `or`; to count them, write `int(p) + int(q)`")
+    return 2 if symbol == "+" else max(a, b)
 
 
 def _check_fits(ctx: Context, symbol: str, holds: ir.Value) -> None:
@@ -126,8 +139,9 @@ def _checked(ctx: Context, symbol: str, name: str, x: ir.Value, y: ir.Value, wea
 
 
 def _divide(ctx: Context, x: ir.Value, y: ir.Value) -> ir.Value:
-    if type(y) is ir.Const and 2.0**-126 <= abs(y.value) <= 2.0**126 and abs(math.frexp(y.value)[0]) == 0.5:
-        return ctx.build.op("mul", x, ir.const(F32, 1 / y.value))
+    divisor = (y.exact or y.value) if type(y) is ir.Const else 0.0
+    if 2.0**-126 <= abs(divisor) <= 2.0**126 and abs(math.frexp(divisor)[0]) == 0.5:
+        return ctx.build.op("mul", x, ir.const(F32, 1 / divisor))
     return ctx.build.op("div", x, y)
 
 
@@ -226,9 +240,10 @@ def unary(ctx: Context, symbol: str, a: Number) -> Number:
     type, op = type_of(a), ctx.build.op
     if symbol == "~" and type is F32:
         raise ctx.error(f"`~` needs an integer, not {describe(a)}", "a condition is negated with `not`", a)
-    if symbol == "~" and type is BOOL:
+    if symbol == "~" and bool_ceiling(a):
+        what = "a bool" if type is BOOL else "what may be a bool, or a sum or product of bools,"
         hint = "write `not x`, or `~int(x)`"
-        raise ctx.error("`~` of a bool means one thing in Python and another in NumPy", hint)
+        raise ctx.error(f"`~` of {what} means one thing in Python and another in NumPy", hint)
     functions: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "+": operator.pos, "~": operator.inv}
     python = functions.get(symbol, abs)
     if isinstance(a, Literal):
@@ -241,7 +256,9 @@ def unary(ctx: Context, symbol: str, a: Number) -> Number:
         _check_fits(ctx, symbol, op("sub_fits", ir.ZERO, x))
     result = x if symbol == "+" else op({"-": "neg", "~": "not", "abs": "abs"}[symbol], x)
     present = known(a) if type is not U32 else None
-    return Scalar(result, is_weak(a), present and Known(python(present.value), present.guards))
+    ceiling = bool_ceiling(a) if symbol == "abs" else 0
+    present = present and Known(python(present.value), present.guards)
+    return Scalar(result, is_weak(a), present, bool_ceiling=ceiling)
 
 
 def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
@@ -272,7 +289,8 @@ def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
 
 def select(ctx: Context, condition: ir.Value, a: Number, b: Number) -> Scalar:
     type, weak = promote(ctx, a, b)
-    return Scalar(ctx.build.op("select", condition, convert(ctx, a, type), convert(ctx, b, type)), weak)
+    chosen = ctx.build.op("select", condition, convert(ctx, a, type), convert(ctx, b, type))
+    return Scalar(chosen, weak, bool_ceiling=either_bool(type, a, b))
 
 
 def extreme(ctx: Context, which: str, a: Number, b: Number) -> Number:
@@ -282,5 +300,6 @@ def extreme(ctx: Context, which: str, a: Number, b: Number) -> Number:
         return b if compare(ctx, symbol, b, a) is ir.TRUE else a
     type, weak = promote(ctx, a, b)
     if type in (I32, U32):
-        return Scalar(ctx.build.op(which, convert(ctx, a, type), convert(ctx, b, type)), weak)
+        chosen = ctx.build.op(which, convert(ctx, a, type), convert(ctx, b, type))
+        return Scalar(chosen, weak, bool_ceiling=either_bool(type, a, b))
     return select(ctx, compare(ctx, symbol, b, a), b, a)

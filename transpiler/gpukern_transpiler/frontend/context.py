@@ -116,6 +116,7 @@ class Context:
         self.nesting = 0
         self.loop_kinds: dict[tuple[int, str], Value] = {}
         self.deferred: list[CompileError] = []  # from a loop pass whose types may yet widen
+        self.too_large: dict[Path, CompileError] = {}  # for each such literal that gets to the device
         self.argument_rank = 0
         self.none_argument: str | None = None
         self.assumed_rank: int | None = None

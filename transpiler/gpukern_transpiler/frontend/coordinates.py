@@ -39,6 +39,10 @@ def thread_attribute(ctx: Context, name: str) -> Value:
     return Items(tuple(items), per_axis=True)
 
 
+def reads_thread(ctx: Context) -> bool:
+    return ctx.hints.least_rank > 0 or ctx.assumed_rank is not None
+
+
 def note_unpacking(ctx: Context, count: int) -> None:
     """`thread.index` or `thread.shape` is being unpacked into `count` names, which settles the rank."""
     if ctx.hints.rank is None and 1 <= count <= MAX_RANK:

@@ -7,6 +7,7 @@ from typing import Any
 from .. import ir, source
 from ..errors import CompileError
 from ..interface import Lowered, Path, Request
+from ..passes.precompute import precompute
 from . import calls, captures, coordinates, results, statements, syntax
 from .context import MAX_SIZE, Context, Frame, Hints, Restart
 from .values import Host
@@ -72,6 +73,10 @@ def _attempt(ctx: Context) -> Lowered:
         ctx.build.end(values),
     )
     scalars = tuple([path for path, _ in bindings.scalars])
-    return Lowered(
-        program, tuple(bindings.guards.values()), scalars, tuple(bindings.arrays), tuple(bindings.direct)
-    )
+    guards, arrays, direct = tuple(bindings.guards.values()), tuple(bindings.arrays), tuple(bindings.direct)
+    varies = coordinates.reads_thread(ctx) or Path(None, "runtime", "key0") in scalars
+    lowered = precompute(Lowered(program, guards, scalars, arrays, direct, varies))
+    for path in lowered.scalars:
+        if path in ctx.too_large:
+            raise ctx.too_large[path]
+    return lowered

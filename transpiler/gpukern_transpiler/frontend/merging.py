@@ -15,7 +15,7 @@ from ..naming import Naming, Row
 from ..types import BOOL, F32, I32, INT_MAX, U32, Type
 from .cells import Cell, other_names
 from .context import Context
-from .numbers import MIXED_SIGNS, common_type, is_weak, literal_fits, type_of, widened
+from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, literal_fits, type_of, widened
 from .values import (
     DONT_CARE,
     NONE,
@@ -195,7 +195,8 @@ def _widen_numbers(a: Number, b: Number) -> Value:
     if a is b or (isinstance(a, Input) and isinstance(b, Input) and a.path == b.path):
         return a
     if isinstance(a, Scalar) and isinstance(b, Scalar) and a.value.type is b.value.type and a.weak == b.weak:
-        return a  # by far the commonest case
+        # This is by far the commonest case.
+        return a if a.bool_ceiling >= b.bool_ceiling else replace(a, bool_ceiling=b.bool_ceiling)
     literals = [x.value for x in (a, b) if isinstance(x, Literal)]
     if len(literals) == 2 and literals[0] == literals[1] and repr(literals[0]) == repr(literals[1]):
         return a
@@ -209,9 +210,11 @@ def _widen_numbers(a: Number, b: Number) -> Value:
         weak = False  # or a later path could make it a uint32
     if not all(literal_fits(literal, type) for literal in literals):
         return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
-    if isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type is F32):
+    ceiling = either_bool(type, a, b)
+    covers = isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type is F32)
+    if covers and either_bool(type, a) == ceiling:
         return a
-    return _placeholder(type, weak)
+    return Scalar(ir.undefined(type), weak, bool_ceiling=ceiling)
 
 
 def _as_one_list(ctx: Context, value: Value, variable: Cell | None, other: Value) -> Value:
@@ -314,7 +317,7 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
 def rebuild(ctx: Context, kind: Value, numbers: Iterator[ir.Value]) -> Value:
     """The value of that kind which holds the next `numbers`."""
     if isinstance(kind, Scalar):
-        return Scalar(next(numbers), kind.weak, None, kind.from_zero)
+        return Scalar(next(numbers), kind.weak, None, kind.from_zero, kind.bool_ceiling)
     value = _assemble(kind, [rebuild(ctx, part, numbers) for part in _parts(kind)])
     return as_list(ctx, value) if isinstance(value, Items) and not value.is_row else value
 
@@ -362,7 +365,8 @@ def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
 def _plain(value: Value) -> Value:
     """The kind of a numeric value, with nothing of the value itself left."""
     if isinstance(value, Number):
-        return _placeholder(type_of(value), is_weak(value))
+        type = type_of(value)
+        return Scalar(ir.undefined(type), is_weak(value), bool_ceiling=either_bool(type, value))
     return _assemble(value, [_plain(part) for part in _parts(value)])
 
 

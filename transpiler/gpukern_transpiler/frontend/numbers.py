@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from .. import ir
-from ..interface import Guard
-from ..types import BOOL, F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type
+from ..interface import Guard, Path
+from ..types import BOOL, F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, SMALLEST_FLOAT, U32, UINT_MAX, Type
 from .context import Context
 from .values import Array, Input, Known, Literal, Number, Scalar, Value, Vector, describe
 
@@ -49,6 +50,16 @@ def is_weak(value: Number) -> bool:
     return isinstance(value, Literal) or value.weak or type_of(value) is BOOL
 
 
+def bool_ceiling(value: Number) -> int:
+    """Zero unless NumPy may hold it as a bool: see `Scalar`."""
+    return 1 if type_of(value) is BOOL else value.bool_ceiling if isinstance(value, Scalar) else 0
+
+
+def either_bool(type: Type, *values: Number) -> int:
+    """The `bool_ceiling` of a number of that type that is one of these."""
+    return max(map(bool_ceiling, values)) if type is I32 else 0
+
+
 def common_type(values: Iterable[Number]) -> tuple[Type, bool] | None:
     """The type in which numbers meet and whether it is weak; None for an int32 with a uint32."""
     types, signed, weak = set(), False, True
@@ -84,18 +95,36 @@ def literal_fits(value: Any, type: Type) -> bool:
 def widened(ctx: Context, value: Number, type: Type) -> ir.Value:
     """`value` in a type that `common_type` chose, with no check at run time."""
     if isinstance(value, Literal):
-        if not literal_fits(value.value, type):
-            hint = "use `math.inf` for a value beyond all others"
-            if type is not F32:
-                hint = "integers have 32 bits: compute in `np.uint32(...)`, which wraps, or in floats"
-            raise ctx.error(f"{_shown(value.value)} does not fit in {type}", hint)
-        return ir.const(type, value.value)
+        return _float_literal(ctx, value.value) if type is F32 else _integer_literal(ctx, value.value, type)
     if isinstance(value, Input):
         bound = type if value.weak and value.type is I32 else value.type
         result = ctx.bindings.scalar(value.path, value.name, bound)
     else:
         result = value.value
     return result if result.type is type else ctx.build.op(f"to_{type.name}", result)
+
+
+def _integer_literal(ctx: Context, value: Any, type: Type) -> ir.Value:
+    if not literal_fits(value, type):
+        hint = "integers have 32 bits: compute in `np.uint32(...)`, which wraps, or in floats"
+        raise ctx.error(f"{_shown(value)} does not fit in {type}", hint)
+    return ir.const(type, value)
+
+
+def _float_literal(ctx: Context, value: Any) -> ir.Value:
+    """One that float32 cannot hold stays with the host, whose arithmetic may yet bring it within range."""
+    if literal_fits(value, F32):
+        if not 0 < abs(value) < SMALLEST_FLOAT:
+            return ir.const(F32, value)
+        return ctx.bindings.scalar(Path(None, "literal", value), repr(value), F32)
+    error = ctx.error(
+        f"{_shown(value)} does not fit in {F32}", "use `math.inf` for a value beyond all others"
+    )
+    if abs(value) > sys.float_info.max:
+        raise error
+    path = Path(None, "literal", float(value))
+    ctx.too_large.setdefault(path, error)
+    return ctx.bindings.scalar(path, repr(path.key), F32)
 
 
 def _shown(value: Any) -> str:
@@ -134,6 +163,16 @@ def integer(ctx: Context, value: Value, role: str) -> Number:
     return value
 
 
+def truncates_into(ctx: Context, value: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
+    """Whether the whole part of a float is a number of that integer dtype."""
+    op, limits = ctx.build.op, np.iinfo(dtype)
+    if limits.min < -(2**24):  # one less would round back to it
+        above = op("ge", value, ir.const(F32, limits.min))
+    else:
+        above = op("gt", value, ir.const(F32, limits.min - 1))
+    return op("and", above, op("lt", value, ir.const(F32, limits.max + 1)))
+
+
 def to_int(ctx: Context, value: Number, type: Type = I32) -> ir.Value:
     """Python's `int`: it truncates, and it is a fault if the result does not fit."""
     source, op = type_of(value), ctx.build.op
@@ -141,9 +180,7 @@ def to_int(ctx: Context, value: Number, type: Type = I32) -> ir.Value:
         return widened(ctx, value, type)
     if source is F32:
         operand = as_float(ctx, value)
-        above = ("ge", INT_MIN) if type is I32 else ("gt", -1)
-        high = ir.const(F32, 2**31 if type is I32 else 2**32)
-        holds = op("and", op(above[0], operand, ir.const(F32, above[1])), op("lt", operand, high))
+        holds = truncates_into(ctx, operand, type.dtype)
         ctx.check(holds, ir.FaultKind.OVERFLOW, f"this float is NaN or does not fit in {type}")
         return op(f"to_{type.name}", operand)
     if source is U32 and type is I32:

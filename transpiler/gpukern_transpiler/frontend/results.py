@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from .. import ir
 from ..types import F32, U32, Type
 from . import lists
 from .context import Context
-from .numbers import astype, convert, number, type_of
+from .numbers import as_float, astype, convert, number, truncates_into, type_of
 from .values import (
     NONE,
     UNSET,
@@ -30,21 +33,43 @@ from .vectors import float_vector, settled, vector
 _ALLOWED = "return a number, a vector, a tuple of 2 to 4 numbers, or a dict of those"
 
 
-def as_output(ctx: Context, value: Value, dtype: Type | None) -> Number | Vector:
+def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = False) -> Number | Vector:
+    """The kernel's own result must also fit the integer dtype that the caller will get."""
+
+    def converted(part: Number) -> Number:
+        if is_result:
+            _check_fits(ctx, part)
+        return _converted(ctx, part, dtype)
+
     whole = settled(ctx, value)
     if isinstance(whole, Items | StoredList):
         items = lists.contents(ctx, whole)
         if 2 <= len(items) <= 4:
             parts = [number(ctx, item, "an item of the result") for item in items]
-            return vector(ctx, [_converted(ctx, part, dtype) for part in parts])
+            return vector(ctx, [converted(part) for part in parts])
     elif isinstance(whole, Vector):
-        return vector(ctx, [_converted(ctx, part, dtype) for part in whole.items])
+        return vector(ctx, [converted(part) for part in whole.items])
     elif isinstance(whole, Number):
-        return _converted(ctx, whole, dtype)
+        return converted(whole)
     hint = _ALLOWED
     if isinstance(value, Array):
         hint = "a kernel returns one element, so index every axis, as in `a[thread.y][thread.x]`"
     raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
+
+
+def misfit(dtype: np.dtype[Any]) -> tuple[str, str]:
+    """The cause and the hint for a float result that an integer dtype cannot hold."""
+    limits = np.iinfo(dtype)
+    high = limits.max - (limits.max >> 24)  # the largest that is also a float32
+    return (
+        f"the result is NaN or does not fit in dtype={dtype}",
+        f"clamp it, as in `clamp(x, {limits.min}, {high})`, and test for NaN with `math.isnan(x)`",
+    )
+
+
+def _check_fits(ctx: Context, value: Number) -> None:
+    if (dtype := ctx.options.integer_result) is not None and type_of(value) is F32:
+        ctx.check(truncates_into(ctx, as_float(ctx, value), dtype), ir.FaultKind.OVERFLOW, *misfit(dtype))
 
 
 def _converted(ctx: Context, value: Number, dtype: Type | None) -> Number:
@@ -83,11 +108,13 @@ def returned(ctx: Context, value: Value) -> Value:
         ctx.journal.set(ctx.color, as_color(ctx, [value]))
         return NONE
     if not isinstance(value, Record):
-        return as_output(ctx, value, ctx.options.dtype)
+        return as_output(ctx, value, ctx.options.dtype, True)
     if not value.entries or ctx.mapped:
         cause = "a kernel map cannot return a dict" if ctx.mapped else "the returned dict is empty"
         raise ctx.error(cause, "return a number or a vector")
-    return Record({key: as_output(ctx, entry, ctx.options.dtype) for key, entry in value.entries.items()})
+    return Record(
+        {key: as_output(ctx, entry, ctx.options.dtype, True) for key, entry in value.entries.items()}
+    )
 
 
 def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value]]:
@@ -110,6 +137,8 @@ def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value
             hint = "call it on every path, with one kind of result"
             raise ctx.error(f"the kernel map's function `{key}` may have no last value", hint)
         parts = [number(ctx, part) for part in (value.items if isinstance(value, Vector) else [value])]
+        for part in parts if key in ctx.mapped else ():
+            _check_fits(ctx, part)
         type = F32 if ctx.options.graphical else type_of(parts[0])
         declared.append(ir.Output(key, type, len(parts), ctx.options.graphical))
         values += [convert(ctx, part, type) for part in parts]

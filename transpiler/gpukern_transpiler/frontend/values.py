@@ -52,6 +52,9 @@ class Scalar:
     weak: bool = False  # made of Python numbers only, so it adapts to a uint32
     known: Known | None = None
     from_zero: bool = False  # a total that a loop started at 0, and that may yet prove to be a vector
+    # For an int that NumPy would have kept a bool, as it does `p * q` and `p + q`: the most that it can be,
+    # with 2 for anything over 1. For any other number, 0.
+    bool_ceiling: int = 0
 
 
 Number: TypeAlias = Literal | Input | Scalar

@@ -11,13 +11,14 @@ from ..naming import Naming
 from ..types import BOOL, F32, I32
 from .arithmetic import binary
 from .context import Context
-from .numbers import as_float, convert, nonzero, number, promote
+from .numbers import as_float, convert, either_bool, nonzero, number, promote
 from .values import Array, Items, Matrix, Number, Scalar, Value, Vector, describe, kind_name
 
 
 def vector(ctx: Context, components: Sequence[Number]) -> Vector:
     type, _ = promote(ctx, *components)
-    return Vector(tuple([Scalar(convert(ctx, component, type)) for component in components]))
+    parts = [Scalar(convert(ctx, x, type), bool_ceiling=either_bool(type, x)) for x in components]
+    return Vector(tuple(parts))
 
 
 def float_vector(ctx: Context, components: Sequence[Number]) -> Vector:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def _whole(ctx: Context, x: Number, python: Callable[[Any], int], rounding: str 
     if isinstance(x, Literal) and (isinstance(x.value, int) or math.isfinite(x.value)):
         return Literal(python(x.value))
     if type_of(x) is I32:
-        return x
+        return replace(x, bool_ceiling=0) if isinstance(x, Scalar) and x.bool_ceiling else x
     if rounding and type_of(x) is F32:
         x = Scalar(ctx.build.op(rounding, as_float(ctx, x)))
     return Scalar(to_int(ctx, x), weak=python is not int if type_of(x) is U32 else is_weak(x))

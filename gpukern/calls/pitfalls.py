@@ -1,0 +1,103 @@
+"""Warnings about calls that run as written, but probably not as their author meant."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from gpukern_transpiler.errors import Span
+from gpukern_transpiler.interface import Lowered
+from gpukern_transpiler.passes.gains import gains
+from gpukern_transpiler.types import BOOL, F32
+
+from ..engine import Engine
+from ..errors import KernelWarning
+from ..form import Array
+from ..operands import HostArray, Operand
+from ..settings import Settings
+from ..sites import warn
+from .plans import Plan
+
+_LEAST_GAIN = 0.25  # an array that reaches a colour with less than this has been scaled down on purpose
+
+
+class Pitfalls:
+    """One kernel's warnings, each of which is given once."""
+
+    def __init__(self, kernel: str) -> None:
+        self._kernel = kernel
+        self._given: set[Hashable] = set()
+
+    def _once(self, topic: Hashable, cause: str, hint: str, span: Span | None = None) -> None:
+        if topic not in self._given:
+            place = f"{span.quote()}\n" if span else ""
+            warn(f"kernel {self._kernel}: {cause}\n{place}Hint: {hint}.", KernelWarning)
+            self._given.add(topic)
+
+    def beyond_float32(self, what: str, value: float, span: Span | None) -> None:
+        """`value` is too close to zero or too large for float32."""
+        outcome = (
+            "small for float32, so it may count as 0" if abs(value) < 1 else "large for float32, so it is inf"
+        )
+        self._once(
+            (what, span),
+            f"{what} is {value:.6g}, which is too {outcome}.",
+            "numbers that are the same for every element are combined in float64, so bring them together "
+            "before they meet an array, as in `a[i] * (small * large)`; or work in other units",
+            span,
+        )
+
+    def review(
+        self, engine: Engine, settings: Settings, lowered: Lowered, plan: Plan, operands: Sequence[Operand]
+    ) -> None:
+        """Look over a call that is unlike the one before it."""
+        dtype, outputs = settings.dtype, plan.program.outputs
+        widened = dtype is not None and dtype.kind == "f" and dtype.itemsize > 4
+        if widened and any(output.type is F32 for output in outputs):
+            self._once(
+                "dtype",
+                f"its result has dtype={dtype}, but its arithmetic was float32, good for about 7 digits.",
+                "subtract any large offset from the data beforehand, and convert the result with "
+                "`.astype` if a wider type is all that you need",
+            )
+        if settings.shape is None and not lowered.varies and any(length > 1 for length in plan.shape):
+            self._once(
+                "constant",
+                f"it never reads `thread`, so all the elements of its {plan.shape} result are the same.",
+                "a kernel computes one element, so index its arrays, as in `a[thread.x]`; "
+                "if the result should not vary, give its size, as in shape=1",
+            )
+        if settings.graphical and plan.program not in self._given:
+            self._review_colours(engine, plan, operands)
+
+    def _review_colours(self, engine: Engine, plan: Plan, operands: Sequence[Operand]) -> None:
+        for array, gain in gains(plan.program).items():
+            values = _values(engine, operands[array]) if gain >= _LEAST_GAIN else None
+            if values is not None and _look_like_bytes(values):
+                self._once(
+                    "colours",
+                    f"it draws the values of `{plan.program.arrays[array].name}`, which reach "
+                    f"{values.max():g}. Colours run from 0 to 1, so anything above 1 comes out white.",
+                    "divide bytes by 255, or pass a picture, such as `load_image` gives, "
+                    "which is read as 0 to 1",
+                )
+        self._given.add(plan.program)
+
+
+def _values(engine: Engine, operand: Operand) -> Array | None:
+    """An array's values, unless they cannot be bytes or would be costly to look at."""
+    form = operand._form
+    if form.picture or form.element is BOOL or not form.size:
+        return None
+    if isinstance(operand, HostArray):
+        return operand.values
+    storage = operand._claim.storage
+    if form.element is F32 or operand._engine is not engine or storage is None or storage.buffer is None:
+        return None
+    return engine.perform(engine.backend.read, storage.buffer, storage.footprint)
+
+
+def _look_like_bytes(values: Array) -> bool:
+    """Floats often pass 1 in a few bright places, which is no mistake."""
+    return bool(np.mean(values > 2) > 0.5 if values.dtype.kind == "f" else values.max() > 1)
