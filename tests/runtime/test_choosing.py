@@ -57,6 +57,15 @@ def test_with_no_gl_auto_warns_once_and_gpu_lists_its_attempts(linux, python, tm
     assert missing.endswith(".py") or "GLX: there is no display" in report["refusal"]
 
 
+def test_a_driver_that_lacks_limits_which_moderngl_asks_for_works(gl_gpu, linux, python):
+    script = """
+        gpu = gpukern.GPU()
+        assert gpu.mode == gpu.info.mode == "gpu" and list(gpu.kernel(increment)([1])) == [2]
+    """
+    lacking = {"MESA_GL_VERSION_OVERRIDE": "3.3", "MESA_EXTENSION_OVERRIDE": "-GL_ARB_ES2_compatibility"}
+    python(script, **lacking)
+
+
 def test_importing_decorating_and_cpu_mode_touch_no_gl(python):
     script = """
         k = gpukern.kernel(increment)

@@ -317,6 +317,19 @@ def test_a_forgotten_gpu_gives_its_objects_back_when_the_next_starts(host):
     assert count_objects(host.function) == objects
 
 
+def test_a_context_that_cannot_be_used_is_refused_with_the_reason(host):
+    with ThreadPoolExecutor(1) as elsewhere, pytest.raises(BackendError, match="this thread, and none is"):
+        elsewhere.submit(gpukern.GPU, context=host.gl).result(PATIENCE)
+    second = Host()
+    if ON_EGL:
+        with pytest.raises(BackendError, match="this thread, and another one is"):
+            gpukern.GPU(context=host.gl)
+    second.assert_works()
+    second.gl.release()
+    with pytest.raises(BackendError, match="has been released"):
+        gpukern.GPU(context=second.gl)
+
+
 def test_a_context_is_a_moderngl_context(gl_gpu):
     with pytest.raises(ArgumentError, match="moderngl.Context, not str"):
         gpukern.GPU(context="egl")

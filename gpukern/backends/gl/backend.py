@@ -18,13 +18,12 @@ from ...form import Array, Form, Shape
 from ...pool import Footprint
 from ...verdicts import Verdict
 from ..base import Backend, Info, Routine, Scalars, Variant, too_large
-from . import buffers, inline, probes
+from . import buffers, enums, inline, probes
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
 from .session import Session
 
-_MAX_COMPUTE_IMAGE_UNIFORMS = 0x91BD
 _WORK_OF_A_DRAW = 2**10  # beside its texels
 _MUCH_WORK = 2**18  # in texels; more than this is started at once, and awaited with the GIL released
 _SAFE_PASSES = 10_000  # no driver is known to stop a loop this short, so nothing need be probed
@@ -46,9 +45,7 @@ class GLBackend(Backend):
         gl = context.gl
         version = max(known for known in (330, 400, 430) if known <= gl.version_code)
         if stage == "compute" and version < 430:
-            raise BackendError(
-                f'stage="compute" needs OpenGL 4.3, and this driver has {gl.info["GL_VERSION"]}'
-            )
+            raise BackendError(f'stage="compute" needs OpenGL 4.3, and this driver has {context.version}')
         session.scratch = session.allocate((1, 1), target=True)
         session.use_scratch()
         may_choose = stage == "auto" and version >= 430
@@ -64,12 +61,16 @@ class GLBackend(Backend):
             inline=may_choose and not compute and self.optimisations.inline and inline.pays(context),
         )
         session.start(self.dialect, self._loops_cut)
-        self.longest_side: int = min(gl.info["GL_MAX_TEXTURE_SIZE"], *gl.info["GL_MAX_VIEWPORT_DIMS"])
-        self.most_arrays = gl.info["GL_MAX_TEXTURE_IMAGE_UNITS"]
-        self.most_outputs = (
-            context.integer(_MAX_COMPUTE_IMAGE_UNIFORMS) if compute else gl.info["GL_MAX_DRAW_BUFFERS"]
+        self.longest_side: int = min(
+            context.integer(enums.MAX_TEXTURE_SIZE), *context.integers(enums.MAX_VIEWPORT_DIMS)[:2]
         )
-        self.most_numbers = gl.info["GL_MAX_FRAGMENT_UNIFORM_COMPONENTS"] - 64
+        self.most_arrays = context.integer(enums.MAX_TEXTURE_IMAGE_UNITS)
+        self.most_outputs = (
+            context.integer(enums.MAX_COMPUTE_IMAGE_UNIFORMS)
+            if compute
+            else context.integer(enums.MAX_DRAW_BUFFERS)
+        )
+        self.most_numbers = context.integer(enums.MAX_FRAGMENT_UNIFORM_COMPONENTS) - 64
 
     @cached_property
     def loop_budget(self) -> int | None:
@@ -111,7 +112,7 @@ class GLBackend(Backend):
             "numbers per kernel": self.most_numbers,
         }
         context, stage = self.context, self.dialect.stage
-        version = context.gl.info["GL_VERSION"]
+        version = context.version
         return Info(self.mode, context.renderer, version, context.software, stage, limits, tuple(quirks))
 
     def footprint(self, form: Form) -> Footprint:

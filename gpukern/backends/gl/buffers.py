@@ -9,18 +9,23 @@ from gpukern_transpiler.layout import Layout
 from gpukern_transpiler.types import BOOL
 
 from ...form import Array, Form
+from .internals import unwrapped
 
 
 class Buffer:
     """Four 32-bit words to a texel. Shaders reinterpret them, so any storage can serve any dtype."""
 
-    __slots__ = ("bind", "framebuffer", "texture")
+    __slots__ = ("bind", "bind_image", "bind_target", "framebuffer", "texture")
 
     def __init__(self, gl: moderngl.Context, size: tuple[int, int]) -> None:
         self.texture = gl.texture(size, 4, dtype="u4")
         self.texture.filter = (gl.NEAREST, gl.NEAREST)  # with any other, an integer texture reads as zeros
-        self.bind = self.texture.mglo.use  # straight into C: a warm call has microseconds in all
+        self.bind, self.bind_image = unwrapped(self.texture).use, unwrapped(self.texture).bind
         self.framebuffer: moderngl.Framebuffer | None = None
+
+    def attach(self, framebuffer: moderngl.Framebuffer) -> None:
+        self.bind_target = unwrapped(framebuffer).use
+        self.framebuffer = framebuffer
 
     def release(self) -> None:
         if self.framebuffer is not None:  # which would keep the texture's memory alive

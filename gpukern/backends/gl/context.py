@@ -10,13 +10,27 @@ from typing import Any
 
 import moderngl
 
-from ...errors import BackendError
+from ...errors import BackendError, ContextLostError
 from ..forks import note_driver_started
+from . import enums, internals
 from .current import Handles, WindowSystem, current
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render")
-_RENDERER, _VERSION = 0x1F01, 0x1F02
-_TEXTURE0, _TEXTURE_2D = 0x84C0, 0x0DE1
+_MOST_ERRORS = 8  # a driver keeps one of each kind
+
+
+def lost(cause: object, advice: str = "") -> ContextLostError:
+    error = ContextLostError(
+        f"the OpenGL context was lost, with every texture in it: {cause}.\n"
+        "Hint: call reset() on the GPU and upload the data again; kernels recompile by themselves."
+        + (advice and f" {advice}")
+    )
+    error._just_happened = True
+    return error
+
+
+def gl_function(address: int, result: Any, *parameters: Any) -> Any:
+    return getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)(result, *parameters)(address)
 
 
 class Context(ABC):
@@ -32,10 +46,11 @@ class Context(ABC):
         self.wait = self.function("glFinish", None)  # moderngl's would hold the GIL all the while
         self._activate = self.function("glActiveTexture", None, c_uint)
         self._bind = self.function("glBindTexture", None, c_uint, c_uint)
-        # Not from `gl.info`, which is cached: with no context current, this is empty.
+        # Nothing is read from `gl.info`, which asks for limits that some drivers lack and leaves an error.
         get_string = self.function("glGetString", c_char_p, c_uint)
-        self.renderer: str = (get_string(_RENDERER) or b"").decode(errors="replace")
-        mesa = re.search(rb"Mesa (\d+)\.(\d+)", get_string(_VERSION) or b"")
+        self.renderer: str = (get_string(enums.RENDERER) or b"").decode(errors="replace")
+        self.version: str = (get_string(enums.VERSION) or b"").decode(errors="replace")
+        mesa = re.search(r"Mesa (\d+)\.(\d+)", self.version)
         # The release of Mesa, if this is its llvmpipe.
         self.llvmpipe = (
             (int(mesa[1]), int(mesa[2])) if mesa and self.renderer.startswith("llvmpipe") else None
@@ -44,24 +59,34 @@ class Context(ABC):
 
     def function(self, name: str, result: Any, *parameters: Any) -> Any:
         """A GL function that moderngl does not offer. Calling it releases the GIL."""
-        loader = self.gl.mglo._context
-        address = (getattr(loader, "load_opengl_function", None) or loader.load)(name)
+        address = internals.address_of(self.gl, name)
         if not address:
             raise BackendError(f"the OpenGL driver has no {name}")
-        return getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)(result, *parameters)(address)
+        return gl_function(address, result, *parameters)
 
     def integer(self, name: int) -> int:
         value = c_int()
         self.get_integers(name, ctypes.byref(value))
         return value.value
 
+    def integers(self, name: int) -> list[int]:
+        """For state of up to four numbers."""
+        values = (c_int * 4)()
+        self.get_integers(name, values)
+        return list(values)
+
+    def clear_errors(self) -> None:
+        for _ in range(_MOST_ERRORS):
+            if not self.get_error():
+                break
+
     def refusal(self) -> str | None:
         """Why this thread cannot use the context just now."""
         return None
 
     def unbind_texture(self, unit: int) -> None:
-        self._activate(_TEXTURE0 + unit)
-        self._bind(_TEXTURE_2D, 0)
+        self._activate(enums.TEXTURE0 + unit)
+        self._bind(enums.TEXTURE_2D, 0)
 
     def reserve(self, units: int, images: int) -> None:  # noqa: B027
         """Call this, between `enter` and `leave`, before first using so many texture and image units."""
@@ -85,6 +110,7 @@ class OwnContext(Context):
         made = current()
         if made is None:
             raise BackendError("the new OpenGL context did not become current")
+        self.clear_errors()  # moderngl may have asked the driver for what it lacks
         self.system, self.handles = made
         self._displaced: tuple[WindowSystem, Handles] | None = None
         self._taken = False  # the thread's current context is not what it was before `enter`

@@ -14,9 +14,10 @@ from ctypes import c_int, c_void_p
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from . import enums
+
 Handles: TypeAlias = tuple[Any, ...]
 
-_EGL_DRAW, _EGL_READ = 0x3059, 0x305A
 _CGL = "/System/Library/Frameworks/OpenGL.framework/OpenGL"
 
 
@@ -47,7 +48,7 @@ def _egl() -> WindowSystem:
     return WindowSystem(
         "EGL",
         context,
-        lambda: (display(), surface(_EGL_DRAW), surface(_EGL_READ), context()),
+        lambda: (display(), surface(enums.EGL_DRAW), surface(enums.EGL_READ), context()),
         make,
         lambda handles: make(handles[0], None, None, None),
     )

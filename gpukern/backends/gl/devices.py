@@ -14,10 +14,10 @@ import moderngl
 
 from ...errors import BackendError
 from ..forks import refuse_inherited_driver
+from . import enums, internals
 from .context import OwnContext
 from .current import current, function
 
-_EGL_EXTENSIONS = 0x3055
 _MOST_DEVICES = 64
 # NVIDIA gives exactly the version that it is asked for. macOS gives its best whatever it is asked for.
 _NEWER_VERSIONS = () if sys.platform == "darwin" else (430, 400)
@@ -33,7 +33,9 @@ def _egl_devices() -> list[bool]:
         return []
     CFUNCTYPE(c_int, c_int, c_void_p, POINTER(c_int))(query)(_MOST_DEVICES, handles, byref(count))
     extensions = CFUNCTYPE(c_char_p, c_void_p, c_int)(describe)
-    return [b"device_software" in (extensions(h, _EGL_EXTENSIONS) or b"") for h in handles[: count.value]]
+    return [
+        b"device_software" in (extensions(h, enums.EGL_EXTENSIONS) or b"") for h in handles[: count.value]
+    ]
 
 
 def _candidates(failures: list[str]) -> list[tuple[str, dict[str, Any], bool]]:
@@ -57,8 +59,7 @@ def _candidates(failures: list[str]) -> list[tuple[str, dict[str, Any], bool]]:
 
 def _create(settings: dict[str, Any]) -> OwnContext:
     """Whatever was current, for the thread and for `moderngl.get_context()`, stays so."""
-    displaced, store = current(), getattr(moderngl, "_store", None)
-    default = getattr(store, "default_context", None)
+    displaced, restore_default = current(), internals.save_default_context()
     if displaced is not None:
         displaced[0].release(displaced[1])
     try:
@@ -71,8 +72,7 @@ def _create(settings: dict[str, Any]) -> OwnContext:
             made[0].release(made[1])
         if displaced is not None:
             displaced[0].make_current(*displaced[1])
-        if store is not None:
-            store.default_context = default
+        restore_default()
 
 
 def _attempts(candidates: list[tuple[str, dict[str, Any], bool]]) -> Iterator[tuple[str, OwnContext | str]]:

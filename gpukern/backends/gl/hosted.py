@@ -4,36 +4,64 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from ctypes import c_float, c_int, c_int64, c_ssize_t, c_ubyte, c_uint, c_void_p
+from ctypes import c_char_p, c_float, c_int, c_int64, c_ssize_t, c_ubyte, c_uint, c_void_p
 from functools import partial
 from typing import Any
 
 import moderngl
 
 from ...errors import ArgumentError, BackendError
-from .context import Context
+from . import enums, internals
+from .context import Context, gl_function
 from .current import current
 
-# Switches that would change or drop what a draw writes: culling, depth, stencil and scissor tests, rasterizer
-# discard, logic operations, smooth polygons and the clip distances. Blending has a switch for each target.
-_BLEND = 0x0BE2
-_SWITCHES = (0x0B44, 0x0B71, 0x0B90, 0x0C11, 0x8C89, 0x0BF2, 0x0B41, *range(0x3000, 0x3008))
-# How pixels lie in memory, for upload and then read-back: byte swap, row length, skipped rows and pixels.
-_PIXEL_STORE = (0x0CF0, 0x0CF2, 0x0CF3, 0x0CF4, 0x0D00, 0x0D02, 0x0D03, 0x0D04)
-_ALIGNMENTS = (0x0CF5, 0x0D05)
-_ARRAY_BUFFER, _PIXEL_PACK, _PIXEL_UNPACK, _STORAGE = (
-    (0x8892, 0x8894),  # each a target, and the query for what is bound to it
-    (0x88EB, 0x88ED),
-    (0x88EC, 0x88EF),
-    (0x90D2, 0x90D3),
+_NOT_CURRENT = (
+    "Hint: use it only on the thread that draws the host's window, while that window's context is current."
 )
-_FRAMEBUFFERS = ((0x8CA9, 0x8CA6), (0x8CA8, 0x8CAA))  # draw and read
-_STORAGE_START, _STORAGE_SIZE = 0x90D4, 0x90D5
-_IMAGE = (0x8F3A, 0x8F3B, 0x8F3C, 0x8F3D, 0x8F3E, 0x906E)  # a unit's texture, level, layering, access, format
-_TEXTURE0, _ACTIVE_TEXTURE, _TEXTURE_2D, _BOUND_2D, _BOUND_SAMPLER = 0x84C0, 0x84E0, 0x0DE1, 0x8069, 0x8919
-_PROGRAM, _VERTEX_ARRAY, _VIEWPORT, _SCISSOR_BOX, _POINT_SIZE = 0x8B8D, 0x85B5, 0x0BA2, 0x0C10, 0x0B11
-_COLOUR_MASK, _DEPTH_MASK, _POLYGON_MODE, _BOTH_FACES, _FILL = 0x0C23, 0x0B72, 0x0B40, 0x0408, 0x1B02
-_BLEND_FACTORS, _BLEND_EQUATIONS = (0x80C9, 0x80C8, 0x80CB, 0x80CA), (0x8009, 0x883D)
+# These would change or drop what a draw writes. So would blending, which has a switch for each target.
+_SWITCHES = (
+    enums.CULL_FACE,
+    enums.DEPTH_TEST,
+    enums.STENCIL_TEST,
+    enums.SCISSOR_TEST,
+    enums.RASTERIZER_DISCARD,
+    enums.COLOR_LOGIC_OP,
+    enums.POLYGON_SMOOTH,
+    *range(enums.CLIP_DISTANCE0, enums.CLIP_DISTANCE0 + 8),
+)
+_PIXEL_STORE = (
+    enums.UNPACK_SWAP_BYTES,
+    enums.UNPACK_ROW_LENGTH,
+    enums.UNPACK_SKIP_ROWS,
+    enums.UNPACK_SKIP_PIXELS,
+    enums.PACK_SWAP_BYTES,
+    enums.PACK_ROW_LENGTH,
+    enums.PACK_SKIP_ROWS,
+    enums.PACK_SKIP_PIXELS,
+)
+_ALIGNMENTS = (enums.UNPACK_ALIGNMENT, enums.PACK_ALIGNMENT)
+# Each a target, and the query for what is bound to it.
+_BUFFERS = (
+    (enums.ARRAY_BUFFER, enums.ARRAY_BUFFER_BINDING),
+    (enums.PIXEL_PACK_BUFFER, enums.PIXEL_PACK_BUFFER_BINDING),
+    (enums.PIXEL_UNPACK_BUFFER, enums.PIXEL_UNPACK_BUFFER_BINDING),
+)
+_FRAMEBUFFERS = (
+    (enums.DRAW_FRAMEBUFFER, enums.DRAW_FRAMEBUFFER_BINDING),
+    (enums.READ_FRAMEBUFFER, enums.READ_FRAMEBUFFER_BINDING),
+)
+# These three are in the order of the arguments that set them.
+_IMAGE = (
+    enums.IMAGE_BINDING_NAME,
+    enums.IMAGE_BINDING_LEVEL,
+    enums.IMAGE_BINDING_LAYERED,
+    enums.IMAGE_BINDING_LAYER,
+    enums.IMAGE_BINDING_ACCESS,
+    enums.IMAGE_BINDING_FORMAT,
+)
+_BLEND_FACTORS = (enums.BLEND_SRC_RGB, enums.BLEND_DST_RGB, enums.BLEND_SRC_ALPHA, enums.BLEND_DST_ALPHA)
+_BLEND_EQUATIONS = (enums.BLEND_EQUATION_RGB, enums.BLEND_EQUATION_ALPHA)
+_STORAGE_BINDINGS = 1  # for faults
 _MOST_TARGETS = 8
 
 _PARAMETERS: dict[str, tuple[Any, ...]] = {
@@ -45,21 +73,40 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {
 }
 
 
+def _is_current(gl: moderngl.Context) -> bool:
+    # With no context, this is null on every system, and WGL would not even find the newer functions.
+    address = internals.address_of(gl, "glGetString")
+    if not address or not gl_function(address, c_char_p, c_uint)(enums.VERSION):
+        return False
+    before = current()
+    if before is None or before[0].name != "EGL" or not internals.made_through_egl(gl):
+        return True  # on other systems, entering it would disturb a `with` block that the host is in
+    system, handles = before
+    try:
+        system.release(handles)
+        gl.__enter__()  # type: ignore[no-untyped-call]
+        return bool(system.context() == handles[-1])
+    finally:
+        system.make_current(*handles)
+
+
 class HostContext(Context):
     shared = True
 
     def __init__(self, gl: Any) -> None:
         if not isinstance(gl, moderngl.Context):
             raise ArgumentError(f"`context` is a moderngl.Context, not {type(gl).__name__}")
+        if internals.is_released(gl):
+            raise BackendError("the context given to GPU() has been released")
         self._thread, self._identity = threading.get_ident(), self._current()
-        try:
-            super().__init__(gl)
-        except (AttributeError, KeyError, moderngl.Error):
-            self.renderer = ""
-        if not self.renderer:
-            raise BackendError("the context given to GPU() must be current on this thread")
+        if not _is_current(gl):
+            raise BackendError(
+                "the context given to GPU() must be current on this thread, and "
+                f"{'another one' if self._identity else 'none'} is.\n{_NOT_CURRENT}"
+            )
+        super().__init__(gl)
         if gl.version_code < 330:
-            raise BackendError(f"gpukern needs OpenGL 3.3, and the context given has {gl.info['GL_VERSION']}")
+            raise BackendError(f"gpukern needs OpenGL 3.3, and the context given has {self.version}")
         self._units, self._images = 0, 1  # how many of each kind of unit any draw has used
         self._functions: dict[str, Any] = {}
         self._undo: list[Callable[[], object]] = []
@@ -72,10 +119,12 @@ class HostContext(Context):
         return found and (found[0].name, found[1][-1])
 
     def refusal(self) -> str | None:
-        if isinstance(self.gl.mglo, moderngl.InvalidObject):  # another context may have its address by now
+        if internals.is_released(self.gl):  # another context may have its address by now
             return "this GPU draws in a host's context, which the host has released"
         here = self._current() == self._identity if self._identity else threading.get_ident() == self._thread
-        return None if here else "this GPU draws in a host's context, which is not current on this thread"
+        if here:
+            return None
+        return f"this GPU draws in a host's context, which is not current on this thread.\n{_NOT_CURRENT}"
 
     def _call(self, name: str, *args: Any) -> None:
         if name not in self._functions:
@@ -95,21 +144,16 @@ class HostContext(Context):
 
         self._undo.append(restore)
 
-    def _get(self, name: int, index: int | None = None) -> list[int]:
+    def _get(self, name: int, index: int) -> list[int]:
         values = (c_int * 4)()
-        if index is None:
-            self.get_integers(name, values)
-        else:
-            self._call("glGetIntegeri_v", name, index, values)
+        self._call("glGetIntegeri_v", name, index, values)
         return list(values)
 
     def enter(self) -> None:
         if (refusal := self.refusal()) is not None:
             raise BackendError(refusal)
         self.leave()  # in case Ctrl-C stopped every try the last time
-        for _ in range(8):  # the host's errors would be taken for ours
-            if not self.get_error():
-                break
+        self.clear_errors()  # the host's would be taken for ours
         self._save_targets()
         self._save_bindings()
         self._save_textures({*range(self._units), self.gl.default_texture_unit})
@@ -126,34 +170,35 @@ class HostContext(Context):
             self._images = images
 
     def _save_targets(self) -> None:
-        gl: Any = self.gl
-        self._undo += partial(setattr, gl, "fbo", gl.fbo), partial(setattr, gl.mglo, "fbo", gl.mglo.fbo)
+        self._undo += internals.save_framebuffer(self.gl)
         for target, bound in _FRAMEBUFFERS:
             self._restore("glBindFramebuffer", target, self.integer(bound))
-        self._restore("glViewport", *self._get(_VIEWPORT))
-        self._restore("glScissor", *self._get(_SCISSOR_BOX))
-        self._restore("glDepthMask", self.integer(_DEPTH_MASK))
+        self._restore("glViewport", *self.integers(enums.VIEWPORT))
+        self._restore("glScissor", *self.integers(enums.SCISSOR_BOX))
+        self._restore("glDepthMask", self.integer(enums.DEPTH_WRITEMASK))
         for index in range(_MOST_TARGETS):
-            self._restore("glColorMaski", index, *self._get(_COLOUR_MASK, index))
-            if self._is_enabled_for(_BLEND, index):
-                self._restore("glEnablei", _BLEND, index)
-                self._call("glDisablei", _BLEND, index)
+            self._restore("glColorMaski", index, *self._get(enums.COLOR_WRITEMASK, index))
+            if self._is_enabled_for(enums.BLEND, index):
+                self._restore("glEnablei", enums.BLEND, index)
+                self._call("glDisablei", enums.BLEND, index)
         for switch in _SWITCHES:
             if self._is_enabled(switch):
                 self._restore("glEnable", switch)
                 self._call("glDisable", switch)
         self._restore_if_changed("glBlendFuncSeparate", _BLEND_FACTORS)
         self._restore_if_changed("glBlendEquationSeparate", _BLEND_EQUATIONS)
-        self._restore("glPolygonMode", _BOTH_FACES, self._get(_POLYGON_MODE)[0] or _FILL)
-        self._call("glPolygonMode", _BOTH_FACES, _FILL)
+        self._restore(
+            "glPolygonMode", enums.FRONT_AND_BACK, self.integers(enums.POLYGON_MODE)[0] or enums.FILL
+        )
+        self._call("glPolygonMode", enums.FRONT_AND_BACK, enums.FILL)
         size = (c_float * 1)()
-        self._call("glGetFloatv", _POINT_SIZE, size)
+        self._call("glGetFloatv", enums.POINT_SIZE, size)
         self._restore("glPointSize", size[0])
 
     def _save_bindings(self) -> None:
-        self._restore("glUseProgram", self.integer(_PROGRAM))
-        self._restore("glBindVertexArray", self.integer(_VERTEX_ARRAY))
-        for target, bound in (_ARRAY_BUFFER, _PIXEL_PACK, _PIXEL_UNPACK):
+        self._restore("glUseProgram", self.integer(enums.CURRENT_PROGRAM))
+        self._restore("glBindVertexArray", self.integer(enums.VERTEX_ARRAY_BINDING))
+        for target, bound in _BUFFERS:
             self._restore("glBindBuffer", target, self.integer(bound))
             self._call("glBindBuffer", target, 0)
         for name in (*_PIXEL_STORE, *_ALIGNMENTS):
@@ -162,24 +207,25 @@ class HostContext(Context):
 
     def _save_textures(self, units: Iterable[int]) -> None:
         """They are undone last to first, so each unit is chosen before its texture is bound."""
-        self._restore("glActiveTexture", self.integer(_ACTIVE_TEXTURE))
+        self._restore("glActiveTexture", self.integer(enums.ACTIVE_TEXTURE))
         for unit in units:
-            self._call("glActiveTexture", _TEXTURE0 + unit)
-            self._restore("glBindTexture", _TEXTURE_2D, self.integer(_BOUND_2D))
-            self._restore("glActiveTexture", _TEXTURE0 + unit)
-            self._restore("glBindSampler", unit, self.integer(_BOUND_SAMPLER))
+            self._call("glActiveTexture", enums.TEXTURE0 + unit)
+            self._restore("glBindTexture", enums.TEXTURE_2D, self.integer(enums.TEXTURE_BINDING_2D))
+            self._restore("glActiveTexture", enums.TEXTURE0 + unit)
+            self._restore("glBindSampler", unit, self.integer(enums.SAMPLER_BINDING))
             self._call("glBindSampler", unit, 0)  # one that filters would make our textures read as zeros
 
     def _save_storage(self) -> None:
-        target, bound = _STORAGE
+        target, bound = enums.SHADER_STORAGE_BUFFER, enums.SHADER_STORAGE_BUFFER_BINDING
         self._restore("glBindBuffer", target, self.integer(bound))
-        buffer, start, size = self._get(bound, 0)[0], (c_int64 * 1)(), (c_int64 * 1)()
-        self._call("glGetInteger64i_v", _STORAGE_START, 0, start)
-        self._call("glGetInteger64i_v", _STORAGE_SIZE, 0, size)
-        if buffer and size[0]:
-            self._restore("glBindBufferRange", target, 0, buffer, start[0], size[0])
-        else:
-            self._restore("glBindBufferBase", target, 0, buffer)
+        for index in range(_STORAGE_BINDINGS):
+            buffer, start, size = self._get(bound, index)[0], (c_int64 * 1)(), (c_int64 * 1)()
+            self._call("glGetInteger64i_v", enums.SHADER_STORAGE_BUFFER_START, index, start)
+            self._call("glGetInteger64i_v", enums.SHADER_STORAGE_BUFFER_SIZE, index, size)
+            if buffer and size[0]:
+                self._restore("glBindBufferRange", target, index, buffer, start[0], size[0])
+            else:
+                self._restore("glBindBufferBase", target, index, buffer)
 
     def _save_images(self, units: Iterable[int]) -> None:
         for unit in units:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 
+from . import enums
 from .context import Context
 
 _OLDEST_MESA = (22, 3)  # that this has been tested on
@@ -19,7 +20,12 @@ _MOST_TEXELS = 4096
 _MOST_WORK = 2**20  # in additions
 
 # For images, textures, storage buffers and uniforms: the most in a vertex shader, and in a fragment shader.
-_LIMITS = ((0x90CA, 0x8824), (0x8B4C, 0x8872), (0x90D6, 0x90DA), (0x8B4A, 0x8B49))
+_LIMITS = (
+    (enums.MAX_VERTEX_IMAGE_UNIFORMS, enums.MAX_DRAW_BUFFERS),
+    (enums.MAX_VERTEX_TEXTURE_IMAGE_UNITS, enums.MAX_TEXTURE_IMAGE_UNITS),
+    (enums.MAX_VERTEX_SHADER_STORAGE_BLOCKS, enums.MAX_FRAGMENT_SHADER_STORAGE_BLOCKS),
+    (enums.MAX_VERTEX_UNIFORM_COMPONENTS, enums.MAX_FRAGMENT_UNIFORM_COMPONENTS),
+)
 
 
 def pays(context: Context) -> bool:

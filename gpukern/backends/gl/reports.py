@@ -14,6 +14,7 @@ from ...verdicts import Verdict
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw
+from .internals import unwrapped
 from .shaders import Program
 
 _SLOTS = 1024
@@ -85,7 +86,7 @@ class SampleCount(Reports):
     ) -> None:
         width, height = draw.size
         # moderngl's own objects, in C, so that Ctrl-C cannot come between a `finally` and its effect.
-        query, target = self._query.mglo, framebuffer.mglo
+        query, target = unwrapped(self._query), unwrapped(framebuffer)
         program.diagnose.value, viewport = False, target.viewport
         try:
             for area in _growing_areas(width, height) if draw.shader.open_ended else [(0, 0, width, height)]:

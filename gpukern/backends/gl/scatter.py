@@ -19,12 +19,12 @@ from gpukern_transpiler.types import BOOL, F32, I32, U32
 from ...errors import OutOfMemoryError
 from ...form import in_bytes
 from ...pool import Footprint, Storage
+from . import enums
 from .backend import GLBackend
 from .context import Context
 from .session import Session
 from .shaders import VERTEX
 
-_BLEND, _COLOUR = 0x0BE2, 0x1800
 _BATCH = 1024  # points to an instance: on softpipe, `gl_VertexID` starts again after every 4096
 _KINDS = {F32: 0, I32: 1, U32: 2, BOOL: 2}
 
@@ -153,13 +153,13 @@ def _draw(
     target = session.framebuffer([canvas.buffer])
     target.viewport = (0, 0, *target.size)
     target.use()
-    shaders.clear(_COLOUR, 0, (c_float * 4)())
+    shaders.clear(enums.COLOR, 0, (c_float * 4)())
     try:
-        gl.enable_direct(_BLEND)
+        gl.enable_direct(enums.BLEND)
         gl.blend_func, gl.blend_equation, gl.point_size = (gl.ONE, gl.ONE), gl.FUNC_ADD, 1.0
         shaders.point_array.render(gl.POINTS, _BATCH, instances=-(-len(points) // _BATCH))
     finally:
-        gl.disable_direct(_BLEND)
+        gl.disable_direct(enums.BLEND)
     canvas.buffer.texture.use(0)
     session.framebuffer([result.buffer]).use()
     shaders.strip.render(gl.TRIANGLE_STRIP, 4)

@@ -12,37 +12,28 @@ import moderngl
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.dialect import Dialect
 
-from ...errors import BackendError, ContextLostError
+from ...errors import BackendError
 from ...verdicts import Verdict
 from ..base import Scalars
 from ..programs import ProgramCache
+from . import enums
 from .buffers import Buffer, is_small
-from .context import Context
+from .context import Context, lost
 from .draws import Draw
 from .evict import evict
+from .internals import is_released, unwrapped
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
 
 T = TypeVar("T")
 
-_OUT_OF_MEMORY, _CONTEXT_LOST = 0x0505, 0x0507
-_BOUND_2D = 0x8069
 # Mesa keeps freed textures until the draws that used them have been awaited.
 _FREED_BETWEEN_WAITS = 32 * 2**20
 _BYTES_PER_OBJECT = 2**14  # what a driver spends on even the smallest
 _STRIP, _TRIANGLES = moderngl.TRIANGLE_STRIP, moderngl.TRIANGLES
-_ALL_BARRIERS = 0xFFFFFFFF
+_ALL_BARRIERS = enums.ALL_BARRIER_BITS
 _MOST_TARGET_SETS = 64
 _ZERO = "#version 330\nout uvec4 result;\nvoid main() { result = uvec4(0); }"
-
-
-def lost(cause: object) -> ContextLostError:
-    error = ContextLostError(
-        f"the OpenGL context was lost, with every texture in it: {cause}.\n"
-        "Hint: call reset() on the GPU and upload the data again; kernels recompile by themselves."
-    )
-    error._just_happened = True
-    return error
 
 
 class Session:
@@ -68,6 +59,7 @@ class Session:
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
         self.dialect = dialect
+        self._memory_barrier = unwrapped(self.gl).memory_barrier
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
         if self.entered:
@@ -97,9 +89,9 @@ class Session:
     def check(self) -> None:
         """GL reports a failure only if asked, and otherwise leaves old values where the results should be."""
         code = self.context.get_error()
-        if code == _CONTEXT_LOST:
+        if code == enums.CONTEXT_LOST:
             raise lost("the driver reset the device")
-        if code == _OUT_OF_MEMORY:
+        if code == enums.OUT_OF_MEMORY:
             raise lost("the driver ran out of memory in the middle of its work")
         if code:
             raise lost(f"the driver failed with error {code:#06x}")
@@ -112,8 +104,8 @@ class Session:
             try:
                 self._add_framebuffer([buffer])
             except moderngl.Error:
-                code = self.context.get_error() or _OUT_OF_MEMORY
-        if code == _CONTEXT_LOST:
+                code = self.context.get_error() or enums.OUT_OF_MEMORY
+        if code == enums.CONTEXT_LOST:
             raise lost("the driver reset the device")
         if code:
             buffer.release()
@@ -133,7 +125,7 @@ class Session:
             buffer = Buffer(self.gl, size)
             self.buffers.add(buffer)
         except BaseException:
-            name = self.context.integer(_BOUND_2D)
+            name = self.context.integer(enums.TEXTURE_BINDING_2D)
             if all(known.texture.glo != name for known in self.buffers):
                 self.context.function("glDeleteTextures", None, c_uint, c_void_p)(1, byref(c_uint(name)))
             raise
@@ -148,7 +140,7 @@ class Session:
             if is_small(size := framebuffer.size):
                 framebuffer.viewport = (0, 0, 2 * size[0], 2 * size[1])
             if len(targets) == 1:
-                targets[0].framebuffer = framebuffer
+                targets[0].attach(framebuffer)
             else:
                 self._target_sets[tuple(targets)] = framebuffer
             return framebuffer
@@ -204,7 +196,7 @@ class Session:
             return targets[0].framebuffer or self._add_framebuffer(targets)
         key = tuple(targets)
         known = self._target_sets.get(key)
-        if known is None or isinstance(known.mglo, moderngl.InvalidObject):
+        if known is None or is_released(known):
             if len(self._target_sets) >= _MOST_TARGET_SETS:
                 self.use_scratch()
                 self._forget_target_sets(list(self._target_sets))
@@ -220,10 +212,7 @@ class Session:
             del self._target_sets[key]  # last, so that Ctrl-C cannot lose it
 
     def _run_queue(self) -> None:
-        """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm.
-
-        It calls moderngl's objects in C, `mglo`, since their wrappers would add a tenth to a small draw.
-        """
+        """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm."""
         queue, touch = self.queue, self.programs.entries.move_to_end
         self.unawaited_work += self.queued_work
         self.queued_work = 0
@@ -250,21 +239,22 @@ class Session:
             if stage == "fragment":
                 threads_idle = False
                 if len(outputs) == 1 and type(reports) is not SampleCount:
-                    outputs[0].framebuffer.mglo.use()
-                    program.vertices.mglo.render(_STRIP, draw.vertices, 0, -1)
+                    outputs[0].bind_target()
+                    program.launch(_STRIP, draw.vertices, 0, -1)
                 else:
                     self._draw(program, draw, [outputs[number] for number in draw.outputs], verdict)
             else:
                 for unit, number in draw.images:
-                    outputs[number].texture.mglo.bind(unit, False, True, 0, 0)
+                    outputs[number].bind_image(unit, False, True, 0, 0)
                 if stage == "compute":
-                    program.linked.mglo.run(*draw.groups)
+                    self._dispatch(program, draw)
                 else:
                     if not threads_idle:  # they may be reading what this overwrites
                         self.context.wait()
                         threads_idle = True
-                    program.vertices.mglo.render(_TRIANGLES, draw.vertices, 0, -1)
-                self.gl.mglo.memory_barrier(_ALL_BARRIERS, False)
+                    program.launch(_TRIANGLES, draw.vertices, 0, -1)
+                # What was stored may next be fetched, read back, uploaded over, drawn on or stored to.
+                self._memory_barrier(_ALL_BARRIERS, False)
             queue.popleft()
 
     def _reload(self, draw: Draw) -> Program:
@@ -273,15 +263,18 @@ class Session:
         except BackendError as error:  # it compiled once, so the driver is failing
             raise lost(error) from None
 
+    def _dispatch(self, program: Program, draw: Draw) -> None:
+        program.launch(*draw.groups)
+
     def _draw(self, program: Program, draw: Draw, targets: list[Buffer], verdict: Verdict | None) -> None:
-        """A fragment shader that has several targets, or counts its samples."""
+        """A fragment shader that has several targets, or whose fragments are counted."""
         framebuffer = self.framebuffer(targets)
         framebuffer.use()
         if draw.shader.reports and isinstance(self.reports, SampleCount):
             assert verdict is not None
             self.reports.draw(program, draw, verdict, framebuffer, targets[0])
         else:
-            program.vertices.render(_STRIP, draw.vertices)
+            program.launch(_STRIP, draw.vertices, 0, -1)
 
     def release_all(self) -> None:
         self._forget_target_sets(list(self._target_sets))

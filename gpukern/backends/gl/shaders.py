@@ -14,6 +14,7 @@ from gpukern_transpiler.glsl.dialect import Stage
 from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
 
 from ...errors import BackendError
+from .internals import unwrapped
 
 # As a strip, its four vertices cover the viewport, and the first three the lower left half of it.
 VERTEX = """#version 330
@@ -37,10 +38,12 @@ class Program:
         self.vertices: Any = None
         if stage == "compute":
             self.linked = gl.compute_shader(text)
+            self.launch = unwrapped(self.linked).run
         else:
             corners = VERTEX.replace("void main() {", _RELAY.format(relayed)) if relayed else VERTEX
-            self.linked = gl.program(corners, text) if stage == "fragment" else gl.program(text)
+            self.linked = gl.program(*((corners, text) if stage == "fragment" else (text,)))
             self.vertices = gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
+            self.launch = unwrapped(self.vertices).render
         self.words: Any = self.linked.get("words", None)
         self.slot: Any = self.linked.get("slot", None)
         self.diagnose: Any = self.linked.get("diagnose", None)
