@@ -14,13 +14,17 @@ from gpukern_transpiler.interface import Lowered, Request
 from gpukern_transpiler.passes.lanes import Declined
 from gpukern_transpiler.passes.prove import Fact
 
-from ..errors import OutOfMemoryError
+from ..errors import BackendError, OutOfMemoryError
 from ..form import Array, Form, Shape, in_bytes
 from ..pool import Footprint
 from ..verdicts import Verdict
 from .programs import ProgramCache
 
 Scalars: TypeAlias = tuple[ir.Number, ...]
+
+
+class NotOffered(BackendError):
+    """The driver works, but lacks the device or stage that was asked for. Even "auto" raises it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import importlib
 import sys
+from contextlib import ExitStack
 from typing import Any
 
 from ..errors import BackendError
-from .base import Backend
+from .base import Backend, NotOffered
 from .forks import refuse_inherited_driver
 from .host import DevBackend, NumpyBackend
 
@@ -22,7 +23,7 @@ _LINUX_CURE = (
 
 
 class NoOpenGL(BackendError):
-    """The one failure after which `mode="auto"` falls back."""
+    """OpenGL could not be opened, so `mode="auto"` falls back."""
 
 
 def open_backend(mode: str, device: int | None, context: Any, stage: str) -> Backend:
@@ -35,14 +36,35 @@ def open_backend(mode: str, device: int | None, context: Any, stage: str) -> Bac
         except Exception as error:  # a broken binary may raise anything
             cure = "python -m pip install --force-reinstall moderngl glcontext"
             raise NoOpenGL(f"{package} could not be imported: {error}\nHint: {cure}") from None
-    from .gl import backend, devices, hosted  # here, because the other modes must work without moderngl
+    return _open_gl(device, context, stage)
 
-    try:
-        opened = devices.open_context(device) if context is None else hosted.HostContext(context)
-    except devices.NoDriver as error:
-        raise NoOpenGL(f"{error}\nHint: {_CURES.get(sys.platform, _LINUX_CURE)}.") from None
-    try:
-        return backend.GLBackend(opened, stage)
-    except BaseException:
-        opened.close()
-        raise
+
+def _open_gl(device: int | None, host: Any, stage: str) -> Backend:
+    # Here, because the other modes must work without moderngl.
+    from .gl import backend, devices, hosted, signals
+
+    # A signal handler's exception comes outside the inner `try`, and so is not taken for the driver's.
+    with ExitStack() as undo:
+        with signals.signals_deferred():
+            try:
+                context = devices.open_context(device) if host is None else hosted.HostContext(host)
+                undo.callback(context.close)
+                opened = backend.GLBackend(context, stage)
+            except Exception as error:
+                if host is not None or isinstance(error, NotOffered):
+                    raise
+                raise NoOpenGL(_explain(error, isinstance(error, devices.NoDriver))) from None
+            undo.pop_all()
+            undo.callback(opened.close)
+        undo.pop_all()
+    return opened
+
+
+def _explain(error: Exception, no_driver: bool) -> str:
+    if no_driver:
+        return f"{error}\nHint: {_CURES.get(sys.platform, _LINUX_CURE)}."
+    cause = str(error).partition("\nHint")[0]
+    return (
+        f"the OpenGL driver failed while starting: {type(error).__name__}: {cause}\n"
+        "Hint: update the driver, or choose another device with GPU(device=n) or GPUKERN_DEVICE."
+    )

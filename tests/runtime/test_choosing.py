@@ -57,6 +57,21 @@ def test_with_no_gl_auto_warns_once_and_gpu_lists_its_attempts(linux, python, tm
     assert missing.endswith(".py") or "GLX: there is no display" in report["refusal"]
 
 
+@pytest.mark.parametrize("failure", [RuntimeError, MemoryError, gpukern.ContextLostError])
+@pytest.mark.parametrize("step", ["Session.start", "Session.allocate"])
+def test_auto_falls_back_from_any_failure_while_gl_starts(gl_gpu, monkeypatch, step, failure):
+    def fail(*args, **kwargs):
+        raise failure("it broke")
+
+    monkeypatch.setattr(f"gpukern.backends.gl.session.{step}", fail)
+    monkeypatch.setattr("gpukern.device._warned", set())
+    with pytest.warns(gpukern.FallbackWarning, match="failed while starting.*it broke"):
+        gpu = gpukern.GPU()
+    assert (gpu.mode, gpu.kernel("lambda a: a[thread.x] + 1")([1]).tolist()) == ("cpu", [2])
+    with pytest.raises(BackendError, match="it broke"):
+        gpukern.GPU("gpu")
+
+
 def test_a_driver_that_lacks_limits_which_moderngl_asks_for_works(gl_gpu, linux, python):
     script = """
         gpu = gpukern.GPU()

@@ -17,7 +17,7 @@ from ...errors import BackendError
 from ...form import Array, Form, Shape
 from ...pool import Footprint
 from ...verdicts import Verdict
-from ..base import Backend, Info, Routine, Scalars, Variant, too_large
+from ..base import Backend, Info, NotOffered, Routine, Scalars, Variant, too_large
 from . import buffers, enums, inline, probes
 from .buffers import Buffer
 from .context import Context
@@ -45,7 +45,7 @@ class GLBackend(Backend):
         gl = context.gl
         version = max(known for known in (330, 400, 430) if known <= gl.version_code)
         if stage == "compute" and version < 430:
-            raise BackendError(f'stage="compute" needs OpenGL 4.3, and this driver has {context.version}')
+            raise NotOffered(f'stage="compute" needs OpenGL 4.3, and this driver has {context.version}')
         session.scratch = session.allocate((1, 1), target=True)
         session.use_scratch()
         may_choose = stage == "auto" and version >= 430

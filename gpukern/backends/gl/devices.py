@@ -13,10 +13,12 @@ from typing import Any
 import moderngl
 
 from ...errors import BackendError
+from ..base import NotOffered
 from ..forks import refuse_inherited_driver
 from . import enums, internals
 from .context import OwnContext
 from .current import current, function
+from .signals import signals_deferred
 
 _MOST_DEVICES = 64
 # NVIDIA gives exactly the version that it is asked for. macOS gives its best whatever it is asked for.
@@ -87,12 +89,13 @@ def list_devices() -> list[str]:
     """A line for each device, in the order in which `GPU(device=...)` numbers them."""
     refuse_inherited_driver()
     lines = []
-    for label, outcome in _attempts(_candidates([])):
-        if isinstance(outcome, str):
-            lines.append(f"{label}: unusable ({outcome})")
-        else:
-            lines.append(f"{label}: {outcome.renderer}{' (software)' if outcome.software else ''}")
-            outcome.close()
+    with signals_deferred():  # or a context could be left open
+        for label, outcome in _attempts(_candidates([])):
+            if isinstance(outcome, str):
+                lines.append(f"{label}: unusable ({outcome})")
+            else:
+                lines.append(f"{label}: {outcome.renderer}{' (software)' if outcome.software else ''}")
+                outcome.close()
     return lines
 
 
@@ -107,7 +110,7 @@ def open_context(device: int | None) -> OwnContext:
     if device is not None and candidates:
         if not 0 <= device < len(candidates):
             listing = "".join(f"\n  {number}: {line}" for number, line in enumerate(list_devices()))
-            raise BackendError(f"there is no device {device}. The devices are:{listing}")
+            raise NotOffered(f"there is no device {device}. The devices are:{listing}")
         candidates = [candidates[device]]
     spare: OwnContext | None = None
     for label, outcome in _attempts(sorted(candidates, key=lambda candidate: candidate[2])):

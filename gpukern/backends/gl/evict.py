@@ -13,6 +13,7 @@ from gpukern_transpiler.glsl.dialect import Dialect, Stage
 from .buffers import Buffer
 from .context import Context
 from .shaders import Program
+from .signals import signals_deferred
 
 _SHADER = """#version {version}
 uniform usampler2D nothing;
@@ -28,6 +29,7 @@ _PARTS: dict[Stage, tuple[str, str]] = {
 }
 
 
+@signals_deferred()
 def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
     """The context is current, and `scratch` is its target. This is rare, so its programs are not kept."""
     if context.llvmpipe is None:

@@ -11,6 +11,7 @@ from gpukern_transpiler.glsl.shader import GROUP_SIZE
 from .buffers import Buffer
 from .context import Context
 from .shaders import Program, groups_over
+from .signals import signals_deferred
 
 _STEPS = 100_000
 _COUNT = """#version 330
@@ -38,6 +39,7 @@ void main() {{ imageStore(result, ivec2(gl_GlobalInvocationID.xy), work(vec2(gl_
 _CLEARLY = 2.0
 
 
+@signals_deferred()
 def loop_budget(context: Context, scratch: Buffer) -> int | None:
     """After how many passes the driver silently ends a loop, as llvmpipe did before Mesa 25."""
     program = Program(context.gl, _COUNT)
@@ -50,6 +52,7 @@ def loop_budget(context: Context, scratch: Buffer) -> int | None:
     return steps if steps < _STEPS else None
 
 
+@signals_deferred()
 def compute_is_ahead(context: Context, scratch: Buffer) -> bool:
     """On data-centre GPUs only a few of the processors can run fragment shaders."""
     gl, size = context.gl, (1024, 1024)

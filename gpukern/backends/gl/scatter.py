@@ -23,7 +23,7 @@ from . import enums
 from .backend import GLBackend
 from .context import Context
 from .session import Session
-from .shaders import VERTEX
+from .shaders import VERTEX, link
 
 _BATCH = 1024  # points to an instance: on softpipe, `gl_VertexID` starts again after every 4096
 _KINDS = {F32: 0, I32: 1, U32: 2, BOOL: 2}
@@ -101,8 +101,8 @@ class _Shaders:
         gl: Any = context.gl
         # moderngl's own way to clear would change a host program's clear colour.
         self.clear = context.function("glClearBufferfv", None, c_uint, c_int, c_void_p)
-        self.points = gl.program(_POINTS, _AMOUNTS)
-        self.copy = gl.program(VERTEX, _COPY)
+        self.points = link(gl.program, _POINTS, _AMOUNTS)
+        self.copy = link(gl.program, VERTEX, _COPY)
         self.point_array, self.strip = (gl.vertex_array(program, []) for program in (self.points, self.copy))
         for unit, name in enumerate(("indices", "weights", "magnitudes")):
             self.points[name].value = unit
@@ -133,7 +133,7 @@ def _draw(
     session: Session, points: range, inputs: Sequence[Storage], canvas: Storage, result: Storage
 ) -> None:
     gl: Any = session.gl
-    shaders: _Shaders = session.programs.get(_POINTS, lambda: _Shaders(session.context))
+    shaders: _Shaders = session.cached(_POINTS, lambda: _Shaders(session.context))
     if canvas.buffer.texture.dtype != "f4":
         _make_blendable(session, canvas)
     uniforms = {

@@ -24,6 +24,7 @@ from .evict import evict
 from .internals import is_released, unwrapped
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
+from .signals import signals_deferred
 
 T = TypeVar("T")
 
@@ -172,13 +173,23 @@ class Session:
             self.inside(self.free, buffer)
 
     def zero(self, buffer: Buffer) -> None:
-        self._zero = self._zero or Program(self.gl, _ZERO)
+        if self._zero is None:
+            with signals_deferred():
+                self._zero = Program(self.gl, _ZERO)
         self.framebuffer([buffer]).use()
         self._zero.cover()
 
+    def cached(self, key: str, make: Callable[[], Any]) -> Any:
+        """An entry of the program cache. If it has to be made, signals wait until the cache owns it."""
+        known = self.programs.entries.get(key)
+        if known is not None and not getattr(known, "released", False):
+            return self.programs.get(key, make)
+        with signals_deferred():
+            return self.programs.get(key, make)
+
     def load(self, draw: Draw) -> Program:
         """The draw's program, from the cache or compiled now."""
-        found = self.programs.get(draw.text, lambda: self._compile(draw))
+        found = self.cached(draw.text, lambda: self._compile(draw))
         if isinstance(found, Exception):
             raise type(found)(*found.args)
         self.context.reserve(len(draw.units), len(draw.outputs))

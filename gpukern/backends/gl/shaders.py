@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import moderngl
 
@@ -15,6 +16,9 @@ from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
 
 from ...errors import BackendError
 from .internals import unwrapped
+from .signals import signals_deferred
+
+T = TypeVar("T")
 
 # As a strip, its four vertices cover the viewport, and the first three the lower left half of it.
 VERTEX = """#version 330
@@ -30,18 +34,27 @@ _LOG_LINE = re.compile(
 )
 
 
+def link(make: Callable[..., T], *texts: str) -> T:
+    """Call moderngl's `program` or `compute_shader`, which crash if a signal handler raises inside them."""
+    with signals_deferred():
+        return make(*texts)
+
+
 class Program:
-    """A shader, ready to run over a whole target."""
+    """A shader, ready to run over a whole target.
+
+    Make one with signals deferred until it has an owner, or an interrupt would leak it.
+    """
 
     def __init__(self, gl: moderngl.Context, text: str, stage: Stage = "fragment", relayed: int = 0) -> None:
         self.linked: Any
         self.vertices: Any = None
         if stage == "compute":
-            self.linked = gl.compute_shader(text)
+            self.linked = link(gl.compute_shader, text)
             self.launch = unwrapped(self.linked).run
         else:
             corners = VERTEX.replace("void main() {", _RELAY.format(relayed)) if relayed else VERTEX
-            self.linked = gl.program(*((corners, text) if stage == "fragment" else (text,)))
+            self.linked = link(gl.program, *((corners, text) if stage == "fragment" else (text,)))
             self.vertices = gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
             self.launch = unwrapped(self.vertices).render
         self.words: Any = self.linked.get("words", None)
@@ -95,7 +108,7 @@ def compile_shader(
 def _mistake_in(gl: moderngl.Context, native: ir.Native, version: str) -> CompileError | None:
     """What the driver says of a native function on its own, at the user's line."""
     try:
-        gl.program(VERTEX, f"{version}\n{native.source}\nvoid main() {{}}").release()
+        link(gl.program, VERTEX, f"{version}\n{native.source}\nvoid main() {{}}").release()
     except moderngl.Error as error:
         found, lines = _LOG_LINE.search(str(error)), native.source.split("\n")
         number = min(max(int(found[1]) - 1, 1), len(lines)) if found else 1
