@@ -14,14 +14,15 @@ from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.layout import Layout, lay_out
 
 from ...errors import BackendError
-from ...form import Array, Form, Shape
+from ...form import Array, Form, Shape, in_bytes
 from ...pool import Footprint
 from ...verdicts import Verdict
 from ..base import Backend, Info, NotOffered, Routine, Scalars, Variant, too_large
-from . import buffers, enums, inline, probes
+from . import buffers, inline, probes
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
+from .limits import limits_of
 from .session import Session
 
 _WORK_OF_A_DRAW = 2**10  # beside its texels
@@ -61,16 +62,7 @@ class GLBackend(Backend):
             inline=may_choose and not compute and self.optimisations.inline and inline.pays(context),
         )
         session.start(self.dialect, self._loops_cut)
-        self.longest_side: int = min(
-            context.integer(enums.MAX_TEXTURE_SIZE), *context.integers(enums.MAX_VIEWPORT_DIMS)[:2]
-        )
-        self.most_arrays = context.integer(enums.MAX_TEXTURE_IMAGE_UNITS)
-        self.most_outputs = (
-            context.integer(enums.MAX_COMPUTE_IMAGE_UNIFORMS)
-            if compute
-            else context.integer(enums.MAX_DRAW_BUFFERS)
-        )
-        self.most_numbers = context.integer(enums.MAX_FRAGMENT_UNIFORM_COMPONENTS) - 64
+        self.limits = limits_of(context, compute)
 
     @cached_property
     def loop_budget(self) -> int | None:
@@ -105,23 +97,25 @@ class GLBackend(Backend):
         if self.dialect.inline:
             quirks.append("waking its threads is slow: small draws run inline, as vertex shaders")
         limits = {
-            "texture side": self.longest_side,
-            "elements": min(4 * self.longest_side**2, 2**31 - 1),
-            "arrays per kernel": self.most_arrays,
-            "outputs per kernel": self.most_outputs,
-            "numbers per kernel": self.most_numbers,
+            "texture side": self.limits.side,
+            "elements": 4 * self.limits.texels,
+            "arrays per kernel": self.limits.arrays,
+            "outputs per kernel": self.limits.outputs,
+            "numbers per kernel": self.limits.numbers,
         }
         context, stage = self.context, self.dialect.stage
-        version = context.version
-        return Info(self.mode, context.renderer, version, context.software, stage, limits, tuple(quirks))
+        return Info(
+            self.mode, context.renderer, context.version, context.software, stage, limits, tuple(quirks)
+        )
 
     def footprint(self, form: Form) -> Footprint:
-        layout = lay_out(form.shape, self.longest_side)
+        layout = lay_out(form.shape, self.limits.side)
         width, height = layout.size
-        if height > self.longest_side or 4 * width * height >= 2**31:
-            side = self.longest_side
+        if height > self.limits.side or width * height > self.limits.texels:
+            most = 4 * self.limits.texels
             raise too_large(
-                form, f"the limit is {side} x {side} texels of 4 numbers, and under 2**31 numbers"
+                form,
+                f"the limit is {most:,} elements ({in_bytes(4 * most)}), with rows padded to a multiple of 4",
             )
         return Footprint(form, layout.size, 16 * width * height, layout)
 
@@ -166,14 +160,13 @@ class GLBackend(Backend):
     ) -> Routine:
         forms = [item if isinstance(item, Form) else item.form for item in inputs]
         layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in inputs]
-        self._check_limit(variant, len(outputs), self.most_outputs, "has {} outputs")
+        self._check_limit(variant, len(outputs), self.limits.outputs, "has {} outputs")
         draws = []
         for numbers in output_groups(variant.program):
             target = outputs[numbers[0]].layout
             source = self._pass(variant, numbers, target, layouts)
-            draws.append(
-                Draw(variant.program.name, source, self.dialect.stage, shape, target, forms, layouts)
-            )
+            name, stage = variant.program.name, self.dialect.stage
+            draws.append(Draw(name, source, stage, shape, target, forms, layouts))
         for draw in draws:
             self.session.inside(self.session.load, draw)
         return GLRoutine(self, draws)
@@ -189,8 +182,8 @@ class GLBackend(Backend):
             shader, declined = for_gl(
                 program, variant.facts, target.packing, packings, dialect, self.optimisations
             )
-            self._check_limit(variant, len(shader.samplers), self.most_arrays, "reads {} arrays")
-            self._check_limit(variant, len(shader.uniforms), self.most_numbers, "takes {} separate numbers")
+            self._check_limit(variant, len(shader.samplers), self.limits.arrays, "reads {} arrays")
+            self._check_limit(variant, len(shader.uniforms), self.limits.numbers, "takes {} separate numbers")
             variant.built[key] = Pass(shader, outputs, declined)
         found: Pass = variant.built[key]
         return found
