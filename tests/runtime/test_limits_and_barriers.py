@@ -1,10 +1,12 @@
 """Rules of OpenGL that llvmpipe is too lenient to show by a wrong result."""
 
+import numpy as np
 import pytest
 
 import gpukern
 from gpukern import BackendError, OutOfMemoryError, thread
 from gpukern.backends.gl.context import Context
+from gpukern.backends.gl.session import Session
 
 # Numbers from the OpenGL registry, written out apart from gpukern's own.
 COMPUTE_TEXTURES, COMPUTE_UNIFORMS, COMPUTE_IMAGES, IMAGE_UNITS = 0x91BC, 0x8263, 0x91BD, 0x8F38
@@ -48,3 +50,28 @@ def test_the_largest_array_that_is_advertised_can_be_made(gl_gpu):
     with gpukern.GPU("gpu") as gpu:
         whole = gpu.kernel(lambda: thread.x, shape=most, pipeline=True)()
         assert list(gpu.kernel(lambda a: a[thread.x - 2], shape=2)(whole)) == [most - 2, most - 1]
+
+
+def test_a_barrier_lies_between_each_draw_and_the_next_dispatch(has_compute, monkeypatch):
+    import moderngl
+
+    events = []
+
+    def record(owner, name, event):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args, **named: (events.append(event), real(*args, **named)))
+
+    with gpukern.GPU("gpu", stage="compute") as gpu:
+        record(moderngl.VertexArray, "render", "draw")
+        record(Session, "_dispatch", "dispatch")
+        record(moderngl.Context, "memory_barrier", "barrier")
+        record(gpu._engine.backend.session, "_memory_barrier", "barrier")
+        double = gpu.kernel(lambda a: 2 * a[thread.x], pipeline=True)
+        counts = gpukern.bincount(gpu.upload(np.arange(3000)))
+        assert list(double(counts)) == [2] * 3000
+        ones = gpu.upload(counts)
+        ones.clear()
+        assert list(double(ones)) == [0] * 3000
+    pairs = set(zip(events, [*events[1:], None], strict=True))
+    assert events.count("draw") >= 3 and ("draw", "dispatch") not in pairs
+    assert {after for before, after in pairs if before == "dispatch"} == {"barrier"}

@@ -49,6 +49,8 @@ def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
                 program.linked.run()
             else:
                 program.cover()
+            if dialect.compute:
+                context.gl.memory_barrier()  # `scratch` is both a target and an image
         finally:
             use_program(0)
             program.release()

@@ -66,6 +66,7 @@ def compute_is_ahead(context: Context, scratch: Buffer) -> bool:
         for _ in range(4):
             start = time.perf_counter()
             program.linked.run(*groups_over(size)) if text is _COMPUTE else program.cover()
+            gl.memory_barrier()
             context.wait()
             times.append(time.perf_counter() - start)
         best.append(min(times))

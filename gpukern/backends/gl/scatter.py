@@ -163,6 +163,7 @@ def _draw(
     canvas.buffer.texture.use(0)
     session.framebuffer([result.buffer]).use()
     shaders.strip.render(gl.TRIANGLE_STRIP, 4)
+    session.before_image_stores()
 
 
 def _make_blendable(session: Session, canvas: Storage) -> None:

@@ -97,6 +97,14 @@ class Session:
         if code:
             raise lost(f"the driver failed with error {code:#06x}")
 
+    def before_image_stores(self) -> None:
+        """Call this after drawing outside the queue.
+
+        Without a barrier, a later image store may overtake that draw's reads and writes of the same texture.
+        """
+        if self.dialect.compute or self.dialect.inline:
+            self._memory_barrier(_ALL_BARRIERS, False)
+
     def allocate(self, size: tuple[int, int], target: bool) -> Buffer:
         self.check()
         buffer = self._new_buffer(size)
@@ -178,6 +186,7 @@ class Session:
                 self._zero = Program(self.gl, _ZERO)
         self.framebuffer([buffer]).use()
         self._zero.cover()
+        self.before_image_stores()
 
     def cached(self, key: str, make: Callable[[], Any]) -> Any:
         """An entry of the program cache. If it has to be made, signals wait until the cache owns it."""
