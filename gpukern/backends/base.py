@@ -113,9 +113,17 @@ class Backend(ABC):
 
     @abstractmethod
     def prepare(
-        self, variant: Variant, shape: Shape, inputs: Sequence[Footprint | Form], outputs: Sequence[Footprint]
+        self,
+        variant: Variant,
+        shape: Shape,
+        inputs: Sequence[Footprint | Form],
+        outputs: Sequence[Footprint],
+        loop_passes: int,
     ) -> Routine:
-        """An input is only a Form if the program does not read its values."""
+        """An input is only a Form if the program does not read its values.
+
+        No element makes more than `loop_passes` passes of all its loops together.
+        """
 
     def loops_are_short(self, passes: int) -> bool:
         """Whether an element can make this many passes of loops with no danger that the driver stops it."""

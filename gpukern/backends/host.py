@@ -52,7 +52,12 @@ class HostBackend(Backend):
         buffer.fill(0)
 
     def prepare(
-        self, variant: Variant, shape: Shape, inputs: Sequence[Footprint | Form], outputs: Sequence[Footprint]
+        self,
+        variant: Variant,
+        shape: Shape,
+        inputs: Sequence[Footprint | Form],
+        outputs: Sequence[Footprint],
+        loop_passes: int,
     ) -> Routine:
         for call in ir.walk(variant.program.body):
             if isinstance(call, ir.Call) and call.function.python is None:

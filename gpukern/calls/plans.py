@@ -9,7 +9,7 @@ from typing import Any
 from gpukern_transpiler import ir
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.passes.intervals import Interval
-from gpukern_transpiler.passes.prove import prove
+from gpukern_transpiler.passes.prove import Proof, prove
 
 from ..backends.base import Backend, Routine, Variant
 from ..form import Form, Shape, form_of
@@ -60,7 +60,8 @@ class Planner:
         routine = None
         if all(shape):
             given = [footprint or form for footprint, form in zip(inputs, forms, strict=True)]
-            routine = backend.prepare(self._variant(known), shape, given, outputs)
+            proof = prove(self.program, known)
+            routine = backend.prepare(self._variant(proof), shape, given, outputs, proof.loop_passes)
         keys = tuple(output.key for output in self.program.outputs)
         simple = keys == (None,) and not outputs[0].form.picture and bool(routine and not routine.can_fault)
         return Plan(
@@ -75,8 +76,7 @@ class Planner:
             simple,
         )
 
-    def _variant(self, known: Mapping[ir.Source, Interval]) -> Variant:
-        proof = prove(self.program, known)
+    def _variant(self, proof: Proof) -> Variant:
         useful = self.backend.optimisations.prove and not self.backend.runs_function
         facts = proof.facts if useful else frozenset()
         short = useful and self.backend.loops_are_short(proof.loop_passes)

@@ -109,6 +109,7 @@ class Host:
             sampler.use(unit)
         if gl.version_code >= 430:
             buffer.bind_to_storage_buffer(0, offset=256, size=512)
+            buffer.bind_to_storage_buffer(1, offset=512, size=256)
             for unit in range(3):
                 textures[unit].bind_to_image(unit)
         for target in (0x8892, 0x88EB, 0x88EC, 0x8A11):  # array, pixel pack, pixel unpack, uniform
@@ -219,6 +220,7 @@ def everything(gpu):
     yield
     assert_array_equal(gpukern.bincount(gpu.upload([1, 3, 3, 0])), [1, 1, 0, 2])
     assert t.sum() == values.sum()
+    assert gpu.kernel(lambda: 7, shape=(512, 512))().min() == 7  # long enough to be watched
     yield
     t.clear()
     assert_array_equal(t, 0 * values)
@@ -328,6 +330,15 @@ def test_a_context_that_cannot_be_used_is_refused_with_the_reason(host):
     second.gl.release()
     with pytest.raises(BackendError, match="has been released"):
         gpukern.GPU(context=second.gl)
+
+
+def test_a_hosts_occlusion_query_is_left_running(host):
+    with gpukern.GPU(context=host.gl, stage="fragment") as gpu:
+        query = host.gl.query(samples=True)
+        with query:
+            assert gpu.kernel(lambda: 7, shape=(512, 512))().min() == 7
+            host.assert_works()
+        assert query.samples >= 4 and host.gl.error == "GL_NO_ERROR"
 
 
 def test_a_context_is_a_moderngl_context(gl_gpu):

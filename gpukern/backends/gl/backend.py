@@ -135,7 +135,7 @@ class GLBackend(Backend):
         session = self.session
         if session.unawaited_work + session.queued_work >= _MUCH_WORK:
             self.finish()  # the read would wait too, but holding the GIL
-        values = session.inside(buffers.read, buffer, footprint.layout, footprint.form)
+        values = session.inside(session.read, buffer, footprint.layout, footprint.form)
         session.unawaited_work = 0
         return values
 
@@ -143,7 +143,7 @@ class GLBackend(Backend):
         self.session.inside(self.session.zero, buffer)
 
     def collect(self) -> None:
-        self.session.inside(self.session.reports.collect)
+        self.session.inside(self.session.collect)
 
     def finish(self) -> None:
         self.session.inside(self.context.wait)
@@ -156,7 +156,12 @@ class GLBackend(Backend):
         self.context.close()
 
     def prepare(
-        self, variant: Variant, shape: Shape, inputs: Sequence[Footprint | Form], outputs: Sequence[Footprint]
+        self,
+        variant: Variant,
+        shape: Shape,
+        inputs: Sequence[Footprint | Form],
+        outputs: Sequence[Footprint],
+        loop_passes: int,
     ) -> Routine:
         forms = [item if isinstance(item, Form) else item.form for item in inputs]
         layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in inputs]
@@ -166,7 +171,7 @@ class GLBackend(Backend):
             target = outputs[numbers[0]].layout
             source = self._pass(variant, numbers, target, layouts)
             name, stage = variant.program.name, self.dialect.stage
-            draws.append(Draw(name, source, stage, shape, target, forms, layouts))
+            draws.append(Draw(name, source, stage, shape, target, forms, layouts, loop_passes))
         for draw in draws:
             self.session.inside(self.session.load, draw)
         return GLRoutine(self, draws)

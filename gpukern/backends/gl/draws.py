@@ -16,7 +16,7 @@ from gpukern_transpiler.types import BOOL, F32, I32, U32
 
 from ...form import Form, Shape
 from ..base import Scalars
-from . import inline
+from . import inline, watch
 from .buffers import is_small
 from .shaders import Program, groups_over
 
@@ -42,6 +42,7 @@ class Draw:
         target: Layout,
         forms: Sequence[Form],
         layouts: Sequence[Layout],
+        loop_passes: int,
     ) -> None:
         self.name = name
         self.shader = shader = source.shader
@@ -51,6 +52,9 @@ class Draw:
         if shader.inline_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
             self.stage, self.text = "vertex", shader.inline_text
             self.vertices = texels + -texels % 3  # whole triangles, which are dropped faster than points
+        elif stage == "compute":
+            self.text = watch.counting_groups(shader)
+        self.watched = self.stage != "vertex" and watch.may_be_long(shader, prod(target.size), loop_passes)
         self.units = tuple((unit, array) for unit, (_, array) in enumerate(shader.samplers))
         self.images = tuple(enumerate(source.outputs))
         self.groups = groups_over(target.size)

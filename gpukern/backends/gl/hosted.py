@@ -61,7 +61,7 @@ _IMAGE = (
 )
 _BLEND_FACTORS = (enums.BLEND_SRC_RGB, enums.BLEND_DST_RGB, enums.BLEND_SRC_ALPHA, enums.BLEND_DST_ALPHA)
 _BLEND_EQUATIONS = (enums.BLEND_EQUATION_RGB, enums.BLEND_EQUATION_ALPHA)
-_STORAGE_BINDINGS = 1  # for faults
+_STORAGE_BINDINGS = 2  # for faults, and for the tally of work groups
 _MOST_TARGETS = 8
 
 _PARAMETERS: dict[str, tuple[Any, ...]] = {

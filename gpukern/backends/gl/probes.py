@@ -12,6 +12,7 @@ from .buffers import Buffer
 from .context import Context
 from .shaders import Program, groups_over
 from .signals import signals_deferred
+from .watch import dropped
 
 _STEPS = 100_000
 _COUNT = """#version 330
@@ -45,10 +46,13 @@ def loop_budget(context: Context, scratch: Buffer) -> int | None:
     program = Program(context.gl, _COUNT)
     assert scratch.framebuffer is not None
     program.set_words(np.array([_STEPS, 0, 0, 0], np.uint32).tobytes())
+    scratch.texture.write(bytes(16))
     scratch.framebuffer.use()
     program.cover()
     steps = int(np.frombuffer(scratch.texture.read(), np.uint32)[0])
     program.release()
+    if not steps:
+        raise dropped("a test of its loops")
     return steps if steps < _STEPS else None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import moderngl
 import numpy as np
@@ -16,6 +17,9 @@ from .context import Context
 from .draws import Draw
 from .internals import unwrapped
 from .shaders import Program
+from .watch import dropped
+
+Area: TypeAlias = tuple[int, int, int, int]  # x, y, width and height
 
 _SLOTS = 1024
 _CLEAN = b"\xff" * 4 * _SLOTS
@@ -85,34 +89,39 @@ class SampleCount(Reports):
         self, program: Program, draw: Draw, verdict: Verdict, framebuffer: moderngl.Framebuffer, first: Buffer
     ) -> None:
         width, height = draw.size
-        # moderngl's own objects, in C, so that Ctrl-C cannot come between a `finally` and its effect.
-        query, target = unwrapped(self._query), unwrapped(framebuffer)
+        target = unwrapped(framebuffer)  # so that Ctrl-C cannot come between a `finally` and its effect
         program.diagnose.value, viewport = False, target.viewport
         try:
             for area in _growing_areas(width, height) if draw.shader.open_ended else [(0, 0, width, height)]:
                 target.viewport = area
-                try:
-                    query.begin()
-                    program.cover()
-                finally:
-                    query.end()
-                self._wait()  # the query would wait too, but holding the GIL
-                if query.samples != area[2] * area[3]:
-                    self.record(verdict, draw, self._diagnose(program, first, area))
+                if not self._covers(program, area):
+                    self.record(verdict, draw, self._diagnose(program, draw, first, area))
                     break
         finally:
             target.viewport = viewport
 
-    @staticmethod
-    def _diagnose(program: Program, first: Buffer, area: tuple[int, int, int, int]) -> int:
+    def _covers(self, program: Program, area: Area) -> bool:
+        """Draw, and say whether every fragment was kept."""
+        query = unwrapped(self._query)
+        try:
+            query.begin()
+            program.cover()
+        finally:
+            query.end()
+        self._wait()  # the query would wait too, but holding the GIL
+        return bool(query.samples == area[2] * area[3])
+
+    def _diagnose(self, program: Program, draw: Draw, first: Buffer, area: Area) -> int:
         program.diagnose.value = True
-        program.cover()
-        (x, y, width, height), texture = area, first.texture
-        codes = np.frombuffer(texture.read(), np.uint32).reshape(texture.height, texture.width, 4)
-        return int(codes[y : y + height, x : x + width, 0].min())
+        if self._covers(program, area):
+            (x, y, width, height), texture = area, first.texture
+            codes = np.frombuffer(texture.read(), np.uint32).reshape(texture.height, texture.width, 4)
+            if (code := int(codes[y : y + height, x : x + width, 0].min())) != NO_FAULT:
+                return code
+        raise dropped(f"kernel {draw.name}")  # no fault explains the missing fragments
 
 
-def _growing_areas(width: int, height: int) -> Iterator[tuple[int, int, int, int]]:
+def _growing_areas(width: int, height: int) -> Iterator[Area]:
     """Fragments cannot see each other's faults, so an endless loop is best found on a few of them."""
     yield 0, 0, 1, 1
     if width > 1:

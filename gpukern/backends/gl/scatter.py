@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from ctypes import c_float, c_int, c_uint, c_void_p
+from math import prod
 from typing import Any
 
 import moderngl
@@ -154,15 +155,16 @@ def _draw(
     target.viewport = (0, 0, *target.size)
     target.use()
     shaders.clear(enums.COLOR, 0, (c_float * 4)())
+    watch, batches = session.fragment_watch, -(-len(points) // _BATCH)
     try:
         gl.enable_direct(enums.BLEND)
         gl.blend_func, gl.blend_equation, gl.point_size = (gl.ONE, gl.ONE), gl.FUNC_ADD, 1.0
-        shaders.point_array.render(gl.POINTS, _BATCH, instances=-(-len(points) // _BATCH))
+        watch.draw("bincount", len(points), shaders.point_array.render, gl.POINTS, _BATCH, 0, batches)
     finally:
         gl.disable_direct(enums.BLEND)
     canvas.buffer.texture.use(0)
     session.framebuffer([result.buffer]).use()
-    shaders.strip.render(gl.TRIANGLE_STRIP, 4)
+    watch.draw("bincount", prod(target.size), shaders.strip.render, gl.TRIANGLE_STRIP, 4)
     session.before_image_stores()
 
 

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import byref, c_uint, c_void_p
+from math import prod
 from typing import Any, TypeVar
 
 import moderngl
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.dialect import Dialect
+from gpukern_transpiler.layout import Layout
 
 from ...errors import BackendError
+from ...form import Array, Form
 from ...verdicts import Verdict
 from ..base import Scalars
 from ..programs import ProgramCache
 from . import enums
-from .buffers import Buffer, is_small
+from .buffers import Buffer, is_small, read
 from .context import Context, lost
 from .draws import Draw
 from .evict import evict
@@ -25,6 +28,7 @@ from .internals import is_released, unwrapped
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
 from .signals import signals_deferred
+from .watch import ComputeWatch, QueryWatch
 
 T = TypeVar("T")
 
@@ -60,6 +64,9 @@ class Session:
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
         self.dialect = dialect
+        self.fragment_watch = QueryWatch(self.context, enums.SAMPLES_PASSED)
+        self.triangle_watch = QueryWatch(self.context, enums.PRIMITIVES_GENERATED)
+        self.compute_watch = ComputeWatch(self.context) if dialect.compute else None
         self._memory_barrier = unwrapped(self.gl).memory_barrier
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
@@ -96,6 +103,23 @@ class Session:
             raise lost("the driver ran out of memory in the middle of its work")
         if code:
             raise lost(f"the driver failed with error {code:#06x}")
+
+    def verify(self) -> None:
+        """Raise if the driver has dropped a draw. It waits for the draws that are watched."""
+        if self.fragment_watch.expected:
+            self.fragment_watch.verify()
+        if self.triangle_watch.expected:
+            self.triangle_watch.verify()
+        if self.compute_watch is not None:
+            self.compute_watch.verify()
+
+    def read(self, buffer: Buffer, layout: Layout, form: Form) -> Array:
+        self.verify()
+        return read(buffer, layout, form)
+
+    def collect(self) -> None:
+        self.verify()
+        self.reports.collect()
 
     def before_image_stores(self) -> None:
         """Call this after drawing outside the queue.
@@ -185,7 +209,7 @@ class Session:
             with signals_deferred():
                 self._zero = Program(self.gl, _ZERO)
         self.framebuffer([buffer]).use()
-        self._zero.cover()
+        self.fragment_watch.draw("clear()", prod(buffer.texture.size), self._zero.cover)
         self.before_image_stores()
 
     def cached(self, key: str, make: Callable[[], Any]) -> Any:
@@ -258,7 +282,7 @@ class Session:
             stage = draw.stage
             if stage == "fragment":
                 threads_idle = False
-                if len(outputs) == 1 and type(reports) is not SampleCount:
+                if len(outputs) == 1 and not draw.watched and type(reports) is not SampleCount:
                     outputs[0].bind_target()
                     program.launch(_STRIP, draw.vertices, 0, -1)
                 else:
@@ -284,6 +308,12 @@ class Session:
             raise lost(error) from None
 
     def _dispatch(self, program: Program, draw: Draw) -> None:
+        if draw.watched:
+            assert self.compute_watch is not None
+            self.compute_watch.dispatch(f"kernel {draw.name}", program, draw.groups)
+            return
+        if program.counting:
+            program.set_tally(-1)
         program.launch(*draw.groups)
 
     def _draw(self, program: Program, draw: Draw, targets: list[Buffer], verdict: Verdict | None) -> None:
@@ -293,13 +323,27 @@ class Session:
         if draw.shader.reports and isinstance(self.reports, SampleCount):
             assert verdict is not None
             self.reports.draw(program, draw, verdict, framebuffer, targets[0])
+        elif draw.watched:
+            self._draw_watched(program, draw)
         else:
             program.launch(_STRIP, draw.vertices, 0, -1)
+
+    def _draw_watched(self, program: Program, draw: Draw) -> None:
+        watch, count = self.fragment_watch, prod(draw.size)
+        if self.context.llvmpipe is not None:
+            # This draws nothing, but applies the new state. Otherwise the query would begin on the previous
+            # target, which would cost a hand-over to llvmpipe's threads and keep that texture alive.
+            program.launch(_STRIP, 1, 0, -1)
+            # Counting fragments slows a light shader by a twentieth, and llvmpipe never stops part way.
+            if draw.shader.first_loop is None:
+                watch, count = self.triangle_watch, draw.vertices - 2
+        watch.draw(f"kernel {draw.name}", count, program.vertices.render, _STRIP, draw.vertices)
 
     def release_all(self) -> None:
         self._forget_target_sets(list(self._target_sets))
         self.programs.clear()
-        for resource in (*self.buffers, self._zero, self.reports):
+        watches = self.fragment_watch, self.triangle_watch, self.compute_watch
+        for resource in (*self.buffers, self._zero, self.reports, *watches):
             if resource is not None:
                 resource.release()
         self.buffers.clear()

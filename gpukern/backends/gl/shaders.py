@@ -60,6 +60,8 @@ class Program:
         self.words: Any = self.linked.get("words", None)
         self.slot: Any = self.linked.get("slot", None)
         self.diagnose: Any = self.linked.get("diagnose", None)
+        self._tally: Any = self.linked.get("gk_tally", None)
+        self.counting = False  # its work groups, in a tally
         self.last_words: bytes | None = None  # until its first draw
         self.released = False
 
@@ -68,6 +70,12 @@ class Program:
         if self.words is not None:  # the driver drops what is unused, and shortens the array to what is
             self.words.write(words[: 16 * self.words.array_length])
         self.last_words = words
+
+    def set_tally(self, slot: int) -> None:
+        """Where a compute shader counts its work groups; -1 for nowhere."""
+        self.counting = True  # in case Ctrl-C comes after the write
+        self._tally.value = slot
+        self.counting = slot >= 0
 
     def cover(self) -> None:
         """Run a fragment shader over the viewport."""
