@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from ctypes import c_char_p, c_int, c_uint, c_void_p
 from typing import Any
 
@@ -112,6 +113,7 @@ class OwnContext(Context):
             raise BackendError("the new OpenGL context did not become current")
         self.clear_errors()  # moderngl may have asked the driver for what it lacks
         self.system, self.handles = made
+        self.release: Callable[[], None] = gl.release
         self._displaced: tuple[WindowSystem, Handles] | None = None
         self._taken = False  # the thread's current context is not what it was before `enter`
 
@@ -138,7 +140,7 @@ class OwnContext(Context):
         try:
             if displaced is not None:
                 displaced[0].release(displaced[1])
-            self.gl.release()  # which on GLX lets go of whatever is current, with the same fatal error
+            self.release()  # which on GLX lets go of whatever is current, with the same fatal error
         finally:
             if displaced is not None and displaced[1] != self.handles:
                 displaced[0].make_current(*displaced[1])

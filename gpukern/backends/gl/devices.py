@@ -60,6 +60,14 @@ def _candidates(failures: list[str]) -> list[tuple[str, dict[str, Any], bool]]:
 
 
 def _create(settings: dict[str, Any]) -> OwnContext:
+    if sys.platform == "win32":
+        from .window_thread import make_on_own_thread  # here, so that other systems start no slower
+
+        return make_on_own_thread(lambda: _create_here(settings))
+    return _create_here(settings)
+
+
+def _create_here(settings: dict[str, Any]) -> OwnContext:
     """Whatever was current, for the thread and for `moderngl.get_context()`, stays so."""
     displaced, restore_default = current(), internals.save_default_context()
     if displaced is not None:
