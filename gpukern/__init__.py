@@ -52,11 +52,14 @@ from .errors import (
 from .fusion.combine import combine, combine_kernels
 from .gpu import GPU
 from .kernels import Kernel
+from .old_names import serve_old_modules as _serve_old_modules
 from .pictures.canvas import Canvas
 from .pictures.errors import PictureError, PictureNotFoundError
 from .profiling import profile
 from .scopes import dispose, keep, scope, tidy
 from .texture import Texture
+
+_serve_old_modules()
 
 # These are imported when they are first used, to keep start-up short.
 _LATER = {

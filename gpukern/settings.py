@@ -36,6 +36,8 @@ _NOT_NEEDED = {
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """Stored pickles hold these by position, so a new one goes last."""
+
     shape: Shape | Callable[..., Any] | None = None
     pipeline: bool = False
     immutable: bool = False

@@ -1,7 +1,7 @@
 """Pickling kernels and textures, to send them to another process.
 
-Every version's pickles name `load_kernel`, `load_texture` and `arrived`. Those must stay here, with the
-version as the loaders' first argument, or an old pickle would fail without saying why.
+Pickles of every format name `load_kernel`, `load_texture` and `arrived`. Those must stay here, with the
+format as the loaders' first argument, so that an older release can say why it refuses a newer pickle.
 """
 
 from __future__ import annotations
@@ -24,6 +24,9 @@ from ..sites import caller
 from ..texture import Texture
 from .blueprint import Blueprint, blank_kernel
 
+FORMAT = 2
+"""Raise it in any release whose pickles the release before could not load."""
+
 _PYTHON = f"{sys.implementation.name} {sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -32,7 +35,7 @@ class CannotPickleError(GpuKernError, pickle.PicklingError):
 
 
 class OtherVersionError(GpuKernError, pickle.UnpicklingError):
-    """A pickle was made by another version of gpukern or of Python."""
+    """A pickle was made by a newer gpukern, or holds the code of another version of Python."""
 
 
 class NoCloudpickleError(GpuKernError, ImportError):
@@ -40,11 +43,11 @@ class NoCloudpickleError(GpuKernError, ImportError):
 
 
 def reduce_texture(texture: Texture) -> tuple[Any, ...]:
-    return load_texture, (__version__, texture.to_array(), texture._form.picture)
+    return load_texture, (FORMAT, texture.to_array(), texture._form.picture)
 
 
-def load_texture(version: str, *contents: Any) -> Texture:
-    _require_same("texture", f"gpukern {version}", f"gpukern {__version__}")
+def load_texture(written_as: int | str, *contents: Any) -> Texture:
+    _require_known("texture", written_as)
     values: Array = contents[0]
     values = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
     return upload(HostArray(values, TEXTURE_DTYPES[values.dtype], picture=contents[1]))
@@ -89,7 +92,7 @@ def reduce_callable(root: Kernel | Combined) -> tuple[Any, ...]:
             RuntimeWarning,
             *caller(),
         )
-    return load_kernel, (__version__, _PYTHON, payload, outside)
+    return load_kernel, (FORMAT, _PYTHON, payload, outside)
 
 
 def arrived(delivery: Kernel | _Parcel) -> Kernel:
@@ -100,21 +103,26 @@ def arrived(delivery: Kernel | _Parcel) -> Kernel:
     return twin
 
 
-def load_kernel(version: str, *contents: Any) -> Any:
-    _require_same("kernel", f"gpukern {version}", f"gpukern {__version__}")
+def load_kernel(written_as: int | str, *contents: Any) -> Any:
+    _require_known("kernel", written_as)
     python, payload, outside = contents
-    _require_same("kernel", python, _PYTHON)  # it holds bytecode
+    if python != _PYTHON:
+        raise OtherVersionError(
+            f"this kernel was pickled by {python}, and this process has {_PYTHON}.\n"
+            "Hint: the pickle holds bytecode, so load it with the same minor version of Python."
+        )
     _require_cloudpickle()
     from .pickler import loads
 
     return loads(payload, outside)
 
 
-def _require_same(what: str, theirs: str, ours: str) -> None:
-    if theirs != ours:
+def _require_known(what: str, written_as: int | str) -> None:
+    number = 1 if written_as == "0.1.0" else written_as  # format 1 has its release's version in this place
+    if number not in range(1, FORMAT + 1):
         raise OtherVersionError(
-            f"this {what} was pickled by {theirs}, and this process has {ours}.\nHint: install the same "
-            "version on both sides. Pickles are for transport; for storage, keep source files and arrays."
+            f"this {what} was pickled in format {number}, and gpukern {__version__} reads formats up to "
+            f"{FORMAT}.\nHint: upgrade gpukern in this process."
         )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
+from dataclasses import fields
 from types import MethodType
 from typing import Any, NamedTuple
 
@@ -57,4 +57,6 @@ def rebuild(blank: Kernel, blueprint: Blueprint) -> None:
 
     The seed is dropped here and not by the sender, so that Dask's tokens tell two seeds apart.
     """
-    blueprint._build(blank, default.default_gpu, replace(blueprint.settings, seed=None))
+    stored = blueprint.settings  # an older pickle lacks the later settings, which get their defaults
+    known = {f.name: getattr(stored, f.name) for f in fields(Settings) if hasattr(stored, f.name)}
+    blueprint._build(blank, default.default_gpu, Settings(**{**known, "seed": None}))

@@ -20,6 +20,7 @@ import numpy as np
 from gpukern_transpiler import source
 from gpukern_transpiler.language import NativeFunction
 
+from .. import old_names
 from ..default import default_gpu
 from ..errors import CompileError
 from ..fusion.combine import Combined
@@ -129,6 +130,11 @@ class _Unpickler(pickle.Unpickler):
         super().__init__(io.BytesIO(payload))
         self.outside = outside
 
+    def find_class(self, module: str, name: str) -> Any:
+        if module in old_names.MODULES:
+            module, name = old_names.PLACES.get(name, (module, name))
+        return super().find_class(module, name)
+
     def persistent_load(self, pid: Any) -> object:
         return self.outside[pid[0]]
 
@@ -137,7 +143,7 @@ class _Unpickler(pickle.Unpickler):
 def _kept_code(pickled: bytes, record: bytes | None) -> CodeType:
     code: CodeType = pickle.loads(pickled)
     if record is not None:
-        source.adopt(code, pickle.loads(record))
+        source.adopt(code, _Unpickler(record, []).load())
     return code
 
 

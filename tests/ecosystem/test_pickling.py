@@ -240,13 +240,20 @@ def test_errors_travel_back(worker):
         assert type(twin) is error and body in str(twin)
 
 
-def test_another_version_is_refused_by_name(worker, monkeypatch):
+def test_a_newer_format_is_refused_by_number(worker, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(transport, "__version__", "0.0.7")
+        patch.setattr(transport, "FORMAT", 99)
         pickles = [pickle.dumps(shadowing), pickle.dumps(worker.upload(A))]
     for pickled in pickles:
-        with pytest.raises(pickle.UnpicklingError, match=f"gpukern 0.0.7.*gpukern {gpukern.__version__}"):
+        with pytest.raises(pickle.UnpicklingError, match=f"(?s)format 99.*{gpukern.__version__}.*upgrade"):
             pickle.loads(pickled)
+
+
+def test_the_version_of_gpukern_plays_no_part(worker, monkeypatch):
+    pickled = pickle.dumps([gpukern.kernel(lambda a: -a[thread.x]), worker.upload(A)])
+    monkeypatch.setattr(transport, "__version__", "7.0.0")
+    negate, texture = pickle.loads(pickled)
+    assert_array_equal(negate(texture), -A)
 
 
 def test_another_python_is_refused_only_for_code(worker, monkeypatch):

@@ -20,7 +20,10 @@ _KIND = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS | inspect.CO_GENERATOR
 
 
 def fingerprint(code: CodeType) -> tuple[object, ...]:
-    """What the code does, without where it stands. Equal in every process of one Python version."""
+    """What the code does, without where it stands. Equal in every process of one Python version.
+
+    Stored pickles hold fingerprints, so what goes into one cannot change.
+    """
     return (
         code.co_code,
         getattr(code, "co_exceptiontable", b""),
