@@ -108,7 +108,8 @@ def array_type(value: Any, name: str) -> ArrayType | None:
 
 
 def as_float(value: Any, name: str) -> float:
-    if isinstance(value, int | np.longdouble) and sys.float_info.max < abs(value) < math.inf:
+    is_wide = isinstance(value, int | np.longdouble)
+    if is_wide and sys.float_info.max < abs(value) < math.inf:
         raise KernelOverflowError(f"`{name}` is too large for float32, in which kernels compute")
     return float(value)
 

@@ -46,7 +46,8 @@ _ON_INTEGERS: dict[str, Callable[..., Any]] = {
 def on_scalars(intrinsic: Intrinsic) -> Callable[..., Any]:
     """The intrinsic as a function of Python's numbers. It is total, and integer results wrap."""
     name, first = intrinsic.name, intrinsic.parameters[0]
-    total = {**_TOTAL, **(_TOTAL_ON_FLOATS if first is F32 else _TOTAL_ON_BOOLS if first is BOOL else {})}
+    total: dict[str, Callable[..., Any]] = dict(_TOTAL)
+    total.update(_TOTAL_ON_FLOATS if first is F32 else _TOTAL_ON_BOOLS if first is BOOL else {})
     if name in total:
         return total[name]
     kinds = [np.float64 if type is F32 else type.dtype.type for type in intrinsic.parameters]
