@@ -241,7 +241,7 @@ def _floats():
     yield Case("cos", one, np.cos, angles(1e5), "mixed")
     yield Case("tan", one, np.tan, angles(1e4), "mixed")
     yield Case("log", one, np.log, any_float, "mixed")
-    yield Case("log2", one, np.log2, any_float, "mixed")
+    yield Case("log2", one, lambda x: np.log2(x + 0.0), any_float, "mixed")  # Wine's makes -0.0 into +inf
     yield Case("lgamma", one, each(math.lgamma, lambda x: math.inf), any_float, "mixed")
     gamma = each(math.gamma, lambda x: math.nan if x < 0 else math.copysign(math.inf, x))
     yield Case("gamma", one, gamma, gamma_operands, "relative")

@@ -15,7 +15,10 @@ def sample(shape, dtype=np.float32):
 
 
 def check(gpu, values, axis=None):
-    assert_array_equal(cumsum(gpu.upload(values), axis), np.cumsum(values, axis), strict=True)
+    total_type = {"f": None, "u": np.uint64}.get(
+        values.dtype.kind, np.int64
+    )  # Windows' NumPy 1 takes 32 bits
+    assert_array_equal(cumsum(gpu.upload(values), axis), np.cumsum(values, axis, total_type), strict=True)
 
 
 @pytest.mark.parametrize("size", [4099, 257, 17, 16, 5, 1, 0])

@@ -80,7 +80,13 @@ def nogl(gpu):
     assert not gpukern.is_gpu_supported()
 
 
-CHECKS = {check.__name__: check for check in (gl41, softpipe, mesa, fragment, compute, unoptimised, nogl)}
+def wine(gpu):
+    assert gpu._engine.backend.context.system.name == "WGL"
+
+
+CHECKS = {
+    check.__name__: check for check in (gl41, softpipe, mesa, fragment, compute, unoptimised, nogl, wine)
+}
 
 
 @pytest.mark.skipif("GPUKERN_TEST_VARIANT" not in os.environ, reason="no driver variant is named")

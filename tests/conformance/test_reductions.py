@@ -24,6 +24,8 @@ def sample(shape, dtype=np.float32):
 
 
 def check(texture, values, name, **options):
+    if name == "sum" and values.dtype.kind != "f":  # Windows' NumPy 1 would add them up in 32 bits
+        values = values.astype(np.uint64 if values.dtype.kind == "u" else np.int64)
     result, expected = getattr(texture, name)(**options), getattr(values, name)(**options)
     assert type(result) is type(expected)
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
