@@ -52,6 +52,7 @@ from .errors import (
 from .fusion.combine import combine, combine_kernels
 from .gpu import GPU
 from .kernels import Kernel
+from .lazy_imports import make_safe_to_fork as _make_safe_to_fork
 from .old_names import serve_old_modules as _serve_old_modules
 from .pictures.canvas import Canvas
 from .pictures.errors import PictureError, PictureNotFoundError
@@ -59,6 +60,7 @@ from .profiling import profile
 from .scopes import dispose, keep, scope, tidy
 from .texture import Texture
 
+_make_safe_to_fork()
 _serve_old_modules()
 
 # These are imported when they are first used, to keep start-up short.

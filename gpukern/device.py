@@ -104,7 +104,7 @@ class Device:
 
     def trim(self) -> int:
         """Free the pool's idle storage. Returns the bytes still pooled, which is 0."""
-        self._engine.perform(self._engine.pool.shrink, 0)
+        self._engine.perform(self._engine.trim)
         return self._engine.pool.bytes_pooled
 
     def finish(self) -> None:

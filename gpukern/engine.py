@@ -12,7 +12,7 @@ from weakref import WeakSet, finalize
 
 from .backends.base import Backend
 from .backends.forks import FORKED
-from .errors import BackendError, ContextLostError
+from .errors import BackendError, ContextLostError, GpuKernError
 from .form import Array
 from .pool import Claim, Memory, Pool, Storage
 from .verdicts import Ledger
@@ -57,21 +57,26 @@ class Engine:
                 self._repair()
             try:
                 self._state = _WORKING
-                if self.pool.dropped:
-                    self.pool.collect()
+                pool = self.pool
+                if pool.dropped:
+                    pool.collect()
+                pool.lent.clear()
                 result = work(*args)
                 self._state = _IDLE  # not in a `finally`, whose first line Ctrl-C could skip
             except BaseException as error:
                 self._state = _DAMAGED
                 if not self._ended_by(error):
-                    self._repair()
+                    self._repair(_is_orderly(error))
                 raise
             return result
 
-    def _repair(self) -> None:
+    def _repair(self, orderly: bool = False) -> None:
         try:
             self._state = _WORKING
-            self.pool.repair()
+            if orderly:
+                self.pool.take_back()
+            else:
+                self.pool.repair()
             self._state = _IDLE
         except BaseException as error:
             self._state = _DAMAGED
@@ -128,6 +133,11 @@ class Engine:
         self.settle()
         self.ledger.raise_unreported()
 
+    def trim(self) -> None:
+        self.backend.finish()  # a driver keeps what a draw uses, until it is done
+        self.pool.shrink(0)
+        self.backend.batch(self.backend.programs.shrink)
+
     def memory(self) -> Memory:
         with self.lock:
             self.catch_up()
@@ -156,6 +166,11 @@ class Engine:
             self.pool.close()
             if self._unclosed.detach():
                 self.backend.close()
+
+
+def _is_orderly(error: BaseException) -> bool:
+    """A fault or a refusal comes between changes to the books. Anything else may have come inside one."""
+    return isinstance(error, GpuKernError) and not isinstance(error, BackendError | MemoryError)
 
 
 def _after_fork() -> None:

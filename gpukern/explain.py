@@ -9,7 +9,7 @@ from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.layout import lay_out
 from gpukern_transpiler.passes.prove import prove
 
-from .calls.compiling import deep_recursion
+from .calls.compiling import with_deep_recursion
 from .calls.plans import Plan
 from .form import in_bytes
 from .pool import Footprint
@@ -32,14 +32,17 @@ def _at(span: Span | None, text: str) -> str:
 def shader_text(plan: Plan) -> str:
     if plan.routine is not None and plan.routine.shaders:
         return "\n".join(shader.text for shader, _ in plan.routine.shaders)
+    return with_deep_recursion(_text_for_opengl_33, plan)
+
+
+def _text_for_opengl_33(plan: Plan) -> str:
     inputs = [lay_out(form.shape, _USUAL_SIDE).packing for form in plan.forms]
     texts = []
-    with deep_recursion():
-        facts = prove(plan.program, plan.known).facts if all(plan.shape) else ()
-        for numbers in output_groups(plan.program):
-            output = lay_out(plan.outputs[numbers[0]].form.shape, _USUAL_SIDE).packing
-            program = only_outputs(plan.program, numbers)
-            texts.append(for_gl(program, facts, output, inputs, Dialect(), Optimisations())[0].text)
+    facts = prove(plan.program, plan.known).facts if all(plan.shape) else ()
+    for numbers in output_groups(plan.program):
+        output = lay_out(plan.outputs[numbers[0]].form.shape, _USUAL_SIDE).packing
+        program = only_outputs(plan.program, numbers)
+        texts.append(for_gl(program, facts, output, inputs, Dialect(), Optimisations())[0].text)
     return "\n".join(texts)
 
 

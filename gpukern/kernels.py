@@ -15,6 +15,7 @@ from gpukern_transpiler import source
 from . import debug, profiling
 from .aliases import KernelAliases
 from .backends.base import Scalars
+from .backends.programs import Demand
 from .calls import launch
 from .calls.bindings import Binding
 from .calls.gather import Gathered
@@ -86,7 +87,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         self._thread = _Thread()
         self._stream = Stream(None)
         self._calls = self._compiles = self._clones = 0
-        self._bindings: list[Binding] = []  # of the present engine, for `destroy`
+        self._demand = Demand()  # on the present engine
         self._latest: Latest = None
         self._destroyed = False
         # What the last call used, and what that depended on: settings, engine, and two sets of functions.
@@ -190,9 +191,9 @@ class Kernel(Configurable, Registry, KernelAliases):
             raise error.with_traceback(None) from error.__cause__  # the compiler's frames tell a user nothing
         self._pitfalls.review(engine, settings, binding.lowered, plan, gathered[1])
         if engine is not self._warm[1]:
-            self._bindings = []
-        if binding not in self._bindings:
-            self._bindings = [*self._bindings[-63:], binding]
+            self._demand = engine.backend.programs.new_demand()
+        if binding not in (used := self._demand.variants):
+            self._demand.variants = {**dict(list(used.items())[-63:]), binding: binding.planner.variants}
         self._warm = settings, engine, own, shared, definition.functions, binding, size
         self._compiles += compiles
         if compiles:
@@ -316,8 +317,8 @@ class Kernel(Configurable, Registry, KernelAliases):
 
     def destroy(self) -> None:
         """Release its compiled programs. Calling it afterwards raises; the textures it made stay valid."""
-        engine, bindings = self._warm[1], self._bindings
-        self._destroyed, self._warm, self._bindings = True, (None,) * 7, []
+        engine, bindings = self._warm[1], self._demand.variants
+        self._destroyed, self._warm, self._demand = True, (None,) * 7, Demand()
         self._settings = replace(self._settings, constants={})  # they may be textures
         if engine is not None and engine.ended is None:
             for binding in bindings:

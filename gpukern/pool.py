@@ -101,6 +101,7 @@ class Pool:
         self.pool_limit = pool_limit
         self.dropped: deque[Claim] = deque()
         self.storages: set[Storage] = set()
+        self.lent: list[Storage] = []  # acquired by the running call
         self.bytes_in_use = self.bytes_pooled = self.peak_bytes = 0
         self.allocations = self.reuses = self.clones = 0
         self._idle: dict[Storage, None] = {}  # least recently used first
@@ -108,31 +109,33 @@ class Pool:
 
     def acquire(self, footprint: Footprint) -> Storage:
         """Storage with arbitrary contents. The caller claims it or gives it back."""
-        stack = self._idle_by_key.get(footprint.key)
+        stack, nbytes = self._idle_by_key.get(footprint.key), footprint.nbytes
         if stack:
             storage = stack.pop()
             del self._idle[storage]
-            self.bytes_pooled -= footprint.nbytes
+            self.bytes_pooled -= nbytes
             self.reuses += 1
             storage.footprint = footprint
             storage.verdict = storage.writer = None
         else:
             storage = self._allocate(footprint)
-        self.bytes_in_use = total = self.bytes_in_use + footprint.nbytes
+        self.lent.append(storage)
+        self.bytes_in_use = total = self.bytes_in_use + nbytes
         if total > self.peak_bytes:
             self.peak_bytes = total
         return storage
 
     def give_back(self, storage: Storage) -> None:
         footprint = storage.footprint
-        self.bytes_in_use -= footprint.nbytes
-        if footprint.nbytes > self.pool_limit:
+        nbytes = footprint.nbytes
+        self.bytes_in_use -= nbytes
+        if nbytes > self.pool_limit:
             self._free(storage)
             return
         self._idle[storage] = None
         self._idle_by_key[footprint.key].append(storage)
-        self.bytes_pooled += footprint.nbytes
-        if self.bytes_pooled > self.pool_limit:
+        self.bytes_pooled = pooled = self.bytes_pooled + nbytes
+        if pooled > self.pool_limit:
             self.shrink(self.pool_limit)
 
     def release(self, claim: Claim) -> None:
@@ -171,6 +174,13 @@ class Pool:
             self.bytes_pooled -= storage.footprint.nbytes
             self._free(storage)
 
+    def take_back(self) -> None:
+        """Give back what a call had acquired and not claimed, when it stopped with the books in order."""
+        for storage in self.lent:
+            if storage.buffer is not None and not storage.claims and storage not in self._idle:
+                storage.writer = None
+                self.give_back(storage)
+
     def repair(self) -> None:
         """Rebuild the lists and totals from the claims, after an exception that may have come anywhere.
 
@@ -203,7 +213,7 @@ class Pool:
             storage.buffer = storage.writer = None
             for claim in storage.claims:
                 claim.storage = None
-        for collection in (self.storages, self.dropped, self._idle, self._idle_by_key):
+        for collection in (self.storages, self.lent, self.dropped, self._idle, self._idle_by_key):
             collection.clear()
         self.bytes_in_use = self.bytes_pooled = 0
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -98,3 +99,12 @@ class Profile:
 def profile() -> Profile:
     """`with profile() as p:`, then `print(p)`. Each call waits for the device, so its time is its own."""
     return Profile()
+
+
+def _after_fork() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -59,10 +59,10 @@ class Ledger:
     def __init__(self) -> None:
         self.pending: list[Verdict] = []
         self._unreported: dict[ref[Failure], Fault] = {}  # earliest first
+        self._sweep_above = 0
 
     def settle(self) -> None:
         """Call this once the back end has collected its faults."""
-        known = len(self._unreported)
         for verdict in self.pending:
             if verdict.settled:
                 continue
@@ -72,10 +72,11 @@ class Ledger:
                 verdict.failure = Failure(verdict.fault, self._unreported)
             verdict.settled, verdict.parents = True, ()
         self.pending.clear()
-        if len(self._unreported) > known:
+        if len(self._unreported) > self._sweep_above:
             # No read can report a failure whose textures have all gone, so only the earliest such matters.
             for gone in [failure for failure in self._unreported if failure() is None][1:]:
                 del self._unreported[gone]
+            self._sweep_above = len(self._unreported) * 5 // 4
 
     def raise_unreported(self) -> None:
         """Raise the earliest fault that no read has raised, and count the later ones as reported too."""

@@ -1,12 +1,21 @@
-"""A bounded cache of compiled programs."""
+"""A cache of compiled programs, bounded by what the live kernels use."""
 
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sized
 from typing import Any
+from weakref import ref
 
 MOST_PROGRAMS = 256
+_VARIANTS_PER_STEP = 128  # half of that, since a variant may need several programs, alone and fused
+
+
+class Demand:
+    """What one kernel has compiled: the variants of each of its bindings. Kernels may share bindings."""
+
+    def __init__(self) -> None:
+        self.variants: dict[Any, Sized] = {}
 
 
 class ProgramCache:
@@ -15,6 +24,28 @@ class ProgramCache:
     def __init__(self) -> None:
         self.entries: OrderedDict[Hashable, Any] = OrderedDict()
         self.compiles = 0
+        self._demands: set[ref[Demand]] = set()
+
+    def new_demand(self) -> Demand:
+        """The cache makes room for it, for as long as it lives."""
+        demand = Demand()
+        self._demands.add(ref(demand, self._demands.discard))
+        return demand
+
+    def scale(self) -> int:
+        """By how many times the cache is enlarged, so that kernels used in turn do not put each other out."""
+        variants: dict[Any, Sized] = {}
+        for reference in self._demands.copy():
+            if (demand := reference()) is not None:
+                variants.update(demand.variants)
+        return 1 + sum(map(len, variants.values())) // _VARIANTS_PER_STEP
+
+    def shrink(self, room: int = 0) -> None:
+        """Put out the programs that are over the bound, and `room` more."""
+        if len(self.entries) + room > MOST_PROGRAMS:
+            most = MOST_PROGRAMS * self.scale()
+            while len(self.entries) + room > most:
+                self.discard(next(iter(self.entries)))
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -25,8 +56,7 @@ class ProgramCache:
             self.entries.move_to_end(key)
             return program
         self.discard(key)  # Ctrl-C may have stopped that half way
-        while len(self.entries) >= MOST_PROGRAMS:
-            self.discard(next(iter(self.entries)))
+        self.shrink(room=1)
         program = self.entries[key] = compile()
         self.compiles += 1
         return program

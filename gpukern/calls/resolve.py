@@ -16,7 +16,7 @@ from ..operands import HostArray, array_type, as_operand
 from ..settings import Settings
 from ..texture import Texture
 from .bindings import Binding
-from .compiling import deep_recursion
+from .compiling import with_deep_recursion
 from .gather import Gathered
 from .pitfalls import Pitfalls
 from .plans import Plan
@@ -86,8 +86,10 @@ def resolve(
     with engine.lock:
         _, family = engine.families.setdefault(key, (code, []))  # holding the code keeps its id its own
         engine.families.move_to_end(key)
-        while len(engine.families) > _MOST_FAMILIES:
-            engine.families.popitem(last=False)
+        if len(engine.families) > _MOST_FAMILIES and not family:
+            most = _MOST_FAMILIES * engine.backend.programs.scale()
+            while len(engine.families) > most:
+                engine.families.popitem(last=False)
 
     warn = definition.pitfalls.beyond_float32
 
@@ -103,7 +105,7 @@ def resolve(
             compiles = engine.backend.programs.compiles - before
         return None if plan is None else (binding, gathered, plan, compiles)
 
-    with deep_recursion():
+    def search() -> tuple[Binding, Gathered, Plan, int] | None:
         for binding in family[::-1]:
             if found := attempt(binding):
                 return found
@@ -112,8 +114,10 @@ def resolve(
         constants = {name: _form_if_array(value) for name, value in request.constants.items()}
         binding = Binding(engine.backend, replace(request, arguments=forms, constants=constants))
         family[:] = [*family[1 - _MOST_BINDINGS :], binding]
-        if found := attempt(binding):
-            return found
+        return attempt(binding)
+
+    if found := with_deep_recursion(search):
+        return found
     raise ArgumentError(
         f"kernel {definition.name}: something that it captures changed type while it was being compiled.\n"
         "Hint: read such a value once, outside the kernel, and pass it as an argument."

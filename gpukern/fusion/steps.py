@@ -11,7 +11,7 @@ from gpukern_transpiler.passes.fuse import Stage, fuse, read_in_place
 from gpukern_transpiler.passes.prove import prove
 
 from ..backends.base import Backend
-from ..calls.compiling import deep_recursion
+from ..calls.compiling import with_deep_recursion
 from ..calls.plans import Plan, Planner
 from ..form import Form
 
@@ -19,8 +19,8 @@ from ..form import Form
 class Step:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        with deep_recursion():
-            self.program = program = for_numpy(plan.program, prove(plan.program, plan.known).facts)
+        facts = with_deep_recursion(prove, plan.program, plan.known).facts
+        self.program = program = with_deep_recursion(for_numpy, plan.program, facts)
         statements = list(ir.walk(program.body))
         self.size = len(statements) + len(program.scalars)
         # Two steps with loops are kept apart: together they might be over a driver's budget for loops.
@@ -43,8 +43,10 @@ def plan_together(backend: Backend, pattern: Pattern) -> Plan:
         bounds.update({first_scalar + s.item: b for s, b in step.plan.known.items() if s.kind == "scalar"})
         first_scalar += len(step.program.scalars)
     inputs: Sequence[tuple[ir.ArrayInput, Form]] = [arrays[link] for link in range(len(arrays))]
-    with deep_recursion():
-        program = fuse(
-            [Stage(step.program, links) for step, links in pattern], [array for array, _ in inputs]
-        )
-        return Planner(backend, program, None).plan(pattern[-1][0].plan.shape, [f for _, f in inputs], bounds)
+    stages = [Stage(step.program, links) for step, links in pattern]
+
+    def plan() -> Plan:
+        planner = Planner(backend, fuse(stages, [array for array, _ in inputs]), None)
+        return planner.plan(pattern[-1][0].plan.shape, [form for _, form in inputs], bounds)
+
+    return with_deep_recursion(plan)

@@ -1,6 +1,7 @@
 """The pool, the program cache, and their limits."""
 
 import gc
+import sys
 
 import numpy as np
 import pytest
@@ -265,3 +266,47 @@ def test_the_count_of_gl_objects_sees_a_leak(gl_gpu, monkeypatch):
         assert (leaked["Texture"], leaked["bytes"]) == (1, 32)
         with pytest.raises(AssertionError):
             assert_driver_agrees(gpu)
+
+
+def test_more_live_kernels_than_the_cache_holds_compile_once_and_then_make_room(new_gpu, monkeypatch):
+    monkeypatch.setattr(programs, "MOST_PROGRAMS", 4)
+    monkeypatch.setattr(programs, "_VARIANTS_PER_STEP", 2)
+    monkeypatch.setattr(gpukern.calls.resolve, "_MOST_FAMILIES", 4)
+    gpu = new_gpu()
+    kernels = [gpu.kernel(f"lambda a: a[thread.x] + {number}") for number in range(7)]
+    counts = []
+    for _ in range(2):
+        for values in (np.float32([1]), np.int32([1])):
+            assert [k(values)[0] for k in kernels] == list(range(1, 8))
+        counts.append(gpu._engine.backend.programs.compiles)
+    assert counts[0] == counts[1]
+    del kernels
+    gc.collect()
+    gpu.trim()
+    assert gpu.memory().programs == 4
+
+
+def test_a_caught_fault_does_not_visit_the_live_textures(new_gpu):
+    gpu = new_gpu()
+    ahead = gpu.kernel("lambda a: a[thread.x + 1]")
+    piped = gpu.kernel("lambda a: a[thread.x + 1]", pipeline=True, immutable=True)
+    gone = gpu.upload([1.0])
+    gone.delete()
+
+    def events_in_faults():
+        events = []
+        sys.setprofile(lambda *_: events.append(None))
+        try:
+            for fail in (lambda: ahead([1.0]), lambda: piped([1.0]).to_array(), lambda: piped(gone)):
+                with pytest.raises((gpukern.KernelIndexError, gpukern.DeletedTextureError)):
+                    fail()
+        finally:
+            sys.setprofile(None)
+        return len(events)
+
+    few = min(events_in_faults(), events_in_faults())
+    live = [gpu.upload([1.0]) for _ in range(1000)]
+    before = gpu.memory().bytes_in_use
+    assert events_in_faults() < few + len(live)
+    gc.collect()
+    assert gpu.memory().bytes_in_use <= before

@@ -7,12 +7,12 @@ import ast
 import copy
 import inspect
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType
 from typing import Any, TypeAlias
 
 from .function import FunctionNode
+from .quiet import compile_tree, parse
 
 Rewrite: TypeAlias = Callable[[ast.Module, FunctionNode], object]
 
@@ -69,17 +69,14 @@ def compile_like(
     lines.append(f"def enclosing({', '.join(model.co_freevars)}):")
     is_global = isinstance(bare, ast.FunctionDef) and bare.name not in model.co_freevars
     lines.append(f"    global {getattr(bare, 'name', '')}" if is_global else "    pass")
-    module = ast.parse("\n".join(lines))
+    module = parse("\n".join(lines))
     enclosing = module.body[-1]
     assert isinstance(enclosing, ast.FunctionDef)
     enclosing.body.append(ast.copy_location(ast.Expr(bare), bare) if isinstance(bare, ast.Lambda) else bare)
     if rewrite:
         rewrite(module, bare)
     flags = model.co_flags & __future__.annotations.compiler_flag
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        code: CodeType = compile(module, model.co_filename, "exec", flags, dont_inherit=True)
-    return list(nested_code(code))[2]
+    return list(nested_code(compile_tree(module, model.co_filename, flags)))[2]
 
 
 def _without_header(node: FunctionNode) -> FunctionNode:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from .function import FunctionNode
+from .quiet import parse
 
 
 class Definition(NamedTuple):
@@ -23,12 +23,6 @@ class Listing:
     lines: list[str]
     definitions: dict[str, list[Definition]]  # by `co_name`
     imports: frozenset[str]  # the global names that an import binds
-
-
-def parse(text: str, file: str = "<unknown>") -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Python gave them when it first compiled this text
-        return ast.parse(text, file)
 
 
 def split_lines(text: str) -> list[str]:

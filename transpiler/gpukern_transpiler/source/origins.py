@@ -12,7 +12,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from .listing import parse
+from .quiet import parse
 
 LISTING = "__listing__"  # the global in which a function made from text keeps that text
 _HISTORY_REACH = 30  # unindented lines in one statement at the prompt, such as those of a docstring

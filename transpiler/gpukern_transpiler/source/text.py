@@ -19,6 +19,7 @@ from .. import language
 from ..errors import CompileError, Span
 from .listing import split_lines
 from .origins import LISTING
+from .quiet import parse
 
 _RESULT = "__kernel__"
 _FORM = "write a def or a lambda; imports, assignments and helper functions may come before it"
@@ -64,7 +65,7 @@ def _compile(original: str) -> _Module:
     module = _modules.get(text)
     if module is None:
         try:
-            tree = ast.parse(text, file)
+            tree = parse(text, file)
             _keep_last_function(tree, file, text)
             code = compile(tree, file, "exec", dont_inherit=True)
         except SyntaxError as error:
