@@ -69,13 +69,28 @@ def any_float(rng):
     return [np.concatenate([*spreads, signed(near_one, ORDINARY, EXTREME, np.arange(0, 40, 0.5))])]
 
 
-def angles(limit):
-    def operands(rng):
-        quarters = np.concatenate([np.arange(N), rng.integers(0, limit / 1.6, N)]) * (np.pi / 2)
-        spreads = sizes(rng, TINY, limit), between(rng, -7, 7), between(rng, -limit, limit)
-        return [np.concatenate([*spreads, signed(quarters, ORDINARY)])]
+def nearest_to_quarter_turns():
+    """For each exponent, the floats nearest to multiples of pi / 2, from a continued fraction."""
+    # Machin's formula, to 400 bits.
+    terms = (((-1) ** k << 400) // (2 * k + 1) for k in range(100))
+    pi = sum(16 * term // 5 ** (2 * k + 1) - 4 * term // 239 ** (2 * k + 1) for k, term in enumerate(terms))
+    for exponent in range(-23, 105):
+        above, below, before, mantissa = pi, (1 << 401 + exponent) % pi, 0, 1
+        while mantissa < 2**24:
+            yield from (math.ldexp(n, exponent) for n in (mantissa, 3 * mantissa) if n < 2**24)
+            before, mantissa, above, below = (
+                mantissa,
+                above // below * mantissa + before,
+                below,
+                above % below,
+            )
 
-    return operands
+
+def angles(rng):
+    quarters = np.concatenate([np.arange(N), rng.integers(0, 70_000, N)]) * (np.pi / 2)
+    powers_of_two = np.outer(2.0 ** np.arange(128), [1, 1 - 2**-24]).ravel()
+    hard = signed(quarters, list(nearest_to_quarter_turns()), powers_of_two, ORDINARY, EXTREME, [1e9])
+    return [np.concatenate([sizes(rng), sizes(rng, 1), between(rng, -7, 7), between(rng, -2e5, 2e5), hard])]
 
 
 def float_pairs(rng):
@@ -90,10 +105,8 @@ def float_pairs(rng):
 
 
 def dividends(rng):
-    """Pairs whose remainder cannot be a denormal."""
-    a, b = float_pairs(rng)
-    keep = ~((np.abs(b) < 1e-30) & (b != 0))
-    return a[keep], b[keep]
+    """With pairs whose remainder is a denormal, though `%` and `//` give normal numbers."""
+    return joined(float_pairs(rng), (sizes(rng, TINY, 1e-30), sizes(rng, TINY, 1e-35)))
 
 
 def powers(rng):
@@ -120,8 +133,8 @@ def scalings(rng):
 
 
 def gamma_operands(rng):
-    (x,) = any_float(rng)
-    return [np.concatenate([x[~((x < -34) & (x > -50))], between(rng, -34, 35.03)])]
+    beside_poles = np.add.outer(-np.arange(1, 45), signed(2.0 ** np.arange(-18, 0))).ravel()
+    return [np.concatenate([*any_float(rng), between(rng, -45, 35.03), beside_poles])]
 
 
 def any_int(rng):
@@ -237,9 +250,9 @@ def _floats():
     }
     for name, answer in relative.items():
         yield Case(name, one, answer, any_float, "relative")
-    yield Case("sin", one, np.sin, angles(1e5), "mixed")
-    yield Case("cos", one, np.cos, angles(1e5), "mixed")
-    yield Case("tan", one, np.tan, angles(1e4), "mixed")
+    yield Case("sin", one, np.sin, angles, "mixed")
+    yield Case("cos", one, np.cos, angles, "mixed")
+    yield Case("tan", one, np.tan, angles, "relative")
     yield Case("log", one, np.log, any_float, "mixed")
     yield Case("log2", one, lambda x: np.log2(x + 0.0), any_float, "mixed")  # Wine's makes -0.0 into +inf
     yield Case("lgamma", one, each(math.lgamma, lambda x: math.inf), any_float, "mixed")

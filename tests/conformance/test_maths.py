@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpukern import random, thread
+from gpukern import random, thread, vec2
 from gpukern_transpiler.intrinsics import INTRINSICS
 from tests.maths_cases import CASES, WHOLE_RESULTS
 
@@ -41,6 +41,48 @@ def test_whole_results_are_exact(compiled_gpu):
         case = next(case for case in CASES if case.name == name)
         got = apply(compiled_gpu, spellings(name, case.parameters)[0], [np.float32(x) for x in operands])
         assert_array_equal(got, np.float32(result), err_msg=name)
+
+
+def test_large_angles_are_right_in_vectors_and_as_scalar_arguments(gpu):
+    def circular(a, t):
+        v = vec2(a[thread.x], t)
+        return np.sin(v).x, np.cos(v).x, np.tan(v).x, math.sin(t)
+
+    xs = np.float32([1e9, -1e9, 0.5, 1e6, 2.0**100, -3.4e38]).tolist()
+    expected = [[math.sin(x), math.cos(x), math.tan(x), 0.5458434494] for x in xs]
+    assert gpu.kernel(circular)(np.float32(xs), 1e9) == pytest.approx(np.array(expected), rel=1e-5)
+
+
+@pytest.mark.parametrize("angle", [1e9, -3 * 2.0**60, 1.5 * 2.0**127])
+def test_large_angles_are_right_as_constants(gpu, angle):
+    literal = gpu.kernel(f"lambda: (math.sin({angle}), math.cos({angle}), math.tan({angle}))", shape=1)
+    captured = gpu.kernel(lambda: (math.sin(angle), math.cos(angle), math.tan(angle)), shape=1)
+    for kernel in (literal, captured):
+        assert kernel()[0] == pytest.approx([math.sin(angle), math.cos(angle), math.tan(angle)], rel=1e-5)
+
+
+def test_neighbouring_sines_keep_their_own_operands(gpu):
+    def neighbours(a):
+        p, q, r, s, t = a[thread.x]
+        five = math.sin(p), math.sin(q), math.sin(r), math.sin(s), math.sin(t)
+        kinds = math.cos(p), math.cos(q), math.cos(r), math.tan(s), math.tan(t)
+        chain = math.sin(math.sin(math.cos(t)))
+        return sum(k * v for k, v in enumerate(five, 1)), sum(k * v for k, v in enumerate(kinds, 1)), chain
+
+    rows = np.random.default_rng(0).uniform(0, 1, (9, 5)).astype(np.float32)
+    expected = [
+        np.sin(rows) @ [1, 2, 3, 4, 5],
+        np.cos(rows[:, :3]) @ [1, 2, 3] + np.tan(rows[:, 3:]) @ [4, 5],
+        np.sin(np.sin(np.cos(rows[:, 4]))),
+    ]
+    assert gpu.kernel(neighbours, shape=9)(rows) == pytest.approx(np.transpose(expected), rel=1e-5)
+
+
+def test_sine_and_cosine_never_pass_one(compiled_gpu):
+    peaks = np.float32(np.arange(1, 200) * np.pi / 2).view(np.int32)
+    xs = np.add.outer(peaks, np.arange(-200, 200, dtype=np.int32)).view(np.float32).ravel()
+    got = compiled_gpu.kernel(lambda a: (math.sin(a[thread.x]), math.cos(a[thread.x])))(xs)
+    assert (got.min(), got.max()) == (-1, 1)
 
 
 def test_functions_are_not_cancelled_against_each_other(compiled_gpu):

@@ -136,7 +136,12 @@ def test_every_intrinsic_is_valid_glsl_without_loops(version, exact_maths):
     command = ["glslangValidator", "--stdin", "-S", "frag"]
     validation = subprocess.run(command, input=source, text=True, capture_output=True)
     assert (validation.returncode, validation.stdout.strip()) == (0, "")
-    assert not re.search(r"\b(for|while|do|double)\b", source)
+    assert not re.search(r"\b(for|while|do)\b", source)
+
+
+@pytest.mark.parametrize("dialect", [Dialect(330), Dialect(330, True), Dialect(400), Dialect(430)], ids=repr)
+def test_doubles_are_kept_from_drivers_that_may_lack_them_or_emulate_them(dialect):
+    assert not re.search(r"double|dvec|\dLF\b", shader(INTRINSICS.values(), dialect))
 
 
 def test_prelude_holds_only_what_the_body_needs():

@@ -12,6 +12,7 @@ from .. import ir
 from ..errors import Span
 from ..intrinsics import INTRINSICS
 from ..types import BOOL, F32, I32, INT_MIN, U32, Type
+from .fours import fours
 from .merges import possible_merges
 from .natives import embed
 
@@ -104,9 +105,13 @@ class BodyWriter:
             self.line(comment(f"{span.function}, line {span.line}: {span.text.strip()}"))
 
     def block(self, block: ir.Block) -> None:
+        groups = fours(block.statements)
         for statement in block.statements:
             self._quote(statement.fault.span if isinstance(statement, ir.Check) else statement.span)
             match statement:
+                case ir.Op() if len(group := groups.get(statement, [])) > 1:
+                    if statement is group[0]:
+                        self._by_four(group)
                 case ir.Op():
                     self._op(statement)
                 case ir.Fetch():
@@ -140,6 +145,13 @@ class BodyWriter:
             self.line(f"{op.type.glsl} {self.name(op)} = ({text}) | {from_word(op.type, 'gk_zero')};")
         else:
             self.line(f"{op.type.glsl} {self.name(op)} = {text};")
+
+    def _by_four(self, ops: Sequence[ir.Op]) -> None:
+        operands = ", ".join([*(self.atom(op.args[0]) for op in ops), "0.0", "0.0"][:4])
+        name = self.name(("four", ops[0]))
+        self.line(f"gk_precise vec4 {name} = gk_{ops[0].name}4(vec4({operands}));")
+        for op, component in zip(ops, "xyzw", strict=False):
+            self.line(f"gk_precise float {self.name(op)} = gk_keep({name}.{component});")
 
     def _fetch(self, fetch: ir.Fetch) -> None:
         wish = self.program.arrays[fetch.array].name

@@ -11,7 +11,7 @@ Stage: TypeAlias = Literal["fragment", "compute", "vertex"]
 @dataclass(frozen=True, slots=True)
 class Dialect:
     version: int = 330  # 330, 400 (`precise`, `fma`, doubles, `umulExtended`) or 430 (storage buffers)
-    exact_maths: bool = False  # `/` and `sqrt` round correctly; `sin`, `cos` and `exp` are accurate
+    exact_maths: bool = False  # `/` and `sqrt` round correctly; `exp` and `log` are accurate
     loop_budget: int | None = None  # passes of all loops together, after which the driver silently stops
     # Whether `list[i] = x` works. softpipe writes four fragments' values at the first one's index.
     indexed_stores: bool = True
@@ -31,6 +31,11 @@ class Dialect:
     @property
     def precise_tests(self) -> bool:
         """Whether `precise` keeps a comparison right for NaN. It does in llvmpipe; GLSL need not."""
+        return self.precise and self.exact_maths
+
+    @property
+    def fast_doubles(self) -> bool:
+        """Whether a double costs about two floats. It does in llvmpipe; on a graphics card it may cost 64."""
         return self.precise and self.exact_maths
 
     @property

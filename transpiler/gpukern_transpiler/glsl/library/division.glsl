@@ -73,8 +73,13 @@ int gk_product_modulo(int a, int b, int m) {
     return gk_reduce(r, float(r), m);
 }
 
-// Exact for every quotient: with whole mantissas n and m, it is n * 2**gap modulo m.
-float gk_fmod(float a, float b) {
+// The remainder by a tiny b may be a denormal, which would be lost. Such operands are scaled by 2**lift.
+#define gk_lift_for(b) (gk_magnitude(b) < 0x0C000000 ? 24 : 0)
+
+#define gk_lifted(x, lift) ((lift) == 0 ? (x) : gk_mul(x, gk_two_to(lift)))
+
+// fmod(a, b) * 2**lift. Exact for every quotient: with whole mantissas n and m, it is n * 2**gap modulo m.
+float gk_lifted_fmod(float a, float b, int lift) {
     int exponent = gk_magnitude(b) >> 23, gap = (gk_magnitude(a) >> 23) - exponent;
     int m = (floatBitsToInt(b) & 0x7FFFFF) | 0x800000;
     int n = ((floatBitsToInt(a) & 0x7FFFFF) | 0x800000) << (gap & 7);
@@ -86,9 +91,11 @@ float gk_fmod(float a, float b) {
         power = gk_product_modulo(power, power, m);
         n = gk_product_modulo(n, power, m);
     }
-    float r = gk_copysign(gk_scale(float(n < 0 ? n + m : n), exponent - 150), a);
-    return !gk_isfinite(a) || gk_iszero(b) || gk_isnan(b) ? gk_nan : gap < 0 ? a : r;
+    float r = gk_copysign(gk_scale(float(n < 0 ? n + m : n), exponent - 150 + lift), a);
+    return !gk_isfinite(a) || gk_iszero(b) || gk_isnan(b) ? gk_nan : gap < 0 ? gk_lifted(a, lift) : r;
 }
+
+float gk_fmod(float a, float b) { return gk_lifted_fmod(a, b, 0); }
 
 float gk_remainder(float a, float b) {
     float step = abs(b), rest = abs(gk_fmod(a, gk_mul(b, 2.0)));
@@ -97,13 +104,17 @@ float gk_remainder(float a, float b) {
 }
 
 float gk_mod_float(float a, float b) {
-    float r = gk_fmod(a, b);
-    return gk_iszero(r) ? gk_copysign(gk_nought, b) : gk_signbit(r) != gk_signbit(b) ? gk_add(r, b) : r;
+    int lift = gk_lift_for(b);
+    float r = gk_lifted_fmod(a, b, lift), other = gk_add(r, gk_lifted(b, lift));
+    r = gk_iszero(r) ? gk_copysign(gk_nought, b) : gk_signbit(r) != gk_signbit(b) ? other : r;
+    return gk_lifted(r, -lift);
 }
 
 // As Python defines it, from the remainder: 6 // 0.1 is 59, although 6 / 0.1 rounds to 60.
 float gk_floordiv_float(float a, float b) {
-    float r = gk_iszero(b) ? gk_nought : gk_fmod(a, b), q = gk_div(gk_sub(a, r), b);
+    int lift = gk_lift_for(b);
+    float r = gk_iszero(b) ? gk_nought : gk_lifted_fmod(a, b, lift);
+    float q = gk_div(gk_sub(gk_lifted(a, lift), r), gk_lifted(b, lift));
     q = !gk_iszero(r) && gk_signbit(r) != gk_signbit(b) ? gk_sub(q, 1.0) : q;
     float whole = floor(q);
     whole = gk_sub(q, whole) > 0.5 ? whole + 1.0 : whole;

@@ -1,4 +1,4 @@
-// The circular functions. Each polynomial is a minimax fit on the stated interval.
+// Angles, and the inverse circular functions. Each polynomial is a minimax fit on the stated interval.
 
 #define gk_pi 3.1415927
 
@@ -7,46 +7,6 @@
 #define gk_degrees(x) ((x) * 57.29578)
 
 #define gk_radians(x) ((x) * 0.017453292)
-
-// Takes whole quarter turns from |x|, and gives the sine and cosine of the rest. Pi / 2 comes in pieces
-// of 8 bits, so their multiples are exact up to 2**16 quarters; further out the result is merely bounded.
-vec2 gk_quarter_turns(float x, out int quarters) {
-    float k = roundEven(abs(x) * 0.63661975), r = gk_fma(k, -1.5703125, abs(x));
-    r = gk_fma(k, 6.407499313354492e-7, gk_fma(k, -4.84466552734375e-4, r));
-    r = clamp(gk_fma(k, -2.563344e-12, gk_fma(k, -9.89530235528946e-10, r)), -0.81, 0.81);
-    quarters = int(min(k, 1e9));
-    float z = r * r;
-    float s = r + r * z * (-0.16666652 + z * (0.008332012 + z * -0.00019494825));
-    float c = 1.0 + z * (-0.5 + z * (0.041666612 + z * (-0.0013886457 + z * 2.4361925e-5)));
-    return gk_isfinite(x) ? vec2(s, c) : vec2(gk_nan);
-}
-
-#if EXACT_MATHS
-float gk_sin(float x) { gk_precise float r = gk_keep(sin(x)); return r; }
-
-float gk_cos(float x) { gk_precise float r = gk_keep(cos(x)); return r; }
-#else
-float gk_sin(float x) {
-    int k;
-    vec2 v = gk_quarter_turns(x, k);
-    float r = (k & 1) != 0 ? v.y : v.x;
-    return gk_times_sign((k & 2) != 0 ? -r : r, x);
-}
-
-float gk_cos(float x) {
-    int k;
-    vec2 v = gk_quarter_turns(x, k);
-    float r = (k & 1) != 0 ? -v.x : v.y;
-    return (k & 2) != 0 ? -r : r;
-}
-#endif
-
-float gk_tan(float x) {
-    int k;
-    vec2 v = gk_quarter_turns(x, k);
-    v = (k & 1) != 0 ? vec2(-v.y, v.x) : v;
-    return gk_times_sign(v.x / v.y, x);
-}
 
 // asin(a) for a from 0 to 1/2; above that, half of acos(a).
 float gk_asin_folded(float a) {
