@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import numbers
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from itertools import chain
 from typing import Any, TypeAlias
@@ -34,6 +35,7 @@ from .pictures.decode import colours_of, is_picture
 from .texture import Texture
 
 _KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__len__")
 _LARGEST_FIELD = 16  # a larger array in a named tuple stays an array of its own
 _DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
 
@@ -173,12 +175,12 @@ def _refuse_enormous(value: Any, name: str) -> None:
 
 
 def _from_items(items: Any, name: str) -> HostArray | None:
-    """None if it holds named tuples, functions or members of an enum, and no array can stand for it."""
+    """None if it holds functions, other objects, or named tuples that no array can stand for."""
     first = items
     while isinstance(first, list | tuple) and first and not is_named(type(first)):
         first = first[0]
     has_fields = is_named(type(first))
-    if callable(first) or (isinstance(first, Enum) and not isinstance(first, int | float)):
+    if _is_object(first):
         return None
     if has_fields and not all(map(_is_plain, first)):
         return None
@@ -195,6 +197,19 @@ def _from_items(items: Any, name: str) -> HostArray | None:
     if first is items and any(part.is_rounded for part in naming.parts):
         return None
     return HostArray(values, array._form.element, naming=naming)
+
+
+def _is_object(item: object) -> bool:
+    """Whether it is a function, a dict or something with attributes, and neither a number nor an array."""
+    kind = type(item)
+    if kind is float or kind is int:
+        return False
+    if callable(item) or isinstance(item, Mapping):
+        return True
+    is_data = isinstance(item, numbers.Number | Texture) or is_picture(item)
+    if is_data or any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS):
+        return False
+    return hasattr(item, "__dict__") or hasattr(kind, "__slots__")
 
 
 def _is_plain(field: object) -> bool:

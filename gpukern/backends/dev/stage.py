@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from types import CellType, FunctionType, MethodType
 from typing import Any, Literal, TypeAlias
 
@@ -174,7 +175,13 @@ def _with(value: Any, parts: Parts) -> Any:
         for index, item in parts["item"].items():
             items[index] = item
         return items if isinstance(value, list) else tuple.__new__(type(value), items)
-    return _Overlay(value, parts["attribute"], parts["item"])
+    attributes = parts["attribute"]
+    if isinstance(value, Mapping) and not attributes:
+        return {**value, **parts["item"]}
+    if isinstance(value, partial) and "func" in attributes:
+        args, keywords = attributes.get("args", value.args), attributes.get("keywords", value.keywords)
+        value = partial(attributes["func"], *args, **keywords)
+    return _Overlay(value, attributes, parts["item"])
 
 
 class _Overlay:
@@ -191,7 +198,8 @@ class _Overlay:
         return self.__items[key] if key in self.__items else self.__original[key]
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        return self.__original(*args, **keywords)
+        # The only wrappers that a kernel may call are those that compile the function in them.
+        return vars(self).get("__wrapped__", self.__original)(*args, **keywords)
 
     def __repr__(self) -> str:
         return repr(self.__original)

@@ -1,6 +1,7 @@
 """The language reference says what the code does."""
 
 import builtins
+import functools
 import math
 import operator
 import re
@@ -13,7 +14,14 @@ from gpukern_transpiler.frontend import context
 from gpukern_transpiler.frontend.library import BUILT_INS
 
 REFERENCE = (Path(__file__).parents[3] / "docs" / "language.md").read_text(encoding="utf-8")
-MODULES = {"Python": builtins, "math": math, "numpy": np, "gpukern": language}
+MODULES = {
+    "Python": builtins,
+    "math": math,
+    "numpy": np,
+    "gpukern": language,
+    "operator": operator,
+    "functools": functools,
+}
 SINCE_PYTHON_3_11 = {"cbrt", "exp2"}
 
 

@@ -14,6 +14,7 @@ from .coordinates import thread_attribute
 from .indexing import axis_length
 from .values import (
     Array,
+    Choice,
     Host,
     Items,
     Literal,
@@ -42,6 +43,8 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             return thread_attribute(ctx, name)
         case Host():
             return host_attribute(ctx, value, name)
+        case Choice():
+            return lists.of_choice(ctx, value, lambda option: attribute(ctx, option, name))
         case Array() if name in ("shape", "ndim", "size"):
             return _measure(ctx, value, name)
         case Array() | Vector() if is_swizzle(name) and isinstance(whole := settled(ctx, value), Vector):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import math
+import sys
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
@@ -13,7 +14,8 @@ from .. import ir, language, source
 from ..errors import CompileError
 from ..interface import Path
 from ..naming import is_named
-from . import captures, declarations, flow, lists, named, results, syntax
+from ..types import I32
+from . import captures, declarations, flow, lists, named, results, syntax, wrappers
 from .cells import Cell, with_parts
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
@@ -21,10 +23,12 @@ from .library import BUILT_INS
 from .numbers import known, number, widened
 from .values import (
     NONE,
+    Choice,
     Closure,
     Host,
     Known,
     Method,
+    Partial,
     Primitive,
     Scalar,
     Unusable,
@@ -47,6 +51,7 @@ _SIZING: tuple[Any, ...] = (
     math.isqrt,
     math.log2,
 )
+_NO_NUMBA = object()
 _DEBUGGING = 'use `GPU(mode="dev")`, which runs the function as plain Python'
 _FLOAT64 = "it is about the spacing of float64, and kernels compute in float32"
 _INSTEAD = {
@@ -73,6 +78,10 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         if isinstance(function.receiver, Host) and _is_random(function.receiver.value):
             raise _not_callable(ctx, function.receiver)
         return apply(ctx, function.function, [function.receiver, *args], keywords)
+    if isinstance(function, Partial):
+        return apply(ctx, function.function, [*function.args, *args], function.keywords | keywords)
+    if isinstance(function, Choice):
+        return _call_choice(ctx, function, args, keywords)
     if isinstance(function, Primitive):
         return _call_primitive(ctx, function, args, keywords)
     if isinstance(function, Closure):
@@ -91,11 +100,36 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         result = _call_native(ctx, function.value.native, args, keywords)
     elif isinstance(function.value, FunctionType) and not _is_library(function.value):
         result = _call_helper(ctx, function, args, keywords)
+    elif (inner := wrappers.unwrapped(ctx, function)) is not None:
+        result = apply(ctx, inner, args, keywords)
+        wrappers.refuse_casts(ctx, function, args, result)
+    elif function.value is getattr(sys.modules.get("numba"), "prange", _NO_NUMBA):
+        return BUILT_INS[id(range)].call(ctx, function.name, args, keywords)
     else:
         raise _not_callable(ctx, function)
     for name, cell in ctx.mapped.items():
         if _same_function(ctx.request.functions[name], function.value):
             ctx.journal.set(cell, results.as_output(ctx, result, None))
+    return result
+
+
+def _call_choice(ctx: Context, choice: Choice, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+    """Each function is inlined in a branch of its own, so only the one picked can fault."""
+    site, node = ctx.site, ctx.node
+    for value in (*args, *keywords.values()):
+        storable(ctx, value)
+
+    def among(low: int, high: int) -> Value:
+        ctx.site, ctx.node = site, node
+        if high - low == 1:
+            ctx.site = ctx.site_of(node, high)
+            return apply(ctx, choice.options[low], args, keywords)
+        middle = (low + high) // 2
+        is_lower = ctx.build.op("lt", choice.position.value, ir.const(I32, middle))
+        return flow.conditional(ctx, is_lower, lambda: among(low, middle), lambda: among(middle, high))
+
+    result = among(0, len(choice.options))
+    ctx.site = site
     return result
 
 

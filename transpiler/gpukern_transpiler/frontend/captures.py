@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import builtins
 import math
+from collections.abc import Mapping
+from functools import partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -101,8 +103,12 @@ def _is_routine(value: object) -> bool:
     """Whether it is known by identity. An object of a user's class is known by that, callable or not."""
     return callable(value) and (
         isinstance(value, language.NativeFunction | type)
-        or not isinstance(type(value).__call__, FunctionType)
+        or not (isinstance(type(value).__call__, FunctionType) or is_partial(value))
     )
+
+
+def is_partial(value: object) -> bool:
+    return isinstance(value, partial) and type(value).__call__ is partial.__call__
 
 
 def _number(path: Path, name: str, value: Any) -> Input | None:
@@ -235,3 +241,20 @@ def host_item(ctx: Context, host: Host, key: str) -> Value:
     if key not in host.value:
         raise ctx.error(f"`{host.name}` has no key {key!r}", did_you_mean(key, host.value), host)
     return reach(ctx, Path(host.path, "item", key), f"{host.name}[{key!r}]", host.value[key])
+
+
+def keys_of(value: Value) -> list[str] | None:
+    """Those of a captured dict, if they are all strings."""
+    if not isinstance(value, Host) or not isinstance(value.value, Mapping):
+        return None
+    return list(value.value) if all(isinstance(key, str) for key in value.value) else None
+
+
+def entries_of(ctx: Context, value: Value) -> dict[str, Value] | None:
+    """Every entry of a captured dict with string keys."""
+    keys = keys_of(value)
+    if keys is None or not isinstance(value, Host):
+        return None
+    ctx.bindings.guard(value.path, "length", len(keys))
+    ctx.spend(len(keys))
+    return {key: host_item(ctx, value, key) for key in keys}

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .values import UNSET, Host, Items, Record, StoredList, Value
+from .values import UNSET, Choice, Host, Items, Method, Partial, Record, StoredList, Value
+
+_HOLDING = (Items, Record, StoredList, Partial, Method, Choice)  # what may be or hold a list
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -55,7 +57,7 @@ class Journal:
             self._layers[-1].setdefault(cell, cell.value)
         cell.value = value
         variable = cell.saves or cell
-        if variable.scope is not None and isinstance(value, Items | Record | StoredList):
+        if variable.scope is not None and isinstance(value, _HOLDING):
             for part in with_parts(value):
                 if isinstance(part, Items | StoredList) and part.identity is not None:
                     part.identity.holders[variable] = None
@@ -74,11 +76,15 @@ class Journal:
 
 
 def with_parts(value: Value) -> list[Value]:
-    """A value, and all that it holds through tuples, lists and dicts."""
+    """A value, and all that it holds through tuples, lists, dicts and functions with arguments given."""
     found = [value]
     for part in found:
         if isinstance(part, Items | Record):
             found += part.items if isinstance(part, Items) else part.entries.values()
+        elif isinstance(part, Partial):
+            found += part.function, *part.args, *part.keywords.values()
+        elif isinstance(part, Method | Choice):
+            found += part.options if isinstance(part, Choice) else [part.receiver]
     return found
 
 

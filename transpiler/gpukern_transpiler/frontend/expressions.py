@@ -9,11 +9,14 @@ from typing import Any
 
 from .. import ir
 from ..types import BOOL, I32
-from . import calls, coordinates, flow, indexing, lists, named, operators, syntax, variables
+from . import calls, coordinates, flow, indexing, lists, operators, syntax, variables
 from .attributes import attribute
 from .cells import Cell
+from .choices import is_portable
 from .context import Context
 from .iteration import collect, each, storable
+from .library import symbols
+from .merging import as_record
 from .numbers import known, type_of
 from .operators import boolean, truth
 from .values import (
@@ -24,7 +27,6 @@ from .values import (
     Closure,
     Generator,
     Host,
-    Input,
     Items,
     Literal,
     Marker,
@@ -63,25 +65,6 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.IsNot: "is not",
     ast.In: "in",
     ast.NotIn: "not in",
-}
-
-_SPECIAL: dict[type[ast.AST], str] = {  # the names of the methods that a named tuple's class may define
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "truediv",
-    ast.FloorDiv: "floordiv",
-    ast.Mod: "mod",
-    ast.Pow: "pow",
-    ast.MatMult: "matmul",
-    ast.LShift: "lshift",
-    ast.RShift: "rshift",
-    ast.BitAnd: "and",
-    ast.BitOr: "or",
-    ast.BitXor: "xor",
-    ast.USub: "neg",
-    ast.UAdd: "pos",
-    ast.Invert: "invert",
 }
 
 
@@ -143,26 +126,14 @@ def _binary(ctx: Context, node: ast.BinOp) -> Value:
     value = evaluate(ctx, chain[-1].left)
     for link in reversed(chain):
         ctx.node = link
-        value = operate(ctx, link.op, value, evaluate(ctx, link.right))
+        value = symbols.binary(ctx, SYMBOLS[type(link.op)], value, evaluate(ctx, link.right))
     return value
-
-
-def operate(ctx: Context, operator: ast.operator, left: Value, right: Value) -> Value:
-    name = _SPECIAL[type(operator)]
-    if (method := named.special_method(ctx, left, f"__{name}__")) is not None:
-        return calls.apply(ctx, method, [right], {})
-    if (method := named.special_method(ctx, right, f"__r{name}__")) is not None:
-        return calls.apply(ctx, method, [left], {})
-    return operators.binary(ctx, SYMBOLS[type(operator)], left, right)
 
 
 def _unary(ctx: Context, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return boolean(condition(ctx, node))
-    operand = evaluate(ctx, node.operand)
-    if (method := named.special_method(ctx, operand, f"__{_SPECIAL[type(node.op)]}__")) is not None:
-        return calls.apply(ctx, method, [], {})
-    return operators.unary(ctx, SYMBOLS[type(node.op)], operand)
+    return symbols.unary(ctx, SYMBOLS[type(node.op)], evaluate(ctx, node.operand))
 
 
 def _boolean(ctx: Context, node: ast.BoolOp) -> Value:
@@ -245,7 +216,7 @@ def _display(ctx: Context, node: ast.Tuple | ast.List) -> Value:
 
 def _entries(ctx: Context, node: ast.expr) -> dict[str, Value]:
     """What `**node` stands for."""
-    value = evaluate(ctx, node)
+    value = as_record(ctx, evaluate(ctx, node))
     if not isinstance(value, Record):
         raise ctx.error(f"`**` cannot unpack {describe(value)}", "write the entries out")
     return value.entries
@@ -290,7 +261,7 @@ def closure(ctx: Context, node: ast.FunctionDef | ast.Lambda) -> Value:
     defaults = {name.arg: storable(ctx, evaluate(ctx, value)) for name, value in pairs if value is not None}
     for name, default in defaults.items():  # the function is one more name for a list among them
         ctx.journal.set(Cell(name, ctx.journal.depth, scope=ctx.scope), default)
-    portable = all(isinstance(value, Literal | Input | Text | Marker | Host) for value in defaults.values())
+    portable = all(map(is_portable, defaults.values()))
     return Closure(
         node, ctx.frame.source, ctx.scope, defaults, ctx.scope.depth if portable else ctx.journal.depth
     )

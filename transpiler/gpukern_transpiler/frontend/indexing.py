@@ -16,6 +16,7 @@ from .numbers import constant, integer, type_of, widened
 from .values import (
     NONE,
     Array,
+    Choice,
     Host,
     Items,
     Known,
@@ -46,6 +47,8 @@ def subscript(ctx: Context, target: Value, index: Value) -> Value:
         if isinstance(target, StoredList):
             return stored_item(ctx, target, position)
         return lists.pick(ctx, target.items, position)
+    if isinstance(target, Choice) and isinstance(index, Text):
+        return lists.of_choice(ctx, target, lambda option: subscript(ctx, option, index))
     if isinstance(index, Text):
         if isinstance(target, Host) and isinstance(target.value, Mapping):
             return host_item(ctx, target, index.value)

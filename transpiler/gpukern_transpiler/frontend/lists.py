@@ -7,20 +7,23 @@ makes it a table from the start.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .. import ir
 from ..types import I32
 from .cells import Cell, Scope, other_names, with_parts
+from .choices import is_option
 from .context import MAX_ITEMS, Context
 from .merging import as_list, flatten, item_kind, rebuild, stored_item, stored_offset, widen
 from .values import (
     DONT_CARE,
+    Choice,
     Items,
     ListIdentity,
     Literal,
     Record,
+    Scalar,
     StoredList,
     Unusable,
     Value,
@@ -100,6 +103,8 @@ def pick(ctx: Context, items: Sequence[Value], index: ir.Value) -> Value:
         return Literal(0)
     if type(index) is ir.Const:
         return items[index.value if 0 <= index.value < len(items) else 0]
+    if all(is_option(ctx, item) for item in items):
+        return Choice(tuple(items), Scalar(index))
     kind: Value = DONT_CARE
     for item in items:
         kind = widen(ctx, kind, item)
@@ -111,6 +116,11 @@ def pick(ctx: Context, items: Sequence[Value], index: ir.Value) -> Value:
     columns = zip(*[flatten(ctx, item, kind, []) for item in items], strict=True)
     tables = [build.table(column[0].type, column, written=False) for column in columns]
     return rebuild(ctx, kind, iter([build.read(table, index) for table in tables]))
+
+
+def of_choice(ctx: Context, choice: Choice, read: Callable[[Value], Value]) -> Value:
+    """What `read`, which has no effects, gives for the option that is picked."""
+    return pick(ctx, [read(option) for option in choice.options], choice.position.value)
 
 
 def write(ctx: Context, target: Items | StoredList, index: ir.Value, value: Value) -> None:

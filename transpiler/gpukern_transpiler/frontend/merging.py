@@ -8,11 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from math import prod
 
 from .. import ir
 from ..naming import Naming, Row
 from ..types import BOOL, F32, I32, INT_MAX, U32, Type
+from . import choices
+from .captures import entries_of, keys_of
 from .cells import Cell, other_names
 from .context import Context
 from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, literal_fits, type_of, widened
@@ -22,6 +25,7 @@ from .values import (
     TRUE,
     UNSET,
     Array,
+    Choice,
     Closure,
     Host,
     Input,
@@ -33,6 +37,7 @@ from .values import (
     MaybeSet,
     Method,
     Number,
+    Partial,
     Range,
     Record,
     Scalar,
@@ -101,6 +106,10 @@ def _parts(value: Value) -> Sequence[Value]:
             return [Scalar(part) for part in (*value.indices, value.inside)]
         case StoredList():
             return [Scalar(value.offset)]
+        case Choice():
+            return [value.position]
+        case Method():
+            return [value.receiver]
     return ()
 
 
@@ -124,6 +133,10 @@ def _assemble(like: Value, parts: Sequence[Value]) -> Value:
             return replace(like, indices=tuple([s.value for s in scalars[:-1]]), inside=scalars[-1].value)
         case StoredList():
             return replace(like, offset=scalars[0].value)
+        case Choice():
+            return Choice(like.options, scalars[0])
+        case Method():
+            return Method(like.function, parts[0])
     return like
 
 
@@ -135,7 +148,7 @@ def loosen(value: Value) -> Value:
         kind = _placeholder(type_of(value), is_weak(value))
         kind.from_zero = isinstance(value, Literal) and value.value == 0
         return kind
-    if isinstance(value, Items | Record | MaybeSet):
+    if isinstance(value, Items | Record | MaybeSet | Method):
         return _assemble(value, [loosen(part) for part in _parts(value)])
     return value
 
@@ -165,7 +178,12 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
             return _SHARED_LIST
         a, b = lists
     elif not _alike(ctx, a, b):
+        if (choice := choices.either(ctx, a, b)) is not None:
+            return choice
+        a, b = _as_record_kind(ctx, a, b), _as_record_kind(ctx, b, a)
         a, b = _as_vector_kind(a, b), _as_vector_kind(b, a)
+        if isinstance(a, Unusable) or isinstance(b, Unusable):
+            return a if isinstance(a, Unusable) else b
     if not _alike(ctx, a, b):
         return _conflict(a, b)
 
@@ -227,6 +245,32 @@ def _as_one_list(ctx: Context, value: Value, variable: Cell | None, other: Value
     return _SHARED_LIST if value.is_row or (visible and other_names(value, variable)) else _copy_kind(value)
 
 
+def _records(ctx: Context, value: Value) -> list[Record]:
+    """The captured dicts that a value may be, if it can be nothing else and they all have the same keys."""
+    options = choices.options_of(value)
+    keys = [keys_of(option) for option in options]
+    if None in keys or len({frozenset(names or ()) for names in keys}) > 1:
+        return []
+    return [Record(entries_of(ctx, option) or {}) for option in options]
+
+
+def as_record(ctx: Context, value: Value) -> Value:
+    """`value`, with a captured dict, or a choice of them, read whole."""
+    records = _records(ctx, value)
+    result = records[0] if records else value
+    for k, record in enumerate(records[1:], 1):
+        assert isinstance(value, Choice)
+        result = choose(ctx, ctx.build.op("eq", value.position.value, ir.const(I32, k)), record, result)
+        if isinstance(result, Unusable):
+            raise ctx.error(f"an entry of this dict {result.cause}", result.hint)
+    return result
+
+
+def _as_record_kind(ctx: Context, value: Value, other: Value) -> Value:
+    records: Sequence[Value] = _records(ctx, value) if isinstance(other, Record) else []
+    return reduce(partial(widen, ctx), records) if records else value
+
+
 def _as_vector_kind(value: Value, other: Value) -> Value:
     if isinstance(value, Array) and value.naming.classes and (isinstance(other, Items) or not value.width):
         return _fields_kind(value)
@@ -270,9 +314,11 @@ def _alike(ctx: Context, a: Value, b: Value) -> bool:
             return x.value == y.value
         case Host() as x, Host() as y:
             return x.path == y.path
-        case Closure() as x, _:
-            return a is b and x.depth <= ctx.journal.depth
-    return a is b and isinstance(a, Marker | Method)
+        case Closure() | Partial(), _:
+            return a is b and choices.is_option(ctx, a)
+        case Method() as x, Method() as y:
+            return choices.key_of(x.function) == choices.key_of(y.function)
+    return a is b and isinstance(a, Marker)
 
 
 def _conflict(a: Value, b: Value) -> Unusable:
@@ -280,8 +326,8 @@ def _conflict(a: Value, b: Value) -> Unusable:
     hint = "give it the same kind of value on every path"
     if isinstance(a, Array) and isinstance(b, Array):
         hint = "choose between their elements instead, as in `a[i] if ... else b[i]`"
-    elif isinstance(a, Closure | Host) and isinstance(b, Closure | Host):
-        cause = "is a different function or object on different paths"
+    elif all(isinstance(x, Closure | Partial | Method | Choice | Host) for x in (a, b)):
+        cause = "may be a function that holds values which were computed inside a branch or a loop"
         hint = "use it inside each branch, and choose between the results"
     elif NONE in (a, b):
         hint = "in place of None, start with a number such as `-math.inf` or -1, or keep a separate flag"
@@ -303,6 +349,10 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
         parts: Sequence[Value] = [value] * len(kinds)
     elif isinstance(kind, MaybeSet) and not isinstance(value, MaybeSet):
         parts = value, TRUE
+    elif isinstance(kind, Choice):
+        parts = [choices.position_among(ctx, value, kind)]
+    elif isinstance(kind, Record):
+        parts = _parts(as_record(ctx, value))
     elif isinstance(kind, Items) and isinstance(value, StoredList):
         parts = [stored_item(ctx, value, ir.const(I32, k)) for k in range(len(kinds))]
     elif isinstance(kind, Items) and isinstance(value, Array):

@@ -11,6 +11,7 @@ from .. import ir
 from ..types import F32, U32, Type
 from . import lists
 from .context import Context
+from .merging import as_record
 from .numbers import as_float, astype, convert, number, truncates_into, type_of
 from .values import (
     NONE,
@@ -107,6 +108,7 @@ def returned(ctx: Context, value: Value) -> Value:
     if ctx.options.graphical:
         ctx.journal.set(ctx.color, as_color(ctx, [value]))
         return NONE
+    value = as_record(ctx, value)
     if not isinstance(value, Record):
         return as_output(ctx, value, ctx.options.dtype, True)
     if not value.entries or ctx.mapped:

@@ -13,8 +13,9 @@ from ..types import BOOL, I32
 from . import declarations, flow, indexing, lists, operators, syntax, variables
 from .cells import Cell
 from .context import Context, Exit
-from .expressions import assign, closure, condition, evaluate, operate
+from .expressions import SYMBOLS, assign, closure, condition, evaluate
 from .iteration import each
+from .library import symbols
 from .numbers import nonzero, type_of
 from .operators import boolean, truth
 from .values import NONE, Items, Number, StoredList, Value, describe
@@ -75,7 +76,7 @@ def _augmented(ctx: Context, node: ast.AugAssign) -> None:
     def updated(value: Value) -> Value:
         if isinstance(value, Items | StoredList) and value.identity:
             raise ctx.error("this would change the size of a list", lists.FIXED_SIZE)
-        return operate(ctx, node.op, value, evaluate(ctx, node.value))
+        return symbols.binary(ctx, SYMBOLS[type(node.op)], value, evaluate(ctx, node.value))
 
     target = node.target
     if isinstance(target, ast.Subscript):

@@ -208,6 +208,24 @@ class Method:
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class Partial:
+    """What `functools.partial` makes."""
+
+    function: Value
+    args: tuple[Value, ...]
+    keywords: dict[str, Value]
+    depth: int  # of the innermost block that it refers to
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Choice:
+    """One of several functions or objects of the host, which is picked while the kernel runs."""
+
+    options: tuple[Value, ...]
+    position: Scalar
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Primitive:
     """A method of one of the language's own values, such as a list's `copy`."""
 
@@ -255,6 +273,8 @@ Value: TypeAlias = (
     | Host
     | Closure
     | Method
+    | Partial
+    | Choice
     | Primitive
     | Marker
     | MaybeSet
@@ -313,6 +333,8 @@ def kind_name(value: Value) -> str:
             if value.value is None:
                 return "None"
             return "a function" if callable(value.value) and name != "type" else f"of type {name}"
+        case Choice():
+            return "one of several functions or objects"
         case Marker():
             return str(value.value)
     names: dict[type, str] = {Range: "a range", Indexed: "an iterator", Generator: "a generator"}

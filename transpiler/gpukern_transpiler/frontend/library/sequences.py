@@ -10,7 +10,7 @@ from ...types import I32
 from .. import arithmetic, flow, lists, operators
 from ..context import Context
 from ..iteration import collect, each, indexed
-from ..merging import choose
+from ..merging import as_record, choose
 from ..numbers import as_float, constant, integer, known, number, widened
 from ..operators import boolean, truth
 from ..values import (
@@ -35,6 +35,7 @@ from ..values import (
     describe,
 )
 from ..vectors import componentwise
+from . import symbols
 from .registry import implements
 
 _ZERO, _ONE, _NOTHING = Literal(0), Literal(1), Items(())
@@ -57,8 +58,8 @@ def _size(ctx: Context, sequence: Indexed) -> Number:
 
 @implements(len)
 def _len(ctx: Context, sequence: Value, /) -> Value:
-    if isinstance(sequence, Record):
-        return Literal(len(sequence.entries))
+    if isinstance(record := as_record(ctx, sequence), Record):
+        return Literal(len(record.entries))
     if isinstance(sequence, Number | Indexed | Generator):
         raise ctx.error(f"{describe(sequence)} has no length", None, sequence)
     return _size(ctx, indexed(ctx, sequence))
@@ -129,7 +130,7 @@ def _accumulate(ctx: Context, symbol: str, iterable: Value, start: Value) -> Val
 
     def add(item: Value) -> None:
         ctx.node = node
-        ctx.journal.set(total, operators.binary(ctx, symbol, _usable(ctx, total.value), item))
+        ctx.journal.set(total, symbols.binary(ctx, symbol, _usable(ctx, total.value), item))
 
     each(ctx, iterable, add, [total])
     return _usable(ctx, total.value)
