@@ -134,9 +134,9 @@ class Engine:
         self.ledger.raise_unreported()
 
     def trim(self) -> None:
-        self.backend.finish()  # a driver keeps what a draw uses, until it is done
         self.pool.shrink(0)
         self.backend.batch(self.backend.programs.shrink)
+        self.backend.trim()
 
     def memory(self) -> Memory:
         with self.lock:

@@ -38,7 +38,7 @@ from .settings import Settings
 from .signature import Parameters
 from .sites import Site, caller, describe
 from .streams import Stream
-from .waiting import adopt, off_the_loop
+from .waiting import adopt, in_thread, off_the_loop
 
 K = TypeVar("K", bound="Kernel")
 
@@ -205,8 +205,11 @@ class Kernel(Configurable, Registry, KernelAliases):
 
     async def call_async(self, *args: Any, **kwargs: Any) -> Any:
         """A call that leaves the event loop free while the kernel compiles and the device works."""
-        device, settings, site, trails = self._home(), self._settings, caller(), self._thread.trails
-        engine, args = device._engine, self._parameters.bind(self._bound + args, kwargs)
+        settings, site, trails = self._settings, caller(), self._thread.trails
+        args = self._parameters.bind(self._bound + args, kwargs)
+        # A first call may have to start the default GPU.
+        device = await in_thread(self._home) if self._warm[1] is None else self._home()
+        engine = device._engine
 
         def call() -> Any:
             binding, gathered, plan = self._resolve(device, settings, args)

@@ -13,9 +13,13 @@ T = TypeVar("T")
 
 async def off_the_loop(engine: Engine, work: Callable[[], T]) -> T:
     """`work()` on another thread. A GPU in a host's context cannot leave its thread, and runs it here."""
+    return work() if engine.backend.refusal is not None else await in_thread(work)
+
+
+async def in_thread(work: Callable[[], T]) -> T:
     import asyncio  # here, to keep it out of start-up
 
-    return work() if engine.backend.refusal is not None else await asyncio.to_thread(work)
+    return await asyncio.to_thread(work)
 
 
 def adopt(result: T) -> T:

@@ -1,10 +1,13 @@
 """An event loop keeps running while the device works."""
 
 import asyncio
+import random
+import threading
 
 import numpy as np
 import pytest
 
+import gpukern
 from gpukern import thread
 
 
@@ -39,3 +42,22 @@ def test_the_loop_turns_while_a_software_driver_draws(gl_gpu, pipeline):
     turns, result = asyncio.run(main())
     assert (result == expected).all()
     assert turns > 20 or not gl_gpu.info.software  # hardware is done before the loop has turned
+
+
+def test_the_loop_turns_while_a_software_driver_compiles_in_the_first_draw(gl_gpu):
+    unique = random.randrange(2, 2**20)  # so that no cache of the driver's has it
+    terms = " + ".join(f"math.sin(a[thread.x] * {unique + n})" for n in range(12))
+    kernel = gl_gpu.kernel(f"lambda a: {terms}").build(np.zeros(4, np.float32))
+    turns, result = asyncio.run(turns_during(kernel.call_async(np.zeros(4, np.float32))))
+    assert (result == 0).all()
+    assert turns > 20 or "llvmpipe" not in gl_gpu.info.renderer
+
+
+def test_the_default_gpu_starts_off_the_loop(new_gpu, monkeypatch):
+    threads = []
+    monkeypatch.setattr(gpukern.default, "_default", None)
+    monkeypatch.setattr(
+        gpukern.default, "_from_environment", lambda: threads.append(threading.current_thread()) or new_gpu()
+    )
+    assert asyncio.run(gpukern.kernel(lambda: 7, shape=1).call_async())[0] == 7
+    assert len(threads) == 1 and threads[0] is not threading.current_thread()

@@ -136,6 +136,9 @@ class Backend(ABC):
     def sweep(self, wanted: Iterable[Any]) -> None:  # noqa: B027
         """Free every buffer but these."""
 
+    def trim(self) -> None:  # noqa: B027
+        """Return to the system the memory of the buffers that have been freed."""
+
     def collect(self) -> None:  # noqa: B027
         """Set the `fault` of every verdict given to a routine so far."""
 

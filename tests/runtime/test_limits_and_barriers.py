@@ -7,6 +7,7 @@ import gpukern
 from gpukern import BackendError, OutOfMemoryError, thread
 from gpukern.backends.gl.context import Context
 from gpukern.backends.gl.session import Session
+from gpukern.backends.gl.shaders import Program
 
 # Numbers from the OpenGL registry, written out apart from gpukern's own.
 COMPUTE_TEXTURES, COMPUTE_UNIFORMS, COMPUTE_IMAGES, IMAGE_UNITS = 0x91BC, 0x8263, 0x91BD, 0x8F38
@@ -63,6 +64,7 @@ def test_a_barrier_lies_between_each_draw_and_the_next_dispatch(has_compute, mon
 
     with gpukern.GPU("gpu", stage="compute") as gpu:
         record(moderngl.VertexArray, "render", "draw")
+        record(Program, "cover", "draw")
         record(Session, "_dispatch", "dispatch")
         record(moderngl.Context, "memory_barrier", "barrier")
         record(gpu._engine.backend.session, "_memory_barrier", "barrier")

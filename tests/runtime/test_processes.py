@@ -129,6 +129,24 @@ def test_trim_gives_back_the_textures_of_the_last_draw(gl_gpu, linux, python, st
     assert held >= 128 * 2**20 and left < 48 * 2**20
 
 
+def test_trim_gives_back_the_textures_of_draws_that_were_pending(gl_gpu, linux, python):
+    if "llvmpipe" not in gl_gpu.info.renderer:
+        pytest.skip("it needs textures in the process's memory")
+    script = """
+        gpu = gpukern.GPU("gpu", stage="fragment", pool_limit=2**30)
+        slow = "lambda x: sum(math.sin(x + k * thread.x) for k in range(4))"
+        fill = gpu.kernel(slow, shape=2**23, pipeline=True, immutable=True)
+        fill(0.0)
+        gpu.trim()
+        before = resident()
+        results = [fill(1.0) for _ in range(8)]  # 32 MiB each
+        del results
+        gpu.trim()
+        print(resident() - before)
+    """
+    assert int(python(script).stdout) < 24 * 2**20
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("limit", "status"), [("10", 0), ("-100", 1)])
 def test_the_soak_run_plots_and_judges(gl_gpu, linux, tmp_path, limit, status):

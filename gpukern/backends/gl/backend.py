@@ -125,6 +125,9 @@ class GLBackend(Backend):
     def free(self, buffer: Buffer) -> None:
         self.session.inside(self.session.free, buffer)
 
+    def trim(self) -> None:
+        self.session.inside(self.session.trim)
+
     def sweep(self, wanted: Iterable[Buffer]) -> None:
         self.session.sweep(wanted)
 

@@ -6,7 +6,7 @@ given a draw that reads no texture and writes one texel.
 
 from __future__ import annotations
 
-from ctypes import c_uint
+from ctypes import c_uint, c_uint64, c_void_p
 
 from gpukern_transpiler.glsl.dialect import Dialect, Stage
 
@@ -27,6 +27,18 @@ _PARTS: dict[Stage, tuple[str, str]] = {
         "imageStore(result, ivec2(0), texel)",
     ),
 }
+
+_SLOW = """#version 330
+uniform int passes;
+out uvec4 result;
+void main() {
+    float x = gl_FragCoord.x;
+    for (int i = 0; i < passes; i++) x = sin(sin(sin(sin(x + 1.0))));
+    result = uvec4(x);
+}"""
+_MOST_SCENES = 64
+_MOST_TRIES = 4
+_COMMANDS_COMPLETE, _TIMEOUT_EXPIRED = 0x9117, 0x911B
 
 
 @signals_deferred()
@@ -54,3 +66,38 @@ def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
         finally:
             use_program(0)
             program.release()
+
+
+@signals_deferred()
+def empty_scenes(context: Context) -> None:
+    """Do this after `evict`. It takes some tens of milliseconds.
+
+    llvmpipe records draws in up to 64 scenes. Each keeps its textures until it is used again, and that
+    only happens while all the scenes before it are busy. So 64 small draws are sent in behind a slow one.
+    """
+    if context.llvmpipe is None:
+        return
+    flush = context.function("glFlush", None)
+    new_fence = context.function("glFenceSync", c_void_p, c_uint, c_uint)
+    poll = context.function("glClientWaitSync", c_uint, c_void_p, c_uint, c_uint64)
+    delete_fence = context.function("glDeleteSync", None, c_void_p)
+    slow = Program(context.gl, _SLOW)
+    try:
+        for attempt in range(_MOST_TRIES):
+            context.wait()
+            slow.linked["passes"].value = 60_000  # under the 65,535 at which older releases stop a loop
+            for _ in range(4**attempt):
+                slow.cover()
+            fence = new_fence(_COMMANDS_COMPLETE, 0)
+            slow.linked["passes"].value = 0
+            for _ in range(_MOST_SCENES - 1):
+                flush()
+                slow.cover()
+            was_busy = poll(fence, 0, 0) == _TIMEOUT_EXPIRED
+            delete_fence(fence)
+            if was_busy:
+                break
+        context.wait()
+    finally:
+        context.function("glUseProgram", None, c_uint)(0)
+        slow.release()

@@ -23,7 +23,7 @@ from . import enums
 from .buffers import Buffer, is_small, read
 from .context import Context, lost
 from .draws import Draw
-from .evict import evict
+from .evict import empty_scenes, evict
 from .internals import is_released, unwrapped
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
@@ -57,7 +57,7 @@ class Session:
         self.queued_work = self.unawaited_work = 0
         self.entered = False
         self.buffers: set[Buffer] = set()
-        self._freed = 0
+        self._freed = self._freed_since_trim = 0
         self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
         self._zero: Program | None = None
 
@@ -191,13 +191,23 @@ class Session:
     def free(self, buffer: Buffer) -> None:
         self.use_scratch()
         self._forget_target_sets([targets for targets in self._target_sets if buffer in targets])
-        self._freed += _BYTES_PER_OBJECT + 16 * buffer.texture.width * buffer.texture.height
+        size = _BYTES_PER_OBJECT + 16 * buffer.texture.width * buffer.texture.height
+        self._freed += size
+        self._freed_since_trim += size
         buffer.release()
         self.buffers.discard(buffer)
         if self._freed > _FREED_BETWEEN_WAITS:
             evict(self.context, self.dialect, self.scratch)
             self.context.wait()
             self._freed = 0
+
+    def trim(self) -> None:
+        """Make the driver let go of all that has been freed."""
+        if self._freed_since_trim > _FREED_BETWEEN_WAITS:
+            self.use_scratch()
+            evict(self.context, self.dialect, self.scratch)
+            empty_scenes(self.context)
+            self._freed = self._freed_since_trim = 0
 
     def sweep(self, wanted: Iterable[Buffer]) -> None:
         """Free the buffers that Ctrl-C caught on their way into the pool, or out of it."""
@@ -227,6 +237,7 @@ class Session:
             raise type(found)(*found.args)
         self.context.reserve(len(draw.units), len(draw.outputs))
         program: Program = found
+        program.share_next_launch(self.context)
         draw.program = program
         return program
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from ctypes import c_int, c_uint
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from gpukern_transpiler.glsl.dialect import Stage
 from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
 
 from ...errors import BackendError
+from .context import Context
 from .internals import unwrapped
 from .signals import signals_deferred
 
@@ -51,12 +53,13 @@ class Program:
         self.vertices: Any = None
         if stage == "compute":
             self.linked = link(gl.compute_shader, text)
-            self.launch = unwrapped(self.linked).run
+            self._quick_launch = unwrapped(self.linked).run
         else:
             corners = VERTEX.replace("void main() {", _RELAY.format(relayed)) if relayed else VERTEX
             self.linked = link(gl.program, *((corners, text) if stage == "fragment" else (text,)))
             self.vertices = gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
-            self.launch = unwrapped(self.vertices).render
+            self._quick_launch = unwrapped(self.vertices).render
+        self.launch = self._quick_launch
         self.words: Any = self.linked.get("words", None)
         self.slot: Any = self.linked.get("slot", None)
         self.diagnose: Any = self.linked.get("diagnose", None)
@@ -64,6 +67,21 @@ class Program:
         self.counting = False  # its work groups, in a tally
         self.last_words: bytes | None = None  # until its first draw
         self.released = False
+
+    def share_next_launch(self, context: Context) -> None:
+        """Let other threads run during it. Drivers compile in a first draw, and moderngl holds the GIL."""
+
+        def launch(*args: int) -> None:
+            self.launch = self._quick_launch
+            context.function("glUseProgram", None, c_uint)(self.linked.glo)
+            if self.vertices is None:
+                context.function("glDispatchCompute", None, c_uint, c_uint, c_uint)(*args)
+            else:
+                mode, count, first, _ = args
+                context.function("glBindVertexArray", None, c_uint)(self.vertices.glo)
+                context.function("glDrawArrays", None, c_uint, c_int, c_int)(mode, first, count)
+
+        self.launch = launch
 
     def set_words(self, words: bytes) -> None:
         self.last_words = b""  # in case Ctrl-C comes before the write
@@ -79,10 +97,10 @@ class Program:
 
     def cover(self) -> None:
         """Run a fragment shader over the viewport."""
-        self.vertices.render(vertices=4)
+        self.launch(moderngl.TRIANGLE_STRIP, 4, 0, -1)
 
     def release(self) -> None:
-        self.released = True
+        self.released, self.launch = True, self._quick_launch
         if self.vertices is not None:
             self.vertices.release()
         self.linked.release()
