@@ -21,7 +21,7 @@ import numpy as np
 
 import gpukern
 
-COUNT = 10  # elements along each axis of a result
+COUNT = 18  # elements along each axis of a result
 PATIENCE = 60  # seconds
 
 
@@ -211,6 +211,18 @@ def f(a, w):
             total += a[thread.y + i - N // 2][thread.x + j - N // 2] * w[i][j]
     return total
 """
+BOX = """
+def f(a):
+    total = 0.0
+    for i in range(-(N // 2), N // 2 + 1):
+        for j in range(-(N // 2), N // 2 + 1):
+            total += a[thread.y + i][thread.x + j]
+    return total
+"""
+SCATTERED = """
+def f(a):
+    return sum(a[thread.x + i][thread.y + j] for i in range(N) for j in range(N))
+"""
 ELIMINATION = """
 def f(a):
     m = [[a[thread.x][i][j] for j in range(N + 1)] for i in range(N)]
@@ -260,7 +272,7 @@ def nested_loops(size: int) -> str:
 
 
 def nested_data_loops(size: int) -> str:
-    loops = [f"{' ' * k}for i{k} in range(len(a) // {4 if k < 4 else 8}):" for k in range(size)]
+    loops = [f"{' ' * k}for i{k} in range(len(a) // {COUNT // 2 if k < 4 else COUNT}):" for k in range(size)]
     return _lines("s = 0.0", *loops, f"{' ' * size}s += x + a[i{size - 1}]", "return s")
 
 
@@ -323,16 +335,19 @@ CASES = {
     "edit-distance": Case(EDIT_DISTANCE, 30, lambda size: _rows(size) * 2, integers=True),
     "convolution-wrap": Case(CONVOLUTION, 15, _filter, "wrap", 2),
     "convolution-clamp": Case(CONVOLUTION, 21, _filter, "clamp", 2),
+    "box-wrap": Case(BOX, 15, _image, "wrap", 2),
+    "box-clamp": Case(BOX, 11, _image, "clamp", 2),
+    "scattered": Case(SCATTERED, 9, _image, "wrap", 2),
     "elimination": Case(ELIMINATION, 5, _systems),
     "matrix-power": Case(MATRIX_POWER, 8, _systems),
     "elifs": Case(elifs, 190, _row),
     "returns": Case(returns, 190, _row),
     "nested-loops": Case(nested_loops, 17, _row),
-    "nested-data-loops": Case(nested_data_loops, 17, _row),
+    "nested-data-loops": Case(nested_data_loops, 10, _row),
     "nested-tuples": Case(nested_tuples, 6, _row),
     "loops-in-a-row": Case(loops_in_a_row, 30, _row),
     "straight": Case(straight, 1000, _row),
-    "helpers": Case(helpers, 40, _row),
+    "helpers": Case(helpers, 30, _row),
 }
 
 

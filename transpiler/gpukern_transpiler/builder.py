@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import ir
 from .algebra import simplify
+from .cost import own_weight
 from .errors import Span
 from .intrinsics import INTRINSICS
 from .types import BOOL, I32, Type
+
+
+class Mark(NamedTuple):
+    """A builder's state at some point."""
+
+    depth: int
+    statements: int
+    known: int
+    size: int
+    weight: int
 
 
 class Builder:
@@ -18,6 +29,7 @@ class Builder:
     def __init__(self) -> None:
         self.span: Span | None = None
         self.size = 0  # statements made so far
+        self.weight = 0  # of those statements, as `cost.py` counts it
         self._statements: list[ir.Statement] = []
         self._known: dict[object, Any] = {}  # computation -> the visible node that already holds it
         self._open: list[tuple[list[ir.Statement], int]] = []
@@ -43,6 +55,23 @@ class Builder:
     def add(self, statement: ir.Statement) -> None:
         self._statements.append(statement)
         self.size += 1
+        self.weight += own_weight(statement)
+
+    def mark(self) -> Mark:
+        return Mark(len(self._open), len(self._statements), len(self._known), self.size, self.weight)
+
+    def since(self, mark: Mark) -> list[ir.Statement]:
+        """What has been added to the open block, which is the one that was marked."""
+        return self._statements[mark.statements :]
+
+    def rewind(self, mark: Mark) -> None:
+        """Undo all that was built after the mark."""
+        while len(self._open) > mark.depth:
+            self.end()
+        del self._statements[mark.statements :]
+        while len(self._known) > mark.known:
+            self._known.popitem()
+        self.size, self.weight = mark.size, mark.weight
 
     def op(self, name: str, *args: ir.Value) -> ir.Value:
         key = (name, args)
@@ -82,6 +111,12 @@ class Builder:
             if not written:
                 self._known[key] = table
         return table
+
+    def seal(self, table: ir.Table) -> list[ir.Value]:
+        """The items of a table that will not be written again. It then serves as any table made of them."""
+        items = [self.read(table, ir.const(I32, k)) for k in range(len(table.items))]
+        self._known[table.type, tuple(items)] = table
+        return items
 
     def read(self, table: ir.Table, index: ir.Value) -> ir.Value:
         if not table.written and type(index) is ir.Const:

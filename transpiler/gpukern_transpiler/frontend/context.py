@@ -40,6 +40,9 @@ class Hints:
     indexed_rank: int | None = None  # the lowest of the arrays that `thread.index` indexes
     lists: dict[int, Value] = field(default_factory=dict)  # site of a written list -> kind of its items
     sites: dict[tuple[int, ast.AST, int], int] = field(default_factory=dict)
+    # For a node and a number of copies that are too heavy: whether a loop can take their place.
+    rolled: dict[tuple[ast.AST, int], bool] = field(default_factory=dict)
+    may_roll: bool = True
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -117,6 +120,8 @@ class Context:
         self.loop_kinds: dict[tuple[int, str], Value] = {}
         self.deferred: list[CompileError] = []  # from a loop pass whose types may yet widen
         self.too_large: dict[Path, CompileError] = {}  # for each such literal that gets to the device
+        self.collecting: list[list[Value]] = []  # the items so far of each list that is being made
+        self.rolled: set[ir.Value] = set()  # the indexes of the loops that take the place of copies
         self.argument_rank = 0
         self.none_argument: str | None = None
         self.assumed_rank: int | None = None

@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import Sequence
 
 from .. import ir
+from ..errors import CompileError
 from ..types import I32, INT_MIN
-from . import flow, lists
+from . import flow, lists, rolling
 from .cells import Cell
-from .context import Context
+from .context import Context, Restart
 from .indexing import array_item, axis_length
 from .merging import stored_item
 from .numbers import constant, fixed_int, is_weak, known, to_int, type_of, widened
@@ -97,7 +98,8 @@ def _range(ctx: Context, span: Range) -> Indexed:
         if isinstance(k, Literal):  # unrolled, so the bounds are guarded
             first, _, distance = (fixed_int(ctx, bound, "the size of a list") for bound in bounds)
             return Literal(first + k.value * distance)
-        return Scalar(op("add", start, op("mul", widened(ctx, k, I32), step)))
+        weak = isinstance(k, Scalar) and k.weak  # it stands in for a literal
+        return Scalar(op("add", start, op("mul", widened(ctx, k, I32), step)), weak)
 
     return Indexed(Scalar(count, weak=True, known=size), item)
 
@@ -138,15 +140,81 @@ def _go_through(
         flow.loop(ctx, count, lambda index: visit(sequence.item(Scalar(index))), written, targets)
         return
 
+    lists.check_size(ctx, size)
+    hints, pending = ctx.hints, deque(range(size))
+    items = ctx.collecting[-1] if fixed else []
+    if hints.may_roll and hints.rolled.get((node, size)) and _alike(sequence, size):
+        _roll(ctx, sequence, size, visit, written, fixed, targets)
+        return
+
     def step(k: int) -> None:
         ctx.site, ctx.node = site, node
         ctx.site = ctx.site_of(node, k + 1)
         ctx.spend(1)
+        mark, before = ctx.build.mark(), len(items)
         visit(sequence.item(Literal(k) if fixed else Scalar(ir.const(I32, k))))
+        if k > 0 or not hints.may_roll or (node, size) in hints.rolled:
+            return
+        made = items[before:]
+        if rolling.too_heavy(ctx.build.since(mark), size, len(made)) and _alike(sequence, size):
+            hints.rolled[node, size] = ctx.stale = True
+            lists.check_size(ctx, len(made) * size)
+            items.extend(made * len(pending))  # stand-ins, as this attempt goes on only to learn more
+            pending.clear()
 
-    lists.check_size(ctx, size)
-    flow.in_turn(ctx, deque(range(size)), step)
+    flow.in_turn(ctx, pending, step)
     ctx.site, ctx.node = site, node
+
+
+def _alike(sequence: Indexed, size: int) -> bool:
+    """Whether one variable can hold each of the items as it is."""
+
+    def layout(item: Value) -> object:
+        if isinstance(item, Array | StoredList):  # a row
+            return item.slot if isinstance(item, Array) else item.tables
+        if isinstance(item, Items):
+            parts = tuple(map(layout, item.items))
+            return None if None in parts else parts
+        return _layout(item)
+
+    layouts = {layout(sequence.item(Scalar(ir.const(I32, k)))) for k in range(size)}
+    return len(layouts) == 1 and None not in layouts
+
+
+def _roll(
+    ctx: Context,
+    sequence: Indexed,
+    size: int,
+    visit: Visit,
+    written: Sequence[Cell],
+    fixed: bool,
+    targets: Sequence[Cell],
+) -> None:
+    """Make a loop in place of `size` copies, or start again if that turns out not to work."""
+    node, items = ctx.node, ctx.collecting[-1] if fixed else []
+
+    def one_pass(index: ir.Value) -> None:
+        ctx.rolled.add(index)
+        visit(sequence.item(Scalar(index, weak=True)))
+
+    def make(index: ir.Value) -> Sequence[Value]:
+        before = len(items)
+        one_pass(index)
+        made, items[before:] = items[before:], []
+        if None in map(_layout, made):
+            raise ctx.error("only numbers can be kept in a table")
+        return made
+
+    try:
+        if fixed:
+            items.extend(rolling.collect_in_loop(ctx, size, make, written))
+            lists.check_size(ctx, len(items))
+        else:
+            flow.loop(ctx, ir.const(I32, size), one_pass, written, targets)
+    except CompileError:
+        if not ctx.stale:
+            ctx.hints.rolled[node, size] = False
+        raise Restart from None
 
 
 def collect(ctx: Context, iterable: Value) -> Sequence[Value]:
@@ -159,7 +227,9 @@ def collect(ctx: Context, iterable: Value) -> Sequence[Value]:
         items.append(item)
         lists.check_size(ctx, len(items))
 
+    ctx.collecting.append(items)
     each(ctx, iterable, add, fixed=True)
+    ctx.collecting.pop()
     return items
 
 

@@ -8,7 +8,7 @@ from .. import ir, source
 from ..errors import CompileError
 from ..interface import Lowered, Path, Request
 from ..passes.precompute import precompute
-from . import calls, captures, coordinates, results, statements, syntax
+from . import calls, captures, coordinates, results, rolling, statements, syntax
 from .context import MAX_SIZE, Context, Frame, Hints, Restart
 from .values import Host
 
@@ -26,7 +26,9 @@ def lower(request: Request) -> Lowered:
         except Restart:
             pass
         except CompileError:
-            if not ctx.stale:  # otherwise it may come from a type that has since been corrected
+            if ctx.rolled and not ctx.stale:  # it may come from a literal that a loop has made a variable
+                hints.may_roll = False
+            elif not ctx.stale:  # otherwise it may come from a type that has since been corrected
                 raise
         except RecursionError:
             cause = "the kernel's code or data is nested too deeply"
@@ -72,6 +74,9 @@ def _attempt(ctx: Context) -> Lowered:
         tuple(outputs),
         ctx.build.end(values),
     )
+    if ctx.rolled and rolling.needs_literals(program, ctx.rolled):
+        ctx.hints.may_roll = False
+        raise Restart
     scalars = tuple([path for path, _ in bindings.scalars])
     guards, arrays, direct = tuple(bindings.guards.values()), tuple(bindings.arrays), tuple(bindings.direct)
     varies = coordinates.reads_thread(ctx) or Path(None, "runtime", "key0") in scalars

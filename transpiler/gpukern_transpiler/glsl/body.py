@@ -13,6 +13,7 @@ from ..errors import Span
 from ..intrinsics import INTRINSICS
 from ..types import BOOL, F32, I32, INT_MIN, U32, Type
 from .fours import fours
+from .lists import chosen, in_registers
 from .merges import possible_merges
 from .natives import embed
 
@@ -20,6 +21,8 @@ from .natives import embed
 # program order and loops stop at a fault, so the lowest is the first, and not one of its consequences.
 ABANDONED, LOOPS_CUT, FIRST_CHECK, NO_FAULT = 0, 1, 2, 0xFFFFFFFF
 
+_MOST_UNROLLED_BY_DRIVERS = 32  # passes
+_LONGEST_CHAIN = 5
 _SMALLEST_NORMAL = 2.0**-126
 _FROM_WORD = {F32: "uintBitsToFloat({})", I32: "int({})", U32: "{}", BOOL: "({} != 0u)"}
 _TO_WORD = {F32: "floatBitsToUint({})", I32: "uint({})", U32: "{}", BOOL: "uint({})"}
@@ -67,7 +70,9 @@ class BodyWriter:
         self.faults: list[ir.Fault] = []
         self._names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
         self._merges = possible_merges(program.body)
+        self._in_registers = in_registers(program.body)
         self._depth = 1
+        self._chain = 0  # loops in a row
         self._quoted: tuple[str, int] | None = None
 
     def line(self, text: str) -> None:
@@ -183,11 +188,15 @@ class BodyWriter:
     def _table(self, table: ir.Table) -> None:
         atoms, size, type = list(map(self.atom, table.items)), len(table.items), table.type.glsl
         name = self.name(table, "list")
+        if all(isinstance(item, ir.Undefined) for item in table.items):
+            self.line(f"{type} {name}[{size}];")
+            return
         usual, count = Counter(atoms).most_common(1)[0]
         if not table.is_long or 2 * count < size:
             self.line(f"{type} {name}[{size}] = {type}[]({', '.join(atoms)});")
             return
         self.line(f"{type} {name}[{size}];")
+        self._break_chain()
         self.line(f"for (int i = 0; i < {size}; i++) {name}[i] = {usual};")
         for number, atom in enumerate(atoms):
             if atom != usual:
@@ -195,16 +204,19 @@ class BodyWriter:
 
     def _store(self, store: ir.Store) -> None:
         table, value = store.table, self.atom(store.value)
-        if self._indexed_stores or isinstance(store.index, ir.Const):
+        if isinstance(store.index, ir.Const) or (self._indexed_stores and table not in self._in_registers):
             self.line(f"{self._item(table, store.index)} = {value};")
             return
         for number in range(len(table.items)):
-            self.line(f"if ({self.atom(store.index)} == {number}) {self._names[table]}[{number}] = {value};")
+            item = f"{self._names[table]}[{number}]"
+            self.line(f"{item} = {self.atom(store.index)} == {number} ? {value} : {item};")
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
         last = len(table.items) - 1  # an idle lane's index may be anything, and GPUs do not forgive that
         if isinstance(index, ir.Const):
             return f"{self._names[table]}[{min(max(index.value, 0), last)}]"
+        if table in self._in_registers:
+            return chosen([f"{self._names[table]}[{k}]" for k in range(last + 1)], self.atom(index))
         return f"{self._names[table]}[min(uint({self.atom(index)}), {last}u)]"
 
     def _declare(self, variable: ir.Variable, value: ir.Value) -> None:
@@ -238,6 +250,17 @@ class BodyWriter:
                 self.lines.pop()
         self.line("}")
 
+    def _break_chain(self) -> None:
+        """Put the loop that comes next inside one of a single pass, if it follows too many others.
+
+        llvmpipe counts the passes of all loops in one variable, and LLVM's analysis of it takes twice as long
+        for each loop that follows another: a minute for 16. It starts afresh in a loop that holds a loop.
+        """
+        self._chain += 1
+        if self._chain > _LONGEST_CHAIN:
+            self._chain = 1
+            self.line("for (int once = int(gk_zero); once < 1; once++)")
+
     def _loop(self, loop: ir.Loop) -> None:
         # Mesa 22 takes `c += 1; if (c < 1) break;` to end after one pass, if it sees that `c` starts at 0.
         stop = loop.body.yields[-1]
@@ -248,10 +271,15 @@ class BodyWriter:
             if hide and variable.type is not BOOL and type(value) is not ir.Undefined:
                 hidden = from_word(variable.type, f"{self.word(variable)} ^ gk_zero")
                 self.line(f"{self._names[variable]} = {hidden};")
+        self._break_chain()
         index, head = self.name(loop.index, loop.index.name or "pass"), len(self.lines)
-        self.line(f"for (int {index} = {'int(gk_zero)' if hide else 0}; {index} < {self.atom(loop.count)}")
+        # A driver that saw a constant count would unroll the loop, outside the budget that `unroll` keeps to.
+        first = "int(gk_zero)" if hide or _tempts_unrolling(loop) else "0"
+        self.line(f"for (int {index} = {first}; {index} < {self.atom(loop.count)}")
         self._depth += 1
+        chain, self._chain = self._chain, 0
         self.block(loop.body)
+        self._chain = self._chain or chain
         if stop in loop.carried:
             self._declare(copy := ir.Variable(BOOL), stop)
             stop = copy
@@ -263,6 +291,10 @@ class BodyWriter:
         # After a fault the values are nonsense, and a loop that depends on them could run for hours.
         healthy = " && fault == NO_FAULT" if self.faults or loop.open_ended else ""
         self.lines[head] += f"{healthy}; {index}++) {{"
+
+
+def _tempts_unrolling(loop: ir.Loop) -> bool:
+    return type(loop.count) is ir.Const and loop.count.value <= _MOST_UNROLLED_BY_DRIVERS
 
 
 def _vector(type: Type, width: int) -> str:

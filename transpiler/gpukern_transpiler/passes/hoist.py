@@ -1,6 +1,6 @@
-"""Moves out of loops the operations and fetches that are the same on every pass.
+"""Moves out of loops the operations, fetches and unwritten lists that are the same on every pass.
 
-Both are total, so it is harmless to run them ahead of a loop that makes no pass. llvmpipe leaves them in.
+All are total, so it is harmless to run them ahead of a loop that makes no pass. llvmpipe leaves them in.
 """
 
 from __future__ import annotations
@@ -14,6 +14,10 @@ def hoist(program: ir.Program) -> ir.Program:
     return replace(program, body=_hoisted(program.body))
 
 
+def _is_pure(statement: ir.Statement) -> bool:
+    return not statement.written if type(statement) is ir.Table else type(statement) in (ir.Op, ir.Fetch)
+
+
 def _hoisted(block: ir.Block) -> ir.Block:
     statements: list[ir.Statement] = []
     for statement in block.statements:
@@ -25,7 +29,7 @@ def _hoisted(block: ir.Block) -> ir.Block:
             body, inside = _hoisted(statement.body), []
             changing: set[object] = {statement.index, *statement.carried}
             for inner in body.statements:
-                if type(inner) in (ir.Op, ir.Fetch) and changing.isdisjoint(ir.operands_of(inner)):
+                if _is_pure(inner) and changing.isdisjoint(ir.operands_of(inner)):
                     statements.append(inner)
                 else:
                     inside.append(inner)

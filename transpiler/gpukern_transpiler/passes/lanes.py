@@ -25,6 +25,8 @@ from .variance import varying_values, within_two_texels
 Lanes: TypeAlias = Sequence[ir.Value]
 
 _DEAREST_UNGUARDED = 160  # an arm that costs more is skipped when no lane takes it
+# Branches are not nested deeper. Mesa is slow to compile that, and past 80 llvmpipe ignores their conditions.
+_TALLEST_GUARDED = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,15 @@ class Declined:
 
     span: Span | None
     reason: str
+
+
+def _note_tall(block: ir.Block, tall: set[ir.Block]) -> int:
+    """Add the blocks that are too tall to guard, and give how many branches deep this one goes."""
+    heights = (_note_tall(b, tall) + (type(s) is ir.If) for s in block.statements for b in ir.blocks_of(s))
+    height = max(heights, default=0)
+    if height >= _TALLEST_GUARDED:
+        tall.add(block)
+    return height
 
 
 class LockStep:
@@ -54,6 +65,8 @@ class LockStep:
         self.share_windows = share_windows
         self.varying = varying_values(body) if self.width > 1 else set()
         self.declined: list[Declined] = []
+        self.tall: set[ir.Block] = set()  # with so many branches inside each other that only masks guard them
+        _note_tall(body, self.tall)
 
     def lanes(self, old: ir.Value) -> Lanes:
         return self.values.get(old) or (old,) * self.width
@@ -86,7 +99,8 @@ class LockStep:
                 case ir.If():
                     self.values.update(zip(statement.results, self.branch(statement, mask), strict=True))
                 case ir.Loop():
-                    self.values.update(zip(statement.results, self.loop(statement, mask), strict=True))
+                    loop = self.guarded_loop if block in self.tall else self.loop
+                    self.values.update(zip(statement.results, loop(statement, mask), strict=True))
                 case ir.Table(type, items, written):
                     self.tables[statement] = [build.table(type, own, written) for own in self.by_lane(items)]
                 case ir.Read(_, table, index):
@@ -163,7 +177,8 @@ class LockStep:
     def branch(self, branch: ir.If, mask: Lanes) -> list[Lanes]:
         build, condition = self.build, self.lanes(branch.condition)
         arms = branch.then, branch.otherwise
-        if len(set(condition)) == 1 and sum(cost_of(arm, FETCH_COST) for arm in arms) >= FETCH_COST:
+        agreed = len(set(condition)) == 1 and self.tall.isdisjoint(arms)
+        if agreed and sum(cost_of(arm, FETCH_COST) for arm in arms) >= FETCH_COST:
             blocks = []
             for arm in arms:
                 build.begin()
@@ -178,9 +193,15 @@ class LockStep:
 
     def arm(self, block: ir.Block, mask: Lanes) -> list[Lanes]:
         # A loop is always guarded, as it must be: its count may be nonsense unless some lane gets there.
-        if cost_of(block, _DEAREST_UNGUARDED) <= _DEAREST_UNGUARDED:
+        if block in self.tall or cost_of(block, _DEAREST_UNGUARDED) <= _DEAREST_UNGUARDED:
             return self.run(block, mask)
         return self.regroup(self.guarded(self.across("or", mask), lambda: self.flat(block, mask)))
+
+    def guarded_loop(self, loop: ir.Loop, mask: Lanes) -> list[Lanes]:
+        def results() -> list[ir.Value]:
+            return [value for lanes in self.loop(loop, mask) for value in lanes]
+
+        return self.regroup(self.guarded(self.across("or", mask), results))
 
     def loop(self, loop: ir.Loop, mask: Lanes) -> list[Lanes]:
         build, counts = self.build, self.lanes(loop.count)

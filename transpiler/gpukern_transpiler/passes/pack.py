@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from .. import ir
 from ..builder import Builder
+from ..cost import weight_of
 from ..layout import Packing, Word
 from ..types import I32, MAX_RANK
 from . import addressing
@@ -14,6 +15,7 @@ from .lanes import Declined, Lanes, LockStep
 
 # Beyond these, four copies side by side cost more compile time and registers than sharing saves.
 _MOST_STATEMENTS = 700
+_MOST_INDEXED_WEIGHT = 160
 _MOST_LIST_ITEMS = 64
 
 
@@ -83,6 +85,15 @@ def _why_not_lock_step(statements: list[ir.Statement], wanted: bool) -> str | No
         cause = f"the kernel has over {_MOST_STATEMENTS} operations"
     elif items > _MOST_LIST_ITEMS:
         cause = f"its local lists hold over {_MOST_LIST_ITEMS} numbers"
+    elif _indexed_weight(statements) > _MOST_INDEXED_WEIGHT:
+        cause = "it often indexes its local lists by a number that varies"
     else:
         return None
     return f"the four elements of a texel are computed in turn, not together, because {cause}"
+
+
+def _indexed_weight(statements: list[ir.Statement]) -> int:
+    """The weight of the written lists that have to be in memory, because some index into them varies."""
+    accesses = [s for s in statements if isinstance(s, ir.Read | ir.Store) and s.table.written]
+    tables = {access.table for access in accesses if type(access.index) is not ir.Const}
+    return sum(4 * len(table.items) for table in tables) + weight_of(a for a in accesses if a.table in tables)

@@ -156,7 +156,7 @@ class _Prover:
         mark = len(self.assumed)
         inner = self.block(loop.body)
         self.forget(mark)
-        return (count + 1) * (inner + 1)
+        return (count + 1) * (inner + 1) + 2  # the shader may put it inside a loop of one pass
 
     def forget(self, mark: int) -> None:
         while len(self.assumed) > mark:

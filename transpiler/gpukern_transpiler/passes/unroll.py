@@ -6,14 +6,18 @@ from collections.abc import Sequence
 
 from .. import ir
 from ..algebra import is_op, split_offset
+from ..cost import LOOP_WEIGHT, weight_of
 from ..types import I32
 from .rewrite import Rewriter, fresh
 
-# A driver's compile time grows faster than the shader, so growth is capped. All in statements.
+# A driver's compile time grows faster than the shader, so growth is capped. All are weights, as in `cost.py`.
+_HEAVIEST_UNROLLED = 1200  # one loop, with those inside it
+_BUDGET = 3000  # all the loops of a kernel together
+_MOST_WASTED = 4 * _BUDGET  # on loops that were written out and turned out too heavy
+_HEAVIEST_BODY_BY_FOUR = 80
+_BUDGET_BY_FOUR = 1000
+
 _MOST_PASSES = 32
-_LARGEST_UNROLLED = 1200
-_LARGEST_PROGRAM = 2500
-_LARGEST_BODY_BY_FOUR = 80
 
 
 def unroll(program: ir.Program) -> ir.Program:
@@ -30,34 +34,60 @@ def _has_loops(block: ir.Block) -> bool:
     return any(type(statement) is ir.Loop for statement in ir.walk(block))
 
 
-def _unrolled_size(block: ir.Block) -> int:
-    size = len(block.statements)
-    for statement in block.statements:
-        inner = sum(map(_unrolled_size, ir.blocks_of(statement)))
-        if type(statement) is ir.Loop and type(count := statement.count) is ir.Const:
-            inner *= count.value if 0 < count.value <= _MOST_PASSES else 1
-        size += inner
-    return size
+class _TooHeavy(Exception):
+    pass
 
 
 class _Unroller(Rewriter):
+    """Finds out what a loop weighs by writing it out, since its inner counts and indexes may then fold."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.spent = self.wasted = 0
+        self.ceiling: int | None = None  # of the builder's weight, while a loop is on trial
+
     def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
         count = self.value(loop.count)
-        if type(count) is not ir.Const or count.value > _MOST_PASSES or loop.body.yields[-1] is not ir.FALSE:
+        if type(count) is not ir.Const or loop.body.yields[-1] is not ir.FALSE or count.value > _MOST_PASSES:
             return super().loop(loop)
-        size = count.value * _unrolled_size(loop.body)
-        if size > min(_LARGEST_UNROLLED, _LARGEST_PROGRAM - self.build.size):
+        if self.ceiling is not None or count.value <= 1:
+            return self._write_out(loop, count.value)
+        if self.wasted > _MOST_WASTED:
             return super().loop(loop)
+        mark = self.build.mark()
+        # Only where every index is constant can a list stay in registers, which is worth the whole budget.
+        writes = any(type(statement) is ir.Store for statement in ir.walk(loop.body))
+        self.ceiling = mark.weight + min(_BUDGET if writes else _HEAVIEST_UNROLLED, _BUDGET - self.spent)
+        try:
+            results = self._write_out(loop, count.value)
+        except _TooHeavy:
+            self.wasted += self.build.size - mark.size
+            self.build.rewind(mark)
+            results = None
+        self.ceiling = None
+        self.spent += self.build.weight - mark.weight
+        return super().loop(loop) if results is None else results
+
+    def _write_out(self, loop: ir.Loop, count: int) -> Sequence[ir.Value]:
         carried = self.each(loop.initial)
-        for index in range(count.value):
+        for index in range(count):
             carried = self.one_pass(loop, ir.const(I32, index), carried)[:-1]
+            if self.ceiling is not None:
+                self.build.weight += 1  # so that passes which fold away to nothing are not free
+                if self.build.weight > self.ceiling:
+                    raise _TooHeavy
         return carried
 
 
 class _ByFour(Rewriter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.spent = 0
+
     def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
-        if not self._pays(loop):
+        if self.spent > _BUDGET_BY_FOUR or not self._pays(loop):
             return super().loop(loop)
+        self.spent += LOOP_WEIGHT + 4 * weight_of(loop.body.statements)
         build = self.build
         count = build.op("max", self.value(loop.count), ir.ZERO)
         texels = build.op("shr", count, ir.const(I32, 2))
@@ -78,10 +108,9 @@ class _ByFour(Rewriter):
     def _pays(loop: ir.Loop) -> bool:
         if loop.body.yields[-1] is not ir.FALSE:
             return False
-        body = list(ir.walk(loop.body))
-        if len(body) > _LARGEST_BODY_BY_FOUR or any(type(statement) is ir.Loop for statement in body):
+        if weight_of(loop.body.statements) > _HEAVIEST_BODY_BY_FOUR:  # as is any that holds a loop
             return False
-        bases = (split_offset(load.indices[-1])[0] for load in body if type(load) is ir.Load)
+        bases = (split_offset(load.indices[-1])[0] for load in ir.walk(loop.body) if type(load) is ir.Load)
         return any(
             base is loop.index or set(is_op(base, "add")) == {loop.index, ir.coord(0)} for base in bases
         )

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from .. import ir
 
 
 def varying_values(block: ir.Block) -> set[object]:
     """Those values, with the tables that need a copy per lane and the loops whose lanes may part."""
+    return dependents(block, [ir.coord(0)])
+
+
+def dependents(block: ir.Block, starts: Iterable[object]) -> set[object]:
+    """All that depends on `starts`, on a written table or on a native function."""
     feeds: defaultdict[object, list[object]] = defaultdict(list)
-    roots: list[object] = [ir.coord(0)]
+    roots = list(starts)
 
     def flows(target: object, *sources: object) -> None:
         for source in sources:
