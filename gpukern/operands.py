@@ -30,7 +30,7 @@ from gpukern_transpiler.types import (
 )
 
 from .errors import ArgumentError, KernelOverflowError, OutOfMemoryError
-from .form import TEXTURE_DTYPES, Array, Form, form_of
+from .form import TEXTURE_DTYPES, Array, Form, Shape, form_of
 from .pictures.decode import colours_of, is_picture
 from .texture import Texture
 
@@ -107,6 +107,13 @@ def array_type(value: Any, name: str) -> ArrayType | None:
         return value.array_type
     operand = as_operand(value, name)
     return operand._form.array_type if operand is not None else None
+
+
+def array_shape(value: Any, name: str) -> Shape:
+    if isinstance(value, Form):
+        return value.shape
+    operand = as_operand(value, name)
+    return operand._form.shape if operand is not None else ()
 
 
 def as_float(value: Any, name: str) -> float:

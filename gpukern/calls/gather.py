@@ -82,7 +82,7 @@ def write_gather(
 
     classes = {}
     for path, test, expected in lowered.guards:
-        if test != "array":
+        if test not in ("array", "axis"):
             broken = _BROKEN[test].format(value=variable(path), expected=constant(expected))
             lookups.append(f"if {broken}: return None")
         if test == "class":
@@ -95,6 +95,11 @@ def write_gather(
             f"a{number} = {value} if type({value}) is Texture else as_operand({value}, {name})"
         )
         conversions.append(f"if a{number} is None: return None")
+    for path, test, expected in lowered.guards:
+        if test == "axis":
+            axis, length = expected
+            shape = f"a{lowered.arrays.index(path)}._form.shape"
+            conversions.append(f"if {shape}[{axis}:{axis + 1}] != ({length},): return None")
     terms: dict[Term, str] = {}
 
     def given(path: Path, scalar: ir.ScalarInput) -> str:

@@ -12,7 +12,7 @@ from gpukern_transpiler.types import type_of
 from ..engine import Engine
 from ..errors import ArgumentError
 from ..form import Shape
-from ..operands import HostArray, array_type, as_operand
+from ..operands import HostArray, array_shape, array_type, as_operand
 from ..settings import Settings
 from ..texture import Texture
 from .bindings import Binding
@@ -54,7 +54,9 @@ class Definition(NamedTuple):
             mapped=self.mapped,
             python_only=engine.backend.runs_function,
         )
-        return Request(self.function, arguments, options, array_type, settings.constants, self.functions)
+        return Request(
+            self.function, arguments, options, array_type, settings.constants, self.functions, array_shape
+        )
 
     def converted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """The arguments with each array converted, once, however many programs are tried."""

@@ -19,6 +19,7 @@ from .ir import Number, Program, ScalarInput, Source
 from .types import ArrayType, Type
 
 Bounds: TypeAlias = Literal["raise", "clamp", "wrap", "zero"]
+Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis"]
 Overflow: TypeAlias = Literal["raise", "wrap"]
 
 
@@ -72,10 +73,11 @@ class Guard(NamedTuple):
     equal   it has the expected value's class, and equals it (a number that sizes a list)
     length  its `len` is the expected one (follows a class guard)
     array   it is an array of the expected `ArrayType`
+    axis    the array has the expected length along an axis, given as `(axis, length)`
     """
 
     path: Path
-    test: Literal["same", "code", "class", "equal", "length", "array"]
+    test: Test
     expected: Any
 
 
@@ -109,6 +111,8 @@ class Request:
     array_type: Callable[[Any, str], ArrayType | None]
     constants: Mapping[str, Any] = field(default_factory=dict)
     functions: Mapping[str, Any] = field(default_factory=dict)
+    # The shape of anything that `array_type` accepts.
+    array_shape: Callable[[Any, str], tuple[int, ...]] = lambda value, name: np.shape(value)
 
 
 class DirectIndex(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import ir, language
-from ..interface import Guard, Path
+from ..interface import Path
 from ..naming import PLAIN, Naming, fields_of, is_named
 from ..types import BOOL, F32, I32, INT_MAX, type_of
 from .context import Context, did_you_mean
@@ -23,7 +23,6 @@ from .values import (
     Host,
     Input,
     Items,
-    Known,
     Literal,
     Matrix,
     Method,
@@ -85,12 +84,10 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     array = ctx.bindings.arrays[path] = Array(
         len(ctx.bindings.arrays), array_type, path, name, naming=array_type.naming
     )
-    if path.step != "argument" and isinstance(value, list | tuple | np.ndarray):
-        if isinstance(value, tuple):
-            guard(path, "class", type(value))
-            array.is_tuple = True
-        sizing = [Guard(path, "class", type(value)), Guard(path, "length", len(value))]
-        array.length = Known(len(value), frozenset(sizing))
+    if path.step != "argument" and isinstance(value, tuple):
+        guard(path, "class", type(value))
+        array.is_tuple = True
+    array.shape = ctx.request.array_shape(value, name)
     return _as_read(ctx, array)
 
 

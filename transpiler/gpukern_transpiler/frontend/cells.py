@@ -41,6 +41,11 @@ class Cell:
     control: bool = False  # it records a `break`, `continue` or `return`, so it matters after one
     saves: Cell | None = None  # the variable whose value it holds for such a jump
 
+    @property
+    def is_hidden(self) -> bool:
+        """Whether no name leads to it, as for a function's default."""
+        return self.scope is None or self.scope.cells.get(self.name) is not self
+
 
 class Journal:
     """Writes to cells go through here, so that the cost of a branch follows what it changes."""
@@ -60,7 +65,8 @@ class Journal:
         if variable.scope is not None and isinstance(value, _HOLDING):
             for part in with_parts(value):
                 if isinstance(part, Items | StoredList) and part.identity is not None:
-                    part.identity.holders[variable] = None
+                    is_name = part is value and not part.is_row and not variable.is_hidden
+                    part.identity.holders[variable] = is_name and part.identity.holders.get(variable, True)
 
     def open(self) -> None:
         self._layers.append({})
@@ -90,9 +96,13 @@ def with_parts(value: Value) -> list[Value]:
 
 def other_names(value: Items | StoredList, variable: Cell | None) -> list[Cell]:
     """The variables besides `variable` through which a list may still be reached."""
-    holders = value.identity.holders if value.identity else ()
+    holders = value.identity.holders if value.identity else {}
+    # Names in one function take a written list from each other, so none has it while `variable` does.
+    is_its_name = variable is not None and isinstance(value, StoredList) and holders.get(variable, True)
+    home = variable.scope if variable and is_its_name else None
     return [
         cell
-        for cell in holders
+        for cell, is_name in holders.items()
         if cell is not variable and cell.scope and (cell.scope.live or cell.scope.escapes)
+        if not (is_name and cell.scope is home)
     ]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from .. import ir
 from ..builder import Builder
 from ..errors import ArgumentError, CompileError, Span
-from ..interface import DirectIndex, Guard, Path, Request
+from ..interface import DirectIndex, Guard, Path, Request, Test
 from ..types import U32, Type
 from .cells import Cell, Journal, Scope
 from .values import NONE, Array, Host, Scalar, Value, is_argument
@@ -73,16 +73,15 @@ class Frame:
 class Bindings:
     """What the program takes from the host."""
 
-    guards: dict[tuple[Path, str], Guard] = field(default_factory=dict)
+    guards: dict[tuple[Path, object], Guard] = field(default_factory=dict)
     scalars: dict[tuple[Path, Type], tuple[int, str]] = field(default_factory=dict)  # -> slot, name
     arrays: dict[Path, Array] = field(default_factory=dict)
     direct: dict[DirectIndex, None] = field(default_factory=dict)
 
-    def guard(
-        self, path: Path, test: Literal["same", "code", "class", "equal", "length", "array"], expected: Any
-    ) -> None:
-        if (path, test) not in self.guards:
-            self.guards[path, test] = Guard(path, test, expected)
+    def guard(self, path: Path, test: Test, expected: Any) -> None:
+        key = path, expected if test == "axis" else test  # an array has several axes
+        if key not in self.guards:
+            self.guards[key] = Guard(path, test, expected)
 
     def scalar(self, path: Path, name: str, type: Type) -> ir.Value:
         slot, _ = self.scalars.setdefault((path, type), (len(self.scalars), name))

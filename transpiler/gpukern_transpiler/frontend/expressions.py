@@ -17,7 +17,7 @@ from .context import Context
 from .iteration import collect, each, storable
 from .library import symbols
 from .merging import as_record
-from .numbers import known, type_of
+from .numbers import type_of
 from .operators import boolean, truth
 from .values import (
     FALSE,
@@ -333,7 +333,8 @@ def _unpacked(ctx: Context, value: Value, targets: Sequence[ast.expr]) -> Sequen
     count = len(targets)
     if isinstance(value, Items) and value.per_axis and star is None:
         coordinates.note_unpacking(ctx, count)
-    if isinstance(value, Array) and star is None and known(length := indexing.axis_length(value, 0)) is None:
+    if isinstance(value, Array) and star is None and not (value.width or value.naming.classes):
+        length = indexing.axis_length(value, 0)
         holds = operators.compare(ctx, "==", length, Literal(count))
         ctx.check(
             holds, ir.FaultKind.VALUE, f"this axis of `{value.name}` does not have {count} items to unpack"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from .. import ir
-from ..interface import DirectIndex
+from ..interface import DirectIndex, Guard
 from ..types import BOOL, I32, INT_MAX, INT_MIN, U32
 from . import coordinates, lists
 from .captures import host_item
@@ -161,7 +161,7 @@ def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:
 def axis_length(array: Array, axis: int) -> Scalar:
     """The length of one of the axes that are left."""
     axis += len(array.indices)
-    present = array.length if axis == 0 else None
+    present = Known(array.shape[axis], frozenset([Guard(array.path, "axis", (axis, array.shape[axis]))]))
     if axis == array.type.rank - 1 and array.type.width:
         present = Known(array.type.width, frozenset())
     elif axis == len(array.indices) and array.naming.classes:

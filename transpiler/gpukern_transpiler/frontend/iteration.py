@@ -120,7 +120,7 @@ def each(
     # The loop is one more name for a list that it reads, so that no copy silently takes the list's place.
     reader = ctx.new_scope(ctx.scope.host, None, ctx.journal.depth)
     for stored in sequence.lists:
-        stored.identity.holders[Cell("", reader.depth, scope=reader)] = None
+        stored.identity.holders[Cell("", reader.depth, scope=reader)] = False
     _go_through(ctx, sequence, visit, written, fixed, targets)
     reader.live = False
 

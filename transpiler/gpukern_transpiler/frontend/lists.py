@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from .. import ir
 from ..types import I32
-from .cells import Cell, Scope, other_names, with_parts
+from .cells import Scope, other_names, with_parts
 from .choices import is_option
 from .context import MAX_ITEMS, Context
 from .merging import as_list, flatten, item_kind, rebuild, stored_item, stored_offset, widen
@@ -32,7 +32,7 @@ from .values import (
 )
 
 FIXED_SIZE = "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
-_COPY = "copy it with `list(...)`, or use its first name"
+COPY = "copy it with `list(...)`, or use its first name"
 
 
 def check_size(ctx: Context, size: int) -> None:
@@ -61,7 +61,7 @@ def _refuse_repeats(ctx: Context, holder: Value) -> None:
     stored = [part for part in with_parts(holder) if isinstance(part, StoredList)] if ctx.hints.lists else []
     places = Counter(id(part.tables) for part in stored)
     if any(not part.is_row and places[id(part.tables)] > 1 for part in stored):
-        raise ctx.error("this holds a list that is written in two places", _COPY)
+        raise ctx.error("this holds a list that is written in two places", COPY)
 
 
 def make_list(ctx: Context, items: Sequence[Value]) -> Value:
@@ -72,7 +72,7 @@ def make_list(ctx: Context, items: Sequence[Value]) -> Value:
         assert row.identity is not None
         shared = bool(other_names(row, None)) or row.is_row
         if shared and isinstance(row, StoredList):
-            raise ctx.error("this puts a list that is written inside another list", _COPY)
+            raise ctx.error("this puts a list that is written inside another list", COPY)
         identity.repeats |= shared or row.identity.repeats
     identity.repeats |= len({id(row) for row in rows}) < len(rows)
     adopted = make_tuple(ctx, [_as_row(ctx, item, identity) for item in items]).items
@@ -147,21 +147,10 @@ def write(ctx: Context, target: Items | StoredList, index: ir.Value, value: Valu
     ctx.stale = True
 
 
-def refuse_second_name(ctx: Context, variable: Cell, value: Value) -> None:
-    if not isinstance(value, StoredList) or value.is_row:
-        return
-    for other in other_names(value, variable):
-        held = other.value
-        same = isinstance(held, StoredList) and held.tables is value.tables and not held.is_row
-        if same and other.scope is variable.scope:
-            cause = f"`{variable.name}` would be a second name for the list `{other.name}`, which is written"
-            raise ctx.error(cause, _COPY)
-
-
 def released(value: Value, scope: Scope) -> Value:
     """A returned value, whose lists no longer go by the names that they had in `scope`."""
     if isinstance(value, StoredList):
-        holders = dict.fromkeys(cell for cell in value.identity.holders if cell.scope is not scope)
+        holders = {cell: whole for cell, whole in value.identity.holders.items() if cell.scope is not scope}
         return replace(value, identity=replace(value.identity, holders=holders))
     if isinstance(value, Items) and value.identity is None:
         return replace(value, items=tuple([released(item, scope) for item in value.items]))

@@ -204,7 +204,7 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     if isinstance(a, Items) and isinstance(b, Items) and a.identity and b.identity:
         sites, repeats = a.identity.sites | b.identity.sites, a.identity.repeats or b.identity.repeats
         if sites != a.identity.sites or repeats != a.identity.repeats:
-            holders = {**a.identity.holders, **b.identity.holders}
+            holders = dict.fromkeys([*a.identity.holders, *b.identity.holders], False)
             return Items(tuple(parts), ListIdentity(sites, repeats, holders), a.is_row)
     return a if all(x is y for x, y in zip(before, parts, strict=True)) else _assemble(a, parts)
 
@@ -242,7 +242,10 @@ def _as_one_list(ctx: Context, value: Value, variable: Cell | None, other: Value
     visible = value.depth <= ctx.journal.depth
     if visible and isinstance(other, StoredList) and other.tables is value.tables:
         return value
-    return _SHARED_LIST if value.is_row or (visible and other_names(value, variable)) else _copy_kind(value)
+    # A list that was made on this path goes on under its name, and a tuple that also holds it cannot.
+    gives_way = visible or (variable is not None and not value.identity.holders.get(variable, True))
+    is_shared = value.is_row or (gives_way and other_names(value, variable))
+    return _SHARED_LIST if is_shared else _copy_kind(value)
 
 
 def _records(ctx: Context, value: Value) -> list[Record]:

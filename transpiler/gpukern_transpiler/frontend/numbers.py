@@ -228,7 +228,7 @@ def fixed_int(ctx: Context, value: Value, role: str) -> int:
     if present is None:
         raise ctx.error(
             f"{role} must be known when the kernel is compiled",
-            "use a literal or a captured number, and loop over as much of the list as is needed",
+            "use a literal, a length or a captured number, and loop over as much of the list as is needed",
         )
     for guard in sorted(present.guards, key=lambda guard: guard.test):  # "class" before "length"
         ctx.bindings.guard(*guard)

@@ -10,7 +10,7 @@ from typing import Any
 from .. import ir
 from ..interface import Path
 from ..types import BOOL, I32
-from . import declarations, flow, indexing, lists, operators, syntax, variables
+from . import declarations, flow, handover, indexing, lists, operators, syntax, variables
 from .cells import Cell
 from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
@@ -61,8 +61,9 @@ def _if(ctx: Context, node: ast.If, following: deque[ast.stmt]) -> None:
 
 def _assign(ctx: Context, node: ast.Assign) -> None:
     value = evaluate(ctx, node.value)
-    for target in node.targets:
-        assign(ctx, target, value)
+    pairs = [(target, value) for target in node.targets]
+    for target, item in handover.in_place(ctx, *pairs[0]) if len(pairs) == 1 else pairs:
+        assign(ctx, target, item)
 
 
 def _annotated(ctx: Context, node: ast.AnnAssign) -> None:

@@ -12,6 +12,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .. import ir
+from ..errors import CompileError
 from ..interface import Guard, Path
 from ..naming import PLAIN, Naming
 from ..types import BOOL, F32, I32, U32, ArrayType, Type
@@ -77,7 +78,8 @@ class ListIdentity:
 
     sites: frozenset[int]  # where it may have been made
     repeats: bool = False  # one of its rows is also another row, or has a name of its own
-    holders: dict[Cell, None] = field(default_factory=dict)
+    # Each variable that has held it, and whether only as its name: never a row of it, nor inside a tuple.
+    holders: dict[Cell, bool] = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -134,7 +136,7 @@ class Array:
     indices: tuple[ir.Value, ...] = ()
     inside: ir.Value = ir.TRUE  # under bounds="zero": whether those indices were in range
     is_tuple: bool = False  # a long captured tuple, which ignores `bounds` as short ones do
-    length: Known | None = None
+    shape: tuple[int, ...] = ()  # of the whole array, in this call
     naming: Naming = PLAIN  # of the axes that are left
 
     @property
@@ -256,6 +258,7 @@ class Unusable:
     cause: str  # follows the name of the variable
     hint: str
     missing: bool = False  # one path has no value at all
+    error: CompileError | None = None  # to raise in its place, if the mistake is not where it is read
 
 
 Value: TypeAlias = (

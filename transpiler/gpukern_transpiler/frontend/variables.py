@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .. import ir
-from . import lists
+from . import handover
 from .captures import outer_name
 from .context import Context
 from .iteration import storable
@@ -27,7 +27,7 @@ def read(ctx: Context, name: str) -> Value:
         hint = "assign it first; a name that is assigned anywhere in a function is local to all of it"
         raise ctx.error(f"`{name}` is read before it is given a value", hint)
     if isinstance(value, Unusable):
-        raise ctx.error(f"`{name}` {value.cause}", value.hint)
+        raise value.error or ctx.error(f"`{name}` {value.cause}", value.hint)
     return value
 
 
@@ -35,5 +35,5 @@ def bind(ctx: Context, name: str, value: Value) -> None:
     cell = ctx.scope.cells.get(name)
     if cell is None:
         raise ctx.error("`:=` is not supported inside a comprehension or generator", "write a `for` loop")
-    lists.refuse_second_name(ctx, cell, storable(ctx, value))
+    handover.take(ctx, cell, storable(ctx, value))
     ctx.journal.set(cell, value)
