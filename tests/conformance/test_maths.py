@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from gpukern import random, thread, vec2
+from gpukern import distance, length, normalize, random, thread, vec2, vec3
 from gpukern_transpiler.intrinsics import INTRINSICS
 from tests.maths_cases import CASES, WHOLE_RESULTS
 
@@ -83,6 +83,36 @@ def test_sine_and_cosine_never_pass_one(compiled_gpu):
     xs = np.add.outer(peaks, np.arange(-200, 200, dtype=np.int32)).view(np.float32).ravel()
     got = compiled_gpu.kernel(lambda a: (math.sin(a[thread.x]), math.cos(a[thread.x])))(xs)
     assert (got.min(), got.max()) == (-1, 1)
+
+
+def points_of_every_size(width):
+    sizes = np.repeat(10.0 ** np.arange(-36, 37), 4)[:, None]
+    points = np.random.default_rng(0).choice([-3, -1, 0.7, 2], (len(sizes), width)) * sizes
+    points[::4, 0] = 1e-30  # beside much larger ones
+    return points.astype(np.float32)
+
+
+@pytest.mark.parametrize("width", [2, 3, 7, 100])
+def test_distances_are_right_where_their_squares_are_beyond_float32(gpu, width):
+    def sizes(p, q):
+        i = thread.x
+        return math.dist(p[i], q[i]), np.linalg.norm(p[i]), math.dist(p[i], p[i])
+
+    p = points_of_every_size(width)
+    norms = np.linalg.norm(np.float64(p), axis=1)
+    assert_allclose(gpu.kernel(sizes, shape=len(p))(p, -p), np.outer(norms, [2, 1, 0]), rtol=1e-5)
+
+
+def test_vectors_of_every_size_have_a_length_and_a_direction(gpu):
+    def measure(points):
+        v = vec3(points[thread.x])
+        return {"lengths": (length(v), distance(v, -v)), "direction": normalize(v)}
+
+    p = points_of_every_size(3)
+    norms = np.linalg.norm(np.float64(p), axis=1)
+    got = gpu.kernel(measure, shape=len(p))(p)
+    assert_allclose(got["lengths"], np.outer(norms, [1, 2]), rtol=1e-5)
+    assert_allclose(got["direction"], p / norms[:, None], rtol=1e-5, atol=1e-37)
 
 
 def test_functions_are_not_cancelled_against_each_other(compiled_gpu):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ... import ir, language
-from ...types import I32
+from ...types import F32, I32
 from .. import lists, operators, rows, vectors
 from ..arithmetic import binary, compare, extreme, select
 from ..context import Context
@@ -97,10 +98,38 @@ def _cross(ctx: Context, a: Value, b: Value) -> Value:
     return vectors.vector(ctx, [binary(ctx, "-", *pair) for pair in pairs])
 
 
+class _Scaling(NamedTuple):
+    """A power of two that keeps squares within float32, and 1 where they are within it anyway."""
+
+    needed: ir.Value
+    factor: ir.Value
+    inverse: ir.Value
+
+
+def _scaling(ctx: Context, sum_of_squares: ir.Value) -> _Scaling:
+    op = ctx.build.op
+    large = op("gt", sum_of_squares, ir.const(F32, 2.0**100))
+    small = op("lt", sum_of_squares, ir.const(F32, 2.0**-80))
+
+    def power(exponent: int) -> ir.Value:
+        up, down = ir.const(F32, 2.0**exponent), ir.const(F32, 2.0**-exponent)
+        return op("select", large, down, op("select", small, up, ir.const(F32, 1)))
+
+    return _Scaling(op("or", large, small), power(90), power(-90))
+
+
+def _scaled(ctx: Context, v: Value, role: str) -> tuple[Value, Number, _Scaling]:
+    """`v` after scaling, its length then, and the scaling."""
+    floats = _floats(ctx, v, role)
+    scaling = _scaling(ctx, as_float(ctx, _dot(ctx, floats, floats)))
+    scaled = operators.binary(ctx, "*", floats, Scalar(scaling.factor))
+    return scaled, apply_record(ctx, math.sqrt, _dot(ctx, scaled, scaled)), scaling
+
+
 @implements(language.length)
 def _length(ctx: Context, v: Value) -> Number:
-    floats = _floats(ctx, v, "`length`")
-    return apply_record(ctx, math.sqrt, _dot(ctx, floats, floats))
+    _, length, scaling = _scaled(ctx, v, "`length`")
+    return binary(ctx, "*", length, Scalar(scaling.inverse))
 
 
 @implements(language.distance)
@@ -121,19 +150,30 @@ def _dist(ctx: Context, p: Value, q: Value, /) -> Value:
 
 
 def _root_of_squares(ctx: Context, role: str, *ends: Value) -> Number:
-    """The length of one row, or of the difference of two."""
+    """The length of one row, or of the difference of two. Only an extreme one is gone through twice."""
+    build = ctx.build
 
-    def square(*numbers: Number) -> Number:
-        floats = [as_float(ctx, n) for n in numbers]
-        side = ctx.build.op("sub", *floats) if len(floats) == 2 else floats[0]
-        return Scalar(ctx.build.op("mul", side, side))
+    def sum_of_squares(factor: ir.Value | None) -> ir.Value:
+        def square(*numbers: Number) -> Number:
+            floats = [as_float(ctx, n) for n in numbers]
+            side = build.op("sub", *floats) if len(floats) == 2 else floats[0]
+            side = side if factor is None else build.op("mul", side, factor)
+            return Scalar(build.op("mul", side, side))
 
-    return apply_record(ctx, math.sqrt, rows.sum_along(ctx, role, square, *ends))
+        return as_float(ctx, rows.sum_along(ctx, role, square, *ends))
+
+    plain = sum_of_squares(None)
+    scaling = _scaling(ctx, plain)
+    build.begin()
+    again = build.end([sum_of_squares(scaling.factor)])
+    (total,) = build.branch(scaling.needed, again, ir.Block((), (plain,)))
+    return Scalar(build.op("mul", build.op("sqrt", total), scaling.inverse))
 
 
 @implements(language.normalize)
 def _normalize(ctx: Context, v: Value) -> Value:
-    return operators.binary(ctx, "/", _point(ctx, v, "`normalize`"), _length(ctx, v))
+    scaled, length, _ = _scaled(ctx, v, "`normalize`")
+    return operators.binary(ctx, "/", scaled, length)
 
 
 @implements(language.reflect)
