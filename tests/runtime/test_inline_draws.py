@@ -54,9 +54,11 @@ def test_only_little_work_is_done_inline(auto, function, size, inline):
     assert is_inline(auto.kernel(function), np.ones(size, np.float32)) == inline
 
 
-def test_a_native_function_stays_in_the_stage_that_it_was_written_for(auto):
-    column = gpukern.native("float column(float x) { return gl_FragCoord.x + x; }")
-    assert auto.kernel(lambda a: column(a[thread.x]))([2.0]).tolist() == [2.5]
+def test_a_native_function_is_not_run_inline_since_it_may_loop(auto):
+    more = gpukern.native("float more(float x) { return x + 0.5; }")
+    kernel = auto.kernel(lambda a: more(a[thread.x]))
+    assert kernel([2.0]).tolist() == [2.5]
+    assert not is_inline(kernel, [2.0])
 
 
 @pytest.mark.parametrize(

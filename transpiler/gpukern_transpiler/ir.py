@@ -267,6 +267,7 @@ class Native:
     result: tuple[Type, int]
     python: Callable[..., Any] | None
     origin: Span | None  # where the first line of `source` stands in the user's file
+    stateful: bool = False  # it has global variables, so each element needs a copy of its own
 
 
 @dataclass(eq=False, repr=False, slots=True)

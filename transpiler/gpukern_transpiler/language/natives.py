@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import ir
 from ..errors import CompileError, Span
+from .declarations import has_state
 from .signature import read_signature
 
 
@@ -20,7 +21,7 @@ class NativeFunction:
         self, source: str, python: Callable[..., Any] | None, name: str | None, origin: Span | None
     ) -> None:
         name, parameters, result = read_signature(source, name, origin)
-        self.native = ir.Native(name, source, parameters, result, python, origin)
+        self.native = ir.Native(name, source, parameters, result, python, origin, has_state(source, name))
         self.__name__ = name
 
     def __call__(self, *args: Any) -> Any:

@@ -97,16 +97,19 @@ class _Reader:
         return _TYPES[words[0]]
 
     def refuse(self, start: int, end: int, cause: str, hint: str) -> NoReturn:
-        line = self.source.count("\n", 0, start)
-        column = start - (self.source.rfind("\n", 0, start) + 1)
-        text, origin = self.source.split("\n")[line], self.origin
-        if origin is None:
-            span = Span("<native>", line + 1, column, column + end - start, text, "GLSL")
-        else:
-            if line == 0:
-                text, column = origin.text, column + origin.start
-            span = Span(origin.file, origin.line + line, column, column + end - start, text, origin.function)
-        raise CompileError(span, cause, hint)
+        raise CompileError(span_in(self.source, self.origin, start, end), cause, hint)
+
+
+def span_in(source: str, origin: Span | None, start: int, end: int) -> Span:
+    """Where a part of GLSL source stands in the user's file, if `origin` says where its first line does."""
+    line = source.count("\n", 0, start)
+    column = start - (source.rfind("\n", 0, start) + 1)
+    text = source.split("\n")[line]
+    if origin is None:
+        return Span("<native>", line + 1, column, column + end - start, text, "GLSL")
+    if line == 0:
+        text, column = origin.text, column + origin.start
+    return Span(origin.file, origin.line + line, column, column + end - start, text, origin.function)
 
 
 def _blank(match: re.Match[str]) -> str:

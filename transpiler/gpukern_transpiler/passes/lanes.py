@@ -8,8 +8,8 @@ all of them go through it, and a mask says for which of them it counts.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import TypeAlias
 
 from .. import ir
@@ -17,7 +17,7 @@ from ..builder import Builder
 from ..cost import FETCH_COST, cost_of
 from ..errors import Span
 from ..layout import Packing
-from ..types import BOOL
+from ..types import BOOL, I32
 from . import addressing
 from .rewrite import fresh
 from .variance import varying_values, within_two_texels
@@ -56,7 +56,11 @@ class LockStep:
         leaves: dict[ir.Value, Lanes],
         packings: Sequence[Packing],
         share_windows: bool,
+        turn: ir.Value | None = None,
     ) -> None:
+        """`turn` counts the elements of a texel, if one lane computes them in turn."""
+        self.turn = turn
+        self.copies: dict[ir.Native, list[ir.Native]] = {}
         self.build = build
         self.width = len(leaves[ir.coord(0)])
         self.values = dict(leaves)
@@ -139,10 +143,22 @@ class LockStep:
             self.build.store(table, index, value)
 
     def call(self, call: ir.Call, mask: Lanes) -> None:
-        results = [
-            self.guarded(live, lambda args=args: self.build.call(call.function, args))  # type: ignore[misc]
-            for live, args in zip(mask, self.by_lane(call.args), strict=True)
-        ]
+        build, function = self.build, call.function
+        copies = [function] * 4
+        if function.stateful:
+            copies = self.copies.setdefault(function, [replace(function) for _ in range(4)])
+        arguments = self.by_lane(call.args)
+        if function.stateful and self.turn is not None:
+            results: list[Sequence[ir.Value]] = [[ir.undefined(result.type) for result in call.results]]
+            for lane, copy in enumerate(copies):
+                here = build.op("eq", self.turn, ir.const(I32, lane))
+                own = self.guarded(build.op("and", mask[0], here), partial(build.call, copy, arguments[0]))
+                results[0] = self.each("select", [here] * len(own), own, results[0])
+        else:
+            results = [
+                self.guarded(live, partial(build.call, copy, args))
+                for live, copy, args in zip(mask, copies, arguments, strict=False)
+            ]
         self.values.update(zip(call.results, zip(*results, strict=True), strict=True))
 
     def load(self, load: ir.Load) -> Lanes:

@@ -39,11 +39,11 @@ def pack(
     texel, *others = addressing.output_position(build, output, column, row, extents)
     declined: list[Declined] = []
 
-    def run(xs: Lanes, rest: Lanes, mask: Lanes) -> list[Lanes]:
+    def run(xs: Lanes, rest: Lanes, mask: Lanes, turn: ir.Value | None = None) -> list[Lanes]:
         leaves: dict[ir.Value, Lanes] = {ir.coord(axis): [ir.ZERO] * len(xs) for axis in range(MAX_RANK)}
         leaves.update({ir.coord(axis): [value] * len(xs) for axis, value in enumerate(rest, 1)})
         leaves[ir.coord(0)] = xs
-        lanes = LockStep(build, program.body, leaves, inputs, share_windows)
+        lanes = LockStep(build, program.body, leaves, inputs, share_windows, turn)
         yields = lanes.run(program.body, mask)
         declined.extend(lanes.declined)
         return yields
@@ -62,7 +62,7 @@ def pack(
         first = build.op("quad", texel)
         real_lanes = build.op("min", build.op("sub", ir.extent(0), first), ir.const(I32, 4))
         build.begin()
-        results = run([build.op("add", first, lane)], others, [ir.TRUE])
+        results = run([build.op("add", first, lane)], others, [ir.TRUE], lane)
         for number, variable in enumerate(carried):
             here = build.op("eq", lane, ir.const(I32, number % 4))
             words.append(build.op("select", here, results[number // 4][0], variable))
