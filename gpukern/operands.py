@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gpukern_transpiler.enumerations import code_of, is_number
 from gpukern_transpiler.ir import Number
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.naming import PLAIN, Naming, is_named, naming_of
@@ -187,6 +188,8 @@ def _from_items(items: Any, name: str) -> HostArray | None:
     while isinstance(first, list | tuple) and first and not is_named(type(first)):
         first = first[0]
     has_fields = is_named(type(first))
+    if isinstance(first, Enum) and (members := _from_members(items, type(first), name)):
+        return members
     if _is_object(first):
         return None
     if has_fields and not all(map(_is_plain, first)):
@@ -206,12 +209,33 @@ def _from_items(items: Any, name: str) -> HostArray | None:
     return HostArray(values, array._form.element, naming=naming)
 
 
+def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
+    """An array of the members' codes; None unless all are of that enum."""
+
+    def codes(item: Any) -> Any:
+        if isinstance(item, list | tuple):
+            return list(map(codes, item))
+        if type(item) is not kind:
+            raise LookupError
+        return code_of(item)
+
+    _refuse_enormous(items, name)
+    try:
+        array = _from_sequence(codes(items), name)
+    except LookupError:
+        return None
+    naming = Naming(number=kind)
+    for _ in array._form.shape:
+        naming = Naming(parts=(naming,))
+    return HostArray(array.values, array._form.element, naming=naming)
+
+
 def _is_object(item: object) -> bool:
     """Whether it is a function, a dict or something with attributes, and neither a number nor an array."""
     kind = type(item)
     if kind is float or kind is int:
         return False
-    if callable(item) or isinstance(item, Mapping):
+    if callable(item) or isinstance(item, Mapping) or (isinstance(item, Enum) and not is_number(kind)):
         return True
     is_data = isinstance(item, numbers.Number | Texture) or is_picture(item)
     if is_data or any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS):

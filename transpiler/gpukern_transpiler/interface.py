@@ -30,7 +30,7 @@ class Path(NamedTuple):
     argument    the call's argument number `key`, after defaults and keywords are bound
     constant    `constants[key]`
     registered  `functions.get(key)`: a function added by name, which hides a global of that name
-    class       `key` itself, which is the class of a named tuple
+    class       `key` itself, which is the class of a named tuple or an enum
     runtime     a number of the runtime's own: "loop_limit" (int32), "key0" or "key1" (uint32, for `random`)
     literal     the float `key` itself, which the kernel has written out but float32 cannot hold
     formula     the result of the `Formula` that `key` is

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from .enumerations import is_number
+
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul")
 _BINARY = (*_ARITHMETIC, "lshift", "rshift", "and", "or", "xor")
 # The special methods that a kernel calls, where the class of a named tuple defines them.
@@ -33,8 +35,14 @@ class Naming:
 
     classes: frozenset[type] = frozenset()  # those of named tuples; `Row` and `tuple` stand for the others
     parts: tuple[Naming, ...] = ()  # one for each field, or one for all the items
-    number: type | None = None  # past the last axis: `bool` or `int`, if every number there was one
+    number: type | None = None  # past the last axis: `bool`, `int` or an enum, if every item was one
     is_rounded: bool = False  # those integers are beside floats, and too large to be floats themselves
+
+    @property
+    def holds_members(self) -> bool:
+        """Whether its items stand for members of an enum that are not numbers."""
+        kind = self.parts[0].number if self.parts else None
+        return kind is not None and not is_number(kind)
 
     def at(self, position: int | None) -> Naming:
         """That of one item, or with None of any."""
@@ -53,7 +61,7 @@ class Naming:
         return Naming(
             frozenset() if classes == {unnamed} else frozenset(classes),
             parts,
-            None if None in numbers else int if int in numbers else bool,
+            None if None in numbers else int if len(numbers) > 1 else self.number,
             self.is_rounded or other.is_rounded,
         )
 

@@ -28,7 +28,7 @@ class Home(NamedTuple):
 # An exception of the class whose message matches is that fault. If the last field is false, it is one only
 # where the compiled kernel has such a check: a ValueError may as well be a domain error.
 _FAULTS: tuple[tuple[type[Exception], str, FaultKind, bool], ...] = (
-    (IndexError, "", FaultKind.INDEX, True),
+    (LookupError, "", FaultKind.INDEX, True),
     (AssertionError, "", FaultKind.ASSERTION, True),
     (TooManySteps, "", FaultKind.LOOP_LIMIT, True),
     (ZeroDivisionError, "integer", FaultKind.ZERO_DIVISION, True),
@@ -77,7 +77,7 @@ def _innermost(entry: TracebackType | None, homes: Mapping[int, Home]) -> Span |
         home = homes.get(id(frame.f_code))
         if home is not None:
             span = _span(entry, home, span)
-        elif not frame.f_globals.get("__name__", "").startswith("gpukern"):
+        elif not frame.f_globals.get("__name__", "").startswith(("gpukern", "enum")):
             span = None  # a native function's twin
         entry = entry.tb_next
     return span

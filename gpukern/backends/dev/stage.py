@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum, EnumMeta
 from functools import partial
 from types import CellType, FunctionType, MethodType
 from typing import Any, Literal, TypeAlias
@@ -56,7 +57,7 @@ class Stage:
                 self._branches[path.parent].add(path)
                 path = path.parent
 
-        roots = [path for path in self._branches[None] if path.step == "class"]
+        roots = [path for path in self._branches[None] if path.step == "class" and is_named(path.key)]
         self._classes = {path.key: type(path.key.__name__, (path.key,), {"__slots__": ()}) for path in roots}
         for path in roots:
             self._fill_class(path)
@@ -92,6 +93,8 @@ class Stage:
             if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
                 return _as_tuples(whole)
             return whole if array.type.rank else whole[0]
+        if isinstance(value, Enum | EnumMeta):  # they are known by identity
+            return value
         parts: Parts = defaultdict(dict)
         for branch in self._branches.get(path, ()):
             parts[branch.step][branch.key] = self._copy(_follow(value, branch), branch)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from gpukern_transpiler.enumerations import is_enum, member_of
 from gpukern_transpiler.interface import Bounds
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.language.vectors import vector_of
@@ -80,7 +83,10 @@ class ArrayView:
         if len(positions) < data.ndim:
             return view(data[positions], self._access, self._axis + len(indices), naming)
         element = data.item(positions)
-        if naming.number is not None and data.dtype.kind != "u" and not naming.is_rounded:
+        if naming.number not in (None, int, bool):
+            with suppress(ValueError):  # the 0 that is read outside an array may be no member
+                return member_of(cast(type[Enum], naming.number), element)
+        elif naming.number is not None and data.dtype.kind != "u" and not naming.is_rounded:
             return naming.number(element)
         return UInt32(element) if data.dtype.kind == "u" else element
 
@@ -117,7 +123,7 @@ class VectorView(ArrayView, Vector):
 
     def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, naming: Naming) -> None:
         super().__init__(data, access, axis, naming)
-        items = data.tolist()
+        items = [self[k] for k in range(len(data))] if is_enum(naming.at(None).number) else data.tolist()
         object.__setattr__(self, "_items", tuple(map(UInt32, items) if data.dtype.kind == "u" else items))
         vars(self)["width"] = len(items)
 

@@ -6,12 +6,13 @@ from functools import reduce
 
 from .. import language
 from ..naming import is_swizzle
-from . import lists, named
+from . import enums, lists, named
 from .arithmetic import binary
 from .captures import host_attribute
 from .context import Context, did_you_mean
 from .coordinates import thread_attribute
 from .indexing import axis_length
+from .members import as_member
 from .values import (
     Array,
     Choice,
@@ -33,6 +34,8 @@ _RESIZING = ("append", "extend", "insert", "pop", "remove", "clear")
 
 def attribute(ctx: Context, value: Value, name: str) -> Value:
     hint = None
+    if (member := as_member(value)) is not None:
+        return enums.attribute(ctx, value, member, name)
     if isinstance(value, Items | Array | Vector) and value.naming.classes:
         if (found := named.attribute(ctx, value, name)) is not None:
             return found

@@ -11,11 +11,12 @@ from types import FunctionType
 from typing import Any
 
 from .. import ir, language, source
+from ..enumerations import is_enum
 from ..errors import CompileError
 from ..interface import Path
 from ..naming import is_named
 from ..types import I32
-from . import captures, declarations, flow, lists, named, results, syntax, wrappers
+from . import captures, declarations, enums, flow, lists, named, results, syntax, wrappers
 from .cells import Cell, with_parts
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
@@ -96,6 +97,8 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         return result
     if is_named(function.value):
         return named.construct(ctx, function, args, keywords)
+    if is_enum(function.value):
+        return enums.construct(ctx, function, args, keywords)
     if isinstance(function.value, language.NativeFunction):
         result = _call_native(ctx, function.value.native, args, keywords)
     elif isinstance(function.value, FunctionType) and not _is_library(function.value):

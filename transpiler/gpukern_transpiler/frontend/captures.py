@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import math
 from collections.abc import Mapping
+from enum import Enum, Flag
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -12,10 +13,12 @@ from typing import Any
 import numpy as np
 
 from .. import ir, language
+from ..enumerations import is_enum
 from ..interface import Path
 from ..naming import PLAIN, Naming, fields_of, is_named
 from ..types import BOOL, F32, I32, INT_MAX, type_of
 from .context import Context, did_you_mean
+from .members import literal
 from .numbers import number
 from .values import (
     NONE,
@@ -25,6 +28,7 @@ from .values import (
     Items,
     Literal,
     Matrix,
+    Member,
     Method,
     Scalar,
     Text,
@@ -48,6 +52,14 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if (as_number := _number(path, name, value)) is not None:
         guard(path, "class", type(value))
         return as_number
+    if isinstance(value, Flag):  # there are too many combinations to compile for each
+        guard(path, "class", type(value))
+        return Member(
+            type(value), number(ctx, reach(ctx, Path(path, "attribute", "value"), name, value.value))
+        )
+    if isinstance(value, Enum) and not isinstance(value, tuple):
+        guard(path, "same", value)
+        return literal(value)
     host = Host(value, path, name)
     if isinstance(value, FunctionType) and id(value) not in _LANGUAGE:
         guard(path, "code", value.__code__)
@@ -114,7 +126,7 @@ def _number(path: Path, name: str, value: Any) -> Input | None:
         return None if type is None else Input(path, name, type, False, value)
     if isinstance(value, int | float):
         type = BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
-        return Input(path, name, type, True, value)
+        return Input(path, name, type, True, value, value.__class__ if isinstance(value, Enum) else None)
     return None
 
 
@@ -224,6 +236,8 @@ def host_attribute(ctx: Context, host: Host, name: str) -> Value:
             raise ctx.error(f"reading `{full_name}` raised {error!r}") from error
         cause = f"`{host.name}` has no attribute `{name}`"
         raise ctx.error(cause, did_you_mean(name, dir(host.value)), host) from None
+    if is_enum(host.value) and type(value) is host.value and not isinstance(value, tuple):
+        return literal(value)  # a member cannot be replaced
     path = Path(host.path, "attribute", name)
     if host.value is math or host.value is np:  # these do not change, so a call need not look at them
         if type(value) is float:
@@ -233,10 +247,10 @@ def host_attribute(ctx: Context, host: Host, name: str) -> Value:
     return reach(ctx, path, full_name, value)
 
 
-def host_item(ctx: Context, host: Host, key: str) -> Value:
+def host_item(ctx: Context, host: Host, key: str | Enum) -> Value:
     """An entry of a captured dict."""
     if key not in host.value:
-        raise ctx.error(f"`{host.name}` has no key {key!r}", did_you_mean(key, host.value), host)
+        raise ctx.error(f"`{host.name}` has no key {key!r}", did_you_mean(str(key), host.value), host)
     return reach(ctx, Path(host.path, "item", key), f"{host.name}[{key!r}]", host.value[key])
 
 

@@ -10,11 +10,25 @@ from collections.abc import Hashable, Sequence
 from .. import ir
 from ..types import I32
 from .context import Context
-from .values import Choice, Closure, Host, Input, Literal, Marker, Method, Partial, Scalar, Text, Value
+from .values import (
+    Choice,
+    Closure,
+    Host,
+    Input,
+    Literal,
+    Marker,
+    Member,
+    Method,
+    Partial,
+    Scalar,
+    Text,
+    Value,
+)
 
 
 def is_portable(value: Value) -> bool:
     """Whether it means the same in every block, because it holds no number of the IR."""
+    value = value.code if isinstance(value, Member) else value
     return isinstance(value, Literal | Input | Text | Marker | Host)
 
 
@@ -32,8 +46,12 @@ def key_of(value: Value) -> Hashable:
     match value:
         case Host() | Input():
             return value.path
-        case Literal() | Text():
+        case Literal():
+            return repr(value.value), value.enum
+        case Text():
             return repr(value.value)
+        case Member():
+            return value.kind, key_of(value.code)
         case Closure():
             return value.node, value.scope, *map(key_of, value.defaults.values())
         case Method():

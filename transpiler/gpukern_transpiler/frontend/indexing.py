@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from .. import ir
+from ..enumerations import is_enum
 from ..interface import DirectIndex, Guard
 from ..types import BOOL, I32, INT_MAX, INT_MIN, U32
-from . import coordinates, lists
+from . import coordinates, enums, lists
 from .captures import host_item
 from .context import Context, did_you_mean
+from .members import as_member
 from .merging import stored_item
 from .numbers import constant, integer, type_of, widened
 from .values import (
@@ -47,7 +49,11 @@ def subscript(ctx: Context, target: Value, index: Value) -> Value:
         if isinstance(target, StoredList):
             return stored_item(ctx, target, position)
         return lists.pick(ctx, target.items, position)
-    if isinstance(target, Choice) and isinstance(index, Text):
+    if isinstance(target, Host) and isinstance(target.value, Mapping) and (key := as_member(index)):
+        return enums.entry(ctx, target, key)
+    if isinstance(target, Host) and is_enum(target.value) and isinstance(index, Text):
+        return enums.by_name(ctx, target, index.value)
+    if isinstance(target, Choice) and (isinstance(index, Text) or as_member(index)):
         return lists.of_choice(ctx, target, lambda option: subscript(ctx, option, index))
     if isinstance(index, Text):
         if isinstance(target, Host) and isinstance(target.value, Mapping):
@@ -136,6 +142,9 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
             ctx, position, length, f"index out of range for {place}", None if array.is_tuple else _OUTSIDE
         )
     elif bounds == "zero":
+        if array.naming.holds_members:
+            cause = f'under bounds="zero", `{array.name}` has no member of its enum to give outside it'
+            raise ctx.error(cause, "pass their values, or use an `IntEnum`")
         inside = op("and", inside, op("in_range", position, length))
     else:
         ctx.check(op("gt", length, ir.ZERO), ir.FaultKind.INDEX, f"{place} is empty, so no index is in range")

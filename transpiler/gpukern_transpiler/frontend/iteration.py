@@ -6,17 +6,20 @@ from collections import deque
 from collections.abc import Sequence
 
 from .. import ir
+from ..enumerations import is_enum
 from ..errors import CompileError
 from ..types import I32, INT_MIN
 from . import flow, lists, rolling
 from .cells import Cell
 from .context import Context, Restart
 from .indexing import array_item, axis_length
+from .members import literal
 from .merging import stored_item
 from .numbers import constant, fixed_int, is_weak, known, to_int, type_of, widened
 from .values import (
     Array,
     Generator,
+    Host,
     Indexed,
     Items,
     Known,
@@ -54,6 +57,8 @@ def indexed(ctx: Context, value: Value) -> Indexed:
             return Indexed(
                 Literal(len(items)), lambda k: lists.pick(ctx, items, widened(ctx, k, I32)), unroll
             )
+        case Host() if is_enum(value.value):
+            return indexed(ctx, Items(tuple(map(literal, value.value))))
         case Generator():
             raise ctx.error("a generator cannot be used here", "make it a list, with square brackets")
     hint = "to count up to it, write `range(...)`" if isinstance(value, Number) else None

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from enum import Enum
 from functools import partial, reduce
 from math import prod
 
@@ -18,6 +19,7 @@ from . import choices
 from .captures import entries_of, keys_of
 from .cells import Cell, other_names
 from .context import Context
+from .members import as_member
 from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, literal_fits, type_of, widened
 from .values import (
     DONT_CARE,
@@ -35,6 +37,7 @@ from .values import (
     Marker,
     Matrix,
     MaybeSet,
+    Member,
     Method,
     Number,
     Partial,
@@ -110,6 +113,8 @@ def _parts(value: Value) -> Sequence[Value]:
             return [value.position]
         case Method():
             return [value.receiver]
+        case Member():
+            return [value.code]
     return ()
 
 
@@ -137,6 +142,9 @@ def _assemble(like: Value, parts: Sequence[Value]) -> Value:
             return Choice(like.options, scalars[0])
         case Method():
             return Method(like.function, parts[0])
+        case Member():
+            assert isinstance(parts[0], Number)
+            return Member(like.kind, parts[0])
     return like
 
 
@@ -147,17 +155,18 @@ def loosen(value: Value) -> Value:
     if isinstance(value, Number):
         kind = _placeholder(type_of(value), is_weak(value))
         kind.from_zero = isinstance(value, Literal) and value.value == 0
+        kind.enum = value.enum
         return kind
-    if isinstance(value, Items | Record | MaybeSet | Method):
+    if isinstance(value, Items | Record | MaybeSet | Method | Member):
         return _assemble(value, [loosen(part) for part in _parts(value)])
     return value
 
 
 def is_numeric(kind: Value) -> bool:
-    """Whether it is only numbers, vectors, matrices and tuples of those."""
+    """Whether it is only numbers, members of enums, vectors, matrices and tuples of those."""
     if isinstance(kind, Items):
         return kind.identity is None and all(map(is_numeric, kind.items))
-    return isinstance(kind, Number | Vector | Matrix)
+    return isinstance(kind, Number | Vector | Matrix) or as_member(kind) is not None
 
 
 def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Value:
@@ -165,7 +174,7 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     if a is DONT_CARE or b is DONT_CARE:
         a = b = b if a is DONT_CARE else a
     if isinstance(a, Number) and isinstance(b, Number):
-        return _widen_numbers(a, b)
+        return _labelled(_widen_numbers(a, b), a.enum if a.enum is b.enum else None)
     if isinstance(a, Unusable) or isinstance(b, Unusable):
         return a if isinstance(a, Unusable) else b
     if a is UNSET or b is UNSET:
@@ -180,6 +189,8 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     elif not _alike(ctx, a, b):
         if (choice := choices.either(ctx, a, b)) is not None:
             return choice
+        if (one := as_member(a)) and (other := as_member(b)) and one.kind is other.kind:
+            a, b = one, other
         a, b = _as_record_kind(ctx, a, b), _as_record_kind(ctx, b, a)
         a, b = _as_vector_kind(a, b), _as_vector_kind(b, a)
         if isinstance(a, Unusable) or isinstance(b, Unusable):
@@ -207,6 +218,15 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
             holders = dict.fromkeys([*a.identity.holders, *b.identity.holders], False)
             return Items(tuple(parts), ListIdentity(sites, repeats, holders), a.is_row)
     return a if all(x is y for x, y in zip(before, parts, strict=True)) else _assemble(a, parts)
+
+
+def _labelled(kind: Value, enum: type[Enum] | None) -> Value:
+    """The kind of a number, for one that is a member of `enum`, or with None that may be no member."""
+    if not isinstance(kind, Number) or kind.enum is enum:
+        return kind
+    plain = _plain(kind)
+    assert isinstance(plain, Scalar)
+    return replace(plain, enum=enum)
 
 
 def _widen_numbers(a: Number, b: Number) -> Value:
@@ -319,6 +339,8 @@ def _alike(ctx: Context, a: Value, b: Value) -> bool:
             return x.path == y.path
         case Closure() | Partial(), _:
             return a is b and choices.is_option(ctx, a)
+        case Member() as x, Member() as y:
+            return x.kind is y.kind
         case Method() as x, Method() as y:
             return choices.key_of(x.function) == choices.key_of(y.function)
     return a is b and isinstance(a, Marker)
@@ -354,6 +376,8 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
         parts = value, TRUE
     elif isinstance(kind, Choice):
         parts = [choices.position_among(ctx, value, kind)]
+    elif isinstance(kind, Member):
+        parts = _parts(as_member(value) or value)
     elif isinstance(kind, Record):
         parts = _parts(as_record(ctx, value))
     elif isinstance(kind, Items) and isinstance(value, StoredList):
@@ -370,7 +394,7 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
 def rebuild(ctx: Context, kind: Value, numbers: Iterator[ir.Value]) -> Value:
     """The value of that kind which holds the next `numbers`."""
     if isinstance(kind, Scalar):
-        return Scalar(next(numbers), kind.weak, None, kind.from_zero, kind.bool_ceiling)
+        return Scalar(next(numbers), kind.weak, None, kind.from_zero, kind.bool_ceiling, kind.enum)
     value = _assemble(kind, [rebuild(ctx, part, numbers) for part in _parts(kind)])
     return as_list(ctx, value) if isinstance(value, Items) and not value.is_row else value
 
@@ -419,7 +443,10 @@ def _plain(value: Value) -> Value:
     """The kind of a numeric value, with nothing of the value itself left."""
     if isinstance(value, Number):
         type = type_of(value)
-        return Scalar(ir.undefined(type), is_weak(value), bool_ceiling=either_bool(type, value))
+        return Scalar(
+            ir.undefined(type), is_weak(value), bool_ceiling=either_bool(type, value), enum=value.enum
+        )
+    value = as_member(value) or value
     return _assemble(value, [_plain(part) for part in _parts(value)])
 
 

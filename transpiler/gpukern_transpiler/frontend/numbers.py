@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterable
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
 from .. import ir
+from ..enumerations import code_of
 from ..interface import Guard, Path
 from ..types import BOOL, F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, SMALLEST_FLOAT, U32, UINT_MAX, Type
 from .context import Context
-from .values import Array, Input, Known, Literal, Number, Scalar, Value, Vector, describe
+from .values import Array, Input, Known, Literal, Member, Number, Scalar, Value, Vector, describe
 
 _NO_GUARDS: frozenset[Guard] = frozenset()
 MIXED_SIGNS = "convert one of them, with `np.uint32(...)` or `int(...)`"
@@ -28,6 +30,8 @@ def number(ctx: Context, value: Value, role: str = "this") -> Number:
         hint = f"index it down to one element, as in `{value.name}{_example_index(value)}`"
     elif isinstance(value, Vector):
         hint = "take one component, such as `.x`"
+    elif isinstance(value, Member):
+        hint = "write `.value` after it"
     raise ctx.error(f"{role} needs a number, not {describe(value)}", hint, value)
 
 
@@ -211,6 +215,7 @@ def known(value: Value) -> Known | None:
         return Known(value.value, _NO_GUARDS)
     if isinstance(value, Input):
         plain = value.value.item() if isinstance(value.value, np.generic) else value.value
+        plain = code_of(plain) if isinstance(plain, Enum) else plain
         return Known(plain, frozenset([Guard(value.path, "equal", value.value)]))
     return None
 

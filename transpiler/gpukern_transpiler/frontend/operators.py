@@ -7,7 +7,7 @@ from functools import reduce
 
 from .. import ir
 from ..types import BOOL
-from . import arithmetic, lists, rows
+from . import arithmetic, enums, lists, rows
 from .context import Context
 from .numbers import fixed_int, integer, nonzero, type_of
 from .values import (
@@ -18,6 +18,7 @@ from .values import (
     Items,
     Literal,
     Matrix,
+    Member,
     Method,
     Number,
     Range,
@@ -38,6 +39,8 @@ def boolean(value: ir.Value) -> Number:
 def truth(ctx: Context, value: Value) -> ir.Value:
     if isinstance(value, Number):
         return nonzero(ctx, value)
+    if isinstance(value, Member):
+        return enums.truth(ctx, value)
     if isinstance(value, Items | StoredList):
         return ir.const(BOOL, isinstance(value, StoredList) or bool(value.items))
     if value is NONE or isinstance(value, Text):
@@ -49,6 +52,8 @@ def truth(ctx: Context, value: Value) -> ir.Value:
 
 
 def binary(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
+    if (flags := enums.of_flags(ctx, symbol, a, b)) is not None:
+        return flags
     if symbol == "@":
         of_rows = (isinstance(a, Array) or isinstance(b, Array)) and rows.are_rows(a, b)
         return rows.dot(ctx, a, b, "`@`") if of_rows else matmul(ctx, a, b)
@@ -77,6 +82,8 @@ def _sequence_operation(ctx: Context, symbol: str, a: Items | StoredList, b: Val
 
 
 def unary(ctx: Context, symbol: str, value: Value) -> Value:
+    if symbol == "~" and (flags := enums.inverted(ctx, value)) is not None:
+        return flags
     return componentwise(ctx, f"`{symbol}`", lambda x: arithmetic.unary(ctx, symbol, x), value)
 
 
@@ -94,6 +101,8 @@ def compare(ctx: Context, symbol: str, a: Value, b: Value) -> ir.Value:
     opposites = {"is not": "is", "not in": "in"}
     if symbol in opposites:
         return ctx.build.op("not", compare(ctx, opposites[symbol], a, b))
+    if (of_members := enums.compare(ctx, symbol, a, b)) is not None:
+        return of_members
     if symbol == "is":
         return _identical(ctx, a, b)
     if symbol == "in":
@@ -118,7 +127,9 @@ def _incomparable(ctx: Context, symbol: str, a: Value, b: Value) -> Exception:
 
 def _identical(ctx: Context, a: Value, b: Value) -> ir.Value:
     if a is not NONE and b is not NONE:
-        raise ctx.error("`is` can only compare with None in a kernel", "compare numbers with `==`")
+        raise ctx.error(
+            "`is` can only compare members of enums, or with None, in a kernel", "compare numbers with `==`"
+        )
     return ir.const(BOOL, a is b)
 
 

@@ -6,6 +6,7 @@ Only `Scalar` holds a number of the IR. Everything else is structure that is gon
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -34,6 +35,7 @@ class Literal:
     """A Python number, in Python's precision until it meets a number of the IR."""
 
     value: Any
+    enum: type[Enum] | None = None  # of which it is a member, such as an `IntEnum`
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -45,6 +47,7 @@ class Input:
     type: Type
     weak: bool
     value: Any
+    enum: builtins.type[Enum] | None = None
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -57,8 +60,18 @@ class Scalar:
     # with 2 for anything over 1. For any other number, 0.
     bool_ceiling: int = 0
 
+    enum: type[Enum] | None = None
+
 
 Number: TypeAlias = Literal | Input | Scalar
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Member:
+    """A member of an enum whose members are not numbers."""
+
+    kind: type[Enum]
+    code: Number
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -146,7 +159,7 @@ class Array:
     @property
     def width(self) -> int | None:
         """The size of the vector that it can be read as, if it can."""
-        return self.type.width if self.rank == 1 else None
+        return self.type.width if self.rank == 1 and not self.naming.holds_members else None
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -263,6 +276,7 @@ class Unusable:
 
 Value: TypeAlias = (
     Number
+    | Member
     | Vector
     | Matrix
     | Items
@@ -313,6 +327,8 @@ def kind_name(value: Value) -> str:
     match value:
         case Items() | Array() if len(value.naming.classes) == 1:
             return f"a {next(iter(value.naming.classes)).__name__}"
+        case Member():
+            return f"a member of {value.kind.__name__}"
         case Literal():
             return {bool: "a bool", int: "an int"}.get(type(value.value), "a float")
         case Input():

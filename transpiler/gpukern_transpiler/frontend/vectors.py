@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from enum import Enum
 from functools import reduce
 
 from .. import ir
+from ..enumerations import is_number
 from ..naming import Naming
 from ..types import BOOL, F32, I32
 from .arithmetic import binary
 from .context import Context
 from .numbers import as_float, convert, either_bool, nonzero, number, promote
-from .values import Array, Items, Matrix, Number, Scalar, Value, Vector, describe, kind_name
+from .values import Array, Items, Matrix, Member, Number, Scalar, Value, Vector, describe, kind_name
 
 
 def vector(ctx: Context, components: Sequence[Number]) -> Vector:
@@ -34,9 +36,12 @@ def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
     )
 
 
-def as_given(ctx: Context, element: Scalar, naming: Naming) -> Scalar:
-    """A field that an array has widened to match the others, as the int or bool that it was."""
+def as_given(ctx: Context, element: Scalar, naming: Naming) -> Scalar | Member:
+    """An element as the int, the bool or the member of an enum that it was before it went into an array."""
     type = element.value.type
+    if naming.number is not None and issubclass(naming.number, Enum):
+        kind = naming.number
+        return replace(element, enum=kind) if is_number(kind) else Member(kind, element)
     if naming.number is bool and type is not BOOL:
         return Scalar(nonzero(ctx, element))
     if naming.number is int and type is F32 and not naming.is_rounded:
@@ -44,7 +49,7 @@ def as_given(ctx: Context, element: Scalar, naming: Naming) -> Scalar:
     return element
 
 
-def array_part(ctx: Context, array: Array, position: ir.Value) -> Scalar | Array:
+def array_part(ctx: Context, array: Array, position: ir.Value) -> Scalar | Member | Array:
     naming = array.naming.at(position.value if type(position) is ir.Const else None)
     if array.rank == 1:
         return as_given(ctx, load(ctx, array, position), naming)

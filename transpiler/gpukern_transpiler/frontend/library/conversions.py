@@ -50,6 +50,7 @@ def _whole(ctx: Context, x: Number, python: Callable[[Any], int], rounding: str 
     if isinstance(x, Literal) and (isinstance(x.value, int) or math.isfinite(x.value)):
         return Literal(python(x.value))
     if type_of(x) is I32:
+        x = replace(x, enum=None) if x.enum else x
         return replace(x, bool_ceiling=0) if isinstance(x, Scalar) and x.bool_ceiling else x
     if rounding and type_of(x) is F32:
         x = Scalar(ctx.build.op(rounding, as_float(ctx, x)))
