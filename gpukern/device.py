@@ -88,7 +88,8 @@ class Device:
         """Copy an array, nested list or picture to the device, so that kernels need not send it each call."""
         site = caller()
         if isinstance(array, Texture):
-            operand: Any = HostArray(array.to_array(), array._form.element, array._form.picture)
+            form = array._form
+            operand: Any = HostArray(array.to_array(), form.element, form.picture, form.naming)
         elif (operand := as_operand(array, "array")) is None:
             raise ArgumentError(
                 f"upload takes an array, a nested list or a picture, not {type(array).__name__}"

@@ -100,7 +100,9 @@ def as_operand(value: Any, name: str) -> Operand | None:
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise ArgumentError(f"`{name}` cannot be read as an array: {error}") from error
     _refuse_masked([array], name)
-    return _converted(np.asarray(array), name)
+    operand = _converted(np.asarray(array), name)
+    naming = naming_of(value, array)
+    return operand if naming is PLAIN else HostArray(operand.values, operand._form.element, naming=naming)
 
 
 def array_type(value: Any, name: str) -> ArrayType | None:

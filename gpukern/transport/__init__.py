@@ -43,14 +43,16 @@ class NoCloudpickleError(GpuKernError, ImportError):
 
 
 def reduce_texture(texture: Texture) -> tuple[Any, ...]:
-    return load_texture, (FORMAT, texture.to_array(), texture._form.picture)
+    form = texture._form
+    names = () if form.naming is None else (form.naming,)
+    return load_texture, (FORMAT, texture.to_array(), form.picture, *names)
 
 
 def load_texture(written_as: int | str, *contents: Any) -> Texture:
     _require_known("texture", written_as)
     values: Array = contents[0]
     values = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
-    return upload(HostArray(values, TEXTURE_DTYPES[values.dtype], picture=contents[1]))
+    return upload(HostArray(values, TEXTURE_DTYPES[values.dtype], *contents[1:]))
 
 
 def reduce_kernel(kernel: Kernel) -> tuple[Any, ...]:

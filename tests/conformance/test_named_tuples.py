@@ -1,5 +1,6 @@
 """Named tuples mean what they mean in plain Python, however they reach a kernel."""
 
+import copy
 import math
 import pickle
 from collections import namedtuple
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gpukern import CompileError, combine, constants, length, thread, vec2, vec3
+from gpukern import CompileError, combine, constants, length, normalize, thread, vec2, vec3
 
 Box = namedtuple("Box", "x y w h")
 Cell = namedtuple("Cell", "y x")
@@ -46,6 +47,23 @@ class Size(NamedTuple):
 
     def __neg__(self):
         return Size(-self.h)
+
+
+class Corners(list):
+    y, x = property(lambda self: self[0]), property(lambda self: self[1])
+    w = property(lambda self: self[3] - self[1] + 0.5)
+
+
+class Pixels(np.ndarray):
+    b, r = property(lambda self: self[..., 0]), property(lambda self: self[..., 2])
+
+
+class Labelled:
+    def __init__(self, **items):
+        vars(self).update(items)
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(list(vars(self).values()))
 
 
 CELLS = [Cell(y=5, x=7), Cell(y=6, x=8), Cell(y=1, x=2)]
@@ -124,6 +142,10 @@ CASES = {
     "operators": (grown, SIZES),
     "replace": (lambda c, i: c[i]._replace(y=3).y + c[i]._replace(y=3).x + c[i]._asdict()["x"], CELLS),
     "defaults": (lambda s, i: Step(i).dt + s.n, STEPS[0]),
+    "list with attributes": (lambda c, i: c.x * 10 + c.y + c[i], Corners([1, 2, 3, 4])),
+    "rows with attributes": (lambda c, i: c[i].x, [Corners([1, k, 0, 0]) for k in (1, 4, 6)]),
+    "array subclass": (lambda p, i: p[i].r * 10 + p[i].b, np.arange(9).reshape(3, 3).view(Pixels)),
+    "array-like": (lambda p, i: p.x * 10 + p.w, Labelled(w=1, y=2, x=3)),
     "agreeing classes": (lambda c, i: c[i].x, [Point(1, 2), namedtuple("Other", "x t")(3, 4), Point(5, 6)]),
 }
 
@@ -155,6 +177,14 @@ def test_names_last_through_upload_and_combine(gpu):
     first, doubled = gpu.kernel(lambda c: c[thread.x].x), gpu.kernel(lambda a, b: a[thread.x] * b.w)
     with gpu.upload(CELLS) as cells:
         assert first(cells).tolist() == [7, 8, 2]
+        for twin in (
+            gpu.upload(cells),
+            pickle.loads(pickle.dumps(cells)),
+            copy.deepcopy(cells),
+            cells.clone(),
+        ):
+            with twin, gpu.upload(twin) as here:
+                assert first(here).tolist() == [7, 8, 2]
         assert cells.to_array().tolist() == [list(cell) for cell in CELLS]
     assert combine(lambda c, b: doubled(first(c), b))(CELLS, Box(1, 2, 3, 4)).tolist() == [21, 24, 6]
 
@@ -188,6 +218,9 @@ def test_an_argument_is_still_an_array(gpu):
         (lambda c: (c if thread.x else vec2(1, 2)).x, Cell(1, 2), "do not agree on `x`"),
         (lambda c: (Cell(1, 2) if thread.x else (1, 2)).x, 0, "do not agree on `x`"),
         (lambda s: s[thread.x].n, [Step(2**24 + 1, 0.5)] * 2, "would round"),
+        (lambda c: (c[thread.x] - c[0]).x, CELLS, "do not agree on `x`"),
+        (lambda c: normalize(c).x, Cell(1, 2), "do not agree on `x`"),
+        (lambda c: c.w, Corners([1, 2, 3, 4]), "`w` is not one of them"),
         (lambda c: Cell(1).x, 0, "missing its field `x`"),
         (lambda c: c._replace(z=1).x, Cell(1, 2), "no field `z`"),
     ],

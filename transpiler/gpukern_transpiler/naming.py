@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import chain
 from types import FunctionType
 from typing import Any
@@ -22,6 +23,7 @@ OPERATORS = tuple(
 )
 
 _SWIZZLES = ("xyzw", "rgba")
+_LETTERS = "".join(_SWIZZLES)
 _EXACT = 2**24  # float32 holds every integer up to this
 
 
@@ -80,14 +82,66 @@ def fields_of(kind: type) -> tuple[str, ...]:
 
 def naming_of(sequence: Any, array: np.ndarray[Any, Any]) -> Naming:
     """`array` was made of `sequence`."""
-    level = [sequence]
+    level, classes = [sequence], {type(sequence)}
     for axis in range(array.ndim):
         classes = set(map(type, level))
         if any(map(is_named, classes)):
             return _describe([sequence], array.ndim, array.dtype.kind == "f")
         if axis + 1 < array.ndim:
-            level = list(chain.from_iterable(item for item in level if isinstance(item, list | tuple)))
-    return PLAIN
+            nested = {kind for kind in classes if issubclass(kind, list | tuple) or _has_letters(kind)}
+            level = list(chain.from_iterable(item for item in level if type(item) in nested))
+    if not array.ndim or not 2 <= array.shape[-1] <= 4 or all(map(_is_bare, classes if level else ())):
+        return PLAIN
+    return _of_attributes(level, array.shape)
+
+
+def _has_letters(kind: type) -> bool:
+    return issubclass(kind, np.ndarray) and any(hasattr(kind, letter) for letter in _LETTERS)
+
+
+def _is_bare(kind: type) -> bool:
+    """Whether its `.x` and the like, if it has them, can only be those of a swizzle."""
+    return kind in (list, tuple, range, np.ndarray) or kind.__module__.startswith("gpukern")
+
+
+def _of_attributes(rows: Sequence[Any], shape: tuple[int, ...]) -> Naming:
+    """Rows that have their own `.x` and the like, such as those of pandas, are taken for named tuples."""
+    width = shape[-1]
+    places: dict[str, set[int]] = {}  # the positions whose item is that attribute in every row
+    for letter in _LETTERS:
+        owners = [row for row in rows if not _is_bare(type(row)) and hasattr(row, letter)]
+        usual = {_LETTERS.index(letter) % 4}
+        found = set(range(width)) if len(owners) == math.prod(shape[:-1]) else usual
+        for row in owners:
+            given = np.asarray(getattr(row, letter))
+            found = found & {k for k, item in enumerate(np.asarray(row)) if _is_same(given, item)}
+        if owners:
+            places[letter] = usual & found or found
+    if all(found == {_LETTERS.index(letter) % 4} for letter, found in places.items()):
+        return PLAIN
+    fields = [f"_{k}" for k in range(width)]
+    for letter, found in places.items():
+        if free := [k for k in sorted(found) if fields[k].startswith("_")]:
+            fields[free[0]] = letter
+    name = next(type(row).__name__ for row in rows if not _is_bare(type(row)))
+    kind = _stand_in(name, tuple(fields), tuple([letter for letter in places if letter not in fields]))
+    naming = Naming(frozenset([kind]), (PLAIN,) * width)
+    for _ in shape[:-1]:
+        naming = Naming(parts=(naming,))
+    return naming
+
+
+def _is_same(given: np.ndarray[Any, Any], item: Any) -> bool:
+    return given.ndim == 0 and given.dtype.kind in "biuf" and np.array_equal(given, item, equal_nan=True)
+
+
+class Lost:
+    """An attribute of an object that is none of its items, so that its array does not have it."""
+
+
+@lru_cache(maxsize=256)
+def _stand_in(name: str, fields: tuple[str, ...], lost: tuple[str, ...]) -> type:
+    return type(name, (tuple,), {"__slots__": (), "_fields": fields, **dict.fromkeys(lost, Lost)})
 
 
 def _describe(values: Sequence[Any], rank: int, as_floats: bool) -> Naming:
@@ -133,11 +187,15 @@ def _positions(kind: type, name: str, width: int | None) -> tuple[int, ...] | No
         return None
     if name in fields:
         return (fields.index(name),)
-    if not width or not is_swizzle(name):
+    if not width or not is_swizzle(name) or any(member(kind, letter) is not None for letter in name):
         return None
     if all(letter in fields for letter in name):
         return tuple(map(fields.index, name))
     letters = _SWIZZLES[name[0] not in _SWIZZLES[0]][:width]
-    # Counting along would contradict a field that has a component's name and another's place.
-    misplaced = any(field in row and row[k] != field for k, field in enumerate(fields) for row in _SWIZZLES)
-    return None if misplaced or not set(name) <= set(letters) else tuple(map(letters.index, name))
+    return None if is_misplaced(kind) or not set(name) <= set(letters) else tuple(map(letters.index, name))
+
+
+def is_misplaced(kind: type) -> bool:
+    """Whether a field has the name of one component of a vector, and the place of another."""
+    fields = enumerate(fields_of(kind))
+    return any(field in tuple(row) and row[k : k + 1] != field for k, field in fields for row in _SWIZZLES)

@@ -9,7 +9,7 @@ from types import FunctionType
 
 from .. import ir
 from ..interface import Path
-from ..naming import PLAIN, Naming, fields_of, is_named, member, positions
+from ..naming import PLAIN, Lost, Naming, fields_of, is_named, member, positions
 from ..types import I32
 from . import lists
 from .captures import host_attribute, reach
@@ -63,6 +63,9 @@ def _class(kind: type) -> Host:
 
 def _member(ctx: Context, value: Value, kind: type, name: str) -> Value:
     found, host = member(kind, name), _class(kind)
+    if found is Lost:
+        cause = f"this {host.name} is read as an array of its items, and its `{name}` is not one of them"
+        raise ctx.error(cause, "pass that attribute by itself, or index the items by position", value)
     if isinstance(found, property):
         getter = Path(Path(host.path, "attribute", name), "attribute", "fget")
         return ctx.apply(ctx, reach(ctx, getter, f"{host.name}.{name}", found.fget), [value], {})

@@ -9,7 +9,7 @@ from functools import reduce
 
 from .. import ir
 from ..enumerations import is_number
-from ..naming import Naming
+from ..naming import PLAIN, Naming, Row, is_misplaced
 from ..types import BOOL, F32, I32
 from .arithmetic import binary
 from .context import Context
@@ -67,7 +67,8 @@ def as_vector(ctx: Context, value: Value, role: str) -> Vector:
     """`value`, which has to be a vector or a sequence that could be one."""
     result = settled(ctx, value)
     if isinstance(result, Items) and 2 <= len(result.items) <= 4:
-        return vector(ctx, [number(ctx, item, f"a component of {role}") for item in result.items])
+        components = [number(ctx, item, f"a component of {role}") for item in result.items]
+        return replace(vector(ctx, components), naming=_contested(result))
     if not isinstance(result, Vector):
         hint = "a vector has 2 to 4 components: `vec3(x, y, z)`, or a last axis of that length"
         raise ctx.error(f"{role} needs a vector, not {describe(value)}", hint, value)
@@ -97,7 +98,14 @@ def componentwise(ctx: Context, role: str, function: Callable[..., Number], *val
     ]
     if isinstance(first, Matrix):
         return Matrix(tuple([as_vector(ctx, row, role) for row in parts]))
-    return vector(ctx, [number(ctx, part) for part in parts])
+    return replace(vector(ctx, [number(ctx, part) for part in parts]), naming=_contested(*values))
+
+
+def _contested(*sources: Value) -> Naming:
+    """For a vector made from these. Its `.x` is refused if a named tuple among them has `x` elsewhere."""
+    namings = [source.naming for source in sources if isinstance(source, Items | Array | Vector)]
+    kinds = {kind for naming in namings for kind in naming.classes if is_misplaced(kind)}
+    return Naming(frozenset([*kinds, Row])) if kinds else PLAIN
 
 
 def dot(ctx: Context, a: Vector, b: Vector, role: str) -> Number:
