@@ -17,13 +17,14 @@ from ..interface import Path
 from ..naming import is_named
 from ..types import I32
 from . import captures, declarations, enums, flow, lists, named, results, syntax, wrappers
-from .cells import Cell, with_parts
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
+from .journal import with_parts
 from .library import BUILT_INS
 from .numbers import known, number, widened
 from .values import (
     NONE,
+    Cell,
     Choice,
     Closure,
     Host,

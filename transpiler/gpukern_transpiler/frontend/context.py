@@ -12,8 +12,8 @@ from ..builder import Builder
 from ..errors import ArgumentError, CompileError, Span
 from ..interface import DirectIndex, Guard, Path, Request, Test
 from ..types import U32, Type
-from .cells import Cell, Journal, Scope
-from .values import NONE, Array, Host, Scalar, Value, is_argument
+from .journal import Journal
+from .values import NONE, Array, Cell, Host, Scalar, Scope, Value, is_argument
 
 if TYPE_CHECKING:
     from ..source import FunctionSource

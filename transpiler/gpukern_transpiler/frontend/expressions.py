@@ -11,7 +11,6 @@ from .. import ir
 from ..types import BOOL, I32
 from . import calls, coordinates, flow, indexing, lists, operators, syntax, variables
 from .attributes import attribute
-from .cells import Cell
 from .choices import is_portable
 from .context import Context
 from .iteration import collect, each, storable
@@ -24,6 +23,7 @@ from .values import (
     NONE,
     TRUE,
     Array,
+    Cell,
     Closure,
     Generator,
     Host,

@@ -16,10 +16,9 @@ from typing import TypeVar
 
 from .. import ir
 from ..types import I32
-from .cells import Cell
 from .context import Context, Exit
 from .merging import choose, flatten, is_numeric, loosen, rebuild, widen
-from .values import DONT_CARE, FALSE, TRUE, UNSET, MaybeSet, Scalar, Unusable, Value
+from .values import DONT_CARE, FALSE, TRUE, UNSET, Cell, MaybeSet, Scalar, Unusable, Value
 
 T = TypeVar("T")
 NOT_YET_SET = MaybeSet(DONT_CARE, FALSE)

@@ -15,10 +15,10 @@ from typing import TypeAlias
 from .. import ir
 from ..types import I32
 from . import flow, lists
-from .cells import Cell, other_names
 from .context import Context
+from .journal import other_names
 from .merging import stored_item, widen
-from .values import Items, MaybeSet, Number, StoredList, Unusable, Value, Vector
+from .values import Cell, Items, MaybeSet, Number, StoredList, Unusable, Value, Vector
 
 Move: TypeAlias = tuple[StoredList, StoredList]  # where the items go, and where they come from
 

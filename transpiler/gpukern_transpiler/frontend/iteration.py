@@ -10,7 +10,6 @@ from ..enumerations import is_enum
 from ..errors import CompileError
 from ..types import I32, INT_MIN
 from . import flow, lists, rolling
-from .cells import Cell
 from .context import Context, Restart
 from .indexing import array_item, axis_length
 from .members import literal
@@ -18,6 +17,7 @@ from .merging import stored_item
 from .numbers import constant, fixed_int, is_weak, known, to_int, type_of, widened
 from .values import (
     Array,
+    Cell,
     Generator,
     Host,
     Indexed,

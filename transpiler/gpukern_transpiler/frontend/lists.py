@@ -12,9 +12,9 @@ from dataclasses import replace
 
 from .. import ir
 from ..types import I32
-from .cells import Scope, other_names, with_parts
 from .choices import is_option
 from .context import MAX_ITEMS, Context
+from .journal import other_names, with_parts
 from .merging import as_list, flatten, item_kind, rebuild, stored_item, stored_offset, widen
 from .values import (
     DONT_CARE,
@@ -24,6 +24,7 @@ from .values import (
     Literal,
     Record,
     Scalar,
+    Scope,
     StoredList,
     Unusable,
     Value,

@@ -17,8 +17,8 @@ from ..naming import Naming, Row
 from ..types import BOOL, F32, I32, INT_MAX, U32, Type
 from . import choices
 from .captures import entries_of, keys_of
-from .cells import Cell, other_names
 from .context import Context
+from .journal import other_names
 from .members import as_member
 from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, literal_fits, type_of, widened
 from .values import (
@@ -27,6 +27,7 @@ from .values import (
     TRUE,
     UNSET,
     Array,
+    Cell,
     Choice,
     Closure,
     Host,

@@ -16,10 +16,9 @@ from ..passes.prove import Fact, prove
 from ..passes.variance import dependents
 from ..types import F32, I32
 from . import flow
-from .cells import Cell
 from .context import Context
 from .merging import flatten, rebuild
-from .values import Value
+from .values import Cell, Value
 
 _HEAVIEST_COPIES = 1500  # in the weights of `cost.py`
 _HEAVIEST_ITEM = 40  # a lighter item of a list costs less to copy than to pass through a table

@@ -11,14 +11,13 @@ from .. import ir
 from ..interface import Path
 from ..types import BOOL, I32
 from . import declarations, flow, handover, indexing, lists, operators, syntax, variables
-from .cells import Cell
 from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
 from .iteration import each
 from .library import symbols
 from .numbers import nonzero, type_of
 from .operators import boolean, truth
-from .values import NONE, Items, Number, StoredList, Value, describe
+from .values import NONE, Cell, Items, Number, StoredList, Value, describe
 
 _DEEPEST_GUARD = 20  # beyond this, what follows a jump goes beside it instead of into its `else`
 

@@ -1,6 +1,7 @@
 """What an expression stands for while a kernel is being compiled.
 
 Only `Scalar` holds a number of the IR. Everything else is structure that is gone by the time the IR is done.
+Variables are defined here too, because they hold values and a function or a list refers back to them.
 """
 
 from __future__ import annotations
@@ -20,7 +21,6 @@ from ..types import BOOL, F32, I32, U32, ArrayType, Type
 
 if TYPE_CHECKING:
     from ..source import FunctionSource
-    from .cells import Cell, Scope
 
 
 class Known(NamedTuple):
@@ -272,6 +272,44 @@ class Unusable:
     hint: str
     missing: bool = False  # one path has no value at all
     error: CompileError | None = None  # to raise in its place, if the mistake is not where it is read
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Scope:
+    """The variables of one call of a function, or of one comprehension."""
+
+    host: Host  # the outermost function around it, whose globals and closure it sees
+    parent: Scope | None
+    depth: int
+    cells: dict[str, Cell] = field(default_factory=dict)
+    live: bool = True
+    escapes: bool = False  # a function that it returns may read its variables later
+    returns_early: bool = False  # then its variables are not kept up to date past the `return`
+
+    def find(self, name: str) -> Cell | None:
+        scope: Scope | None = self
+        while scope is not None:
+            if (cell := scope.cells.get(name)) is not None:
+                return cell
+            scope = scope.parent
+        return None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Cell:
+    """A variable of the user's, or one of the compiler's own."""
+
+    name: str
+    depth: int  # how many blocks were open when it was made
+    value: Value = UNSET
+    scope: Scope | None = None
+    control: bool = False  # it records a `break`, `continue` or `return`, so it matters after one
+    saves: Cell | None = None  # the variable whose value it holds for such a jump
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether no name leads to it, as for a function's default."""
+        return self.scope is None or self.scope.cells.get(self.name) is not self
 
 
 Value: TypeAlias = (

@@ -1,50 +1,10 @@
-"""Variables, and the journal that lets a branch or a loop see which of them it changed."""
+"""The journal that lets a branch or a loop see which variables it changed, and which of them hold a list."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
-from .values import UNSET, Choice, Host, Items, Method, Partial, Record, StoredList, Value
+from .values import UNSET, Cell, Choice, Items, Method, Partial, Record, StoredList, Value
 
 _HOLDING = (Items, Record, StoredList, Partial, Method, Choice)  # what may be or hold a list
-
-
-@dataclass(eq=False, repr=False, slots=True)
-class Scope:
-    """The variables of one call of a function, or of one comprehension."""
-
-    host: Host  # the outermost function around it, whose globals and closure it sees
-    parent: Scope | None
-    depth: int
-    cells: dict[str, Cell] = field(default_factory=dict)
-    live: bool = True
-    escapes: bool = False  # a function that it returns may read its variables later
-    returns_early: bool = False  # then its variables are not kept up to date past the `return`
-
-    def find(self, name: str) -> Cell | None:
-        scope: Scope | None = self
-        while scope is not None:
-            if (cell := scope.cells.get(name)) is not None:
-                return cell
-            scope = scope.parent
-        return None
-
-
-@dataclass(eq=False, repr=False, slots=True)
-class Cell:
-    """A variable of the user's, or one of the compiler's own."""
-
-    name: str
-    depth: int  # how many blocks were open when it was made
-    value: Value = UNSET
-    scope: Scope | None = None
-    control: bool = False  # it records a `break`, `continue` or `return`, so it matters after one
-    saves: Cell | None = None  # the variable whose value it holds for such a jump
-
-    @property
-    def is_hidden(self) -> bool:
-        """Whether no name leads to it, as for a function's default."""
-        return self.scope is None or self.scope.cells.get(self.name) is not self
 
 
 class Journal:
