@@ -129,6 +129,7 @@ CASES = {
     "int": (Level, lambda n: n * 10 + n.value + (n > Level.HIGH) + (n == 2) + (10, 20, 30)[n]),
     "int identity": (Level, lambda n: (n is Level.MID) + 2 * (n is Mode.WRITE) + 4 * n.doubled()),
     "int merged": (Level, lambda n: (n if n else Level.MID).value + Level(2 - n).doubled()),
+    "int extremes": (Level, lambda n: max(n, Level.HIGH).value + 10 * (min(n, Level.MID) is n)),
     "int stored": (Level, stored(Level.LOW, Level.MID)),
     "flags": (Side, lambda s: (s | Side.LEFT).value + 10 * (~s).value + 100 * (Side.BACK in s)),
     "flag truth": (Side, lambda s: 1 if s & Side.TOP else 2 + (s == Side(0))),

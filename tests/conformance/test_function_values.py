@@ -17,6 +17,7 @@ from gpukern import CompileError, KernelIndexError, thread, vec2, vec3
 TABLE = np.float32([3, 1, 4, 1, 5, 9])
 DEFAULTS = {"gain": 2.5, "offset": (1, 2), "inner": {"n": 3}}
 LOUD = {"offset": (5, 6), "gain": 10.0, "inner": {"n": 4}}
+LISTS = {"few": [1.0, 2.0], "many": [5, 4, 3, 2, 1]}
 FLAT = {"low": 1.5, "high": 7}
 
 
@@ -163,6 +164,8 @@ CASES = {
     "two captured dicts": lambda i: (DEFAULTS if i % 2 else LOUD)["offset"][1],
     "dict in a loop": settings_in_a_loop,
     "dicts returned": lambda i: settings_returned(i)["gain"] + settings_returned(i)["inner"]["n"],
+    "short list in a dict": lambda i: (LISTS if i % 2 else {"few": [i, 0.5], "many": [i] * 5})["few"][i // 3],
+    "long list in a dict": lambda i: (LISTS if i % 2 else {"few": [i, 0.5], "many": [i] * 5})["many"][i - 1],
     "dict unpacked": lambda i: {**FLAT, "low": i}["high"] + len(FLAT),
     "tuple or vector": lambda i: (vec2(i, 2) if i % 2 else (3, 4))[0],
     "tuple in a loop": walked,

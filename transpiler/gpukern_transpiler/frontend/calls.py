@@ -7,6 +7,7 @@ import inspect
 import math
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
@@ -161,7 +162,7 @@ def _with_known(result: Scalar, function: Any, args: Sequence[Value]) -> Scalar:
         value = function(*[fact.value for fact in facts])
     except (ArithmeticError, TypeError, ValueError):
         return result
-    return Scalar(result.value, result.weak, Known(value, frozenset().union(*[f.guards for f in facts])))
+    return replace(result, known=Known(value, frozenset().union(*[f.guards for f in facts])))
 
 
 def _package(value: object) -> str:

@@ -99,7 +99,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if path.step != "argument" and isinstance(value, tuple):
         guard(path, "class", type(value))
         array.is_tuple = True
-    array.shape = ctx.request.array_shape(value, name)
+    array.is_list, array.shape = type(value) is list, ctx.request.array_shape(value, name)
     return _as_read(ctx, array)
 
 

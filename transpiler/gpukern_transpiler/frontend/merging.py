@@ -53,7 +53,7 @@ from .values import (
     describe,
     kind_name,
 )
-from .vectors import array_part, settled
+from .vectors import array_part, as_given, settled
 
 MAYBE_UNSET = Unusable(
     "may be unset here", "give it a value before the `if` or loop that sets it", missing=True
@@ -193,6 +193,7 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
         if (one := as_member(a)) and (other := as_member(b)) and one.kind is other.kind:
             a, b = one, other
         a, b = _as_record_kind(ctx, a, b), _as_record_kind(ctx, b, a)
+        a, b = _as_list_kind(ctx, a, b), _as_list_kind(ctx, b, a)
         a, b = _as_vector_kind(a, b), _as_vector_kind(b, a)
         if isinstance(a, Unusable) or isinstance(b, Unusable):
             return a if isinstance(a, Unusable) else b
@@ -295,12 +296,29 @@ def _as_record_kind(ctx: Context, value: Value, other: Value) -> Value:
     return reduce(partial(widen, ctx), records) if records else value
 
 
+def _as_list_kind(ctx: Context, value: Value, other: Value) -> Value:
+    """A captured list of numbers joins a local one of its length, if `bounds` treats the two alike."""
+    if not (isinstance(value, Array) and isinstance(other, Items) and other.identity):
+        return value
+    if (
+        not value.is_list
+        or value.shape != (len(other.items),)
+        or value.width
+        or ctx.options.bounds != "raise"
+    ):
+        return value
+    ctx.bindings.guard(value.path, "class", list)
+    ctx.bindings.guard(value.path, "axis", (0, len(other.items)))
+    item = as_given(ctx, _placeholder(value.type.element), value.naming.at(None))
+    return Items((item,) * len(other.items), other.identity, other.is_row)
+
+
 def _as_vector_kind(value: Value, other: Value) -> Value:
     if isinstance(value, Array) and value.naming.classes and (isinstance(other, Items) or not value.width):
         return _fields_kind(value)
     if isinstance(value, Array) and value.width:
         return _vector_kind(value)
-    if isinstance(value, Items) and value.identity is None and _is_vector_for(other, value):
+    if isinstance(value, Items) and _is_vector_for(other, value):
         numbers = [item for item in value.items if isinstance(item, Number)]
         common = common_type(numbers) if len(numbers) == len(value.items) else None
         if common is not None:
@@ -313,7 +331,7 @@ def _as_vector_kind(value: Value, other: Value) -> Value:
 
 
 def _is_vector_for(value: Value, items: Items) -> bool:
-    """Whether a tuple that meets this becomes a vector."""
+    """Whether a tuple, or a list that is never written, that meets this becomes a vector."""
     if isinstance(value, Array):
         return value.width == len(items.items) and not value.naming.classes
     return isinstance(value, Vector) and len(value.items) == len(items.items)

@@ -149,6 +149,7 @@ class Array:
     indices: tuple[ir.Value, ...] = ()
     inside: ir.Value = ir.TRUE  # under bounds="zero": whether those indices were in range
     is_tuple: bool = False  # a long captured tuple, which ignores `bounds` as short ones do
+    is_list: bool = False
     shape: tuple[int, ...] = ()  # of the whole array, in this call
     naming: Naming = PLAIN  # of the axes that are left
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ... import ir
 from ...types import I32
@@ -207,9 +208,12 @@ def _part(pair: Value, key: Value, position: int) -> Value:
 
 def _better(ctx: Context, which: str, best: Value, other: Value, key: Value) -> Value:
     if isinstance(best, Number | Vector | Array) or isinstance(other, Number | Vector | Array):
-        return componentwise(
-            ctx, f"`{which}`", lambda a, b: arithmetic.extreme(ctx, which, a, b), best, other
-        )
+
+        def extreme(a: Number, b: Number) -> Number:
+            result = arithmetic.extreme(ctx, which, a, b)
+            return replace(result, enum=a.enum) if a.enum and a.enum is b.enum else result
+
+        return componentwise(ctx, f"`{which}`", extreme, best, other)
     symbol = "<" if which == "min" else ">"
     beyond = operators.compare(ctx, symbol, _part(other, key, 0), _part(best, key, 0))
     return _usable(ctx, choose(ctx, beyond, other, best))
