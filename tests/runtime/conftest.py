@@ -35,7 +35,7 @@ def python(tmp_path):
         file.write_text(PRELUDE + textwrap.dedent(script))
         ours = ("GPUKERN_MODE", "GPUKERN_DEVICE", "DISPLAY")
         inherited = {name: value for name, value in os.environ.items() if name not in ours}
-        search = os.pathsep.join(map(str, [*path, ROOT, ROOT / "transpiler"]))
+        search = os.pathsep.join(map(str, [*path, ROOT, ROOT / "transpiler", *sys.path]))
         done = subprocess.run(
             [sys.executable, file],
             env={**inherited, "PYTHONPATH": search, **environment},
