@@ -124,7 +124,7 @@ def test_a_draw_that_stops_part_way(gpu, monkeypatch, function):
     k, a = gpu.kernel(function), np.ones(2**21, np.float32)
     k(a, 3)
     render, run = moderngl.VertexArray.render, moderngl.ComputeShader.run
-    monkeypatch.setattr(moderngl.VertexArray, "render", lambda array, mode, vertices: render(array, mode, 3))
+    monkeypatch.setattr(moderngl.VertexArray, "render", lambda array, mode, *_: render(array, mode, 3))
     monkeypatch.setattr(moderngl.ComputeShader, "run", lambda shader, x, y, z: run(shader, x, y - 1, z))
     with pytest.raises(ContextLostError, match=DROPPED):
         k(a, 5)

@@ -10,6 +10,7 @@ from ctypes import c_uint, c_uint64, c_void_p
 
 from gpukern_transpiler.glsl.dialect import Dialect, Stage
 
+from . import enums
 from .buffers import Buffer
 from .context import Context
 from .shaders import Program
@@ -38,7 +39,6 @@ void main() {
 }"""
 _MOST_SCENES = 64
 _MOST_TRIES = 4
-_COMMANDS_COMPLETE, _TIMEOUT_EXPIRED = 0x9117, 0x911B
 
 
 @signals_deferred()
@@ -88,12 +88,12 @@ def empty_scenes(context: Context) -> None:
             slow.linked["passes"].value = 60_000  # under the 65,535 at which older releases stop a loop
             for _ in range(4**attempt):
                 slow.cover()
-            fence = new_fence(_COMMANDS_COMPLETE, 0)
+            fence = new_fence(enums.SYNC_GPU_COMMANDS_COMPLETE, 0)
             slow.linked["passes"].value = 0
             for _ in range(_MOST_SCENES - 1):
                 flush()
                 slow.cover()
-            was_busy = poll(fence, 0, 0) == _TIMEOUT_EXPIRED
+            was_busy = poll(fence, 0, 0) == enums.TIMEOUT_EXPIRED
             delete_fence(fence)
             if was_busy:
                 break

@@ -237,7 +237,8 @@ class Session:
             raise type(found)(*found.args)
         self.context.reserve(len(draw.units), len(draw.outputs))
         program: Program = found
-        program.share_next_launch(self.context)
+        if program.last_words is None:
+            program.share_next_launch(self.context)
         draw.program = program
         return program
 
@@ -348,7 +349,7 @@ class Session:
             # Counting fragments slows a light shader by a twentieth, and llvmpipe never stops part way.
             if draw.shader.first_loop is None:
                 watch, count = self.triangle_watch, draw.vertices - 2
-        watch.draw(f"kernel {draw.name}", count, program.vertices.render, _STRIP, draw.vertices)
+        watch.draw(f"kernel {draw.name}", count, program.run, _STRIP, draw.vertices, 0, -1)
 
     def release_all(self) -> None:
         self._forget_target_sets(list(self._target_sets))

@@ -95,9 +95,18 @@ class Program:
         self._tally.value = slot
         self.counting = slot >= 0
 
+    def run(self, *args: int) -> None:
+        """As `launch`, but through moderngl's public methods, for draws that can spare the microsecond."""
+        if self.launch is not self._quick_launch:
+            self.launch(*args)
+        elif self.vertices is None:
+            self.linked.run(*args)
+        else:
+            self.vertices.render(*args)
+
     def cover(self) -> None:
         """Run a fragment shader over the viewport."""
-        self.launch(moderngl.TRIANGLE_STRIP, 4, 0, -1)
+        self.run(moderngl.TRIANGLE_STRIP, 4, 0, -1)
 
     def release(self) -> None:
         self.released, self.launch = True, self._quick_launch

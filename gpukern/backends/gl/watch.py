@@ -133,7 +133,7 @@ class ComputeWatch:
             self.verify()
         self._buffer.bind_to_storage_buffer(_TALLY_BINDING)
         program.set_tally(len(self.expected))
-        program.launch(*groups)
+        program.run(*groups)
         self.expected.append((name, prod(groups)))
 
     def verify(self) -> None:
