@@ -267,7 +267,7 @@ def returns(size: int) -> str:
 
 
 def nested_loops(size: int) -> str:
-    loops = [f"{' ' * k}for i{k} in range({2 if k < 10 else 1}):" for k in range(size)]
+    loops = [f"{' ' * k}for i{k} in range(2):" for k in range(size)]
     return _lines("s = 0.0", *loops, f"{' ' * size}s += x + i0 - i{size - 1}", "return s")
 
 
@@ -342,8 +342,8 @@ CASES = {
     "matrix-power": Case(MATRIX_POWER, 8, _systems),
     "elifs": Case(elifs, 190, _row),
     "returns": Case(returns, 190, _row),
-    "nested-loops": Case(nested_loops, 17, _row),
-    "nested-data-loops": Case(nested_data_loops, 10, _row),
+    "nested-loops": Case(nested_loops, 17, _row, integers=True),
+    "nested-data-loops": Case(nested_data_loops, 17, _row),
     "nested-tuples": Case(nested_tuples, 6, _row),
     "loops-in-a-row": Case(loops_in_a_row, 30, _row),
     "straight": Case(straight, 1000, _row),

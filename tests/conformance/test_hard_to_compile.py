@@ -1,6 +1,7 @@
 """Kernels that are hard on a compiler: their values, and bounds on what a driver is given."""
 
 import math
+import random
 import re
 from itertools import accumulate
 from types import SimpleNamespace
@@ -77,6 +78,25 @@ def f(a):
     return v[0] + 1000 * v[1]
 """
     case = Case(lambda size: source, 1, lambda size: [(1,)])
+    np.testing.assert_array_equal(case.kernel(compiled_gpu, 1)(*case.inputs(1)), case.expected(1))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_deep_nest_of_every_kind_of_loop(compiled_gpu, seed):
+    rng, head, tail = random.Random(seed), [], []
+    for k in range(11):
+        pad, count = "  " * (k + 1), "1 + (thread.x + s) % 2" if k % 3 == 0 else "len(a)"
+        kinds = [f"for i{k} in range({count}):", f"for i{k} in a:", f"while w{k} < {count}:"]
+        head += [
+            f"{pad}w{k}, v{k} = 0, [s % 5, {k}]",
+            pad + rng.choice(kinds),
+            f"{pad} w{k} += 1; v{k}[s % 2] += w{k}; s = (s * 3 + v{k}[0]) % 1000",
+            f"{pad} if s % 11 == {k}: {rng.choice(['break', 'continue', 's += 1'])}",
+            f"{pad} if s % 13 or w{k} > 1:",
+        ]
+        tail.insert(0, f"{pad}s += v{k}[s % 2] * w{k}")
+    source = "\n".join(["def f(a):", "  s = thread.x", *head, f"{pad}  s += a[0]", *tail, "  return s\n"])
+    case = Case(lambda size: source, 1, lambda size: [(1,)], integers=True)
     np.testing.assert_array_equal(case.kernel(compiled_gpu, 1)(*case.inputs(1)), case.expected(1))
 
 

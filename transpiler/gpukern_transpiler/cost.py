@@ -16,6 +16,8 @@ _FETCH_WEIGHT = 16
 _INDEXED_READ_WEIGHT = 20
 _INDEXED_STORE_WEIGHT = 60
 
+DEEPEST_LOOPS = 8  # inside each other, in a shader
+
 
 def cost_of(block: ir.Block, enough: float = inf) -> float:
     """Both arms of a branch count, and a loop is endless. Counting stops once the total is above `enough`."""
@@ -60,3 +62,8 @@ def lightest_weight(statements: Iterable[ir.Statement]) -> int:
             weight = min(weight, statement.count.value * inner)
         total += weight
     return total
+
+
+def loop_depth(statements: Iterable[ir.Statement]) -> int:
+    depths = (loop_depth(b.statements) + (type(s) is ir.Loop) for s in statements for b in ir.blocks_of(s))
+    return max(depths, default=0)

@@ -55,7 +55,7 @@ def _literal(constant: ir.Const) -> str:
     return text if value > 0 else f"({text})"
 
 
-def _declared(type: Type) -> str:
+def declared(type: Type) -> str:
     return "gk_precise float" if type is F32 else type.glsl
 
 
@@ -68,25 +68,25 @@ class BodyWriter:
         self.arrays: dict[int, str] = {}
         self.natives: dict[ir.Native, tuple[str, str]] = {}
         self.faults: list[ir.Fault] = []
-        self._names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
+        self.names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
         self._merges = possible_merges(program.body)
         self._in_registers = in_registers(program.body)
-        self._depth = 1
+        self.depth = 1
         self._chain = 0  # loops in a row
         self._quoted: tuple[str, int] | None = None
 
     def line(self, text: str) -> None:
-        self.lines.append("    " * min(self._depth, 20) + text)
+        self.lines.append("    " * min(self.depth, 20) + text)
 
     def name(self, node: object, wish: str = "") -> str:
         """A new name. The number keeps it clear of GLSL's own words, and of every other name."""
         stem = "_".join(re.findall(r"[A-Za-z0-9]+", wish))[:40]
         usable = stem[:1].isalpha() and not stem.lower().startswith(("gl", "gk"))
-        name = self._names[node] = f"{stem if usable else 't'}_{len(self._names)}"
+        name = self.names[node] = f"{stem if usable else 't'}_{len(self.names)}"
         return name
 
     def atom(self, value: ir.Value) -> str:
-        name = self._names.get(value)
+        name = self.names.get(value)
         if name is not None:
             return name
         if isinstance(value, ir.Uniform):
@@ -128,7 +128,7 @@ class BodyWriter:
                 case ir.If():
                     self._branch(statement)
                 case ir.Loop():
-                    self._loop(statement)
+                    self.loop(statement)
                 case ir.Table():
                     self._table(statement)
                 case ir.Read(type, table, index):
@@ -183,7 +183,7 @@ class BodyWriter:
         name = self.name(results[0], wish)
         self.line(declaration.format(name))
         if len(results) > 1:
-            self._names.update((result, f"{name}.{c}") for result, c in zip(results, "xyzw", strict=False))
+            self.names.update((result, f"{name}.{c}") for result, c in zip(results, "xyzw", strict=False))
 
     def _table(self, table: ir.Table) -> None:
         atoms, size, type = list(map(self.atom, table.items)), len(table.items), table.type.glsl
@@ -208,31 +208,31 @@ class BodyWriter:
             self.line(f"{self._item(table, store.index)} = {value};")
             return
         for number in range(len(table.items)):
-            item = f"{self._names[table]}[{number}]"
+            item = f"{self.names[table]}[{number}]"
             self.line(f"{item} = {self.atom(store.index)} == {number} ? {value} : {item};")
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
         last = len(table.items) - 1  # an idle lane's index may be anything, and GPUs do not forgive that
         if isinstance(index, ir.Const):
-            return f"{self._names[table]}[{min(max(index.value, 0), last)}]"
+            return f"{self.names[table]}[{min(max(index.value, 0), last)}]"
         if table in self._in_registers:
-            return chosen([f"{self._names[table]}[{k}]" for k in range(last + 1)], self.atom(index))
-        return f"{self._names[table]}[min(uint({self.atom(index)}), {last}u)]"
+            return chosen([f"{self.names[table]}[{k}]" for k in range(last + 1)], self.atom(index))
+        return f"{self.names[table]}[min(uint({self.atom(index)}), {last}u)]"
 
     def _declare(self, variable: ir.Variable, value: ir.Value) -> None:
         first = self.atom(value)
-        self.line(f"{_declared(variable.type)} {self.name(variable, variable.name)} = {first};")
+        self.line(f"{declared(variable.type)} {self.name(variable, variable.name)} = {first};")
 
-    def _assign(self, variables: Sequence[ir.Variable], values: Sequence[ir.Value]) -> None:
+    def assign(self, variables: Sequence[ir.Variable], values: Sequence[ir.Value]) -> None:
         """All at once, as in `a, b = b, a`."""
         changed = {a: b for a, b in zip(variables, values, strict=True) if a is not b}
         atoms = {a: self.atom(b) for a, b in changed.items() if not isinstance(b, ir.Undefined)}
         for variable, value in changed.items():
             if value in changed:
                 self._declare(copy := ir.Variable(value.type), value)
-                atoms[variable] = self._names[copy]
+                atoms[variable] = self.names[copy]
         for variable, atom in atoms.items():
-            self.line(f"{self._names[variable]} = {atom};")
+            self.line(f"{self.names[variable]} = {atom};")
 
     def _branch(self, branch: ir.If) -> None:
         for result in branch.results:
@@ -242,10 +242,10 @@ class BodyWriter:
             ("} else {", branch.otherwise),
         ):
             self.line(head)
-            self._depth += 1
+            self.depth += 1
             self.block(arm)
-            self._assign(branch.results, arm.yields)
-            self._depth -= 1
+            self.assign(branch.results, arm.yields)
+            self.depth -= 1
             if self.lines[-1].endswith("} else {"):
                 self.lines.pop()
         self.line("}")
@@ -261,32 +261,32 @@ class BodyWriter:
             self._chain = 1
             self.line("for (int once = int(gk_zero); once < 1; once++)")
 
-    def _loop(self, loop: ir.Loop) -> None:
+    def loop(self, loop: ir.Loop) -> None:
         # Mesa 22 takes `c += 1; if (c < 1) break;` to end after one pass, if it sees that `c` starts at 0.
         stop = loop.body.yields[-1]
         hide = stop is not ir.FALSE
         for variable, result, value in zip(loop.carried, loop.results, loop.initial, strict=True):
             self._declare(variable, value)
-            self._names[result] = self._names[variable]
+            self.names[result] = self.names[variable]
             if hide and variable.type is not BOOL and type(value) is not ir.Undefined:
                 hidden = from_word(variable.type, f"{self.word(variable)} ^ gk_zero")
-                self.line(f"{self._names[variable]} = {hidden};")
+                self.line(f"{self.names[variable]} = {hidden};")
         self._break_chain()
         index, head = self.name(loop.index, loop.index.name or "pass"), len(self.lines)
         # A driver that saw a constant count would unroll the loop, outside the budget that `unroll` keeps to.
         first = "int(gk_zero)" if hide or _tempts_unrolling(loop) else "0"
         self.line(f"for (int {index} = {first}; {index} < {self.atom(loop.count)}")
-        self._depth += 1
+        self.depth += 1
         chain, self._chain = self._chain, 0
         self.block(loop.body)
         self._chain = self._chain or chain
         if stop in loop.carried:
             self._declare(copy := ir.Variable(BOOL), stop)
             stop = copy
-        self._assign(loop.carried, loop.body.yields[:-1])
+        self.assign(loop.carried, loop.body.yields[:-1])
         if stop is not ir.FALSE:
             self.line(f"if ({self.atom(stop)}) break;")
-        self._depth -= 1
+        self.depth -= 1
         self.line("}")
         # After a fault the values are nonsense, and a loop that depends on them could run for hours.
         healthy = " && fault == NO_FAULT" if self.faults or loop.open_ended else ""

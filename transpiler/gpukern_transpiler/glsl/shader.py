@@ -11,6 +11,7 @@ from ..errors import Span
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment, from_word
 from .dialect import Dialect, Stage
 from .library import prelude
+from .nests import NestWriter
 
 GROUP_SIZE = (32, 8)
 _MOST_RELAYED = 15  # vectors; every driver passes so many between stages
@@ -56,7 +57,7 @@ class Shader:
 
 
 def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
-    body = BodyWriter(program, dialect.indexed_stores)
+    body = NestWriter(program, dialect.indexed_stores)
     body.block(program.body)
     words = [body.word(value) for value in program.body.yields]
     texels = [f"uvec4({', '.join(words[start : start + 4])})" for start in range(0, len(words), 4)]

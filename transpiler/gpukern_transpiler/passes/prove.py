@@ -12,10 +12,12 @@ from typing import Literal, NamedTuple
 
 from .. import ir
 from ..algebra import is_op, split_offset
+from ..cost import DEEPEST_LOOPS, loop_depth
 from ..types import BOOL, F32, I32, INT_MAX
 from .intervals import WHOLE, Interval, hull, result_of, within
 
 _LONGEST_OVERHANG = 8
+_MOST_NEIGHBOURS = 16  # that share a driver's count of passes
 _OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 
 
@@ -45,6 +47,9 @@ def prove(program: ir.Program, known: Mapping[ir.Source, Interval]) -> Proof:
     """`known` bounds the integer uniforms. Without an entry, a length may be any, and so may a scalar."""
     prover = _Prover(known)
     passes = prover.block(program.body)
+    if loop_depth(program.body.statements) >= DEEPEST_LOOPS:
+        # The shader runs such a nest in steps. Each may enter every loop, and neighbours fall out of step.
+        passes *= _MOST_NEIGHBOURS + sum(type(statement) is ir.Loop for statement in ir.walk(program.body))
     return Proof(frozenset(prover.facts), passes)
 
 
