@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from . import ir
@@ -12,7 +12,7 @@ from .glsl.shader import Shader, write_shader
 from .layout import Packing
 from .passes.hoist import hoist
 from .passes.lanes import Declined
-from .passes.pack import pack
+from .passes.pack import pack, suits_lock_step
 from .passes.prove import Fact
 from .passes.prune import prune
 from .passes.specialise import specialise
@@ -73,16 +73,21 @@ def only_outputs(program: ir.Program, numbers: Sequence[int]) -> ir.Program:
 
 def for_gl(
     program: ir.Program,
-    facts: Iterable[Fact],
+    facts: Collection[Fact],
     output: Packing,
     inputs: Sequence[Packing],
     dialect: Dialect,
     optimisations: Optimisations,
 ) -> tuple[Shader, list[Declined]]:
     four_lanes = optimisations.lanes and program.outputs[0].width == 1
-    program = prune(specialise(program, facts, split_edges=optimisations.edges and four_lanes))
-    if optimisations.by_four:
-        program = unroll_by_four(program)
-    program, declined = pack(program, output, inputs, optimisations.lanes, optimisations.windows)
+
+    def specialised(split_edges: bool) -> ir.Program:
+        result = prune(specialise(program, facts, split_edges))
+        return unroll_by_four(result) if optimisations.by_four else result
+
+    best = specialised(split_edges := optimisations.edges and four_lanes)
+    if split_edges and not suits_lock_step(best):
+        best = specialised(split_edges=False)  # the extra reads pay only where lanes share them
+    program, declined = pack(best, output, inputs, optimisations.lanes, optimisations.windows)
     program = prune(program)
     return write_shader(hoist(program) if optimisations.hoist else program, dialect), declined

@@ -13,6 +13,7 @@ FETCH_COST = 8
 # Weights are in additions too. llvmpipe reads or writes at an index that varies one SIMD lane at a time.
 LOOP_WEIGHT = 200
 _FETCH_WEIGHT = 16
+_LOAD_WEIGHT = 5  # several may share a fetch
 _INDEXED_READ_WEIGHT = 20
 _INDEXED_STORE_WEIGHT = 60
 
@@ -39,6 +40,8 @@ def own_weight(statement: ir.Statement) -> int:
     match statement:
         case ir.Loop():
             return LOOP_WEIGHT
+        case ir.Load():
+            return _LOAD_WEIGHT
         case ir.Fetch():
             return _FETCH_WEIGHT
         case ir.Read() if type(statement.index) is not ir.Const:

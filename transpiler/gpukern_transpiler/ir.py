@@ -164,9 +164,13 @@ class Table:
     span: Span | None
 
     @property
+    def is_constant(self) -> bool:
+        return not self.written and all(isinstance(item, Const | Undefined) for item in self.items)
+
+    @property
     def is_long(self) -> bool:
-        """Whether a shader may fill it in a loop. Item by item, 1,024 take llvmpipe a minute to compile."""
-        return self.written and len(self.items) > 64
+        """Whether a shader may keep it in memory and fill it in loops. Selects are faster up to this size."""
+        return len(self.items) > 32 and not self.is_constant
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -150,7 +150,7 @@ class _Translator:
                 return _Step(code, indices, [statement], _ACCESS_COST)
             case ir.Table(element, items, written):
                 code = f"table(lanes, ({listed}), {written})"
-                if _is_constant(statement):
+                if statement.is_constant:
                     numbers = [getattr(item, "value", 0) for item in items]
                     code = self.bind(tables.SharedTable(np.array(numbers, element.dtype)))
                 return _Step(f"{self.name(statement)} = {code}", items, [statement], _words(statement))
@@ -205,9 +205,5 @@ class _Translator:
         return _Step(code, reads, [*wanted.values()], cost, body.footprint + len(loop.carried))
 
 
-def _is_constant(table: ir.Table) -> bool:
-    return not table.written and all(isinstance(item, ir.Const | ir.Undefined) for item in table.items)
-
-
 def _words(node: _Node) -> int:
-    return len(node.items) if isinstance(node, ir.Table) and not _is_constant(node) else 1
+    return len(node.items) if isinstance(node, ir.Table) and not node.is_constant else 1

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 import re
 import struct
-from collections import Counter
 from collections.abc import Sequence
+from typing import assert_never
 
 from .. import ir
 from ..errors import Span
 from ..intrinsics import INTRINSICS
 from ..types import BOOL, F32, I32, INT_MIN, U32, Type
 from .fours import fours
-from .lists import chosen, in_registers
+from .lists import chosen, in_memory, writes
 from .merges import possible_merges
 from .natives import embed
 
@@ -70,7 +70,8 @@ class BodyWriter:
         self.faults: list[ir.Fault] = []
         self.names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
         self._merges = possible_merges(program.body)
-        self._in_registers = in_registers(program.body)
+        self._in_memory = in_memory(program.body)
+        self._unwritten: dict[ir.Table, dict[int, str]] = {}  # items that wait to go to memory together
         self.depth = 1
         self._chain = 0  # loops in a row
         self._quoted: tuple[str, int] | None = None
@@ -113,6 +114,8 @@ class BodyWriter:
         groups = fours(block.statements)
         for statement in block.statements:
             self._quote(statement.fault.span if isinstance(statement, ir.Check) else statement.span)
+            if ir.blocks_of(statement):
+                self._flush(*self._unwritten)
             match statement:
                 case ir.Op() if len(group := groups.get(statement, [])) > 1:
                     if statement is group[0]:
@@ -131,14 +134,17 @@ class BodyWriter:
                     self.loop(statement)
                 case ir.Table():
                     self._table(statement)
-                case ir.Read(type, table, index):
-                    self.line(f"{type.glsl} {self.name(statement)} = {self._item(table, index)};")
+                case ir.Read():
+                    self._read(statement)
                 case ir.Store():
                     self._store(statement)
                 case ir.Call():
                     self._call(statement)
                 case ir.Load():
                     raise AssertionError("the program is not packed")
+                case _:
+                    assert_never(statement)
+        self._flush(*self._unwritten)
 
     def _op(self, op: ir.Op) -> None:
         text = INTRINSICS[op.name, tuple([arg.type for arg in op.args])].glsl.format(*map(self.atom, op.args))
@@ -188,36 +194,54 @@ class BodyWriter:
     def _table(self, table: ir.Table) -> None:
         atoms, size, type = list(map(self.atom, table.items)), len(table.items), table.type.glsl
         name = self.name(table, "list")
-        if all(isinstance(item, ir.Undefined) for item in table.items):
-            self.line(f"{type} {name}[{size}];")
-            return
-        usual, count = Counter(atoms).most_common(1)[0]
-        if not table.is_long or 2 * count < size:
+        if table not in self._in_memory or table.is_constant:
             self.line(f"{type} {name}[{size}] = {type}[]({', '.join(atoms)});")
             return
         self.line(f"{type} {name}[{size}];")
-        self._break_chain()
-        self.line(f"for (int i = 0; i < {size}; i++) {name}[i] = {usual};")
-        for number, atom in enumerate(atoms):
-            if atom != usual:
-                self.line(f"{name}[{number}] = {atom};")
+        self._unwritten[table] = {
+            place: atoms[place]
+            for place, item in enumerate(table.items)
+            if not isinstance(item, ir.Undefined)
+        }
+
+    def _flush(self, *tables: ir.Table) -> None:
+        for table in tables:
+            loops, assignments = writes(self.names[table], len(table.items), self._unwritten.pop(table, {}))
+            for loop in loops:
+                self._break_chain()
+                self.line(loop)
+            for assignment in assignments:
+                self.line(assignment)
 
     def _store(self, store: ir.Store) -> None:
-        table, value = store.table, self.atom(store.value)
-        if isinstance(store.index, ir.Const) or (self._indexed_stores and table not in self._in_registers):
-            self.line(f"{self._item(table, store.index)} = {value};")
-            return
-        for number in range(len(table.items)):
-            item = f"{self.names[table]}[{number}]"
-            self.line(f"{item} = {self.atom(store.index)} == {number} ? {value} : {item};")
+        table, index, value = store.table, store.index, self.atom(store.value)
+        if isinstance(index, ir.Const) and table in self._in_memory:
+            self._unwritten.setdefault(table, {})[_place(table, index)] = value
+        elif isinstance(index, ir.Const) or (self._indexed_stores and table in self._in_memory):
+            self._flush(table)
+            self.line(f"{self._item(table, index)} = {value};")
+        else:
+            self._flush(table)
+            for place in range(len(table.items)):
+                item = f"{self.names[table]}[{place}]"
+                self.line(f"{item} = {self.atom(index)} == {place} ? {value} : {item};")
+
+    def _read(self, read: ir.Read) -> None:
+        table, index, waiting = read.table, read.index, None
+        if isinstance(index, ir.Const):
+            waiting = self._unwritten.get(table, {}).get(_place(table, index))
+        else:
+            self._flush(table)
+        self.line(f"{read.type.glsl} {self.name(read)} = {waiting or self._item(table, index)};")
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
-        last = len(table.items) - 1  # an idle lane's index may be anything, and GPUs do not forgive that
+        name, size = self.names[table], len(table.items)
         if isinstance(index, ir.Const):
-            return f"{self.names[table]}[{min(max(index.value, 0), last)}]"
-        if table in self._in_registers:
-            return chosen([f"{self.names[table]}[{k}]" for k in range(last + 1)], self.atom(index))
-        return f"{self.names[table]}[min(uint({self.atom(index)}), {last}u)]"
+            return f"{name}[{_place(table, index)}]"
+        if table not in self._in_memory:
+            return chosen([f"{name}[{place}]" for place in range(size)], self.atom(index))
+        # An idle lane's index may be anything, and GPUs do not forgive that.
+        return f"{name}[min(uint({self.atom(index)}), {size - 1}u)]"
 
     def _declare(self, variable: ir.Variable, value: ir.Value) -> None:
         first = self.atom(value)
@@ -291,6 +315,10 @@ class BodyWriter:
         # After a fault the values are nonsense, and a loop that depends on them could run for hours.
         healthy = " && fault == NO_FAULT" if self.faults or loop.open_ended else ""
         self.lines[head] += f"{healthy}; {index}++) {{"
+
+
+def _place(table: ir.Table, index: ir.Const) -> int:
+    return min(max(int(index.value), 0), len(table.items) - 1)
 
 
 def _tempts_unrolling(loop: ir.Loop) -> bool:

@@ -1,32 +1,53 @@
-"""Which local lists a shader keeps in registers, and how it picks an item out of those.
+"""How a shader reads and writes local lists.
 
 One index that varies makes a driver keep the whole array in memory. llvmpipe then goes through the SIMD lanes
-one by one for every access, constant ones and the first filling too, at some 8 ms of compiling for a write.
+one by one for every access, constant ones and the first filling too, at 10 ms of compiling for a write. So a
+short list is indexed by selects, which keeps it in registers, and a long one is filled in loops.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from .. import ir
 
-_MOST_IN_REGISTERS = 32  # items; choosing among more is slower at run time than memory
+_STRIP = 16  # items that one statement of a loop writes
 
 
-def in_registers(block: ir.Block) -> set[ir.Table]:
-    """The tables that are better indexed by a select for each item."""
-    return {
-        table
-        for table in ir.walk(block)
-        if type(table) is ir.Table
-        and len(table.items) <= _MOST_IN_REGISTERS
-        and (table.written or not all(type(item) is ir.Const for item in table.items))
-    }
+def in_memory(block: ir.Block) -> set[ir.Table]:
+    """The tables that the shader indexes by a number that varies."""
+    accesses = (statement for statement in ir.walk(block) if isinstance(statement, ir.Read | ir.Store))
+    indexed = {access.table for access in accesses if type(access.index) is not ir.Const}
+    return {table for table in indexed if table.is_long or table.is_constant}
 
 
 def chosen(items: Sequence[str], index: str) -> str:
     """An expression for the item at `index`, bit by bit. For an index out of range it gives some item."""
-    if len(items) == 1:
+    if len(set(items)) == 1:
         return items[0]
     bit = 1 << (len(items) - 1).bit_length() - 1
     return f"(({index} & {bit}) != 0 ? {chosen(items[bit:], index)} : {chosen(items[:bit], index)})"
+
+
+def writes(array: str, size: int, items: Mapping[int, str]) -> tuple[list[str], list[str]]:
+    """The loops, and then the assignments, that put items at their places in an array in memory."""
+    loops, left = [], dict(items)
+    if len(items) == size:
+        usual, count = Counter(items.values()).most_common(1)[0]
+        if 2 * count >= size:
+            loops.append(f"for (int i = 0; i < {size}; i++) {array}[i] = {usual};")
+            left = {place: item for place, item in items.items() if item != usual}
+    strips = []
+    for first in sorted(left):
+        # At the end of a run of items, a strip overlaps the one before it.
+        for start in range(first, first - _STRIP, -1) if first in left else ():
+            places = range(start, start + _STRIP)
+            if all(place in items for place in places):
+                strips.append(f"{array}[{start} + i] = {chosen([items[place] for place in places], 'i')};")
+                for place in places:
+                    left.pop(place, None)
+                break
+    if strips:
+        loops.append(f"for (int i = int(gk_zero); i < {_STRIP}; i++) {{ {' '.join(strips)} }}")
+    return loops, [f"{array}[{place}] = {item};" for place, item in left.items()]

@@ -17,6 +17,7 @@ from .lanes import Declined, Lanes, LockStep
 _MOST_STATEMENTS = 700
 _MOST_INDEXED_WEIGHT = 160
 _MOST_LIST_ITEMS = 64
+_HEAVIEST_TOGETHER = 7000
 
 
 def pack(
@@ -26,6 +27,17 @@ def pack(
 
     The outputs are either all numbers, four elements to a texel, or all vectors, one to a texel.
     """
+    reason = _why_not_lock_step(list(ir.walk(program.body)), lock_step)
+    packed, declined = _pack(program, output, inputs, reason, share_windows)
+    if reason or program.outputs[0].width > 1 or weight_of(packed.body.statements) <= _HEAVIEST_TOGETHER:
+        return packed, declined
+    return _pack(program, output, inputs, "together they would be slow to compile", share_windows)
+
+
+def _pack(
+    program: ir.Program, output: Packing, inputs: Sequence[Packing], apart: str | None, share_windows: bool
+) -> tuple[ir.Program, list[Declined]]:
+    """`apart` is the reason, if there is one, to compute a texel's elements in turn."""
     build = Builder()
     statements = list(ir.walk(program.body))
     vectors = program.outputs[0].width > 1
@@ -55,7 +67,8 @@ def pack(
             words += [
                 next(components)[0] if i < result.width else ir.undefined(result.type) for i in range(4)
             ]
-    elif reason := _why_not_lock_step(statements, lock_step):
+    elif apart:
+        reason = f"the four elements of a texel are computed in turn, not together, because {apart}"
         declined.append(Declined(None, reason))
         lane = ir.Variable(I32, "lane")
         carried = [ir.Variable(result.type, "word") for result in program.outputs for _ in range(4)]
@@ -77,19 +90,21 @@ def pack(
     return replace(program, body=build.end(words)), declined
 
 
+def suits_lock_step(program: ir.Program) -> bool:
+    return _why_not_lock_step(list(ir.walk(program.body)), wanted=True) is None
+
+
 def _why_not_lock_step(statements: list[ir.Statement], wanted: bool) -> str | None:
     items = sum(len(table.items) for table in statements if type(table) is ir.Table and table.written)
     if not wanted:
-        cause = "that is switched off"
-    elif len(statements) > _MOST_STATEMENTS:
-        cause = f"the kernel has over {_MOST_STATEMENTS} operations"
-    elif items > _MOST_LIST_ITEMS:
-        cause = f"its local lists hold over {_MOST_LIST_ITEMS} numbers"
-    elif _indexed_weight(statements) > _MOST_INDEXED_WEIGHT:
-        cause = "it often indexes its local lists by a number that varies"
-    else:
-        return None
-    return f"the four elements of a texel are computed in turn, not together, because {cause}"
+        return "that is switched off"
+    if len(statements) > _MOST_STATEMENTS:
+        return f"the kernel has over {_MOST_STATEMENTS} operations"
+    if items > _MOST_LIST_ITEMS:
+        return f"its local lists hold over {_MOST_LIST_ITEMS} numbers"
+    if _indexed_weight(statements) > _MOST_INDEXED_WEIGHT:
+        return "it often indexes its local lists by a number that varies"
+    return None
 
 
 def _indexed_weight(statements: list[ir.Statement]) -> int:

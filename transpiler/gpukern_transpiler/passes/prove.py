@@ -101,7 +101,9 @@ class _Prover:
                 case ir.Loop():
                     passes += self.loop(statement)
                 case ir.Table(_, items) if statement.is_long:
-                    passes += len(items) + 1
+                    passes += 2 * len(items)
+                case ir.Store(table, ir.Const()) if table.is_long:
+                    passes += 2  # a run of these is written in a loop
                 case ir.Read(_, table) if not table.written and table.type is not F32:
                     self.intervals[statement] = self.either(*table.items)
         return passes

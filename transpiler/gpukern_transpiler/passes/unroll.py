@@ -14,10 +14,11 @@ from .rewrite import Rewriter, fresh
 _HEAVIEST_UNROLLED = 1200  # one loop, with those inside it
 _BUDGET = 3000  # all the loops of a kernel together
 _MOST_WASTED = 4 * _BUDGET  # on loops that were written out and turned out too heavy
-_HEAVIEST_BODY_BY_FOUR = 80
-_BUDGET_BY_FOUR = 1000
+_HEAVIEST_BODY_BY_FOUR = 180
+_BUDGET_BY_FOUR = 1500
 
 _MOST_PASSES = 32
+_MOST_STATEMENTS_BY_FOUR = 80
 
 
 def unroll(program: ir.Program) -> ir.Program:
@@ -108,9 +109,11 @@ class _ByFour(Rewriter):
     def _pays(loop: ir.Loop) -> bool:
         if loop.body.yields[-1] is not ir.FALSE:
             return False
-        if weight_of(loop.body.statements) > _HEAVIEST_BODY_BY_FOUR:  # as is any that holds a loop
+        body = list(ir.walk(loop.body))
+        # A body that holds a loop is too heavy.
+        if len(body) > _MOST_STATEMENTS_BY_FOUR or weight_of(loop.body.statements) > _HEAVIEST_BODY_BY_FOUR:
             return False
-        bases = (split_offset(load.indices[-1])[0] for load in ir.walk(loop.body) if type(load) is ir.Load)
+        bases = (split_offset(load.indices[-1])[0] for load in body if type(load) is ir.Load)
         return any(
             base is loop.index or set(is_op(base, "add")) == {loop.index, ir.coord(0)} for base in bases
         )
