@@ -15,6 +15,16 @@ class _Alias:
         return method
 
 
+class _Setter:
+    """The setter of a setting that has no use here. It raises the same error as the keyword."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.setting = name[3].lower() + name[4:]
+
+    def __get__(self, instance: Any, owner: type) -> Callable[..., Any]:
+        return lambda value=None: instance._configure(**{self.setting: value})
+
+
 class PictureAliases:
     __slots__ = ()
     getPixels = _Alias("get_pixels")
@@ -40,6 +50,20 @@ class KernelAliases(PictureAliases, _FunctionAliases):
     setLoopMaxIterations = _Alias("set_loop_max_iterations")
     setDynamicOutput = _Alias("set_dynamic_output")
     setDynamicArguments = _Alias("set_dynamic_arguments")
+    setRandomSeed = _Alias("set_seed")
+    setTactic = _Setter()
+    setPrecision = _Setter()
+    setOptimizeFloatMemory = _Setter()
+    setFixIntegerDivisionAccuracy = _Setter()
+    setStrictIntegers = _Setter()
+    setUseLegacyEncoder = _Setter()
+    setArgumentTypes = _Setter()
+    setConstantTypes = _Setter()
+    setReturnType = _Setter()
+    setCanvas = _Setter()
+    setContext = _Setter()
+    setFunctions = _Setter()
+    setNativeFunctions = _Setter()
 
 
 class GPUAliases(_FunctionAliases):

@@ -9,7 +9,7 @@ from typing import Any, overload
 
 from .device import valid_mode, valid_stage
 from .errors import ArgumentError, KernelValueError
-from .gpu import GPU, Function, make_kernel
+from .gpu import GPU, Function, Options, make_kernel
 from .kernels import Kernel
 from .pool import Memory
 from .texture import Texture
@@ -66,16 +66,16 @@ def is_gpu_supported() -> bool:
 
 
 @overload
-def kernel(function: Function, /, **settings: Any) -> Kernel: ...
+def kernel(function: Function, options: Options = None, /, **settings: Any) -> Kernel: ...
 @overload
 def kernel(**settings: Any) -> Callable[[Function], Kernel]: ...
-def kernel(function: Function | None = None, /, **settings: Any) -> Any:
+def kernel(function: Function | None = None, options: Options = None, /, **settings: Any) -> Any:
     """Make a kernel from a function, a lambda or source text: `@kernel`, `@kernel(...)` or `kernel(fn, ...)`.
 
     The settings are `output` or `shape`, `pipeline`, `immutable`, `graphical`, `debug`, `constants`,
     `bounds`, `overflow`, `dtype`, `seed` and `loop_max_iterations`. Nothing is compiled until the first call.
     """
-    return make_kernel(function, default_gpu, settings)
+    return make_kernel(function, default_gpu, options, settings)
 
 
 def upload(array: Any) -> Texture:

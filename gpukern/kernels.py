@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter
 from types import MethodType
 from typing import Any, TypeVar
@@ -34,10 +36,12 @@ from .latest import Latest, canvas_of
 from .operands import Operand
 from .pictures.canvas import Canvas, to_bytes
 from .registry import Registry
+from .reloading import teach_autoreload
 from .settings import Settings
 from .signature import Parameters
 from .sites import Site, caller, describe
 from .streams import Stream
+from .unwrapping import shield_from_beartype, unwrap
 from .waiting import adopt, in_thread, off_the_loop
 
 K = TypeVar("K", bound="Kernel")
@@ -65,19 +69,19 @@ class Kernel(Configurable, Registry, KernelAliases):
         self, function: Callable[..., Any] | str, home: Callable[[], Home], settings: dict[str, Any]
     ) -> None:
         """`home` gives the GPU for each call."""
-        if isinstance(function, Kernel):
-            hint = "copy.copy(kernel) gives one with settings of its own"
-            raise CompileError(None, f"{function.__name__} is already a kernel", hint)
         try:
-            function = source.define(function) if isinstance(function, str) else function
-            source.read(function)  # now, before its file can be edited
+            self._function, self._bound, keywords = unwrap(function)
+            if isinstance(self._function, Kernel):
+                hint = "copy.copy(kernel) gives one with settings of its own"
+                raise CompileError(None, f"{self._function.__name__} is already a kernel", hint)
+            source.read(self._function)  # now, before its file can be edited
         except CompileError as error:
             raise error.with_traceback(None) from None
-        self._bound = (function.__self__,) if isinstance(function, MethodType) else ()
-        self._function = function.__func__ if isinstance(function, MethodType) else function
         for name in ("__module__", "__name__", "__qualname__", "__doc__"):
-            setattr(self, name, getattr(function, name))
-        self._parameters = Parameters(self._function, self.__name__)
+            setattr(self, name, getattr(self._function, name))
+        teach_autoreload(Kernel, Kernel._become)
+        shield_from_beartype(self, self._function)
+        self._parameters = Parameters(self._function, self.__name__, keywords)
         self._plain_count = -1 if self._bound else self._parameters.plain_count
         self._pitfalls = Pitfalls(self.__name__)
         self._warn = self._pitfalls.beyond_float32
@@ -104,7 +108,16 @@ class Kernel(Configurable, Registry, KernelAliases):
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return inspect.signature(MethodType(self._function, *self._bound) if self._bound else self._function)
+        return source.signature_of(partial(self._function, *self._bound, **self._parameters.keywords))
+
+    def _become(self, new: Kernel) -> None:
+        """Take on the definition that a reloaded module has given, as do the methods made from this."""
+        function = self._function
+        vars(self).update(vars(new), _thread=self._thread)
+        if self._attribute and self._parameters.names[:1] == ("self",) and not self._bound:
+            for method in gc.get_objects():
+                if type(method) is Kernel and vars(method).get("_function") is function and method._bound:
+                    vars(method).update(vars(new._method_of(method._bound[0])), _thread=method._thread)
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._attribute = name
@@ -117,6 +130,8 @@ class Kernel(Configurable, Registry, KernelAliases):
         """A kernel in a class body is a method. Each instance gets a kernel of its own, on first use."""
         if instance is None:
             return self
+        if isinstance(instance, type) and owner in (None, instance):  # `classmethod` asks, before Python 3.13
+            return MethodType(self, instance)
         overridden = getattr(owner, self._attribute, None) is not self  # and so reached through `super()`
         own = {} if overridden else getattr(instance, "__dict__", {})
         held = own.get(self._attribute, self)
@@ -126,8 +141,12 @@ class Kernel(Configurable, Registry, KernelAliases):
             held is self or held._function is not self._function or held._bound[0] is instance
         ):
             return held
-        method = own[self._attribute] = Kernel(MethodType(held._function, instance), held._home, {})
-        method._settings, method._functions, method._stream = held._settings, held._functions, held._stream
+        method = own[self._attribute] = held._method_of(instance)
+        return method
+
+    def _method_of(self, instance: object) -> Kernel:
+        method = Kernel(partial(self._function, instance, **self._parameters.keywords), self._home, {})
+        method._settings, method._functions, method._stream = self._settings, self._functions, self._stream
         return method
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -143,6 +162,8 @@ class Kernel(Configurable, Registry, KernelAliases):
             if gathered is not None and shared is device._functions:
                 plan = binding.plans.get((shape, gathered[2]))
         if plan is None:
+            if len(args) != len(self._parameters.names):  # autoreload has changed the function's parameters
+                args = self._parameters.bind(args, {})
             settings = self._settings
             binding, gathered, plan = self._resolve(device, settings, args)
         site, trails = caller(), self._thread.trails
@@ -182,7 +203,8 @@ class Kernel(Configurable, Registry, KernelAliases):
         engine, own, shared = device._engine, self._functions, device._functions
         definition, size = self._definition(device, settings), settings.shape
         if callable(size):
-            size = shape_from(size, self._parameters.names, len(self._bound))
+            names = self._parameters.names  # a classmethod's `cls` comes with the call's arguments
+            size = shape_from(size, names, len(self._bound) or int(names[:1] == ("cls",)))
         shape: Shape | None = size(args) if callable(size) else size
         start = perf_counter()
         try:

@@ -24,6 +24,7 @@ class Registry:
         if isinstance(function, NativeFunction):
             name = name or function.native.name
         else:
+            function = source.without_checkers(function)
             source.read(function)
             name = name or function.__name__
         if not name.isidentifier():

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from gpukern_transpiler.interface import Lowered
+from gpukern_transpiler.source import signature_of
 
 from ..errors import ArgumentError
 from ..form import Form, Shape
@@ -55,7 +56,7 @@ def shape_from(
     The first `bound` arguments, a method's `self`, are given only to a function that names them.
     """
     try:
-        own = list(inspect.signature(function).parameters.values())
+        own = list(signature_of(function).parameters.values())
     except ValueError:  # a built-in, such as `len`
         own = [inspect.Parameter("array", inspect.Parameter.POSITIONAL_ONLY)]
     if all(p.name in parameters and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in own):

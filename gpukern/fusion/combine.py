@@ -14,7 +14,9 @@ from typing import Any, overload
 from ..errors import ArgumentError
 from ..kernels import Kernel
 from ..pictures.canvas import Canvas
+from ..reloading import calling_module, teach_autoreload
 from ..texture import Texture
+from ..unwrapping import shield_from_beartype
 from .chains import Allowance, Combination, open_combination
 
 
@@ -28,6 +30,12 @@ class Combined:
         functools.update_wrapper(self, function, updated=())
         self._function, self._pipeline = function, pipeline
         self._allowance = Allowance()
+        self.__module__ = calling_module() or self.__module__
+        teach_autoreload(Combined, Combined._become)
+        shield_from_beartype(self, function)
+
+    def _become(self, new: Combined) -> None:
+        vars(self).update(vars(new))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)

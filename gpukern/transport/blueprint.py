@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import copy
 from dataclasses import fields
-from types import MethodType
+from functools import partial
 from typing import Any, NamedTuple
 
 from .. import default
@@ -21,12 +21,20 @@ class Blueprint(NamedTuple):
     settings: Settings
     functions: dict[str, Any]
     mapped: tuple[str, ...]
+    keywords: dict[str, Any] | None = None  # format 1 has none
 
     @classmethod
     def of(cls, kernel: Kernel) -> Blueprint:
         if kernel._destroyed:
             raise BackendError(f"kernel {kernel.__name__} has been destroyed")
-        return cls(kernel._function, kernel._bound, kernel._settings, kernel._functions, kernel._mapped)
+        return cls(
+            kernel._function,
+            kernel._bound,
+            kernel._settings,
+            kernel._functions,
+            kernel._mapped,
+            kernel._parameters.keywords,
+        )
 
     @classmethod
     def standalone(cls, kernel: Kernel) -> Blueprint:
@@ -43,7 +51,7 @@ class Blueprint(NamedTuple):
             blank._stream = copy(original._stream)
 
     def _build(self, blank: Kernel, home: Callable[[], Home], settings: Settings) -> None:
-        function = MethodType(self.function, *self.bound) if self.bound else self.function
+        function = partial(self.function, *self.bound, **self.keywords or {})
         Kernel.__init__(blank, function, home, {})
         blank._settings, blank._functions, blank._mapped = settings, self.functions, self.mapped
 
@@ -59,4 +67,5 @@ def rebuild(blank: Kernel, blueprint: Blueprint) -> None:
     """
     stored = blueprint.settings  # an older pickle lacks the later settings, which get their defaults
     known = {f.name: getattr(stored, f.name) for f in fields(Settings) if hasattr(stored, f.name)}
-    blueprint._build(blank, default.default_gpu, Settings(**{**known, "seed": None}))
+    known["seed"] = None
+    blueprint._build(blank, default.default_gpu, Settings(**known))

@@ -7,6 +7,7 @@ of each, however often it is sent.
 from __future__ import annotations
 
 import ast
+import copy
 import io
 import pickle
 from collections.abc import Iterator
@@ -97,8 +98,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 self.seeded.append(value.__name__)
             return blank_kernel, (), Blueprint.standalone(value), None, None, rebuild
         if isinstance(value, Combined):
-            self._namespaces.add(id(getattr(value._function, "__globals__", None)))
+            self._namespaces.add(id(getattr(source.without_checkers(value._function), "__globals__", None)))
             return Combined, (value._function, value._pipeline)
+        if source.is_checker(value):  # these do not pickle; the copy of a function is the function itself
+            return copy.copy, (value.__wrapped__,)
         if isinstance(value, FunctionType):
             return self._reduce_function(value)
         if isinstance(value, CodeType):
@@ -112,7 +115,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def _reduce_function(self, function: FunctionType) -> Any:
         # By name, a kernel and the helpers beside it would see the worker's globals in place of these.
         beside_kernel = id(function.__globals__) in self._namespaces
-        reduction = super().reducer_override(_unnamed(function) if beside_kernel else function)
+        try:
+            reduction = super().reducer_override(_unnamed(function) if beside_kernel else function)
+        except NameError:  # from Python 3.14, cloudpickle evaluates the annotations
+            reduction = super().reducer_override(_unnamed(function))
         if reduction is NotImplemented:  # the worker imports it, and reads the source there
             return reduction
         try:
@@ -177,8 +183,9 @@ def _parts(value: object) -> list[object]:
 def _unnamed(function: FunctionType) -> FunctionType:
     """A twin that no import finds, which cloudpickle therefore sends by value."""
     twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    for name in ("name", "qualname", "module", "doc", "defaults", "kwdefaults", "annotations", "dict"):
+    for name in ("name", "qualname", "module", "doc", "defaults", "kwdefaults", "dict"):
         setattr(twin, f"__{name}__", getattr(function, f"__{name}__"))
+    twin.__annotations__ = source.annotations_of(function)
     return twin
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import inspect
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.language import mat2, mat3, mat4, vec2, vec3, vec4
+from gpukern_transpiler.source import annotations_of, signature_of
 
 from .library import stand_in
 
@@ -34,11 +34,12 @@ class Annotations:
         """The function, or a wrapper that applies its annotations if any of them converts."""
         code = function.__code__
         names = ("return", *code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
-        found = {name: self._conversion(function.__annotations__.get(name)) for name in names}
+        written = annotations_of(function)
+        found = {name: self._conversion(written.get(name)) for name in names}
         conversions = {name: convert for name, convert in found.items() if convert}
         if not conversions:
             return function
-        signature, finish = inspect.signature(function), conversions.pop("return", None)
+        signature, finish = signature_of(function), conversions.pop("return", None)
 
         def call(*args: Any, **keywords: Any) -> Any:
             bound = signature.bind(*args, **keywords)

@@ -14,7 +14,7 @@ from itertools import repeat
 from types import CodeType
 from typing import Any, NoReturn, TypeVar
 
-from gpukern_transpiler.source import FunctionNode, FunctionSource
+from gpukern_transpiler.source import FunctionNode, FunctionSource, has_checks
 from gpukern_transpiler.source.bytecode import compile_like
 
 from .annotations import Annotations
@@ -58,8 +58,10 @@ class Hooks:
 def _hooked(source: FunctionSource, code: CodeType, mark_returns: bool) -> CodeType | None:
     """The code with its hooks, or None if it needs none."""
     inner = [node for node in ast.walk(source.node) if node is not source.node]
-    if not mark_returns and not any(
-        isinstance(n, ast.While | ast.AnnAssign) or _is_annotated(n) for n in inner
+    if (
+        not mark_returns
+        and not has_checks(code)
+        and not any(isinstance(n, ast.While | ast.AnnAssign) or _is_annotated(n) for n in inner)
     ):
         return None
 

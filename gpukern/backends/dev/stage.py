@@ -19,7 +19,7 @@ from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.interface import Lowered, Path, Request
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.naming import is_named, member
-from gpukern_transpiler.source import read
+from gpukern_transpiler.source import annotations_of, read
 from gpukern_transpiler.source.bytecode import nested_code
 
 from .annotations import Annotations
@@ -135,13 +135,15 @@ class Stage:
         closure = list(function.__closure__ or ())
         for number, contents in parts["cell"].items():
             closure[number] = CellType(contents)
+        # Code that was compiled again, without a type checker's additions, may need fewer cells.
+        closure = [closure[function.__code__.co_freevars.index(name)] for name in code.co_freevars]
         attributes = parts["attribute"]
         defaults = attributes.pop("__defaults__", function.__defaults__)
         copy = FunctionType(code, namespace, function.__name__, defaults, tuple(closure))
         if function.__kwdefaults__:
             replaced = attributes.pop("__kwdefaults__", function.__kwdefaults__)
             copy.__kwdefaults__ = {name: replaced[name] for name in function.__kwdefaults__}
-        copy.__annotations__ = function.__annotations__
+        copy.__annotations__ = annotations_of(function)
         outermost = annotations.converting(copy)
         vars(outermost).update(attributes)
         return outermost

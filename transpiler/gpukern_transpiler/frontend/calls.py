@@ -313,10 +313,7 @@ def _default(ctx: Context, function: Host | Closure, name: str, positional: list
 
 def _annotations(ctx: Context, node: ast.FunctionDef | ast.Lambda) -> dict[str, Any]:
     if ctx.scope.parent is None:
-        try:
-            return dict(ctx.scope.host.value.__annotations__)
-        except NameError:  # from Python 3.14 they are evaluated here, and one may name nothing
-            pass
+        return source.annotations_of(ctx.scope.host.value)
     written = {parameter.arg: parameter.annotation for parameter in syntax.parameters(node)}
     return {**written, "return": getattr(node, "returns", None)}
 

@@ -1,4 +1,4 @@
-"""Callable objects that only pass a call on: `functools.partial`, and a function that Numba compiles."""
+"""Callable objects that only pass a call on: `functools.partial`, and what Numba and type checkers make."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from ..interface import Path
+from ..source import is_checker
 from ..types import BOOL, I32
 from .captures import entries_of, host_attribute, is_partial, reach
 from .choices import is_portable
@@ -42,7 +43,8 @@ def unwrapped(ctx: Context, host: Host) -> Partial | None:
             for k, arg in enumerate(wrapper.args)
         ]
         return Partial(function, tuple(args), entries_of(ctx, host_attribute(ctx, host, "keywords")) or {}, 0)
-    if _package(wrapper) in _COMPILERS and isinstance(getattr(wrapper, "__wrapped__", None), FunctionType):
+    wraps = isinstance(getattr(wrapper, "__wrapped__", None), FunctionType)
+    if wraps and (_package(wrapper) in _COMPILERS or is_checker(wrapper)):
         function = reach(ctx, Path(host.path, "attribute", "__wrapped__"), host.name, wrapper.__wrapped__)
         return Partial(function, (), {}, 0)
     return None

@@ -5,11 +5,15 @@ from __future__ import annotations
 import ast
 import copy
 import sys
+import textwrap
+from collections.abc import Iterator
 from types import FunctionType
 
 from .bytecode import Rewrite, compile_like, fingerprint, nested_code
+from .checkers import code_with_checks, has_checks
 from .function import FunctionNode, first_line
 from .listing import Definition, Listing
+from .quiet import parse
 
 
 def match(function: FunctionType, listing: Listing) -> FunctionNode | None:
@@ -20,17 +24,42 @@ def match(function: FunctionType, listing: Listing) -> FunctionNode | None:
     names.update(name for inner in nested_code(code) for name in inner.co_varnames + inner.co_cellvars)
     rewrite = _pytest_rewriter(function, listing.text) if "@pytest_ar" in names else None
     imports = listing.imports & names
-    for definition in _nearest_first(function, listing.definitions.get(code.co_name, [])):
-        node = _mangled(definition)
+    definitions = _nearest_first(function, listing.definitions.get(code.co_name, []))
+    for node, compiled in _candidates(definitions):
         # IPython compiles a cell statement by statement, so the compiler sees none of its imports.
         for seen in (imports, ()) if imports else ((),):
             try:
-                found = fingerprint(compile_like(code, node, seen, rewrite))
+                found = fingerprint(compile_like(code, compiled, seen, rewrite))
             except SyntaxError:  # such as a `nonlocal` that this code does not have
                 break
             if found == expected:
                 return _without_asserts(node) if sys.flags.optimize and not rewrite else node
+    lines = (first_line(definition.node) for definition in definitions)
+    for checked in code_with_checks(function, listing.text, lines) if has_checks(code) else ():
+        if checked.co_name == code.co_name and fingerprint(checked) == expected:
+            for definition in definitions:
+                if first_line(definition.node) <= checked.co_firstlineno <= definition.node.lineno:
+                    node = _mangled(definition)
+                    return _without_asserts(node) if sys.flags.optimize else node
     return None
+
+
+def _candidates(definitions: list[Definition]) -> Iterator[tuple[FunctionNode, FunctionNode]]:
+    """Each definition's tree, with a tree of the same meaning that Python may have compiled."""
+    for node in map(_mangled, definitions):
+        yield node, node
+    # IPython's autoreload compiles an edited function from `ast.unparse`, and bytecode depends on the lines.
+    for definition in definitions if "IPython.extensions.autoreload" in sys.modules else ():
+        if isinstance(node := _mangled(definition), ast.FunctionDef):
+            text = textwrap.indent(ast.unparse(node), "    " if definition.owner else "")
+            yield (
+                node,
+                next(
+                    found
+                    for found in ast.walk(parse(f"if True:\n{text}" if definition.owner else text))
+                    if isinstance(found, ast.FunctionDef)
+                ),
+            )
 
 
 def _nearest_first(function: FunctionType, definitions: list[Definition]) -> list[Definition]:
