@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import numpy as np
-
-from gpukern_transpiler.language import mat2, mat3, mat4, vec2, vec3, vec4
+from gpukern_transpiler.declared import DECLARED, declared_class
 from gpukern_transpiler.source import annotations_of, signature_of
 
 from .library import stand_in
 
-_NUMBERS = (float, int, bool, np.float32, np.float64, np.int32, np.int64, np.uint32, np.bool_)
-_KINDS: tuple[type, ...] = (*_NUMBERS, vec2, vec3, vec4, mat2, mat3, mat4)
-_CONVERSIONS = {kind: stand_in(kind) for kind in _KINDS}
-_BY_NAME = {kind.__name__: kind for kind in reversed(_KINDS)}
+_CONVERSIONS = {kind: stand_in(kind) for kind in DECLARED}
 
 
 class Annotations:
@@ -52,19 +46,6 @@ class Annotations:
         return call
 
     def _conversion(self, annotation: object) -> Callable[[Any], Any] | None:
-        if isinstance(annotation, str):
-            annotation = self._named(annotation.strip(" '\"").split("."))
-        kind = getattr(annotation, "__wrapped__", annotation)  # a stand-in is not the class itself
-        return _CONVERSIONS.get(kind) if isinstance(kind, type) else None
-
-    def _named(self, parts: list[str]) -> object:
-        host, free = self._host, self._host.__code__.co_freevars
-        if parts[0] in free and host.__closure__:
-            found = host.__closure__[free.index(parts[0])].cell_contents
-        else:
-            found = host.__globals__.get(parts[0], getattr(builtins, parts[0], None))
-        if found is None:  # a name used only in an annotation is not in the closure
-            return _BY_NAME.get(parts[-1])
-        for name in parts[1:]:
-            found = getattr(found, name, None)
-        return found
+        original = getattr(annotation, "__wrapped__", annotation)  # a stand-in is not the class itself
+        kind = declared_class(original, self._host)
+        return _CONVERSIONS[kind] if kind else None

@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from .. import ir, language, source
+from ..declared import Declared
 from ..enumerations import is_enum
 from ..errors import CompileError
 from ..interface import Path
@@ -210,7 +211,7 @@ def _call_native(ctx: Context, native: ir.Native, args: Sequence[Value], keyword
         if len(parts) != width:
             raise ctx.error(f"{role} needs {width} components, not {len(parts)}", None, arg)
         for part in parts:
-            conformed = declarations.conform(ctx, part, declarations.Declared(type.glsl, type), role)
+            conformed = declarations.conform(ctx, part, Declared(type.glsl, type), role)
             operands.append(widened(ctx, number(ctx, conformed), type))
     parts = tuple([Scalar(result) for result in ctx.build.call(native, operands)])
     return Vector(parts) if len(parts) > 1 else parts[0]

@@ -179,12 +179,6 @@ def registered(ctx: Context, name: str) -> Value:
     return reach(ctx, Path(None, "registered", name), name, ctx.request.functions.get(name))
 
 
-def peek(host: Host, name: str) -> Any:
-    """The object that a name outside the function stands for, with no guard; None if there is none."""
-    found = _find(host, name)[1]
-    return None if found is _MISSING else found
-
-
 def _find(host: Host, name: str) -> tuple[Path, Any]:
     function = host.value
     free = function.__code__.co_freevars
