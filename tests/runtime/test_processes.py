@@ -134,17 +134,24 @@ def test_trim_gives_back_the_textures_of_draws_that_were_pending(gl_gpu, linux, 
         pytest.skip("it needs textures in the process's memory")
     script = """
         gpu = gpukern.GPU("gpu", stage="fragment", pool_limit=2**30)
-        slow = "lambda x: sum(math.sin(x + k * thread.x) for k in range(4))"
-        fill = gpu.kernel(slow, shape=2**23, pipeline=True, immutable=True)
-        fill(0.0)
+        def slow(a):
+            value = a[thread.y][thread.x]
+            for _ in range(60):
+                value = value * 1.0001 + 1
+            return value
+        step, ones = gpu.kernel(slow, pipeline=True, immutable=True), np.ones((4096, 4096), np.float32)
+        step(ones).to_array()
         gpu.trim()
-        before = resident()
-        results = [fill(1.0) for _ in range(8)]  # 32 MiB each
-        del results
-        gpu.trim()
-        print(resident() - before)
+        before, left = resident(), []
+        for _ in range(2):
+            source = gpu.upload(ones)
+            results = [step(source) for _ in range(8)]  # 64 MiB each
+            del source, results
+            gpu.trim()
+            left.append(resident() - before)
+        print(max(left))
     """
-    assert int(python(script).stdout) < 24 * 2**20
+    assert int(python(script).stdout) < 48 * 2**20
 
 
 @pytest.mark.slow
