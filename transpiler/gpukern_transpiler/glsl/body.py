@@ -6,7 +6,7 @@ import math
 import re
 import struct
 from collections.abc import Sequence
-from typing import assert_never
+from typing import NoReturn
 
 from .. import ir
 from ..errors import Span
@@ -143,7 +143,8 @@ class BodyWriter:
                 case ir.Load():
                     raise AssertionError("the program is not packed")
                 case _:
-                    assert_never(statement)
+                    unhandled: NoReturn = statement  # mypy objects if a kind has no case
+                    raise AssertionError(unhandled)
         self._flush(*self._unwritten)
 
     def _op(self, op: ir.Op) -> None:
