@@ -251,6 +251,76 @@ def f(a):
     p = [[sum(m[i][k] * m[k][j] for k in range(N)) for j in range(N)] for i in range(N)]
     return sum(p[i][k] * m[k][i] for i in range(N) for k in range(N))
 """
+HEAP_SORT = """
+def sift(v, root, end):
+    while 2 * root + 1 < end:
+        child = 2 * root + 1
+        if child + 1 < end and v[child] < v[child + 1]:
+            child += 1
+        if v[root] >= v[child]:
+            return
+        v[root], v[child] = v[child], v[root]
+        root = child
+
+def f(a):
+    v = [a[thread.x][k] for k in range(N)]
+    for start in range(N // 2 - 1, -1, -1):
+        sift(v, start, N)
+    for end in range(N - 1, 0, -1):
+        v[0], v[end] = v[end], v[0]
+        sift(v, 0, end)
+    return v[N // 3]
+"""
+WHOLE_TABLE = """
+def f(a, b):
+    d = [[0] * (N + 1) for _ in range(N + 1)]
+    for i in range(1, N + 1):
+        for j in range(1, N + 1):
+            if a[thread.x][i - 1] == b[thread.x][j - 1]:
+                d[i][j] = d[i - 1][j - 1] + 1
+            else:
+                d[i][j] = max(d[i - 1][j], d[i][j - 1])
+    return d[N][N]
+"""
+KNAPSACK = """
+def f(a, b):
+    best = [0] * (N + 1)
+    for k in range(N):
+        w = a[thread.x][k] + 1
+        for room in range(N, -1, -1):
+            if room >= w:
+                best[room] = max(best[room], best[room - w] + b[thread.x][k])
+    return best[N]
+"""
+CHOLESKY = """
+def f(a):
+    low = [[0.0] * N for _ in range(N)]
+    for i in range(N):
+        for j in range(i + 1):
+            s = a[thread.x][i][j] - sum(low[i][k] * low[j][k] for k in range(j))
+            low[i][j] = math.sqrt(s + 2 * N) if i == j else s / low[j][j]
+    return sum(low[N - 1])
+"""
+ROOTS = """
+def root(x):
+    r = 2.0
+    while abs(r * r - x) > 1e-5 * x:
+        r = (r + x / r) / 2
+    return r
+
+def f(a):
+    v = [root(a[thread.x][k] + 2) for k in range(N)]
+    for shift in (1, 2, 3, 4):
+        v = [root(u + shift) for u in v]
+    return sum(v)
+"""
+WAVES = """
+def wave(x, k):
+    return math.sin(x * k) * math.exp(-x * x) + math.atan2(x, k + 1) + (x * k) % 0.7 + abs(x) ** 1.3
+
+def f(a):
+    return sum(wave(a[thread.x] + i / 8, j) for i in range(N) for j in range(N))
+"""
 
 
 def _lines(*lines: str) -> str:
@@ -259,6 +329,11 @@ def _lines(*lines: str) -> str:
 
 def elifs(size: int) -> str:
     arms = [f"elif x < {2 * k / size - 1:.5f}: y = x * {k} + {k % 7}" for k in range(1, size)]
+    return _lines("if x < -1: y = 0.0", *arms, "else: y = 1.0", "return y")
+
+
+def elifs_with_work(size: int) -> str:
+    arms = [f"elif x < {2 * k / size - 1:.5f}: y = math.sin(x * {k}) + a[{k % 7}]" for k in range(1, size)]
     return _lines("if x < -1: y = 0.0", *arms, "else: y = 1.0", "return y")
 
 
@@ -324,6 +399,7 @@ CASES = {
     "insertion-by-swaps": Case(INSERTION_BY_SWAPS, 16, _rows),
     "bubble": Case(BUBBLE, 24, _rows),
     "selection": Case(SELECTION, 32, _rows),
+    "heap-sort": Case(HEAP_SORT, 16, _rows),
     "median": Case(MEDIAN, 5, _image, "clamp", 2),
     "median-sorted": Case(MEDIAN_SORTED, 7, _image, "clamp", 2),
     "neighbour-cells": Case(NEIGHBOUR_CELLS, 20, lambda size: [(size, 3)]),
@@ -333,20 +409,26 @@ CASES = {
     "dense-lists": Case(DENSE_ZIP.replace("W", "L"), 32, _rows),
     "dense-three": Case(DENSE_THREE, 32, _rows),
     "edit-distance": Case(EDIT_DISTANCE, 30, lambda size: _rows(size) * 2, integers=True),
+    "whole-table": Case(WHOLE_TABLE, 12, lambda size: _rows(size) * 2, integers=True),
+    "knapsack": Case(KNAPSACK, 24, lambda size: _rows(size) * 2, integers=True),
     "convolution-wrap": Case(CONVOLUTION, 15, _filter, "wrap", 2),
     "convolution-clamp": Case(CONVOLUTION, 21, _filter, "clamp", 2),
     "box-wrap": Case(BOX, 15, _image, "wrap", 2),
     "box-clamp": Case(BOX, 11, _image, "clamp", 2),
     "scattered": Case(SCATTERED, 9, _image, "wrap", 2),
     "elimination": Case(ELIMINATION, 5, _systems),
+    "cholesky": Case(CHOLESKY, 6, _systems),
     "matrix-power": Case(MATRIX_POWER, 8, _systems),
     "elifs": Case(elifs, 190, _row),
+    "elifs-with-work": Case(elifs_with_work, 190, _row),
     "returns": Case(returns, 190, _row),
     "nested-loops": Case(nested_loops, 17, _row, integers=True),
     "nested-data-loops": Case(nested_data_loops, 17, _row),
     "nested-tuples": Case(nested_tuples, 6, _row),
     "loops-in-a-row": Case(loops_in_a_row, 30, _row),
     "straight": Case(straight, 1000, _row),
+    "roots": Case(ROOTS, 6, _rows),
+    "waves": Case(WAVES, 6, _row),
     "helpers": Case(helpers, 30, _row),
 }
 

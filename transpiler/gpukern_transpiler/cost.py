@@ -25,7 +25,7 @@ def cost_of(block: ir.Block, enough: float = inf) -> float:
     total = 0.0
     for statement in ir.walk(block):
         if type(statement) is ir.Op:
-            total += INTRINSICS[statement.name, tuple(arg.type for arg in statement.args)].cost
+            total += _cost_of_op(statement)
         elif type(statement) is ir.Loop:
             return inf
         else:
@@ -35,9 +35,15 @@ def cost_of(block: ir.Block, enough: float = inf) -> float:
     return total
 
 
+def _cost_of_op(op: ir.Op) -> int:
+    return INTRINSICS[op.name, tuple([arg.type for arg in op.args])].cost
+
+
 def own_weight(statement: ir.Statement) -> int:
     """The work to compile a statement, without the blocks inside it."""
     match statement:
+        case ir.Op():
+            return _cost_of_op(statement)  # drivers inline the library's functions
         case ir.Loop():
             return LOOP_WEIGHT
         case ir.Load():

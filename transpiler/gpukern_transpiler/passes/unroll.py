@@ -45,20 +45,24 @@ class _Unroller(Rewriter):
     def __init__(self) -> None:
         super().__init__()
         self.spent = self.wasted = 0
+        self.kept = 0  # loops around this point that are too long to write out, or of unknown length
         self.ceiling: int | None = None  # of the builder's weight, while a loop is on trial
 
     def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
         count = self.value(loop.count)
         if type(count) is not ir.Const or loop.body.yields[-1] is not ir.FALSE or count.value > _MOST_PASSES:
-            return super().loop(loop)
+            self.kept += 1
+            copied = super().loop(loop)
+            self.kept -= 1
+            return copied
         if self.ceiling is not None or count.value <= 1:
             return self._write_out(loop, count.value)
         if self.wasted > _MOST_WASTED:
             return super().loop(loop)
         mark = self.build.mark()
-        # Only where every index is constant can a list stay in registers, which is worth the whole budget.
-        writes = any(type(statement) is ir.Store for statement in ir.walk(loop.body))
-        self.ceiling = mark.weight + min(_BUDGET if writes else _HEAVIEST_UNROLLED, _BUDGET - self.spent)
+        # The whole budget may go to a loop that runs often, or whose list would gain constant indexes.
+        pays_well = self.kept > 0 or any(type(statement) is ir.Store for statement in ir.walk(loop.body))
+        self.ceiling = mark.weight + min(_BUDGET if pays_well else _HEAVIEST_UNROLLED, _BUDGET - self.spent)
         try:
             results = self._write_out(loop, count.value)
         except _TooHeavy:
