@@ -54,6 +54,7 @@ def test_values(compiled_gpu, name):
         ("dense-zip", 47),
         ("edit-distance", 40),
         ("elimination", 7),
+        ("whole-table", 27),
     ],
 )
 def test_values_with_lists_too_long_for_registers(compiled_gpu, name, size):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -10,13 +10,16 @@ from . import ir
 from .intrinsics import Intrinsic
 from .types import BOOL, I32, U32
 
-if TYPE_CHECKING:
-    from .builder import Builder
-
 _LARGEST_QUAD_OFFSET = 2**28
 
 
-def simplify(build: Builder, intrinsic: Intrinsic, args: tuple[ir.Value, ...]) -> ir.Value | None:
+class Operations(Protocol):
+    """Where an identity gets the operations that it puts in the place of another."""
+
+    def op(self, name: str, *args: ir.Value) -> ir.Value: ...
+
+
+def simplify(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...]) -> ir.Value | None:
     """A simpler value equal to the operation, or None if it has to be computed as it stands."""
     name = intrinsic.name
     if name == "select":
@@ -47,7 +50,7 @@ def is_op(value: ir.Value | None, name: str) -> tuple[ir.Value, ...]:
     return value.args if type(value) is ir.Op and value.name == name else ()
 
 
-def _select(build: Builder, condition: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value | None:
+def _select(build: Operations, condition: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value | None:
     if condition is ir.TRUE or a is b or type(b) is ir.Undefined:
         return a
     if condition is ir.FALSE or type(a) is ir.Undefined:
@@ -77,7 +80,7 @@ def _logic(name: str, args: tuple[ir.Value, ...]) -> ir.Value | None:
     return None
 
 
-def _integer(build: Builder, name: str, a: ir.Value, b: ir.Value) -> ir.Value | None:
+def _integer(build: Operations, name: str, a: ir.Value, b: ir.Value) -> ir.Value | None:
     if name in ("add", "sub"):
         return _sum(build, name, a, b)
     if name == "mul" and type(a) is ir.Const:
@@ -103,7 +106,7 @@ def _is_natural(index: ir.Value) -> bool:
     return bool(is_op(base, "quad")) and 0 <= offset < 4
 
 
-def _texel_or_word(build: Builder, name: str, index: ir.Value) -> ir.Value | None:
+def _texel_or_word(build: Operations, name: str, index: ir.Value) -> ir.Value | None:
     """`index >> 2` or `index & 3`, for one or two quads plus a constant. This is what lets lanes share.
 
     A longer sum or a larger constant could wrap, and then the shift would not undo the multiplication.
@@ -121,7 +124,7 @@ def _texel_or_word(build: Builder, name: str, index: ir.Value) -> ir.Value | Non
     return build.op("add", texel, ir.const(I32, offset >> 2))
 
 
-def _sum(build: Builder, name: str, a: ir.Value, b: ir.Value) -> ir.Value | None:
+def _sum(build: Operations, name: str, a: ir.Value, b: ir.Value) -> ir.Value | None:
     """Move constants outwards, so that `(x + 1) + (y - 3)` and `x + y - 2` are one value."""
     (left, first), (right, second) = split_offset(a), split_offset(b)
     offset = ir.const(a.type, first + second if name == "add" else first - second)

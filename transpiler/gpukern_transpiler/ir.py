@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, assert_never, get_args
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -296,6 +296,7 @@ class Fetch:
 
 
 Statement: TypeAlias = Op | Load | Table | Read | Store | Check | If | Loop | Call | Fetch
+_KINDS = frozenset(get_args(Statement))
 
 
 @dataclass(frozen=True, slots=True)
@@ -333,7 +334,11 @@ class Program:
 def blocks_of(statement: Statement) -> tuple[Block, ...]:
     if type(statement) is If:
         return statement.then, statement.otherwise
-    return (statement.body,) if type(statement) is Loop else ()
+    if type(statement) is Loop:
+        return (statement.body,)
+    if type(statement) not in _KINDS:  # every walk comes by here, so no pass can overlook a new kind
+        raise AssertionError(f"{type(statement).__name__} is not a statement")
+    return ()
 
 
 def operands_of(statement: Statement) -> tuple[Value, ...]:
@@ -357,6 +362,8 @@ def operands_of(statement: Statement) -> tuple[Value, ...]:
             return (statement.index,)
         case Store():
             return statement.index, statement.value
+        case _:
+            assert_never(statement)
 
 
 def walk(block: Block) -> Iterator[Statement]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, assert_never
 
 import numpy as np
 
@@ -69,7 +69,10 @@ class Routine:
 
 
 def translate(program: ir.Program) -> Routine:
-    return _Translator(program).routine(program.body)
+    routine = _Translator(program).routine(program.body)
+    for node in routine.inputs:
+        assert isinstance(node, ir.Uniform | ir.Coord), f"nothing defines this {type(node).__name__}"
+    return routine
 
 
 @dataclass(slots=True)
@@ -170,7 +173,10 @@ class _Translator:
                 return self.branch(statement)
             case ir.Loop():
                 return self.loop(statement)
-        raise AssertionError(f"{type(statement).__name__} is only for GLSL")
+            case ir.Fetch():
+                raise AssertionError("a fetch is only for GLSL")
+            case _:
+                assert_never(statement)
 
     def branch(self, branch: ir.If) -> _Step:
         blocks = ir.blocks_of(branch)

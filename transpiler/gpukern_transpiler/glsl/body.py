@@ -13,7 +13,7 @@ from ..errors import Span
 from ..intrinsics import INTRINSICS
 from ..types import BOOL, F32, I32, INT_MIN, U32, Type
 from .fours import fours
-from .lists import chosen, in_memory, writes
+from .lists import BANK_BITS, banks, chosen, in_memory, writes
 from .merges import possible_merges
 from .natives import embed
 
@@ -93,7 +93,10 @@ class BodyWriter:
         if isinstance(value, ir.Uniform):
             name = self.uniforms[value] = self.name(value, self._describe(value.source))
             return name
-        return _literal(value if isinstance(value, ir.Const) else ir.const(value.type, 1))
+        if isinstance(value, ir.Undefined):
+            return _literal(ir.const(value.type, 1))
+        assert isinstance(value, ir.Const), f"nothing defines this {type(value).__name__}"
+        return _literal(value)
 
     def word(self, value: ir.Value) -> str:
         return "0u" if isinstance(value, ir.Undefined) else _TO_WORD[value.type].format(self.atom(value))
@@ -198,34 +201,48 @@ class BodyWriter:
         if table not in self._in_memory or table.is_constant:
             self.line(f"{type} {name}[{size}] = {type}[]({', '.join(atoms)});")
             return
-        self.line(f"{type} {name}[{size}];")
+        for array, places in self.arrays_of(table).items():
+            self.line(f"{type} {array}[{len(places)}];")
         self._unwritten[table] = {
             place: atoms[place]
             for place, item in enumerate(table.items)
             if not isinstance(item, ir.Undefined)
         }
 
+    def arrays_of(self, table: ir.Table) -> dict[str, range]:
+        name = self.names[table]
+        return banks(name, table) if table in self._in_memory else {name: range(len(table.items))}
+
     def _flush(self, *tables: ir.Table) -> None:
         for table in tables:
-            loops, assignments = writes(self.names[table], len(table.items), self._unwritten.pop(table, {}))
-            for loop in loops:
-                self._break_chain()
-                self.line(loop)
-            for assignment in assignments:
-                self.line(assignment)
+            waiting = self._unwritten.pop(table, {})
+            for array, places in self.arrays_of(table).items():
+                own = {k: waiting[place] for k, place in enumerate(places) if place in waiting}
+                loops, assignments = writes(array, len(places), own)
+                for loop in loops:
+                    self._break_chain()
+                    self.line(loop)
+                for assignment in assignments:
+                    self.line(assignment)
 
     def _store(self, store: ir.Store) -> None:
         table, index, value = store.table, store.index, self.atom(store.value)
-        if isinstance(index, ir.Const) and table in self._in_memory:
-            self._unwritten.setdefault(table, {})[_place(table, index)] = value
-        elif isinstance(index, ir.Const) or (self._indexed_stores and table in self._in_memory):
-            self._flush(table)
-            self.line(f"{self._item(table, index)} = {value};")
-        else:
-            self._flush(table)
-            for place in range(len(table.items)):
-                item = f"{self.names[table]}[{place}]"
-                self.line(f"{item} = {self.atom(index)} == {place} ? {value} : {item};")
+        if isinstance(index, ir.Const):
+            if table in self._in_memory:
+                self._unwritten.setdefault(table, {})[_place(table, index)] = value
+            else:
+                self.line(f"{self._item(table, index)} = {value};")
+            return
+        self._flush(table)
+        if self._indexed_stores and table in self._in_memory:
+            items = self._item_in_each_bank(table, index)
+            for bank, item in enumerate(items):
+                test = f"if ({self.atom(index)} >> {BANK_BITS} == {bank}) " if len(items) > 1 else ""
+                self.line(f"{test}{item} = {value};")
+            return
+        for array, places in self.arrays_of(table).items():
+            for k, place in enumerate(places):
+                self.line(f"{array}[{k}] = {self.atom(index)} == {place} ? {value} : {array}[{k}];")
 
     def _read(self, read: ir.Read) -> None:
         table, index, waiting = read.table, read.index, None
@@ -236,13 +253,20 @@ class BodyWriter:
         self.line(f"{read.type.glsl} {self.name(read)} = {waiting or self._item(table, index)};")
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
-        name, size = self.names[table], len(table.items)
         if isinstance(index, ir.Const):
-            return f"{name}[{_place(table, index)}]"
-        if table not in self._in_memory:
-            return chosen([f"{name}[{place}]" for place in range(size)], self.atom(index))
-        # An idle lane's index may be anything, and GPUs do not forgive that.
-        return f"{name}[min(uint({self.atom(index)}), {size - 1}u)]"
+            place, arrays = _place(table, index), self.arrays_of(table).items()
+            return next(f"{array}[{place - places.start}]" for array, places in arrays if place in places)
+        if table in self._in_memory:
+            return chosen(self._item_in_each_bank(table, index), f"({self.atom(index)} >> {BANK_BITS})")
+        return chosen([f"{self.names[table]}[{k}]" for k in range(len(table.items))], self.atom(index))
+
+    def _item_in_each_bank(self, table: ir.Table, index: ir.Value) -> list[str]:
+        items = []
+        for array, places in self.arrays_of(table).items():
+            offset = f"{self.atom(index)} - {places.start}" if places.start else self.atom(index)
+            # An idle lane's index may be anything, and GPUs do not forgive that.
+            items.append(f"{array}[min(uint({offset}), {len(places) - 1}u)]")
+        return items
 
     def _declare(self, variable: ir.Variable, value: ir.Value) -> None:
         first = self.atom(value)

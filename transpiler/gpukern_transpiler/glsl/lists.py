@@ -14,12 +14,24 @@ from .. import ir
 
 _STRIP = 16  # items that one statement of a loop writes
 
+# llvmpipe clears each array first, and LLVM's time to schedule that grows with the cube of its length.
+_LONGEST_ARRAY = 512
+BANK_BITS = 8  # a longer list is split into banks of 256 items
+
 
 def in_memory(block: ir.Block) -> set[ir.Table]:
     """The tables that the shader indexes by a number that varies."""
     accesses = (statement for statement in ir.walk(block) if isinstance(statement, ir.Read | ir.Store))
     indexed = {access.table for access in accesses if type(access.index) is not ir.Const}
     return {table for table in indexed if table.is_long or table.is_constant}
+
+
+def banks(name: str, table: ir.Table) -> dict[str, range]:
+    """The arrays that hold a table in memory, each with the places of its items."""
+    places, size = range(len(table.items)), 1 << BANK_BITS
+    if len(places) <= _LONGEST_ARRAY or table.is_constant:
+        return {name: places}
+    return {f"{name}_from{start}": places[start : start + size] for start in places[::size]}
 
 
 def chosen(items: Sequence[str], index: str) -> str:

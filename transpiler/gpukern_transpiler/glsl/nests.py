@@ -99,12 +99,17 @@ class _Steps:
                     continue
                 copy = ir.Variable(made.type)
                 if isinstance(made, ir.Table):
-                    name = writer.name(copy, "list")
-                    self.declarations.append(f"{made.type.glsl} {name}[{len(made.items)}];")
+                    originals = writer.arrays_of(made)
+                    writer.names[made] = writer.name(copy, "list")
+                    for array, (original, places) in zip(
+                        writer.arrays_of(made), originals.items(), strict=True
+                    ):
+                        self.declarations.append(f"{made.type.glsl} {array}[{len(places)}];")
+                        writer.line(f"{array} = {original};")
                 else:
                     self.declare([copy])
-                writer.line(f"{writer.names[copy]} = {writer.names[made]};")
-                writer.names[made] = writer.names[copy]
+                    writer.assign([copy], [made])
+                    writer.names[made] = writer.names[copy]
 
     def branch(self, branch: ir.If) -> None:
         then, otherwise, after = (next(self.numbers) for _ in range(3))

@@ -21,12 +21,11 @@ def _is_pure(statement: ir.Statement) -> bool:
 def _hoisted(block: ir.Block) -> ir.Block:
     statements: list[ir.Statement] = []
     for statement in block.statements:
+        blocks = [_hoisted(inner) for inner in ir.blocks_of(statement)]
         if type(statement) is ir.If:
-            statement = replace(
-                statement, then=_hoisted(statement.then), otherwise=_hoisted(statement.otherwise)
-            )
+            statement = replace(statement, then=blocks[0], otherwise=blocks[1])
         elif type(statement) is ir.Loop:
-            body, inside = _hoisted(statement.body), []
+            body, inside = blocks[0], []
             changing: set[object] = {statement.index, *statement.carried}
             for inner in body.statements:
                 if _is_pure(inner) and changing.isdisjoint(ir.operands_of(inner)):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, assert_never
 
 from .. import ir
 from ..algebra import is_op, split_offset
@@ -106,6 +106,10 @@ class _Prover:
                     passes += 2  # a run of these is written in a loop
                 case ir.Read(_, table) if not table.written and table.type is not F32:
                     self.intervals[statement] = self.either(*table.items)
+                case ir.Op() | ir.Load() | ir.Table() | ir.Read() | ir.Store() | ir.Call() | ir.Fetch():
+                    pass
+                case _:
+                    assert_never(statement)
         return passes
 
     def either(self, *values: ir.Value) -> Interval:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, assert_never
 
 from .. import ir
 
@@ -52,6 +52,10 @@ def _note_needs(
             case ir.If(_, then, otherwise, results):
                 for result, a, b in zip(results, then.yields, otherwise.yields, strict=True):
                     needs[result] += statement, a, b
+            case ir.Load() | ir.Table() | ir.Loop() | ir.Op():
+                pass
+            case _:
+                assert_never(statement)
         for inner in ir.blocks_of(statement):
             _note_needs(inner, statement, needs, checks)
 

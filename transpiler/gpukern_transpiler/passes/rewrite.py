@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import assert_never
 
 from .. import ir
 from ..builder import Builder
@@ -60,6 +61,8 @@ class Rewriter:
                     self.bind(results, build.call(function, self.each(args)))
                 case ir.Fetch():
                     raise AssertionError("a packed program is not rewritten")
+                case _:
+                    assert_never(statement)
         return self.each(block.yields)
 
     def op(self, op: ir.Op) -> ir.Value:

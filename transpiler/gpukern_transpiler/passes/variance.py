@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import assert_never
 
 from .. import ir
 
@@ -46,6 +47,12 @@ def dependents(block: ir.Block, starts: Iterable[object]) -> set[object]:
                 ):
                     flows(variable, first, following)
                     flows(result, variable, statement)
+            case ir.Fetch():
+                raise AssertionError("the program is packed already")
+            case ir.Store() | ir.Check():
+                pass
+            case _:
+                assert_never(statement)
     return ir.reachable(roots, feeds)
 
 
