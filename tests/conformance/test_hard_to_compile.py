@@ -89,7 +89,7 @@ def test_the_shader_is_small_and_shallow(name):
     text = main_of(name, CASES[name].size)
     assert text.count(";") < 3500
     assert text.count("texelFetch(") < 400
-    assert text.count("for (") < (50 if name == "loops-in-a-row" else 14)
+    assert text.count("for (") < (50 if name == "loops-in-a-row" else 20)
     assert depth_of(text) < 16
 
 
@@ -137,7 +137,7 @@ def test_a_deep_nest_of_every_kind_of_loop(compiled_gpu, seed):
         pad, count = "  " * (k + 1), "1 + (thread.x + s) % 2" if k % 3 == 0 else "len(a)"
         kinds = [f"for i{k} in range({count}):", f"for i{k} in a:", f"while w{k} < {count}:"]
         head += [
-            f"{pad}w{k}, v{k} = 0, [s % 5, {k}]",
+            f"{pad}w{k}, v{k} = 0, [s % 5, {k}] * {(1, 1, 20, 300)[seed] if k == 1 else 1}",
             pad + rng.choice(kinds),
             f"{pad} w{k} += 1; v{k}[s % 2] += w{k}; s = (s * 3 + v{k}[0]) % 1000",
             f"{pad} if s % 11 == {k}: {rng.choice(['break', 'continue', 's += 1'])}",

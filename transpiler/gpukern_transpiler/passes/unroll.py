@@ -12,7 +12,7 @@ from .rewrite import Rewriter, fresh
 
 # A driver's compile time grows faster than the shader, so growth is capped. All are weights, as in `cost.py`.
 _HEAVIEST_UNROLLED = 1200  # one loop, with those inside it
-_BUDGET = 3000  # all the loops of a kernel together
+_BUDGET = 3500  # all the loops of a kernel together
 _MOST_WASTED = 4 * _BUDGET  # on loops that were written out and turned out too heavy
 _HEAVIEST_BODY_BY_FOUR = 180
 _BUDGET_BY_FOUR = 1500
