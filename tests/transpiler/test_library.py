@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from gpukern.backends.gl.devices import open_context
 from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.glsl.library import prelude
+from gpukern_transpiler.glsl.spellings import template, type_name
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.types import BOOL, F32, I32, U32
 from tests.maths_cases import CASES, WHOLE_RESULTS
@@ -26,10 +27,10 @@ def statement(intrinsic):
     """A block that applies the intrinsic to the words of `w`, the way the emitter writes an operation."""
     names = "abcd"[: len(intrinsic.parameters)]
     lines = [
-        f"{t.glsl} {name} = {FROM_BITS[t].format(f'w[{i}]')};"
+        f"{type_name(t)} {name} = {FROM_BITS[t].format(f'w[{i}]')};"
         for i, (t, name) in enumerate(zip(intrinsic.parameters, names, strict=True))
     ]
-    value = intrinsic.glsl.format(*names)
+    value = template(intrinsic).format(*names)
     if intrinsic.result is F32:
         return f"{{ {' '.join(lines)} gk_precise float r = gk_keep({value}); bits = floatBitsToUint(r); }}"
     return f"{{ {' '.join(lines)} bits = uint({value}); }}"

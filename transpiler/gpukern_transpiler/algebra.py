@@ -8,7 +8,7 @@ import numpy as np
 
 from . import ir
 from .intrinsics import Intrinsic
-from .types import BOOL, I32, U32
+from .types import I32
 
 _LARGEST_QUAD_OFFSET = 2**28
 
@@ -29,9 +29,9 @@ def simplify(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...]
         with np.errstate(all="ignore"):
             result = intrinsic.numpy(*[arg.type.dtype.type(arg.value) for arg in constants])
         return ir.const(intrinsic.result, result)
-    if args[0].type is BOOL:
+    if args[0].type.is_bool:
         return _logic(name, args)
-    if len(args) == 2 and args[0].type in (I32, U32):
+    if len(args) == 2 and args[0].type.is_integer:
         return _integer(build, name, *args)
     return None
 
@@ -55,7 +55,7 @@ def _select(build: Operations, condition: ir.Value, a: ir.Value, b: ir.Value) ->
         return a
     if condition is ir.FALSE or type(a) is ir.Undefined:
         return b
-    if a.type is BOOL:
+    if a.type.is_bool:
         if b is ir.FALSE or b is condition:
             return build.op("and", condition, a)
         if a is ir.TRUE or a is condition:

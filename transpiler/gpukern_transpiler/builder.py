@@ -10,7 +10,7 @@ from .algebra import simplify
 from .cost import own_weight
 from .errors import Span
 from .intrinsics import INTRINSICS
-from .types import BOOL, I32, Type
+from .types import INDEX, Type
 
 
 class Mark(NamedTuple):
@@ -114,7 +114,7 @@ class Builder:
 
     def seal(self, table: ir.Table) -> list[ir.Value]:
         """The items of a table that will not be written again. It then serves as any table made of them."""
-        items = [self.read(table, ir.const(I32, k)) for k in range(len(table.items))]
+        items = [self.read(table, ir.const(INDEX, k)) for k in range(len(table.items))]
         self._known[table.type, tuple(items)] = table
         return items
 
@@ -167,7 +167,7 @@ class Builder:
         open_ended: bool = False,
     ) -> tuple[ir.Variable, ...]:
         """Add a `Loop` around a closed block, and give its results."""
-        assert count.type is I32 and body.yields[-1].type is BOOL
+        assert count.type is INDEX and body.yields[-1].type.is_bool
         results = tuple(ir.Variable(variable.type, variable.name) for variable in carried)
         self.add(ir.Loop(count, index, tuple(carried), tuple(initial), body, results, self.span, open_ended))
         return results

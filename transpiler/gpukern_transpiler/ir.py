@@ -19,7 +19,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from .errors import Span
-from .types import BOOL, F32, I32, U32, ArrayType, Type
+from .types import BOOL, INDEX, ArrayType, Type
 
 Number: TypeAlias = bool | int | float
 
@@ -36,7 +36,7 @@ class Value:
 @dataclass(eq=False, repr=False, slots=True)
 class Const(Value):
     value: Any
-    exact: Any  # the value before it was rounded to float32; None if float32 arithmetic has blurred that
+    exact: Any  # the value before it was rounded to its type; None if rounded arithmetic has blurred that
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -81,20 +81,18 @@ def _intern(key: object, kind: Callable[..., Value], *fields: object) -> Any:
 
 
 def const(type: Type, value: Any) -> Const:
-    """`value` as a constant: floats are rounded to float32, integers wrapped to 32 bits."""
+    """`value` as a constant: a float is rounded to the type, and an integer is wrapped."""
     exact: Any
     key: object
-    if type is F32:
+    if type.is_float:
         exact = float(value)
-        if not isinstance(value, int | float) and not (exact.is_integer() and abs(exact) <= 2**24):
+        if not isinstance(value, int | float) and not (exact.is_integer() and abs(exact) <= type.exact_to):
             exact = None
         with np.errstate(over="ignore"):
-            value = float(np.float32(value))
+            value = float(type.dtype.type(value))
         key = value.hex(), repr(exact)  # tells -0.0 from 0.0, and makes NaN equal itself
-    elif type is I32:
-        key = exact = value = (int(value) + 2**31) % 2**32 - 2**31
     else:
-        key = exact = value = int(value) % 2**32 if type is U32 else bool(value)
+        key = exact = value = bool(value) if type.is_bool else type.wrap(int(value))
     leaf: Const = _intern((type, key), Const, type, value, exact)
     return leaf
 
@@ -105,7 +103,7 @@ def undefined(type: Type) -> Undefined:
 
 
 def coord(axis: int) -> Coord:
-    leaf: Coord = _intern(axis, Coord, I32, axis)
+    leaf: Coord = _intern(axis, Coord, INDEX, axis)
     return leaf
 
 
@@ -115,15 +113,15 @@ def uniform(type: Type, source: Source) -> Uniform:
 
 
 def length(array: int, axis: int) -> Uniform:
-    return uniform(I32, Source("length", array, axis))
+    return uniform(INDEX, Source("length", array, axis))
 
 
 def extent(axis: int) -> Uniform:
-    return uniform(I32, Source("extent", 0, axis))
+    return uniform(INDEX, Source("extent", 0, axis))
 
 
 TRUE, FALSE = const(BOOL, True), const(BOOL, False)
-ZERO, ONE = const(I32, 0), const(I32, 1)
+ZERO, ONE = const(INDEX, 0), const(INDEX, 1)
 
 
 @dataclass(eq=False, repr=False, slots=True)

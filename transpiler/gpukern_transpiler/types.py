@@ -1,8 +1,13 @@
-"""The types of the IR's values, and of the data that a kernel is given."""
+"""The types of the IR's values, and of the data that a kernel is given.
+
+A type is a record. Code asks it what it means (`type.is_float`, `type.limits`), and never which one it is.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -10,34 +15,113 @@ import numpy as np
 from .naming import PLAIN, Naming
 
 
+class Kind(Enum):
+    """The values are NumPy's letters."""
+
+    BOOL = "b"
+    SIGNED = "i"
+    UNSIGNED = "u"
+    FLOAT = "f"
+
+
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Type:
-    """One of the four kinds of number. Compare with `is`."""
+    """A type of number. There is one object for each, so types compare by identity."""
 
     name: str
-    glsl: str
     dtype: np.dtype[Any]
+    kind: Kind
+    bits: int
+    is_bool: bool
+    is_integer: bool  # signed or unsigned; a bool is not one
+    is_signed: bool  # a signed integer
+    is_unsigned: bool
+    is_float: bool
+    limits: tuple[int, int]  # the lowest and the highest finite value; a bool is 0 or 1
+    exact_to: int  # it holds every whole number from zero up to this
+    overflow: float  # the least magnitude that rounds to infinity, in a float
+    underflow: float  # the least magnitude that rounds to a normal number, in a float
+
+    @classmethod
+    def of(cls, numpy_type: type[np.generic]) -> Type:
+        """A new record, with the properties that NumPy gives its own type."""
+        dtype = np.dtype(numpy_type)
+        kind, bits = Kind(dtype.kind), 8 * dtype.itemsize
+        overflow = underflow = 0.0
+        if kind is Kind.FLOAT:
+            info = np.finfo(dtype.name)
+            limits, exact_to = (int(info.min), int(info.max)), 2 ** (info.nmant + 1)
+            overflow = float(info.max) + 2.0 ** (info.maxexp - info.nmant - 2)
+            underflow = float(info.tiny) - 2.0 ** (info.minexp - info.nmant - 1)
+        else:
+            limits = (0, 1) if kind is Kind.BOOL else (np.iinfo(dtype.name).min, np.iinfo(dtype.name).max)
+            exact_to = limits[1]
+        return cls(
+            dtype.name,
+            dtype,
+            kind,
+            bits,
+            is_bool=kind is Kind.BOOL,
+            is_integer=kind in (Kind.SIGNED, Kind.UNSIGNED),
+            is_signed=kind is Kind.SIGNED,
+            is_unsigned=kind is Kind.UNSIGNED,
+            is_float=kind is Kind.FLOAT,
+            limits=limits,
+            exact_to=exact_to,
+            overflow=overflow,
+            underflow=underflow,
+        )
 
     def __repr__(self) -> str:
         return self.name
 
+    def holds(self, number: Any) -> bool:
+        """Whether a number is within range. A float type may round it, and also holds NaN and infinity."""
+        if self.is_float:
+            return not self.overflow <= abs(number) < float("inf")
+        return bool(self.limits[0] <= number <= self.limits[1])
 
-F32 = Type("float32", "float", np.dtype(np.float32))
-I32 = Type("int32", "int", np.dtype(np.int32))
-U32 = Type("uint32", "uint", np.dtype(np.uint32))
-BOOL = Type("bool", "bool", np.dtype(np.bool_))
+    def wrap(self, whole: int) -> int:
+        """What an integer type keeps of a whole number: its low bits, in two's complement."""
+        low, high = self.limits
+        return (whole - low) % (high - low + 1) + low
 
-INT_MIN, INT_MAX, UINT_MAX = -(2**31), 2**31 - 1, 2**32 - 1
-FLOAT_LIMIT = 2.0**128 - 2.0**103  # the least magnitude that rounds to infinity
-SMALLEST_FLOAT = 2.0**-126 - 2.0**-150  # the least magnitude that rounds to a normal float32
+
+BOOL, I32, U32, F32 = Type.of(np.bool_), Type.of(np.int32), Type.of(np.uint32), Type.of(np.float32)
+TYPES = (BOOL, I32, U32, F32)  # from the lowest in promotion to the highest
+NUMBERS = tuple(type for type in TYPES if not type.is_bool)
+INTEGERS = tuple(type for type in TYPES if type.is_integer)
+
+# The type in which two numbers meet, with a column for each of `TYPES`. None means that they may not.
+_PROMOTION: dict[Type, tuple[Type | None, ...]] = {
+    BOOL: (BOOL, I32,  U32,  F32),
+    I32:  (I32,  I32,  None, F32),
+    U32:  (U32,  None, U32,  F32),
+    F32:  (F32,  F32,  F32,  F32),
+}  # fmt: skip
+
+INDEX = I32  # of coordinates, indexes, lengths and the counts of loops
+INT_MIN, INT_MAX = INDEX.limits
+UINT_MAX, FLOAT_LIMIT, SMALLEST_FLOAT = U32.limits[1], F32.overflow, F32.underflow
 MAX_RANK = 6
+
+
+def promoted(types: Iterable[Type]) -> Type | None:
+    """The type in which numbers of all these types meet, or None if there is none."""
+    result: Type | None = BOOL
+    # Highest first, since two types that may not meet can each meet a third.
+    for column in sorted(map(TYPES.index, types), reverse=True):
+        result = result and _PROMOTION[result][column]
+    return result
+
+
+_DEFAULTS = {"b": BOOL, "i": I32, "u": I32, "f": F32}  # by NumPy's kind, for a dtype that is no `Type`
+_BY_SIZE = {(type.dtype.kind, type.dtype.itemsize): type for type in TYPES}
 
 
 def type_of(dtype: np.dtype[Any]) -> Type | None:
     """The type in which data of this dtype computes, or None if it is not a real number."""
-    if dtype.kind == "u" and dtype.itemsize == 4:
-        return U32
-    return {"f": F32, "i": I32, "u": I32, "b": BOOL}.get(dtype.kind)
+    return _BY_SIZE.get((dtype.kind, dtype.itemsize)) or _DEFAULTS.get(dtype.kind)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import ir
 from ..algebra import is_op
-from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, Type
+from ..types import BOOL, F32, I32, INT_MAX, U32, Type
 from .context import Context
 from .numbers import (
     as_float,
@@ -18,7 +18,6 @@ from .numbers import (
     either_bool,
     is_weak,
     known,
-    literal_fits,
     promote,
     type_of,
     widened,
@@ -68,7 +67,7 @@ def binary(ctx: Context, symbol: str, a: Number, b: Number) -> Number:
     if both_literal and folded is not None:
         return Literal(folded)
     result = _compute(ctx, symbol, a, b)
-    if left and right and folded is not None and result.value.type is not U32:
+    if left and right and folded is not None and not result.value.type.is_unsigned:
         result.known = Known(folded, left.guards | right.guards)
     return result
 
@@ -81,7 +80,7 @@ def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
         return _power(ctx, a, b)
     bitwise = symbol in ("&", "|", "^", "<<", ">>")
     for operand in (a, b) if bitwise else ():
-        if type_of(operand) is F32:
+        if type_of(operand).is_float:
             hint = "a power is written `**`" if symbol == "^" else "convert it with `int(...)`"
             if symbol in "&|":
                 hint = "join conditions with `and` and `or`; convert a number with `int(...)`"
@@ -89,18 +88,18 @@ def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
     if symbol in ("<<", ">>"):
         return _shift(ctx, symbol, a, b)
     type, weak = promote(ctx, a, b)
-    if type is BOOL and not bitwise:
+    if type.is_bool and not bitwise:
         type = I32
     x, y = convert(ctx, a, type), convert(ctx, b, type)
     name = _NAMES[symbol]
-    ceiling = _ceiling(ctx, symbol, bool_ceiling(a), bool_ceiling(b)) if type is I32 else 0
+    ceiling = _ceiling(ctx, symbol, bool_ceiling(a), bool_ceiling(b)) if type.is_signed else 0
     if symbol in ("+", "-", "*"):
         return Scalar(_checked(ctx, symbol, name, x, y, weak), weak, bool_ceiling=ceiling)
-    if symbol in ("//", "%") and type is not F32:
+    if symbol in ("//", "%") and not type.is_float:
         cause = f"integer {'division' if symbol == '//' else 'remainder'} by zero"
         ctx.check(op("ne", y, ir.const(type, 0)), ir.FaultKind.ZERO_DIVISION, cause)
-        if symbol == "//" and type is I32 and (minus := op("ne", y, ir.const(I32, -1))) is not ir.TRUE:
-            _check_fits(ctx, symbol, op("or", minus, op("ne", x, ir.const(I32, INT_MIN))))
+        if symbol == "//" and type.is_signed and (minus := op("ne", y, ir.const(type, -1))) is not ir.TRUE:
+            _check_fits(ctx, symbol, op("or", minus, op("ne", x, ir.const(type, type.limits[0]))))
     return Scalar(op(name, x, y), weak, bool_ceiling=ceiling)
 
 
@@ -123,7 +122,7 @@ def _check_fits(ctx: Context, symbol: str, holds: ir.Value) -> None:
 
 def _refuse_silent_wrap(ctx: Context, symbol: str, type: Type, weak: bool) -> None:
     """A literal past int32 is held as a uint32, but only one that the user asked for may wrap."""
-    if type is U32 and weak:
+    if type.is_unsigned and weak:
         cause = f"`{symbol}` is applied to an int that does not fit in int32"
         hint = "write `np.uint32(...)` around it to compute modulo 2**32, or `int(...)` if it is sure to fit"
         ctx.deferred.append(ctx.error(cause, hint))
@@ -131,7 +130,7 @@ def _refuse_silent_wrap(ctx: Context, symbol: str, type: Type, weak: bool) -> No
 
 def _checked(ctx: Context, symbol: str, name: str, x: ir.Value, y: ir.Value, weak: bool = False) -> ir.Value:
     _refuse_silent_wrap(ctx, symbol, x.type, weak)
-    if x.type is I32 and ctx.options.overflow == "raise":
+    if x.type.is_signed and ctx.options.overflow == "raise":
         neutral = (ir.ZERO, ir.ONE) if name == "mul" else (ir.ZERO,)
         if y not in neutral and (name == "sub" or x not in neutral):
             _check_fits(ctx, symbol, ctx.build.op(f"{name}_fits", x, y))
@@ -148,18 +147,18 @@ def _divide(ctx: Context, x: ir.Value, y: ir.Value) -> ir.Value:
 def _count(ctx: Context, count: Number, type: Type, cause: str, hint: str | None = None) -> ir.Value:
     """A shift count or an exponent, which may have the other signedness but may not be negative."""
     op = ctx.build.op
-    if type_of(count) is U32:
+    if type_of(count).is_unsigned:
         unsigned = widened(ctx, count, U32)
-        return unsigned if type is U32 else op("to_int32", op("min", unsigned, ir.const(U32, INT_MAX)))
+        return unsigned if type.is_unsigned else op("to_int32", op("min", unsigned, ir.const(U32, INT_MAX)))
     signed = widened(ctx, count, I32)
     ctx.check(op("ge", signed, ir.ZERO), ir.FaultKind.VALUE, cause, hint)
-    return signed if type is I32 else op("to_uint32", signed)
+    return signed if type.is_signed else op("to_uint32", signed)
 
 
 def _left_type(a: Number, b: Number) -> tuple[Type, bool]:
     """The type of `a << b` or `a ** b`: that of `a`, unless it adapts to `b`."""
-    unsigned = type_of(a) is U32 or (is_weak(a) and type_of(b) is U32 and not is_weak(b))
-    weak = is_weak(a) and (is_weak(b) or (unsigned and type_of(b) is not U32))
+    unsigned = type_of(a).is_unsigned or (is_weak(a) and type_of(b).is_unsigned and not is_weak(b))
+    weak = is_weak(a) and (is_weak(b) or (unsigned and not type_of(b).is_unsigned))
     return (U32 if unsigned else I32), weak
 
 
@@ -168,7 +167,7 @@ def _shift(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
     x, count = convert(ctx, a, type), _count(ctx, b, type, "negative shift count")
     if symbol == "<<":
         _refuse_silent_wrap(ctx, symbol, type, weak)
-        if type is I32 and ctx.options.overflow == "raise":
+        if type.is_signed and ctx.options.overflow == "raise":
             _check_fits(ctx, symbol, ctx.build.op("shl_fits", x, count))
     return Scalar(ctx.build.op("shl" if symbol == "<<" else "shr", x, count), weak)
 
@@ -176,7 +175,7 @@ def _shift(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
 def _power(ctx: Context, a: Number, b: Number) -> Scalar:
     op = ctx.build.op
     exponent = b.value if isinstance(b, Literal) else None
-    if F32 in (type_of(a), type_of(b)) or (exponent is not None and exponent < 0):
+    if type_of(a).is_float or type_of(b).is_float or (exponent is not None and exponent < 0):
         return Scalar(float_power(ctx, as_float(ctx, a), b))
     type, weak = _left_type(a, b)
     _refuse_silent_wrap(ctx, "**", type, weak)
@@ -186,7 +185,7 @@ def _power(ctx: Context, a: Number, b: Number) -> Scalar:
     n = _count(
         ctx, b, type, "an int is raised to a negative power", "make the base a float, as in `2.0 ** k`"
     )
-    if type is I32 and ctx.options.overflow == "raise":
+    if type.is_signed and ctx.options.overflow == "raise":
         _check_fits(ctx, "**", op("ipow_fits", x, n))
     return Scalar(op("ipow", x, n), weak)
 
@@ -202,9 +201,9 @@ def float_power(ctx: Context, x: ir.Value, power: Number) -> ir.Value:
             return op("sqrt", x)
         if exponent in (-0.5, -1.5):
             return _multiplied(ctx, op("rsqrt", _as_power_sees(ctx, x)), int(-2 * exponent))
-        if not literal_fits(exponent, I32):
+        if not I32.holds(exponent):
             return op("pow", x, as_float(ctx, power))
-    if type_of(power) in (I32, BOOL):
+    if type_of(power).is_signed or type_of(power).is_bool:
         return op("powi", x, widened(ctx, power, I32))
     return op("pow", x, as_float(ctx, power))
 
@@ -238,27 +237,31 @@ def _multiplied(ctx: Context, x: ir.Value, exponent: int) -> ir.Value:
 def unary(ctx: Context, symbol: str, a: Number) -> Number:
     """`-`, `+`, `~` or `abs`."""
     type, op = type_of(a), ctx.build.op
-    if symbol == "~" and type is F32:
+    if symbol == "~" and type.is_float:
         raise ctx.error(f"`~` needs an integer, not {describe(a)}", "a condition is negated with `not`", a)
     if symbol == "~" and bool_ceiling(a):
-        what = "a bool" if type is BOOL else "what may be a bool, or a sum or product of bools,"
+        what = "a bool" if type.is_bool else "what may be a bool, or a sum or product of bools,"
         hint = "write `not x`, or `~int(x)`"
         raise ctx.error(f"`~` of {what} means one thing in Python and another in NumPy", hint)
     functions: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "+": operator.pos, "~": operator.inv}
     python = functions.get(symbol, abs)
     if isinstance(a, Literal):
         return Literal(python(a.value))
-    if type is not BOOL and (symbol == "+" or (symbol == "abs" and type is U32)):
+    if not type.is_bool and (symbol == "+" or (symbol == "abs" and type.is_unsigned)):
         return a
-    x = widened(ctx, a, I32 if type is BOOL else type)
+    x = widened(ctx, a, _as_integer(type))
     _refuse_silent_wrap(ctx, symbol, type, is_weak(a))
-    if type is I32 and symbol != "~" and ctx.options.overflow == "raise":
+    if type.is_signed and symbol != "~" and ctx.options.overflow == "raise":
         _check_fits(ctx, symbol, op("sub_fits", ir.ZERO, x))
     result = x if symbol == "+" else op({"-": "neg", "~": "not", "abs": "abs"}[symbol], x)
-    present = known(a) if type is not U32 else None
+    present = known(a) if not type.is_unsigned else None
     ceiling = bool_ceiling(a) if symbol == "abs" else 0
     present = present and Known(python(present.value), present.guards)
     return Scalar(result, is_weak(a), present, bool_ceiling=ceiling)
+
+
+def _as_integer(type: Type) -> Type:
+    return I32 if type.is_bool else type
 
 
 def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
@@ -267,22 +270,20 @@ def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
     if isinstance(a, Literal) and isinstance(b, Literal):
         return ir.const(BOOL, python(a.value, b.value))
     types = type_of(a), type_of(b)
-    if F32 not in types:
+    if not any(type.is_float for type in types):
         # A literal outside the other side's type is above or below all of its values.
         # That side is still read, so that a call checks that a Python int does fit its type.
-        if isinstance(b, Literal) and not literal_fits(b.value, types[0]):
+        if isinstance(b, Literal) and not _as_integer(types[0]).holds(b.value):
             widened(ctx, a, types[0])
             return ir.const(BOOL, python(0, b.value))
-        if isinstance(a, Literal) and not literal_fits(a.value, types[1]):
+        if isinstance(a, Literal) and not _as_integer(types[1]).holds(a.value):
             widened(ctx, b, types[1])
             return ir.const(BOOL, python(a.value, 0))
-    type, _ = promote(ctx, a, b)
-    if type is BOOL:
-        type = I32
+    type = _as_integer(promote(ctx, a, b)[0])
     op = ctx.build.op
     result = op(name, widened(ctx, a, type), widened(ctx, b, type))
     for side, when_negative in ((a, python(-1, 0)), (b, python(0, -1))):
-        if type is U32 and isinstance(side, Scalar) and side.value.type is I32:
+        if type.is_unsigned and isinstance(side, Scalar) and side.value.type.is_signed:
             result = op("select", op("lt", side.value, ir.ZERO), ir.const(BOOL, when_negative), result)
     return result
 
@@ -299,7 +300,7 @@ def extreme(ctx: Context, which: str, a: Number, b: Number) -> Number:
     if isinstance(a, Literal) and isinstance(b, Literal):
         return b if compare(ctx, symbol, b, a) is ir.TRUE else a
     type, weak = promote(ctx, a, b)
-    if type in (I32, U32):
+    if type.is_integer:
         chosen = ctx.build.op(which, convert(ctx, a, type), convert(ctx, b, type))
         return Scalar(chosen, weak, bool_ceiling=either_bool(type, a, b))
     return select(ctx, compare(ctx, symbol, b, a), b, a)

@@ -16,6 +16,7 @@ from ..declared import Declared
 from ..enumerations import is_enum
 from ..errors import CompileError
 from ..interface import Path
+from ..language.signature import TYPE_NAMES
 from ..naming import is_named
 from ..types import I32
 from . import captures, declarations, enums, flow, lists, named, results, syntax, wrappers
@@ -211,7 +212,7 @@ def _call_native(ctx: Context, native: ir.Native, args: Sequence[Value], keyword
         if len(parts) != width:
             raise ctx.error(f"{role} needs {width} components, not {len(parts)}", None, arg)
         for part in parts:
-            conformed = declarations.conform(ctx, part, Declared(type.glsl, type), role)
+            conformed = declarations.conform(ctx, part, Declared(TYPE_NAMES[type], type), role)
             operands.append(widened(ctx, number(ctx, conformed), type))
     parts = tuple([Scalar(result) for result in ctx.build.call(native, operands)])
     return Vector(parts) if len(parts) > 1 else parts[0]

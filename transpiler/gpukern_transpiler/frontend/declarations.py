@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ..declared import DECLARED, Declared, declared_class
-from ..types import BOOL, F32, I32
 from .context import Context
 from .numbers import astype, to_int, type_of
 from .values import Items, Matrix, Number, Scalar, Value, Vector, describe
@@ -31,11 +30,11 @@ def conform(ctx: Context, value: Value, declared: Declared | None, what: str, na
                 return float_vector(ctx, numbers)
     elif isinstance(value, Number):
         source, type = type_of(value), declared.type
-        if source is type and (declared.is_python or type is not I32):
+        if source is type and (declared.is_python or not type.is_signed):
             return value
-        if type is F32 or (type is BOOL and narrows):
+        if type.is_float or (type.is_bool and narrows):
             return Scalar(astype(ctx, value, type))
-        if type is not BOOL and (source is not F32 or narrows):
+        if not type.is_bool and (not source.is_float or narrows):
             return Scalar(to_int(ctx, value, type))
-        hint = f"convert it with `{'bool' if type is BOOL else 'int'}(...)`, or change the annotation"
+        hint = f"convert it with `{'bool' if type.is_bool else 'int'}(...)`, or change the annotation"
     raise ctx.error(f"{what} is declared `{declared.name}`, but is given {describe(value)}", hint, value)

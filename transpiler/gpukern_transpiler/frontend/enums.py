@@ -12,7 +12,7 @@ from typing import Any
 from .. import ir
 from ..enumerations import code_of, is_coded_by_value, is_number, member_of
 from ..interface import Path
-from ..types import BOOL, F32, I32
+from ..types import BOOL, I32
 from . import arithmetic, lists
 from .captures import host_attribute, host_item, reach
 from .context import Context, did_you_mean
@@ -180,7 +180,7 @@ def construct(ctx: Context, host: Host, args: Sequence[Value], keywords: dict[st
             return literal(kind(given.value))
         except ValueError as error:
             raise ctx.error(str(error)) from None
-    if not isinstance(given, Number) or (issubclass(kind, Flag) and type_of(given) is F32):
+    if not isinstance(given, Number) or (issubclass(kind, Flag) and type_of(given).is_float):
         raise ctx.error(f"`{host.name}` cannot find a member by {describe(given)}", None, given)
     if issubclass(kind, Flag):
         if not is_number(kind):

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 from .. import ir
-from ..types import BOOL, I32
+from ..types import I32
 from . import calls, coordinates, flow, indexing, lists, operators, syntax, variables
 from .attributes import attribute
 from .choices import is_portable
@@ -139,7 +139,7 @@ def _unary(ctx: Context, node: ast.UnaryOp) -> Value:
 def _boolean(ctx: Context, node: ast.BoolOp) -> Value:
     def combined(first: Value, operand: ast.expr) -> Value:
         holds, both = truth(ctx, first), isinstance(node.op, ast.And)
-        if isinstance(first, Number) and type_of(first) is BOOL:
+        if isinstance(first, Number) and type_of(first).is_bool:
             first = FALSE if both else TRUE  # which lets the result fold to a plain `and` or `or`
         arms = (lambda: evaluate(ctx, operand)), (lambda: first)
         return flow.conditional(ctx, holds, *(arms if both else arms[::-1]))

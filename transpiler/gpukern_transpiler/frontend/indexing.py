@@ -8,7 +8,7 @@ from dataclasses import replace
 from .. import ir
 from ..enumerations import is_enum
 from ..interface import DirectIndex, Guard
-from ..types import BOOL, I32, INT_MAX, INT_MIN, U32
+from ..types import I32, INT_MAX, INT_MIN, U32
 from . import coordinates, enums, lists
 from .captures import host_item
 from .context import Context, did_you_mean
@@ -74,7 +74,7 @@ def _signed(ctx: Context, index: Number) -> ir.Value:
     """An index as an int32. One that is too large for that stays out of range."""
     if isinstance(index, Literal):
         return ir.const(I32, min(max(index.value, INT_MIN), INT_MAX))
-    if type_of(index) is U32:
+    if type_of(index).is_unsigned:
         return ctx.build.op("to_int32", ctx.build.op("min", widened(ctx, index, U32), ir.const(U32, INT_MAX)))
     return widened(ctx, index, I32)
 
@@ -129,7 +129,7 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
         hint = "give one integer for each axis, as in `a[p.y, p.x]`"
         raise ctx.error(f"an index needs an integer, not {describe(value)}", hint, value)
     index = integer(ctx, value, "an index")
-    if type_of(index) is BOOL:
+    if type_of(index).is_bool:
         raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
     op, axis = ctx.build.op, len(array.indices)
     length, position, inside = ir.length(array.slot, axis), _signed(ctx, index), array.inside
@@ -150,7 +150,7 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
         ctx.check(op("gt", length, ir.ZERO), ir.FaultKind.INDEX, f"{place} is empty, so no index is in range")
         if bounds == "clamp":
             position = op("min", op("max", position, ir.ZERO), op("sub", length, ir.ONE))
-        elif type_of(index) is U32:
+        elif type_of(index).is_unsigned:
             position = op("to_int32", op("mod", widened(ctx, index, U32), op("to_uint32", length)))
         else:
             position = op("mod", widened(ctx, index, I32), length)

@@ -14,13 +14,13 @@ from math import prod
 
 from .. import ir
 from ..naming import Naming, Row
-from ..types import BOOL, F32, I32, INT_MAX, U32, Type
+from ..types import BOOL, I32, U32, Type
 from . import choices
 from .captures import entries_of, keys_of
 from .context import Context
 from .journal import other_names
 from .members import as_member
-from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, literal_fits, type_of, widened
+from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, type_of, widened
 from .values import (
     DONT_CARE,
     NONE,
@@ -80,7 +80,7 @@ def _fields_kind(array: Array) -> Items:
             part = replace(array, indices=(*array.indices, ir.ZERO), naming=naming)
             parts.append(_fields_kind(part) if naming.classes and not part.width else part)
         else:
-            exact = naming.number is int and array.type.element is F32 and not naming.is_rounded
+            exact = naming.number is int and array.type.element.is_float and not naming.is_rounded
             parts.append(
                 _placeholder(BOOL if naming.number is bool else I32 if exact else array.type.element)
             )
@@ -244,14 +244,14 @@ def _widen_numbers(a: Number, b: Number) -> Value:
     if common is None:
         return Unusable("is an int32 on one path and a uint32 on another", MIXED_SIGNS)
     type, weak = common
-    if weak and type is I32 and any(isinstance(x, Input) and x.value > INT_MAX for x in (a, b)):
+    if weak and type.is_signed and any(isinstance(x, Input) and x.value > type.limits[1] for x in (a, b)):
         type = U32  # as for a literal; a later value that does not fit is refused when it is bound
-    if type is I32 and literals and min(literals) < 0:
+    if type.is_signed and literals and min(literals) < 0:
         weak = False  # or a later path could make it a uint32
-    if not all(literal_fits(literal, type) for literal in literals):
+    if not all(type.holds(literal) for literal in literals):
         return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
     ceiling = either_bool(type, a, b)
-    covers = isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type is F32)
+    covers = isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type.is_float)
     if covers and either_bool(type, a) == ceiling:
         return a
     return Scalar(ir.undefined(type), weak, bool_ceiling=ceiling)
@@ -424,7 +424,7 @@ def choose(ctx: Context, condition: ir.Value, a: Value, b: Value, variable: Cell
         return a
     if condition is ir.FALSE or a is DONT_CARE:
         return b
-    assert condition.type is BOOL
+    assert condition.type.is_bool
     kind = widen(ctx, a, b, variable)
     pairs = zip(flatten(ctx, a, kind, []), flatten(ctx, b, kind, []), strict=True)
     return rebuild(ctx, kind, iter([ctx.build.op("select", condition, x, y) for x, y in pairs]))

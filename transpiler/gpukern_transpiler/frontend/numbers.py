@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from collections.abc import Iterable
 from enum import Enum
@@ -13,7 +12,7 @@ import numpy as np
 from .. import ir
 from ..enumerations import code_of
 from ..interface import Guard, Path
-from ..types import BOOL, F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, SMALLEST_FLOAT, U32, UINT_MAX, Type
+from ..types import BOOL, F32, I32, INT_MAX, U32, Type, promoted
 from .context import Context
 from .values import Array, Input, Known, Literal, Member, Number, Scalar, Value, Vector, describe
 
@@ -46,38 +45,34 @@ def type_of(value: Number) -> Type:
     if isinstance(value, Input):
         return value.type
     if type(value.value) is int:
-        return U32 if INT_MAX < value.value <= UINT_MAX else I32
+        return U32 if value.value > INT_MAX and U32.holds(value.value) else I32
     return BOOL if type(value.value) is bool else F32
 
 
 def is_weak(value: Number) -> bool:
-    return isinstance(value, Literal) or value.weak or type_of(value) is BOOL
+    return isinstance(value, Literal) or value.weak or type_of(value).is_bool
 
 
 def bool_ceiling(value: Number) -> int:
     """Zero unless NumPy may hold it as a bool: see `Scalar`."""
-    return 1 if type_of(value) is BOOL else value.bool_ceiling if isinstance(value, Scalar) else 0
+    return 1 if type_of(value).is_bool else value.bool_ceiling if isinstance(value, Scalar) else 0
 
 
 def either_bool(type: Type, *values: Number) -> int:
     """The `bool_ceiling` of a number of that type that is one of these."""
-    return max(map(bool_ceiling, values)) if type is I32 else 0
+    return max(map(bool_ceiling, values)) if type.is_signed else 0
 
 
 def common_type(values: Iterable[Number]) -> tuple[Type, bool] | None:
     """The type in which numbers meet and whether it is weak; None for an int32 with a uint32."""
-    types, signed, weak = set(), False, True
+    types, strong = set(), set()
     for value in values:
-        type = type_of(value)
-        types.add(type)
+        types.add(type := type_of(value))
         if not is_weak(value):
-            weak = False
-            signed |= type is I32
-    if F32 in types:
-        return F32, False
-    if U32 in types:
-        return None if signed else (U32, weak)
-    return (I32 if I32 in types else BOOL), weak
+            strong.add(type)
+    # A weak int, such as a literal, adapts to an unsigned type.
+    common = promoted(types) or promoted(type for type in types if type in strong or not type.is_signed)
+    return None if common is None else (common, not strong and not common.is_float)
 
 
 def promote(ctx: Context, *values: Number) -> tuple[Type, bool]:
@@ -90,18 +85,12 @@ def promote(ctx: Context, *values: Number) -> tuple[Type, bool]:
     return common
 
 
-def literal_fits(value: Any, type: Type) -> bool:
-    if type is F32:
-        return bool(abs(value) < FLOAT_LIMIT or abs(value) == math.inf or value != value)
-    return bool(0 <= value <= UINT_MAX if type is U32 else INT_MIN <= value <= INT_MAX)
-
-
 def widened(ctx: Context, value: Number, type: Type) -> ir.Value:
     """`value` in a type that `common_type` chose, with no check at run time."""
     if isinstance(value, Literal):
-        return _float_literal(ctx, value.value) if type is F32 else _integer_literal(ctx, value.value, type)
+        return _float_literal(ctx, value.value) if type.is_float else _integer_literal(ctx, value.value, type)
     if isinstance(value, Input):
-        bound = type if value.weak and value.type is I32 else value.type
+        bound = type if value.weak and value.type.is_signed else value.type
         result = ctx.bindings.scalar(value.path, value.name, bound)
     else:
         result = value.value
@@ -109,7 +98,7 @@ def widened(ctx: Context, value: Number, type: Type) -> ir.Value:
 
 
 def _integer_literal(ctx: Context, value: Any, type: Type) -> ir.Value:
-    if not literal_fits(value, type):
+    if not type.holds(value):
         hint = "integers have 32 bits: compute in `np.uint32(...)`, which wraps, or in floats"
         raise ctx.error(f"{_shown(value)} does not fit in {type}", hint)
     return ir.const(type, value)
@@ -117,8 +106,8 @@ def _integer_literal(ctx: Context, value: Any, type: Type) -> ir.Value:
 
 def _float_literal(ctx: Context, value: Any) -> ir.Value:
     """One that float32 cannot hold stays with the host, whose arithmetic may yet bring it within range."""
-    if literal_fits(value, F32):
-        if not 0 < abs(value) < SMALLEST_FLOAT:
+    if F32.holds(value):
+        if not 0 < abs(value) < F32.underflow:
             return ir.const(F32, value)
         return ctx.bindings.scalar(Path(None, "literal", value), repr(value), F32)
     error = ctx.error(
@@ -140,9 +129,9 @@ def convert(ctx: Context, value: Number, type: Type) -> ir.Value:
     if isinstance(value, Scalar):
         if value.value.type is type:
             return value.value
-        if type is U32 and value.value.type is I32:
-            holds = ctx.build.op("ge", value.value, ir.ZERO)
-            ctx.check(holds, ir.FaultKind.OVERFLOW, "a negative int is used as a uint32", MIXED_SIGNS)
+        if type.is_unsigned and value.value.type.is_signed:
+            holds = ctx.build.op("ge", value.value, ir.const(value.value.type, 0))
+            ctx.check(holds, ir.FaultKind.OVERFLOW, f"a negative int is used as a {type}", MIXED_SIGNS)
     return widened(ctx, value, type)
 
 
@@ -155,13 +144,13 @@ def nonzero(ctx: Context, value: Number) -> ir.Value:
         return ir.const(BOOL, bool(value.value))
     type = type_of(value)
     operand = widened(ctx, value, type)
-    return operand if type is BOOL else ctx.build.op("ne", operand, ir.const(type, 0))
+    return operand if type.is_bool else ctx.build.op("ne", operand, ir.const(type, 0))
 
 
 def integer(ctx: Context, value: Value, role: str) -> Number:
     """`value`, which has to be an integer."""
     value = number(ctx, value, role)
-    if type_of(value) is F32:
+    if type_of(value).is_float:
         hint = "divide with `//` instead of `/`, or convert it with `int(...)`"
         raise ctx.error(f"{role} needs an integer, not {describe(value)}", hint, value)
     return value
@@ -170,40 +159,40 @@ def integer(ctx: Context, value: Value, role: str) -> Number:
 def truncates_into(ctx: Context, value: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
     """Whether the whole part of a float is a number of that integer dtype."""
     op, limits = ctx.build.op, np.iinfo(dtype)
-    if limits.min < -(2**24):  # one less would round back to it
-        above = op("ge", value, ir.const(F32, limits.min))
+    if limits.min < -value.type.exact_to:  # one less would round back to it
+        above = op("ge", value, ir.const(value.type, limits.min))
     else:
-        above = op("gt", value, ir.const(F32, limits.min - 1))
-    return op("and", above, op("lt", value, ir.const(F32, limits.max + 1)))
+        above = op("gt", value, ir.const(value.type, limits.min - 1))
+    return op("and", above, op("lt", value, ir.const(value.type, limits.max + 1)))
 
 
 def to_int(ctx: Context, value: Number, type: Type = I32) -> ir.Value:
     """Python's `int`: it truncates, and it is a fault if the result does not fit."""
     source, op = type_of(value), ctx.build.op
-    if isinstance(value, Literal) and source is not F32:
+    if isinstance(value, Literal) and not source.is_float:
         return widened(ctx, value, type)
-    if source is F32:
+    if source.is_float:
         operand = as_float(ctx, value)
         holds = truncates_into(ctx, operand, type.dtype)
         ctx.check(holds, ir.FaultKind.OVERFLOW, f"this float is NaN or does not fit in {type}")
         return op(f"to_{type.name}", operand)
-    if source is U32 and type is I32:
-        holds = op("le", widened(ctx, value, U32), ir.const(U32, INT_MAX))
-        hint = "`np.int32(...)` keeps the bits instead"
-        ctx.check(holds, ir.FaultKind.OVERFLOW, "this uint32 does not fit in int32", hint)
+    if source.is_unsigned and type.is_signed:
+        holds = op("le", widened(ctx, value, source), ir.const(source, type.limits[1]))
+        hint = f"`np.{type}(...)` keeps the bits instead"
+        ctx.check(holds, ir.FaultKind.OVERFLOW, f"this {source} does not fit in {type}", hint)
     return convert(ctx, value, type)
 
 
 def astype(ctx: Context, value: Number, type: Type) -> ir.Value:
     """NumPy's conversion, which never fails."""
-    if type is BOOL:
+    if type.is_bool:
         return nonzero(ctx, value)
     source, op = type_of(value), ctx.build.op
-    if source is F32 and type is U32:  # NumPy goes through a signed integer
+    if source.is_float and type.is_unsigned:  # NumPy goes through a signed integer
         operand = as_float(ctx, value)
         wrapped = op("to_uint32", op("to_int32", operand))
         return op("select", op("lt", operand, ir.const(F32, 0)), wrapped, op("to_uint32", operand))
-    if isinstance(value, Literal) and type is not F32:
+    if isinstance(value, Literal) and not type.is_float:
         value = Scalar(widened(ctx, value, source))
     return widened(ctx, value, type)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import ir
-from ..types import F32, U32, Type
+from ..types import F32, Type
 from . import lists
 from .context import Context
 from .merging import as_record
@@ -69,14 +69,14 @@ def misfit(dtype: np.dtype[Any]) -> tuple[str, str]:
 
 
 def _check_fits(ctx: Context, value: Number) -> None:
-    if (dtype := ctx.options.integer_result) is not None and type_of(value) is F32:
+    if (dtype := ctx.options.integer_result) is not None and type_of(value).is_float:
         ctx.check(truncates_into(ctx, as_float(ctx, value), dtype), ir.FaultKind.OVERFLOW, *misfit(dtype))
 
 
 def _converted(ctx: Context, value: Number, dtype: Type | None) -> Number:
     if dtype is not None:
         return Scalar(astype(ctx, value, dtype))
-    if isinstance(value, Literal) and type_of(value) is not U32:
+    if isinstance(value, Literal) and not type_of(value).is_unsigned:
         convert(ctx, value, type_of(value))  # one that does not fit is reported at its `return`
     return value
 

@@ -14,7 +14,7 @@ from .. import ir
 from ..cost import lightest_weight
 from ..passes.prove import Fact, prove
 from ..passes.variance import dependents
-from ..types import F32, I32
+from ..types import I32
 from . import flow
 from .context import Context
 from .merging import flatten, rebuild
@@ -89,7 +89,7 @@ def _rounds_often(operations: Sequence[ir.Op], on_host: Collection[object]) -> b
     """Whether a float is rounded and then worked on, other than by one last product or quotient."""
     roundings: dict[ir.Value, int] = {}
     for op in operations:
-        floats = [arg for arg in op.args if arg.type is F32 and arg in on_host]
+        floats = [arg for arg in op.args if arg.type.is_float and arg in on_host]
         before = max(
             (roundings.get(arg, 1 if type(arg) is ir.Read else 2) for arg in floats),
             default=-1,  # it is a whole number made a float

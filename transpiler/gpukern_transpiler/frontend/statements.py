@@ -195,7 +195,7 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Value, captures: dict[
         case ast.MatchSingleton(value=None):
             return ir.const(BOOL, subject is NONE)
         case ast.MatchSingleton():
-            if not (isinstance(subject, Number) and type_of(subject) is BOOL):
+            if not (isinstance(subject, Number) and type_of(subject).is_bool):
                 return ir.FALSE  # Python matches these by identity, so 1 is not True
             holds = nonzero(ctx, subject)
             return holds if pattern.value else ctx.build.op("not", holds)

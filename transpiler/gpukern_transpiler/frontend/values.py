@@ -17,7 +17,7 @@ from .. import ir
 from ..errors import CompileError
 from ..interface import Guard, Path
 from ..naming import PLAIN, Naming
-from ..types import BOOL, F32, I32, U32, ArrayType, Type
+from ..types import F32, I32, ArrayType, Type
 
 if TYPE_CHECKING:
     from ..source import FunctionSource
@@ -339,7 +339,11 @@ Value: TypeAlias = (
 
 TRUE, FALSE = Scalar(ir.TRUE), Scalar(ir.FALSE)
 
-_NUMBER_NAMES = {F32: "a float", I32: "an int", U32: "a uint32", BOOL: "a bool"}
+_NUMBER_NAMES = {F32: "a float", I32: "an int"}  # as Python calls them
+
+
+def _number_name(type: Type) -> str:
+    return _NUMBER_NAMES.get(type, f"a {type}")
 
 
 def is_argument(value: Value) -> bool:
@@ -371,9 +375,9 @@ def kind_name(value: Value) -> str:
         case Literal():
             return {bool: "a bool", int: "an int"}.get(type(value.value), "a float")
         case Input():
-            return _NUMBER_NAMES[value.type]
+            return _number_name(value.type)
         case Scalar():
-            return _NUMBER_NAMES[value.value.type]
+            return _number_name(value.value.type)
         case Vector():
             return f"a vec{len(value.items)}"
         case Matrix():

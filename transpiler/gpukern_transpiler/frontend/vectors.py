@@ -10,7 +10,7 @@ from functools import reduce
 from .. import ir
 from ..enumerations import is_number
 from ..naming import PLAIN, Naming, Row, is_misplaced
-from ..types import BOOL, F32, I32
+from ..types import I32
 from .arithmetic import binary
 from .context import Context
 from .numbers import as_float, convert, either_bool, nonzero, number, promote
@@ -32,7 +32,8 @@ def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
     element = array.type.element
     value = ctx.build.load(element, array.slot, (*array.indices, last))
     return Scalar(
-        ctx.build.op("select", array.inside, value, ir.const(element, 0)), array.is_tuple and element is I32
+        ctx.build.op("select", array.inside, value, ir.const(element, 0)),
+        array.is_tuple and element.is_signed,
     )
 
 
@@ -42,9 +43,9 @@ def as_given(ctx: Context, element: Scalar, naming: Naming) -> Scalar | Member:
     if naming.number is not None and issubclass(naming.number, Enum):
         kind = naming.number
         return replace(element, enum=kind) if is_number(kind) else Member(kind, element)
-    if naming.number is bool and type is not BOOL:
+    if naming.number is bool and not type.is_bool:
         return Scalar(nonzero(ctx, element))
-    if naming.number is int and type is F32 and not naming.is_rounded:
+    if naming.number is int and type.is_float and not naming.is_rounded:
         return Scalar(ctx.build.op("to_int32", element.value))
     return element
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from ..interface import Path
 from ..source import is_checker
-from ..types import BOOL, I32
 from .captures import entries_of, host_attribute, is_partial, reach
 from .choices import is_portable
 from .context import Context
@@ -67,4 +66,4 @@ def _holds(declared: Any, value: Value) -> bool:
     if not isinstance(value, Number) or name.startswith("float"):
         return True
     type = type_of(value)
-    return type is BOOL or name == type.name or (name == "int64" and type is I32)
+    return type.is_bool or name == type.name or (name == "int64" and type.is_signed)

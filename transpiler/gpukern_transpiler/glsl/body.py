@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import re
-import struct
 from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import ir
 from ..errors import Span
-from ..intrinsics import INTRINSICS
-from ..types import BOOL, F32, I32, INT_MIN, U32, Type
+from ..types import BOOL
 from .fours import fours
 from .lists import BANK_BITS, banks, chosen, in_memory, writes
 from .merges import possible_merges
 from .natives import embed
+from .spellings import declared, from_texel, from_word, literal, operation, to_word, type_name
 
 # A fragment's `fault` holds the lowest of these codes that applies. Checks count up from FIRST_CHECK in
 # program order and loops stop at a fault, so the lowest is the first, and not one of its consequences.
@@ -23,40 +21,12 @@ ABANDONED, LOOPS_CUT, FIRST_CHECK, NO_FAULT = 0, 1, 2, 0xFFFFFFFF
 
 _MOST_UNROLLED_BY_DRIVERS = 32  # passes
 _LONGEST_CHAIN = 5
-_SMALLEST_NORMAL = 2.0**-126
-_FROM_WORD = {F32: "uintBitsToFloat({})", I32: "int({})", U32: "{}", BOOL: "({} != 0u)"}
-_TO_WORD = {F32: "floatBitsToUint({})", I32: "uint({})", U32: "{}", BOOL: "uint({})"}
-
-
-def from_word(type: Type, word: str) -> str:
-    return _FROM_WORD[type].format(word)
 
 
 def comment(text: str) -> str:
     """User's text as a one-line comment. Drivers reject other characters, or splice lines at a backslash."""
     text = text.replace("#include", "# include")  # moderngl would act on it, even here
     return "// " + re.sub(r"[^ -\[\]-~]", "?", text.strip())[:160]
-
-
-def _literal(constant: ir.Const) -> str:
-    value = constant.value
-    if constant.type is BOOL:
-        return "true" if value else "false"
-    if constant.type is U32:
-        return f"{value}u"
-    if constant.type is I32:
-        return "int(0x80000000u)" if value == INT_MIN else str(value) if value >= 0 else f"({value})"
-    if not math.isfinite(value) or abs(value) < _SMALLEST_NORMAL:
-        # Compilers fold `x * 0.0` and `x / 0.0` wrongly even under `precise`, so they must not see a zero.
-        (bits,) = struct.unpack("<I", struct.pack("<f", value))
-        return f"uintBitsToFloat({bits:#x}u ^ gk_zero)"
-    text = f"{value:.9g}"
-    text += "" if "." in text or "e" in text else ".0"
-    return text if value > 0 else f"({text})"
-
-
-def declared(type: Type) -> str:
-    return "gk_precise float" if type is F32 else type.glsl
 
 
 class BodyWriter:
@@ -94,12 +64,12 @@ class BodyWriter:
             name = self.uniforms[value] = self.name(value, self._describe(value.source))
             return name
         if isinstance(value, ir.Undefined):
-            return _literal(ir.const(value.type, 1))
+            return literal(ir.const(value.type, 1))
         assert isinstance(value, ir.Const), f"nothing defines this {type(value).__name__}"
-        return _literal(value)
+        return literal(value)
 
     def word(self, value: ir.Value) -> str:
-        return "0u" if isinstance(value, ir.Undefined) else _TO_WORD[value.type].format(self.atom(value))
+        return "0u" if isinstance(value, ir.Undefined) else to_word(value.type, self.atom(value))
 
     def _describe(self, source: ir.Source) -> str:
         kind, item, axis = source
@@ -151,15 +121,15 @@ class BodyWriter:
         self._flush(*self._unwritten)
 
     def _op(self, op: ir.Op) -> None:
-        text = INTRINSICS[op.name, tuple([arg.type for arg in op.args])].glsl.format(*map(self.atom, op.args))
-        if op.type is F32:
-            self.line(f"gk_precise float {self.name(op)} = gk_keep({text});")
-        elif op.type is BOOL and op.args[0].type is F32:  # or compilers assume that there is no NaN
+        text = operation(op, [self.atom(arg) for arg in op.args])
+        if op.type.is_float:
+            self.line(f"{declared(op.type)} {self.name(op)} = gk_keep({text});")
+        elif op.type.is_bool and op.args[0].type.is_float:  # or compilers assume that there is no NaN
             self.line(f"gk_precise bool {self.name(op)} = gk_keep_test({text});")
         elif op in self._merges:
-            self.line(f"{op.type.glsl} {self.name(op)} = ({text}) | {from_word(op.type, 'gk_zero')};")
+            self.line(f"{type_name(op.type)} {self.name(op)} = ({text}) | {from_word(op.type, 'gk_zero')};")
         else:
-            self.line(f"{op.type.glsl} {self.name(op)} = {text};")
+            self.line(f"{type_name(op.type)} {self.name(op)} = {text};")
 
     def _by_four(self, ops: Sequence[ir.Op]) -> None:
         operands = ", ".join([*(self.atom(op.args[0]) for op in ops), "0.0", "0.0"][:4])
@@ -174,8 +144,7 @@ class BodyWriter:
             self.arrays[fetch.array] = self.name(fetch.array, wish)
         type, position = fetch.results[0].type, f"ivec2({self.atom(fetch.column)}, {self.atom(fetch.row)})"
         words = f"texelFetch({self.arrays[fetch.array]}, {position}, 0)"
-        converted = f"uintBitsToFloat({words})" if type is F32 else f"{_vector(type, 4)}({words})"
-        self._spread(fetch.results, f"{_vector(type, 4)} {{}} = {converted};", wish)
+        self._spread(fetch.results, f"{type_name(type, 4)} {{}} = {from_texel(type, words)};", wish)
 
     def _call(self, call: ir.Call) -> None:
         function = call.function
@@ -183,10 +152,10 @@ class BodyWriter:
             self.natives[function] = embed(function, len(self.natives))
         atoms = iter([self.atom(arg) for arg in call.args])
         args = ", ".join(
-            f"{_vector(type, width)}({', '.join(next(atoms) for _ in range(width))})"
+            f"{type_name(type, width)}({', '.join(next(atoms) for _ in range(width))})"
             for type, width in function.parameters
         )
-        declaration = f"{_vector(*function.result)} {{}} = {self.natives[function][1]}({args});"
+        declaration = f"{type_name(*function.result)} {{}} = {self.natives[function][1]}({args});"
         self._spread(call.results, declaration, function.name)
 
     def _spread(self, results: Sequence[ir.Variable], declaration: str, wish: str) -> None:
@@ -196,7 +165,7 @@ class BodyWriter:
             self.names.update((result, f"{name}.{c}") for result, c in zip(results, "xyzw", strict=False))
 
     def _table(self, table: ir.Table) -> None:
-        atoms, size, type = list(map(self.atom, table.items)), len(table.items), table.type.glsl
+        atoms, size, type = list(map(self.atom, table.items)), len(table.items), type_name(table.type)
         name = self.name(table, "list")
         if table not in self._in_memory or table.is_constant:
             self.line(f"{type} {name}[{size}] = {type}[]({', '.join(atoms)});")
@@ -250,7 +219,7 @@ class BodyWriter:
             waiting = self._unwritten.get(table, {}).get(_place(table, index))
         else:
             self._flush(table)
-        self.line(f"{read.type.glsl} {self.name(read)} = {waiting or self._item(table, index)};")
+        self.line(f"{type_name(read.type)} {self.name(read)} = {waiting or self._item(table, index)};")
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
         if isinstance(index, ir.Const):
@@ -317,7 +286,7 @@ class BodyWriter:
         for variable, result, value in zip(loop.carried, loop.results, loop.initial, strict=True):
             self._declare(variable, value)
             self.names[result] = self.names[variable]
-            if hide and variable.type is not BOOL and type(value) is not ir.Undefined:
+            if hide and not variable.type.is_bool and type(value) is not ir.Undefined:
                 hidden = from_word(variable.type, f"{self.word(variable)} ^ gk_zero")
                 self.line(f"{self.names[variable]} = {hidden};")
         self._break_chain()
@@ -348,7 +317,3 @@ def _place(table: ir.Table, index: ir.Const) -> int:
 
 def _tempts_unrolling(loop: ir.Loop) -> bool:
     return type(loop.count) is ir.Const and loop.count.value <= _MOST_UNROLLED_BY_DRIVERS
-
-
-def _vector(type: Type, width: int) -> str:
-    return type.glsl if width == 1 else f"{'' if type is F32 else type.glsl[0]}vec{width}"

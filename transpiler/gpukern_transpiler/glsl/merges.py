@@ -14,7 +14,6 @@ from collections import defaultdict
 from typing import assert_never
 
 from .. import ir
-from ..types import I32, U32
 
 _MASKS = ("and", "or", "mod", "natural_mod")
 _SHIFTS_DOWN = ("shr", "floordiv", "natural_div")
@@ -28,13 +27,13 @@ def possible_merges(block: ir.Block) -> set[ir.Op]:
     from_natives: list[object] = []
 
     def flows(target: ir.Value | ir.Table, *sources: object) -> None:
-        if target.type is I32 or target.type is U32:
+        if target.type.is_integer:
             for source in sources:
                 feeds[source].append(target)
 
     for statement in ir.walk(block):
         match statement:
-            case ir.Op() if statement.type is I32 or statement.type is U32:
+            case ir.Op() if statement.type.is_integer:
                 operations.append(statement)
                 flows(statement, *statement.args)
             case ir.Table():

@@ -13,7 +13,8 @@ from itertools import count, groupby
 from .. import ir
 from ..cost import DEEPEST_LOOPS, loop_depth
 from ..types import BOOL
-from .body import BodyWriter, declared
+from .body import BodyWriter
+from .spellings import declared, type_name
 
 _DEEPEST_KEPT = 3
 _DONE = -1
@@ -104,7 +105,7 @@ class _Steps:
                     for array, (original, places) in zip(
                         writer.arrays_of(made), originals.items(), strict=True
                     ):
-                        self.declarations.append(f"{made.type.glsl} {array}[{len(places)}];")
+                        self.declarations.append(f"{type_name(made.type)} {array}[{len(places)}];")
                         writer.line(f"{array} = {original};")
                 else:
                     self.declare([copy])

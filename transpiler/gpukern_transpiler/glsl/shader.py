@@ -8,10 +8,11 @@ from typing import TypeGuard
 from .. import ir
 from ..cost import cost_of
 from ..errors import Span
-from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment, from_word
+from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment
 from .dialect import Dialect, Stage
 from .library import prelude
 from .nests import NestWriter
+from .spellings import from_word, type_name
 
 GROUP_SIZE = (32, 8)
 _MOST_RELAYED = 15  # vectors; every driver passes so many between stages
@@ -117,7 +118,7 @@ def _numbers(body: BodyWriter, vectors: int, relay: bool) -> tuple[list[str], li
     loads = []
     for number, (uniform, name) in enumerate(body.uniforms.items()):
         word = from_word(uniform.type, f"{array}[{number // 4}].{'xyzw'[number % 4]}")
-        loads.append(f"{uniform.type.glsl} {name} = {word};")
+        loads.append(f"{type_name(uniform.type)} {name} = {word};")
     return [f"{qualifier} uvec4 {array}[{vectors}];"] if vectors else [], loads
 
 

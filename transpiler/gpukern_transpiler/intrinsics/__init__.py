@@ -1,4 +1,8 @@
-"""Every operation of the IR, declared once with its types and its GLSL and NumPy forms."""
+"""Every operation of the IR, declared once with its types and its meaning.
+
+The meaning is a function on NumPy's values. It is the definition: constants are folded with it, and each
+target's own spelling is tested against it.
+"""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..types import BOOL, F32, I32, U32, Type
+from ..types import BOOL, F32, I32, INTEGERS, Type
 from . import special
 from .record import Intrinsic
 
@@ -22,13 +22,10 @@ def _function(
     cost: int,
     *aliases: Callable[..., Any],
     result: Type = F32,
-    glsl: str | None = None,
 ) -> Intrinsic:
-    """The library's `gk_<name>`, which a kernel calls as `math.<name>`, as the ufunc or by an alias."""
+    """A function that a kernel calls as `math.<name>`, as the ufunc or by an alias."""
     python = (getattr(math, name, None), numpy if isinstance(numpy, np.ufunc) else None, *aliases)
-    operands = ", ".join(f"{{{i}}}" for i in range(len(parameters)))
-    glsl = f"{glsl or f'gk_{name}'}({operands})"
-    return Intrinsic(name, parameters, result, glsl, numpy, tuple(filter(None, python)), cost)
+    return Intrinsic(name, parameters, result, numpy, tuple(filter(None, python)), cost)
 
 
 def _trigonometry() -> Iterator[Intrinsic]:
@@ -73,11 +70,11 @@ def _powers() -> Iterator[Intrinsic]:
 def _exact() -> Iterator[Intrinsic]:
     """Functions whose result needs no rounding."""
     # `math.floor` and its kin give ints, so the front end builds those from these.
-    yield Intrinsic("floor", _ONE, F32, "floor({0})", np.floor, (np.floor,))
-    yield Intrinsic("ceil", _ONE, F32, "ceil({0})", np.ceil, (np.ceil,))
-    yield Intrinsic("trunc", _ONE, F32, "trunc({0})", np.trunc, (np.trunc,))
-    yield _function("rint", _ONE, np.rint, 1, glsl="roundEven")
-    yield Intrinsic("fabs", _ONE, F32, "abs({0})", np.abs, (math.fabs, np.fabs))
+    yield Intrinsic("floor", _ONE, F32, np.floor, (np.floor,))
+    yield Intrinsic("ceil", _ONE, F32, np.ceil, (np.ceil,))
+    yield Intrinsic("trunc", _ONE, F32, np.trunc, (np.trunc,))
+    yield _function("rint", _ONE, np.rint, 1)
+    yield Intrinsic("fabs", _ONE, F32, np.abs, (math.fabs, np.fabs))
     yield _function("copysign", _TWO, np.copysign, 3)
     yield _function("fmod", _TWO, np.fmod, 90)
     yield _function("remainder", _TWO, special.remainder, 100)  # `np.remainder` is `%`, not this
@@ -93,10 +90,10 @@ def _exact() -> Iterator[Intrinsic]:
 
 def _integers() -> Iterator[Intrinsic]:
     """Results wrap. A negative exponent, or the root of a negative number, gives any value."""
-    for t in (I32, U32):
-        yield _function("ipow", (t, t), special.ipow, 90, result=t, glsl=f"gk_ipow_{t.glsl}")
-        yield _function("gcd", (t, t), np.gcd, 250, result=t, glsl=f"gk_gcd_{t.glsl}")
-        yield _function("isqrt", (t,), special.isqrt, 15, result=t, glsl=f"gk_isqrt_{t.glsl}")
+    for t in INTEGERS:
+        yield _function("ipow", (t, t), special.ipow, 90, result=t)
+        yield _function("gcd", (t, t), np.gcd, 250, result=t)
+        yield _function("isqrt", (t,), special.isqrt, 15, result=t)
     yield _function("ipow_fits", (I32, I32), special.ipow_fits, 40, result=BOOL)
     yield _function("shl_fits", (I32, I32), special.shl_fits, 6, result=BOOL)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, Type
+from ..types import BOOL, I32, INT_MAX, INT_MIN, INTEGERS, NUMBERS, TYPES, Type
 from .record import Intrinsic
 
 _ZERO, _SMALLEST, _LARGEST = np.int32(0), np.int32(INT_MIN), np.int32(INT_MAX)
@@ -44,75 +44,76 @@ def _cast(to: Type) -> Callable[..., Any]:
 
 def _arithmetic() -> Iterator[Intrinsic]:
     """Integer results wrap."""
-    for t in (F32, I32, U32):
-        yield Intrinsic("add", (t, t), t, "{0} + {1}", np.add)
-        yield Intrinsic("sub", (t, t), t, "{0} - {1}", np.subtract)
-        yield Intrinsic("mul", (t, t), t, "{0} * {1}", np.multiply)
-        yield Intrinsic("neg", (t,), t, "-{0}", np.negative)
+    for t in NUMBERS:
+        yield Intrinsic("add", (t, t), t, np.add)
+        yield Intrinsic("sub", (t, t), t, np.subtract)
+        yield Intrinsic("mul", (t, t), t, np.multiply)
+        yield Intrinsic("neg", (t,), t, np.negative)
         # Python's floor division and remainder; by an integer zero, any value.
-        cost, remainder = (100, np.remainder) if t is F32 else (12, _integer_remainder)
+        cost, remainder = (100, np.remainder) if t.is_float else (12, _integer_remainder)
         for name, function in (("floordiv", np.floor_divide), ("mod", remainder)):
-            yield Intrinsic(name, (t, t), t, f"gk_{name}_{t.glsl}({{0}}, {{1}})", function, cost=cost)
-    yield Intrinsic("div", (F32, F32), F32, "gk_div({0}, {1})", np.divide, cost=4)
-    yield Intrinsic("abs", (F32,), F32, "abs({0})", np.abs)
-    yield Intrinsic("abs", (I32,), I32, "abs({0})", np.abs)
-    for t in (I32, U32):
-        yield Intrinsic("min", (t, t), t, "min({0}, {1})", np.minimum, (np.minimum, np.fmin))
-        yield Intrinsic("max", (t, t), t, "max({0}, {1})", np.maximum, (np.maximum, np.fmax))
-        yield Intrinsic("and", (t, t), t, "{0} & {1}", np.bitwise_and)
-        yield Intrinsic("or", (t, t), t, "{0} | {1}", np.bitwise_or)
-        yield Intrinsic("xor", (t, t), t, "{0} ^ {1}", np.bitwise_xor)
-        yield Intrinsic("not", (t,), t, "~{0}", np.invert)
+            yield Intrinsic(name, (t, t), t, function, cost=cost)
+        if t.is_float:
+            yield Intrinsic("div", (t, t), t, np.divide, cost=4)
+        if not t.is_unsigned:
+            yield Intrinsic("abs", (t,), t, np.abs)
+    for t in INTEGERS:
+        yield Intrinsic("min", (t, t), t, np.minimum, (np.minimum, np.fmin))
+        yield Intrinsic("max", (t, t), t, np.maximum, (np.maximum, np.fmax))
+        yield Intrinsic("and", (t, t), t, np.bitwise_and)
+        yield Intrinsic("or", (t, t), t, np.bitwise_or)
+        yield Intrinsic("xor", (t, t), t, np.bitwise_xor)
+        yield Intrinsic("not", (t,), t, np.invert)
         # A count of 32 or more shifts every bit out; a negative one gives any value.
-        yield Intrinsic("shl", (t, t), t, f"gk_shl_{t.glsl}({{0}}, {{1}})", np.left_shift)
-        yield Intrinsic("shr", (t, t), t, f"gk_shr_{t.glsl}({{0}}, {{1}})", np.right_shift)
+        yield Intrinsic("shl", (t, t), t, np.left_shift)
+        yield Intrinsic("shr", (t, t), t, np.right_shift)
 
 
 def _logic() -> Iterator[Intrinsic]:
     comparisons = {
-        "lt": ("<", np.less),
-        "le": ("<=", np.less_equal),
-        "gt": (">", np.greater),
-        "ge": (">=", np.greater_equal),
-        "eq": ("==", np.equal),
-        "ne": ("!=", np.not_equal),
+        "lt": np.less,
+        "le": np.less_equal,
+        "gt": np.greater,
+        "ge": np.greater_equal,
+        "eq": np.equal,
+        "ne": np.not_equal,
     }
-    for t in (F32, I32, U32):
-        for name, (symbol, function) in comparisons.items():
-            yield Intrinsic(name, (t, t), BOOL, f"{{0}} {symbol} {{1}}", function)
-    yield Intrinsic("and", (BOOL, BOOL), BOOL, "{0} && {1}", np.logical_and)
-    yield Intrinsic("or", (BOOL, BOOL), BOOL, "{0} || {1}", np.logical_or)
-    yield Intrinsic("xor", (BOOL, BOOL), BOOL, "{0} != {1}", np.logical_xor)
-    yield Intrinsic("not", (BOOL,), BOOL, "!{0}", np.logical_not)
-    for t in (F32, I32, U32, BOOL):
-        yield Intrinsic("select", (BOOL, t, t), t, "{0} ? {1} : {2}", np.where)
+    for t in NUMBERS:
+        for name, function in comparisons.items():
+            yield Intrinsic(name, (t, t), BOOL, function)
+    yield Intrinsic("and", (BOOL, BOOL), BOOL, np.logical_and)
+    yield Intrinsic("or", (BOOL, BOOL), BOOL, np.logical_or)
+    yield Intrinsic("xor", (BOOL, BOOL), BOOL, np.logical_xor)
+    yield Intrinsic("not", (BOOL,), BOOL, np.logical_not)
+    for t in TYPES:
+        yield Intrinsic("select", (BOOL, t, t), t, np.where)
 
 
 def _conversions() -> Iterator[Intrinsic]:
     """Named `to_float32` and so on. A float is truncated; if it does not fit, any value."""
-    for to in (F32, I32, U32):
-        for source in (F32, I32, U32, BOOL):
+    for to in NUMBERS:
+        for source in TYPES:
             if source is not to:
-                yield Intrinsic(f"to_{to.name}", (source,), to, f"{to.glsl}({{0}})", _cast(to))
+                yield Intrinsic(f"to_{to.name}", (source,), to, _cast(to))
 
 
 def _predicates() -> Iterator[Intrinsic]:
     """Whether an int32 operation gives the exact result, or an index lies in `range(length)`."""
     pair = (I32, I32)
-    yield Intrinsic("add_fits", pair, BOOL, "gk_add_fits({0}, {1})", _add_fits, cost=4)
-    yield Intrinsic("sub_fits", pair, BOOL, "gk_sub_fits({0}, {1})", _sub_fits, cost=4)
-    yield Intrinsic("mul_fits", pair, BOOL, "gk_mul_fits({0}, {1})", _mul_fits, cost=6)
-    yield Intrinsic("in_range", pair, BOOL, "uint({0}) < uint({1})", lambda i, n: (i >= 0) & (i < n))
+    yield Intrinsic("add_fits", pair, BOOL, _add_fits, cost=4)
+    yield Intrinsic("sub_fits", pair, BOOL, _sub_fits, cost=4)
+    yield Intrinsic("mul_fits", pair, BOOL, _mul_fits, cost=6)
+    yield Intrinsic("in_range", pair, BOOL, lambda i, n: (i >= 0) & (i < n))
 
 
 def _indexing() -> Iterator[Intrinsic]:
     pair = (I32, I32)
-    yield Intrinsic("from_end", pair, I32, "{0} < 0 ? {0} + {1} : {0}", _from_end)
+    yield Intrinsic("from_end", pair, I32, _from_end)
     # The passes make the rest. `quad` is four times a number small enough not to overflow.
-    yield Intrinsic("quad", (I32,), I32, "4 * {0}", lambda a: a * np.int32(4))
-    yield Intrinsic("natural_div", pair, I32, "int(uint({0}) / uint({1}))", np.floor_divide, cost=8)
-    yield Intrinsic("natural_mod", pair, I32, "int(uint({0}) % uint({1}))", _integer_remainder, cost=8)
-    yield Intrinsic("short_shr", pair, I32, "{0} >> {1}", np.right_shift)
+    yield Intrinsic("quad", (I32,), I32, lambda a: a * np.int32(4))
+    yield Intrinsic("natural_div", pair, I32, np.floor_divide, cost=8)
+    yield Intrinsic("natural_mod", pair, I32, _integer_remainder, cost=8)
+    yield Intrinsic("short_shr", pair, I32, np.right_shift)
 
 
 OPERATORS = (*_arithmetic(), *_logic(), *_conversions(), *_predicates(), *_indexing())

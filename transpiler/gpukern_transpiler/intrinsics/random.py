@@ -1,7 +1,7 @@
 """`random()`: a hash of the call's key, the element's flat index and the number of the draw.
 
 The key and the draw choose a 64-bit function of the index, so no stream is another one shifted.
-glsl/library/random.glsl does the same, bit for bit.
+Every target does the same, bit for bit.
 """
 
 from __future__ import annotations
@@ -35,4 +35,4 @@ def _random(key0: Any, key1: Any, index: Any, draw: Any) -> Any:
     return (bits >> _8).astype(np.float32) * np.float32(2**-24)
 
 
-RANDOM = Intrinsic("random", (U32, U32, U32, U32), F32, "gk_random({0}, {1}, {2}, {3})", _random, cost=40)
+RANDOM = Intrinsic("random", (U32, U32, U32, U32), F32, _random, cost=40)

@@ -16,7 +16,6 @@ class Intrinsic:
     name: str
     parameters: tuple[Type, ...]
     result: Type
-    glsl: str  # a format string; operands are names or literals, so it may repeat them
     numpy: Callable[..., Any]  # on arrays or NumPy scalars of exactly those types; gives `result`'s dtype
     python: tuple[Callable[..., Any], ...] = ()  # the functions that a kernel calls to get it
     cost: int = 1  # roughly, in additions

@@ -8,12 +8,13 @@ from typing import NamedTuple, NoReturn
 from ..errors import CompileError, Span
 from ..types import BOOL, F32, I32, U32, Type
 
-_TYPES = {type.glsl: (type, 1) for type in (F32, I32, U32, BOOL)}
-_TYPES.update(
-    (f"{prefix}vec{width}", (type, width))
-    for prefix, type in (("", F32), ("i", I32), ("u", U32), ("b", BOOL))
+# The types that a native function can exchange with a kernel, as its source names them.
+TYPE_NAMES = {F32: "float", I32: "int", U32: "uint", BOOL: "bool"}
+_TYPES = {name: (type, 1) for type, name in TYPE_NAMES.items()} | {
+    f"{'' if name == 'float' else name[0]}vec{width}": (type, width)
+    for type, name in TYPE_NAMES.items()
     for width in (2, 3, 4)
-)
+}
 _HARMLESS = {"in", "const", "highp", "mediump", "lowp", "precise"}
 _ALLOWED = "use float, int, uint, bool, or a vector of those such as vec3 or ivec2"
 

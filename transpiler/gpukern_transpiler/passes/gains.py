@@ -7,10 +7,11 @@ from typing import TypeAlias
 
 from .. import ir
 from ..algebra import is_op
+from ..types import TYPES
 
 Gains: TypeAlias = dict[int, float]  # by the array's number
 
-_SAME_SIZE = {"abs", "fabs", "floor", "ceil", "trunc", "rint", "to_float32", "to_int32", "to_uint32"}
+_SAME_SIZE = {"abs", "fabs", "floor", "ceil", "trunc", "rint", *[f"to_{type}" for type in TYPES]}
 _EXTREMES = {"min", "max", "minimum", "maximum", "fmin", "fmax"}
 
 

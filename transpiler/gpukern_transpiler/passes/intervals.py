@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
-from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type
+from ..types import I32, TYPES, Type
 
 Interval: TypeAlias = tuple[int, int]  # both ends included; a bool is 0 or 1
 
-WHOLE: dict[Type, Interval] = {I32: (INT_MIN, INT_MAX), U32: (0, UINT_MAX), BOOL: (0, 1), F32: (0, 0)}
+# Floats are not followed.
+WHOLE: dict[Type, Interval] = {type: (0, 0) if type.is_float else type.limits for type in TYPES}
 
 
 def hull(a: Interval, b: Interval) -> Interval:
@@ -22,7 +23,7 @@ def within(a: Interval, b: Interval) -> bool:
 def result_of(name: str, type: Type, operands: list[Interval]) -> Interval:
     """The values that an operation on integers or bools can give."""
     whole = WHOLE[type]
-    exact = _test(name, *operands) if type is BOOL else _exact(name, type, *operands)
+    exact = _test(name, *operands) if type.is_bool else _exact(name, type, *operands)
     return exact if exact is not None and within(exact, whole) else whole
 
 
@@ -60,9 +61,9 @@ def _exact(name: str, type: Type, a: Interval, b: Interval = (0, 0), *_: Interva
             return 0, (1 << max(high, most).bit_length()) - 1
         case "shr" if least >= 0:
             return min(low >> least, low >> most), max(high >> least, high >> most)
-        case "shl" if least >= 0 and most < 32:
+        case "shl" if least >= 0 and most < type.bits:
             return _exact("mul", type, a, (1 << least, 1 << most))
-        case "to_int32" | "to_uint32":
+        case _ if name == f"to_{type.name}":
             return a
     return None
 

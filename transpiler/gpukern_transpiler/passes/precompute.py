@@ -17,7 +17,6 @@ from ..errors import Span
 from ..interface import Formula, Lowered, Path, Term
 from ..intrinsics import INTRINSICS
 from ..intrinsics.scalar import on_scalars
-from ..types import F32
 from .prune import prune
 from .rewrite import Rewriter
 
@@ -56,7 +55,7 @@ def precompute(lowered: Lowered) -> Lowered:
         slot
         for slot, scalar in enumerate(scalars)
         # An integer that is given is always sent, because sending it checks that it fits.
-        if _scalar(scalar.type, slot) in used or (scalar.type is not F32 and paths[slot].step != "formula")
+        if _scalar(scalar.type, slot) in used or (not scalar.type.is_float and paths[slot].step != "formula")
     ]
     places = {
         _scalar(scalars[old].type, old): _scalar(scalars[old].type, new) for new, old in enumerate(kept)
@@ -117,14 +116,14 @@ class _Search:
         depth = 1 + max(part.depth for part in parts)
         if depth > _DEEPEST or len(self.moved) >= _MOST_OPERATIONS:
             return
-        takes_floats = any(arg.type is F32 for arg in args)
+        takes_floats = any(arg.type.is_float for arg in args)
         known = self.known[value] = _Known(
             Formula(function(), tuple(part.term for part in parts), span),
             frozenset().union(*[part.names for part in parts]),
             takes_floats or any(part.has_floats for part in parts),
             depth,
         )
-        if known.names and known.has_floats and (takes_floats or value.type is F32):
+        if known.names and known.has_floats and (takes_floats or value.type.is_float):
             self.moved[value] = known
 
 

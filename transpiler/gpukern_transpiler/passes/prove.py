@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, assert_never
 from .. import ir
 from ..algebra import is_op, split_offset
 from ..cost import DEEPEST_LOOPS, loop_depth
-from ..types import BOOL, F32, I32, INT_MAX
+from ..types import BOOL, INDEX, INT_MAX
 from .intervals import WHOLE, Interval, hull, result_of, within
 
 _LONGEST_OVERHANG = 8
@@ -76,11 +76,11 @@ class _Prover:
 
     def _leaf(self, value: ir.Value) -> Interval:
         match value:
-            case ir.Const(type, number) if type is not F32:
+            case ir.Const(type, number) if not type.is_float:
                 return int(number), int(number)
             case ir.Coord(_, axis):
                 return 0, self._leaf(ir.extent(axis))[1] - 1
-            case ir.Uniform(type, source) if type is not F32:
+            case ir.Uniform(type, source) if not type.is_float:
                 least = {"length": 0, "extent": 1}.get(source.kind)
                 return self.known.get(source, WHOLE[type] if least is None else (least, INT_MAX))
         return WHOLE[value.type]
@@ -89,7 +89,7 @@ class _Prover:
         passes = 0
         for statement in block.statements:
             match statement:
-                case ir.Op() if statement.type is not F32:
+                case ir.Op() if not statement.type.is_float:
                     self.op(statement)
                 case ir.Check(holds):
                     if self.interval(holds)[0]:
@@ -104,7 +104,7 @@ class _Prover:
                     passes += 2 * len(items)
                 case ir.Store(table, ir.Const()) if table.is_long:
                     passes += 2  # a run of these is written in a loop
-                case ir.Read(_, table) if not table.written and table.type is not F32:
+                case ir.Read(_, table) if not table.written and not table.type.is_float:
                     self.intervals[statement] = self.either(*table.items)
                 case ir.Op() | ir.Load() | ir.Table() | ir.Read() | ir.Store() | ir.Call() | ir.Fetch():
                     pass
@@ -119,14 +119,14 @@ class _Prover:
     def op(self, op: ir.Op) -> None:
         if op.name == "select":
             self.intervals[op] = self.either(*op.args[1:])
-        elif all(arg.type is not F32 for arg in op.args):
+        elif all(not arg.type.is_float for arg in op.args):
             operands = [self.interval(arg) for arg in op.args]
             result = self.intervals[op] = result_of(op.name, op.type, operands)
             if op.name == "add" and type(op.args[1]) is ir.Const and result != WHOLE[op.type]:
                 self.exact.add(op)
             elif op.name == "in_range" and result[0]:
                 self.facts.append(Fact(op, "true"))
-            elif op.type is I32 and len(operands) == 2:
+            elif op.type is INDEX and len(operands) == 2:
                 self.facts += _facts_of(op, *operands)
 
     def branch(self, branch: ir.If) -> int:
@@ -158,11 +158,11 @@ class _Prover:
         for carried, result, initial, following in zip(
             loop.carried, loop.results, loop.initial, loop.body.yields, strict=False
         ):
-            step = _step(following, carried, arms, {}) if carried.type is I32 else None
+            step = _step(following, carried, arms, {}) if carried.type.is_signed else None
             if step is not None:
                 low, high = self.interval(initial)
                 reach = low + min(step[0], 0) * count, high + max(step[1], 0) * count
-                if within(reach, WHOLE[I32]):
+                if within(reach, WHOLE[carried.type]):
                     self.intervals[carried] = self.intervals[result] = reach
         mark = len(self.assumed)
         inner = self.block(loop.body)
@@ -198,7 +198,7 @@ class _Prover:
                 if other is ir.const(BOOL, not truth) or (other is test and taken == truth):
                     self.assume(test, taken)
                     self.assume(value, truth)
-        elif type(condition) is ir.Op and condition.args[0].type is not F32:
+        elif type(condition) is ir.Op and not condition.args[0].type.is_float:
             name, args = condition.name, condition.args
             if name == "not":
                 self.assume(args[0], not truth)

@@ -49,12 +49,12 @@ def _whole(ctx: Context, x: Number, python: Callable[[Any], int], rounding: str 
     """A number rounded to a Python int."""
     if isinstance(x, Literal) and (isinstance(x.value, int) or math.isfinite(x.value)):
         return Literal(python(x.value))
-    if type_of(x) is I32:
+    if type_of(x).is_signed:
         x = replace(x, enum=None) if x.enum else x
         return replace(x, bool_ceiling=0) if isinstance(x, Scalar) and x.bool_ceiling else x
-    if rounding and type_of(x) is F32:
+    if rounding and type_of(x).is_float:
         x = Scalar(ctx.build.op(rounding, as_float(ctx, x)))
-    return Scalar(to_int(ctx, x), weak=python is not int if type_of(x) is U32 else is_weak(x))
+    return Scalar(to_int(ctx, x), weak=python is not int if type_of(x).is_unsigned else is_weak(x))
 
 
 @implements(int)
@@ -88,7 +88,7 @@ def _numpy_round(ctx: Context, a: Value, decimals: Value = _ZERO) -> Value:
 
 def _to_digits(ctx: Context, x: Number, digits: Number) -> Number:
     op, places = ctx.build.op, constant(digits)
-    if type_of(x) is not F32:
+    if not type_of(x).is_float:
         if places is None or places < 0:
             hint = "round a float instead, as in `int(round(float(n), -2))`"
             raise ctx.error("an integer can only be rounded to a literal number of digits from 0 up", hint)
@@ -112,7 +112,7 @@ def _to_digits(ctx: Context, x: Number, digits: Number) -> Number:
 
 def _cast(ctx: Context, x: Number, type: Type, wraps: bool) -> ir.Value:
     """NumPy wraps its own integers, but refuses a Python int or a float that does not fit."""
-    if type_of(x) is F32 or not wraps or (not isinstance(x, Scalar) and is_weak(x)):
+    if type_of(x).is_float or not wraps or (not isinstance(x, Scalar) and is_weak(x)):
         return to_int(ctx, x, type)
     return astype(ctx, x, type)
 

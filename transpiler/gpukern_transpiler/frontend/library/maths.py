@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import ir, language
 from ...intrinsics import INTRINSICS, Intrinsic
-from ...types import BOOL, F32, I32, U32
+from ...types import F32, I32
 from .. import arithmetic, operators
 from ..context import Context
 from ..numbers import (
@@ -47,13 +47,13 @@ def apply_record(ctx: Context, function: Any, *args: Number) -> Number:
         plural = "s" * (len(record.parameters) != 1)
         raise ctx.error(f"{name} takes {len(record.parameters)} argument{plural}, not {len(args)}")
     for arg, type in zip(args, record.parameters, strict=True):
-        if type is not F32:
+        if not type.is_float:
             integer(ctx, arg, name)
     literals = [arg.value for arg in args if isinstance(arg, Literal)]
     if len(literals) == len(args) and (folded := _fold(function, record, literals)) is not None:
         return folded
     operands = [
-        as_float(ctx, arg) if type is F32 else to_int(ctx, arg, type)
+        as_float(ctx, arg) if type.is_float else to_int(ctx, arg, type)
         for arg, type in zip(args, record.parameters, strict=True)
     ]
     return Scalar(ctx.build.op(record.name, *operands))
@@ -63,7 +63,7 @@ def _fold(function: Any, record: Intrinsic, values: Sequence[Any]) -> Literal | 
     try:
         with np.errstate(all="ignore"):
             result = function(
-                *[float(v) if t is F32 else v for v, t in zip(values, record.parameters, strict=True)]
+                *[float(v) if t.is_float else v for v, t in zip(values, record.parameters, strict=True)]
             )
     except (ArithmeticError, TypeError, ValueError):
         return None
@@ -186,7 +186,7 @@ def _hypot(ctx: Context, *args: Number) -> Number:
 @_of_numbers(np.fmod, count=2)
 def _fmod(ctx: Context, a: Number, b: Number) -> Number:
     """NumPy's keeps integers exact. The result has the sign of `a`."""
-    if F32 in (type_of(a), type_of(b)):
+    if type_of(a).is_float or type_of(b).is_float:
         return apply_record(ctx, np.fmod, a, b)
     op, floored = ctx.build.op, arithmetic.binary(ctx, "%", a, b)
     type = type_of(floored)
@@ -199,7 +199,7 @@ def _fmod(ctx: Context, a: Number, b: Number) -> Number:
 def _gcd(ctx: Context, a: Number, b: Number) -> Number:
     promote(ctx, integer(ctx, a, "`gcd`"), integer(ctx, b, "`gcd`"))
     result = apply_record(ctx, math.gcd, a, b)
-    if type_of(result) is I32 and ctx.options.overflow == "raise":  # only 2**31 can come out negative
+    if type_of(result).is_signed and ctx.options.overflow == "raise":  # only 2**31 can come out negative
         holds = arithmetic.compare(ctx, ">=", result, Literal(0))
         ctx.check(holds, ir.FaultKind.OVERFLOW, "the result of `gcd` does not fit in int32")
     return result
@@ -222,11 +222,11 @@ def _folding(step: Callable[[Context, Number, Number], Number], start: int) -> C
 
 def _python_int(n: Number) -> Number:
     """`math` gives Python's ints, which must not wrap. One from a uint32 is held as a large literal is."""
-    return Scalar(n.value, weak=True) if isinstance(n, Scalar) and type_of(n) is U32 else n
+    return Scalar(n.value, weak=True) if isinstance(n, Scalar) and type_of(n).is_unsigned else n
 
 
 def _python_lcm(ctx: Context, *operands: Number) -> Number:
-    return _lcm(ctx, *[Scalar(to_int(ctx, n), weak=True) if type_of(n) is U32 else n for n in operands])
+    return _lcm(ctx, *[Scalar(to_int(ctx, n), weak=True) if type_of(n).is_unsigned else n for n in operands])
 
 
 _register(math.gcd, _folding(lambda ctx, a, b: _python_int(_gcd(ctx, a, b)), 0))
@@ -244,7 +244,7 @@ def _isqrt(ctx: Context, n: Number) -> Number:
 
 def _extreme(function: Any, which: str) -> Callable[..., Number]:
     def lower(ctx: Context, a: Number, b: Number) -> Number:
-        if F32 in (type_of(a), type_of(b)):
+        if type_of(a).is_float or type_of(b).is_float:
             return apply_record(ctx, function, a, b)
         return arithmetic.extreme(ctx, which, a, b)
 
@@ -275,12 +275,14 @@ def _where(ctx: Context, condition: Number, a: Number, b: Number) -> Number:
 
 @_of_numbers(np.sign, language.sign, count=1)
 def _sign(ctx: Context, x: Number) -> Number:
-    op, type = ctx.build.op, I32 if type_of(x) is BOOL else type_of(x)
+    op, type = ctx.build.op, I32 if type_of(x).is_bool else type_of(x)
     value, zero = convert(ctx, x, type), ir.const(type, 0)
-    rest = zero if type is not F32 else op("select", op("eq", value, zero), zero, value)  # NaN stays
-    if type is not U32:
+    rest = zero if not type.is_float else op("select", op("eq", value, zero), zero, value)  # NaN stays
+    if not type.is_unsigned:
         rest = op("select", op("lt", value, zero), ir.const(type, -1), rest)
-    return Scalar(op("select", op("gt", value, zero), ir.const(type, 1), rest), type is U32 and is_weak(x))
+    return Scalar(
+        op("select", op("gt", value, zero), ir.const(type, 1), rest), type.is_unsigned and is_weak(x)
+    )
 
 
 @implements(math.modf)
