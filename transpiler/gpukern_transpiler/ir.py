@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Literal, NamedTuple, TypeAlias, assert_never, get_args
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, get_args
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -327,6 +327,11 @@ class Program:
     arrays: tuple[ArrayInput, ...]
     outputs: tuple[Output, ...]
     body: Block
+
+
+def assert_never(node: NoReturn) -> NoReturn:
+    """The last case of a `match` on nodes: mypy objects if one can get here. `typing`'s needs Python 3.11."""
+    raise AssertionError(f"this code does not know a {type(node).__name__}")
 
 
 def blocks_of(statement: Statement) -> tuple[Block, ...]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, assert_never
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -176,7 +176,7 @@ class _Translator:
             case ir.Fetch():
                 raise AssertionError("a fetch is only for GLSL")
             case _:
-                assert_never(statement)
+                ir.assert_never(statement)
 
     def branch(self, branch: ir.If) -> _Step:
         blocks = ir.blocks_of(branch)

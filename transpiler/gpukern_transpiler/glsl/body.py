@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NoReturn
 
 from .. import ir
 from ..errors import Span
@@ -116,8 +115,7 @@ class BodyWriter:
                 case ir.Load():
                     raise AssertionError("the program is not packed")
                 case _:
-                    unhandled: NoReturn = statement  # mypy objects if a kind has no case
-                    raise AssertionError(unhandled)
+                    ir.assert_never(statement)
         self._flush(*self._unwritten)
 
     def _op(self, op: ir.Op) -> None:

@@ -11,7 +11,6 @@ variables constant. So this looks for any meeting of two numbers of which one ma
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import assert_never
 
 from .. import ir
 
@@ -54,7 +53,7 @@ def possible_merges(block: ir.Block) -> set[ir.Op]:
             case ir.Op() | ir.Load() | ir.Fetch() | ir.Check():
                 pass
             case _:
-                assert_never(statement)
+                ir.assert_never(statement)
 
     shifted = ir.reachable([op for op in operations if op.name in _SHIFTS_DOWN], feeds)
     masks = [op for op in operations if op.name in _MASKS or (op.name in _SHIFTS_UP and op in shifted)]

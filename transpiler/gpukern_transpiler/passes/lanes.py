@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import TypeAlias, assert_never
+from typing import TypeAlias
 
 from .. import ir
 from ..builder import Builder
@@ -118,7 +118,7 @@ class LockStep:
                 case ir.Fetch():
                     raise AssertionError("the program is packed already")
                 case _:
-                    assert_never(statement)
+                    ir.assert_never(statement)
         return [self.lanes(value) for value in block.yields]
 
     def guarded(self, condition: ir.Value, make: Callable[[], Sequence[ir.Value]]) -> Sequence[ir.Value]:

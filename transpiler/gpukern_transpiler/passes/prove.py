@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, assert_never
+from typing import Literal, NamedTuple
 
 from .. import ir
 from ..algebra import is_op, split_offset
@@ -109,7 +109,7 @@ class _Prover:
                 case ir.Op() | ir.Load() | ir.Table() | ir.Read() | ir.Store() | ir.Call() | ir.Fetch():
                     pass
                 case _:
-                    assert_never(statement)
+                    ir.assert_never(statement)
         return passes
 
     def either(self, *values: ir.Value) -> Interval:

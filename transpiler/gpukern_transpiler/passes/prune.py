@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar, assert_never
+from typing import Any, TypeVar
 
 from .. import ir
 
@@ -55,7 +55,7 @@ def _note_needs(
             case ir.Load() | ir.Table() | ir.Loop() | ir.Op():
                 pass
             case _:
-                assert_never(statement)
+                ir.assert_never(statement)
         for inner in ir.blocks_of(statement):
             _note_needs(inner, statement, needs, checks)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import assert_never
 
 from .. import ir
 from ..builder import Builder
@@ -62,7 +61,7 @@ class Rewriter:
                 case ir.Fetch():
                     raise AssertionError("a packed program is not rewritten")
                 case _:
-                    assert_never(statement)
+                    ir.assert_never(statement)
         return self.each(block.yields)
 
     def op(self, op: ir.Op) -> ir.Value:

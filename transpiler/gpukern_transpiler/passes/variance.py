@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import assert_never
 
 from .. import ir
 
@@ -52,7 +51,7 @@ def dependents(block: ir.Block, starts: Iterable[object]) -> set[object]:
             case ir.Store() | ir.Check():
                 pass
             case _:
-                assert_never(statement)
+                ir.assert_never(statement)
     return ir.reachable(roots, feeds)
 
 
