@@ -9,7 +9,7 @@ from .. import ir
 from ..errors import Span
 from ..types import BOOL
 from .fours import fours
-from .lists import BANK_BITS, banks, chosen, in_memory, writes
+from .lists import BANK_BITS, banks, chosen, fills, in_memory
 from .merges import possible_merges
 from .natives import embed
 from .spellings import declared, from_texel, from_word, literal, operation, to_word, type_name
@@ -39,7 +39,7 @@ class BodyWriter:
         self.faults: list[ir.Fault] = []
         self.names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
         self._merges = possible_merges(program.body)
-        self._in_memory = in_memory(program.body)
+        self.in_memory = in_memory(program.body)
         self._unwritten: dict[ir.Table, dict[int, str]] = {}  # items that wait to go to memory together
         self.depth = 1
         self._chain = 0  # loops in a row
@@ -165,49 +165,53 @@ class BodyWriter:
     def _table(self, table: ir.Table) -> None:
         atoms, size, type = list(map(self.atom, table.items)), len(table.items), type_name(table.type)
         name = self.name(table, "list")
-        if table not in self._in_memory or table.is_constant:
-            self.line(f"{type} {name}[{size}] = {type}[]({', '.join(atoms)});")
+        declare = self.declare_in_memory if table in self.in_memory else self.line
+        if table not in self.in_memory or table.is_constant:
+            declare(f"{type} {name}[{size}] = {type}[]({', '.join(atoms)});")
             return
-        for array, places in self.arrays_of(table).items():
-            self.line(f"{type} {array}[{len(places)}];")
+        for array, places in self._arrays_of(table).items():
+            declare(f"{type} {array}[{len(places)}];")
         self._unwritten[table] = {
             place: atoms[place]
             for place, item in enumerate(table.items)
             if not isinstance(item, ir.Undefined)
         }
 
-    def arrays_of(self, table: ir.Table) -> dict[str, range]:
+    def declare_in_memory(self, declaration: str) -> None:
+        self.line(declaration)
+
+    def _arrays_of(self, table: ir.Table) -> dict[str, range]:
         name = self.names[table]
-        return banks(name, table) if table in self._in_memory else {name: range(len(table.items))}
+        return banks(name, table) if table in self.in_memory else {name: range(len(table.items))}
 
     def _flush(self, *tables: ir.Table) -> None:
         for table in tables:
             waiting = self._unwritten.pop(table, {})
-            for array, places in self.arrays_of(table).items():
+            for array, places in self._arrays_of(table).items():
                 own = {k: waiting[place] for k, place in enumerate(places) if place in waiting}
-                loops, assignments = writes(array, len(places), own)
+                loops, left = fills(array, len(places), own) if self._indexed_stores else ([], own)
                 for loop in loops:
                     self._break_chain()
                     self.line(loop)
-                for assignment in assignments:
-                    self.line(assignment)
+                for place, item in left.items():
+                    self.line(f"{array}[{place}] = {item};")
 
     def _store(self, store: ir.Store) -> None:
         table, index, value = store.table, store.index, self.atom(store.value)
         if isinstance(index, ir.Const):
-            if table in self._in_memory:
+            if table in self.in_memory:
                 self._unwritten.setdefault(table, {})[_place(table, index)] = value
             else:
                 self.line(f"{self._item(table, index)} = {value};")
             return
         self._flush(table)
-        if self._indexed_stores and table in self._in_memory:
+        if self._indexed_stores and table in self.in_memory:
             items = self._item_in_each_bank(table, index)
             for bank, item in enumerate(items):
                 test = f"if ({self.atom(index)} >> {BANK_BITS} == {bank}) " if len(items) > 1 else ""
                 self.line(f"{test}{item} = {value};")
             return
-        for array, places in self.arrays_of(table).items():
+        for array, places in self._arrays_of(table).items():
             for k, place in enumerate(places):
                 self.line(f"{array}[{k}] = {self.atom(index)} == {place} ? {value} : {array}[{k}];")
 
@@ -221,15 +225,15 @@ class BodyWriter:
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
         if isinstance(index, ir.Const):
-            place, arrays = _place(table, index), self.arrays_of(table).items()
+            place, arrays = _place(table, index), self._arrays_of(table).items()
             return next(f"{array}[{place - places.start}]" for array, places in arrays if place in places)
-        if table in self._in_memory:
+        if table in self.in_memory:
             return chosen(self._item_in_each_bank(table, index), f"({self.atom(index)} >> {BANK_BITS})")
         return chosen([f"{self.names[table]}[{k}]" for k in range(len(table.items))], self.atom(index))
 
     def _item_in_each_bank(self, table: ir.Table, index: ir.Value) -> list[str]:
         items = []
-        for array, places in self.arrays_of(table).items():
+        for array, places in self._arrays_of(table).items():
             offset = f"{self.atom(index)} - {places.start}" if places.start else self.atom(index)
             # An idle lane's index may be anything, and GPUs do not forgive that.
             items.append(f"{array}[min(uint({offset}), {len(places) - 1}u)]")

@@ -42,8 +42,8 @@ def chosen(items: Sequence[str], index: str) -> str:
     return f"(({index} & {bit}) != 0 ? {chosen(items[bit:], index)} : {chosen(items[:bit], index)})"
 
 
-def writes(array: str, size: int, items: Mapping[int, str]) -> tuple[list[str], list[str]]:
-    """The loops, and then the assignments, that put items at their places in an array in memory."""
+def fills(array: str, size: int, items: Mapping[int, str]) -> tuple[list[str], dict[int, str]]:
+    """Loops that put items at their places in an array in memory, and the items left to assign after them."""
     loops, left = [], dict(items)
     if len(items) == size:
         usual, count = Counter(items.values()).most_common(1)[0]
@@ -62,4 +62,4 @@ def writes(array: str, size: int, items: Mapping[int, str]) -> tuple[list[str], 
                 break
     if strips:
         loops.append(f"for (int i = int(gk_zero); i < {_STRIP}; i++) {{ {' '.join(strips)} }}")
-    return loops, [f"{array}[{place}] = {item};" for place, item in left.items()]
+    return loops, left

@@ -23,9 +23,19 @@ _DONE = -1
 class NestWriter(BodyWriter):
     """A `BodyWriter` that can write loops of any depth."""
 
+    _steps: _Steps | None = None
+
+    def declare_in_memory(self, declaration: str) -> None:
+        if self._steps:  # ahead of them, since a copy from one to the next would be slow to compile
+            self._steps.declarations.append(declaration)
+        else:
+            super().declare_in_memory(declaration)
+
     def loop(self, loop: ir.Loop) -> None:
         if loop_depth([loop]) > DEEPEST_LOOPS:
-            _Steps(self, loop).write()
+            self._steps = _Steps(self, loop)
+            self._steps.write()
+            self._steps = None
         else:
             super().loop(loop)
 
@@ -99,18 +109,15 @@ class _Steps:
                 if not isinstance(made, ir.Value | ir.Table) or self.uses[made] == own_uses[made]:
                     continue
                 copy = ir.Variable(made.type)
-                if isinstance(made, ir.Table):
-                    originals = writer.arrays_of(made)
-                    writer.names[made] = writer.name(copy, "list")
-                    for array, (original, places) in zip(
-                        writer.arrays_of(made), originals.items(), strict=True
-                    ):
-                        self.declarations.append(f"{type_name(made.type)} {array}[{len(places)}];")
-                        writer.line(f"{array} = {original};")
-                else:
+                if isinstance(made, ir.Value):
                     self.declare([copy])
-                    writer.assign([copy], [made])
-                    writer.names[made] = writer.names[copy]
+                elif made in writer.in_memory:
+                    continue  # it was declared ahead of the steps
+                else:
+                    name = writer.name(copy, "list")
+                    self.declarations.append(f"{type_name(made.type)} {name}[{len(made.items)}];")
+                writer.line(f"{writer.names[copy]} = {writer.names[made]};")
+                writer.names[made] = writer.names[copy]
 
     def branch(self, branch: ir.If) -> None:
         then, otherwise, after = (next(self.numbers) for _ in range(3))
