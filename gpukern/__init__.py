@@ -30,7 +30,13 @@ from gpukern_transpiler.language import (
 )
 
 from ._version import __version__
-from .default import default_gpu, is_gpu_supported, kernel, memory, set_default_gpu, upload
+from .api.combine import combine, combine_kernels
+from .api.default import default_gpu, is_gpu_supported, kernel, memory, set_default_gpu, upload
+from .api.gpu import GPU
+from .api.kernels import Kernel
+from .api.texture import Texture
+from .core.lazy_imports import make_safe_to_fork as _make_safe_to_fork
+from .core.profiling import profile
 from .errors import (
     ArgumentError,
     BackendError,
@@ -49,24 +55,18 @@ from .errors import (
     OutOfMemoryError,
     StaleTextureError,
 )
-from .fusion.combine import combine, combine_kernels
-from .gpu import GPU
-from .kernels import Kernel
-from .lazy_imports import make_safe_to_fork as _make_safe_to_fork
-from .old_names import serve_old_modules as _serve_old_modules
 from .pictures.canvas import Canvas
 from .pictures.errors import PictureError, PictureNotFoundError
-from .profiling import profile
-from .scopes import dispose, keep, scope, tidy
-from .texture import Texture
+from .runtime.scopes import dispose, keep, scope, tidy
+from .transport import register as _register_pickling
 
 _make_safe_to_fork()
-_serve_old_modules()
+_register_pickling()
 
 # These are imported when they are first used, to keep start-up short.
 _LATER = {
-    "bincount": ".algorithms.histogram",
-    "cumsum": ".algorithms.scan",
+    "bincount": ".api.algorithms",
+    "cumsum": ".api.algorithms",
     "save_animation": ".pictures.animation",
     "load_image": ".pictures.files",
     "Frame": ".pictures.window",
@@ -74,8 +74,7 @@ _LATER = {
 }
 
 if TYPE_CHECKING:
-    from .algorithms.histogram import bincount
-    from .algorithms.scan import cumsum
+    from .api.algorithms import bincount, cumsum
     from .pictures.animation import save_animation
     from .pictures.files import load_image
     from .pictures.window import Frame, show

@@ -6,7 +6,8 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 
-from . import GpuKernError, __version__, demo, diagnosis
+from . import GpuKernError, __version__
+from .cli import demo, diagnosis
 
 
 def _at_least(least: int) -> Callable[[str], int]:

@@ -7,22 +7,22 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .engine import ENGINES
-from .fusion.chains import promised_claims
-from .gpu import GPU
-from .pool import Claim
-from .sites import describe
+from .api.gpu import GPU, device_of
+from .core.sites import describe
+from .lazy.recording import promised_references
+from .runtime.engine import ENGINES
+from .storage.storage import Reference
 
 __all__ = ["assert_no_leaks"]
 
 
-def _live(gpu: GPU | None) -> set[Claim]:
-    claims: set[Claim] = set()
-    for engine in list(ENGINES) if gpu is None else [gpu._engine]:
+def _live(gpu: GPU | None) -> set[Reference]:
+    references: set[Reference] = set()
+    for engine in list(ENGINES) if gpu is None else [device_of(gpu).engine]:
         with engine.lock:
             engine.catch_up()
-            claims.update(engine.pool.claims(), promised_claims(engine))
-    return claims
+            references.update(engine.pool.references(), promised_references(engine))
+    return references
 
 
 @contextmanager
@@ -36,9 +36,9 @@ def assert_no_leaks(gpu: GPU | None = None) -> Iterator[None]:
     if _live(gpu) - before:
         gc.collect()  # one that only a reference cycle holds is not a leak
     leaks = Counter(
-        f"{claim.storage.footprint.form} texture, made at {describe(claim.site)}"
-        for claim in _live(gpu) - before
-        if claim.storage is not None and claim.site is not None
+        f"{reference.storage.footprint.form} texture, made at {describe(reference.site)}"
+        for reference in _live(gpu) - before
+        if reference.storage is not None and reference.site is not None
     )
     if leaks:
         lines = "".join(f"\n  {count} x {what}" for what, count in leaks.most_common())

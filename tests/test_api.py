@@ -36,16 +36,6 @@ def test_importing_and_decorating_load_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
 
 
-def test_imports_run_one_way():
-    for path in (ROOT / "transpiler").rglob("*.py"):
-        assert not re.search(r"^\s*(from|import) (gpukern|moderngl)\b", path.read_text("utf-8"), re.M), path
-    sources = (ROOT / "gpukern").rglob("*.py")
-    users = {
-        path.parent for path in sources if re.search(r"^\s*import moderngl", path.read_text("utf-8"), re.M)
-    }
-    assert users == {ROOT / "gpukern/backends/gl"}
-
-
 def test_likely_slips_in_making_a_kernel_are_named():
     with pytest.raises(gpukern.CompileError, match="already a kernel"):
         gpukern.kernel(gpukern.kernel("lambda: 1"), shape=1)

@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 import gpukern
-from gpukern import diagnosis
 from gpukern.__main__ import main
+from gpukern.cli import diagnosis
 
 
 @pytest.fixture

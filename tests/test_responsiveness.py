@@ -55,9 +55,11 @@ def test_the_loop_turns_while_a_software_driver_compiles_in_the_first_draw(gl_gp
 
 def test_the_default_gpu_starts_off_the_loop(new_gpu, monkeypatch):
     threads = []
-    monkeypatch.setattr(gpukern.default, "_default", None)
+    monkeypatch.setattr(gpukern.api.default, "_default", None)
     monkeypatch.setattr(
-        gpukern.default, "_from_environment", lambda: threads.append(threading.current_thread()) or new_gpu()
+        gpukern.api.default,
+        "_from_environment",
+        lambda: threads.append(threading.current_thread()) or new_gpu(),
     )
     assert asyncio.run(gpukern.kernel(lambda: 7, shape=1).call_async())[0] == 7
     assert len(threads) == 1 and threads[0] is not threading.current_thread()

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..calls.launch import storage_of, to_new_texture
-from ..default import default_gpu
-from ..engine import Engine
+from ..calls.launch import storage_of, upload_to_handle
+from ..calls.operands import HostArray, as_operand
+from ..core.sites import caller
 from ..errors import ArgumentError, KernelValueError
-from ..operands import HostArray, as_operand
-from ..sites import caller
-from ..texture import Texture
+from ..runtime.engine import Engine
+from ..runtime.handle import Handle
 
 
 class AxisError(KernelValueError, np.exceptions.AxisError):
@@ -30,18 +29,12 @@ def valid_axis(axis: Any, rank: int) -> int:
     return number % axes
 
 
-def engine_of(*values: Any) -> Engine:
-    """That of the first texture among the values, else the default GPU's."""
-    textures = [value for value in values if isinstance(value, Texture)]
-    return textures[0]._engine if textures else default_gpu()._engine
-
-
-def on_device(engine: Engine, value: Any, name: str) -> Texture:
-    """A texture of the engine with these values: the same one, or an upload for the caller's scope to end."""
+def on_device(engine: Engine, value: Any, name: str) -> Handle:
+    """A handle of the engine on these values: the same one, or an upload for the caller's scope to end."""
     operand = as_operand(np.asarray(value) if isinstance(value, int | float | np.generic) else value, name)
     if operand is None:
         raise ArgumentError(f"`{name}` is an array or a texture, not {type(value).__name__}")
     if isinstance(operand, HostArray):
-        return engine.perform(to_new_texture, engine, operand, caller())
+        return engine.perform(upload_to_handle, engine, operand, caller())
     engine.perform(storage_of, engine, operand, name)
     return operand

@@ -1,4 +1,4 @@
-"""The algorithms in NumPy: for cpu and dev modes, and for empty arrays, which give a pass nothing to draw."""
+"""The algorithms in NumPy, for arrays in ordinary memory and for empty ones, which leave nothing to draw."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ import numpy as np
 
 from gpukern_transpiler.types import F32, Type
 
-from ..form import Array, Form
-from ..sites import caller
-from ..texture import Texture, make_texture
-from ..verdicts import Verdict
+from ..core.form import Array, Form
+from ..core.sites import caller
+from ..core.verdicts import Verdict
+from ..runtime.handle import Handle, new_handle
 from .overflow import too_large_a_total
 
 
-def is_for_host(texture: Texture) -> bool:
-    return texture._engine.backend.mode != "gpu" or not texture.size
+def is_for_host(handle: Handle) -> bool:
+    return handle.engine.backend.in_host_memory or not handle.form.size
 
 
 def total_type(element: Type) -> type[np.generic]:
@@ -25,27 +25,27 @@ def total_type(element: Type) -> type[np.generic]:
 
 
 def compute(
-    name: str, function: Callable[..., Array], inputs: Sequence[Texture], form: Form, pipeline: bool
-) -> Array | Texture:
+    name: str, function: Callable[..., Array], inputs: Sequence[Handle], form: Form, pipeline: bool
+) -> Array | Handle:
     """`function` of the inputs' values. With `pipeline` it is kept as a texture of that form.
 
     Either way the pool lends storage for the result, so `memory_limit` holds as it does on a device.
     """
-    engine, site = inputs[0]._engine, caller()
+    engine, site = inputs[0].engine, caller()
     backend = engine.backend
 
-    def reserve() -> Texture:
-        return make_texture(engine, engine.pool.acquire(backend.footprint(form)), site)
+    def reserve() -> Handle:
+        return new_handle(engine, engine.pool.acquire(backend.footprint(form)), site)
 
     def fill() -> None:
-        storages = [texture._drawn() for texture in inputs]
+        storages = [handle.computed() for handle in inputs]
         with np.errstate(all="ignore"):
             exact = function(*(backend.read(storage.buffer, storage.footprint) for storage in storages))
             values = np.asarray(exact, form.element.dtype, order="C")
-        own = result._storage()
+        own = result.storage()
         backend.write(own.buffer, own.footprint, values)
         own.verdict = Verdict([storage.verdict for storage in storages if storage.verdict is not None])
-        engine.ledger.pending.append(own.verdict)
+        engine.verdicts.pending.append(own.verdict)
         if form.element is not F32 and not np.array_equal(values, exact):
             own.verdict.fault = too_large_a_total(name, result)
         engine.settle()
@@ -54,6 +54,6 @@ def compute(
     if pipeline:
         engine.perform(fill)
         return result
-    values = [texture.to_array() for texture in inputs]
+    values = [handle.to_array() for handle in inputs]
     with np.errstate(all="ignore"):
         return np.asarray(function(*values))

@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import linecache
-import sys
 from collections.abc import Callable
 
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.ir import Fault, FaultKind
 
-from ..engine import Engine
-from ..sites import caller
-from ..texture import Texture
-from ..verdicts import Verdict
+from ..core.sites import callers_frame
+from ..core.verdicts import Verdict
+from ..runtime.engine import Engine
+from ..runtime.handle import Handle
 from .passes import Words
 
 
-def too_large_a_total(name: str, result: Texture) -> Fault:
+def too_large_a_total(name: str, result: Handle) -> Fault:
     """It names the line of the user's program that is running now."""
-    (file, line), frame = caller(), sys._getframe()
-    while frame.f_code.co_filename != file and frame.f_back is not None:
-        frame = frame.f_back
+    frame, _ = callers_frame()
+    file, line = frame.f_code.co_filename, frame.f_lineno
     text = linecache.getline(file, line).rstrip()
     return Fault(
         FaultKind.OVERFLOW,
-        f"a total does not fit in the {result.dtype} of a texture",
+        f"a total does not fit in the {result.form.element.dtype} of a texture",
         Span(file, line, 0, len(text), text, frame.f_code.co_name),
         name,
         "leave out pipeline=True to get exact 64-bit totals, or add up floats",
@@ -37,7 +35,7 @@ class _Restated(Verdict):
     __slots__ = ("_meaning", "_own")
 
     def __init__(self, own: Verdict, meaning: Fault) -> None:
-        self.parents, self.failure, self.settled = own.parents, None, False
+        self.dependencies, self.failure, self.settled = own.dependencies, None, False
         self._own, self._meaning = own, meaning
 
     @property
@@ -45,11 +43,11 @@ class _Restated(Verdict):
         return self._meaning if self._own.fault is not None else None
 
 
-def checked_totals(engine: Engine, name: str, last_pass: Callable[[], Words]) -> Texture:
+def checked_totals(engine: Engine, name: str, last_pass: Callable[[], Words]) -> Handle:
     """The result of a pass that asserts that its totals fit. As with any kernel, nothing waits for it."""
 
-    def restate(result: Texture) -> None:
-        storage, pending = result._storage(), engine.ledger.pending
+    def restate(result: Handle) -> None:
+        storage, pending = result.storage(), engine.verdicts.pending
         if pending and pending[-1] is storage.verdict:
             storage.verdict = pending[-1] = _Restated(pending[-1], too_large_a_total(name, result))
 

@@ -11,20 +11,25 @@ import numpy as np
 
 from gpukern_transpiler.types import U32, Type
 
-from ..engine import Engine
-from ..form import Array, Form, Shape, form_of
-from ..fusion.chains import open_combination
-from ..kernels import Kernel
-from ..sites import caller
-from ..texture import Texture, make_texture
+from ..calls import launch
+from ..calls.pitfalls import Pitfalls
+from ..calls.resolve import Definition, resolve
+from ..core import profiling
+from ..core.form import Array, Form, Shape, form_of
+from ..core.settings import Settings
+from ..core.sites import caller
+from ..runtime.engine import Engine
+from ..runtime.handle import Handle, new_handle
 from .lines import Direction
 from .rules import Rule, State
 
-Words: TypeAlias = tuple[Texture, ...]  # a texture for each word of a state
+Words: TypeAlias = tuple[Handle, ...]  # an array for each word of a state
+
+_SETTINGS = Settings(pipeline=True, bounds="zero", overflow="wrap")
 
 
 @dataclass(frozen=True)
-class Step:
+class PassInput:
     """What a pass reads, as an argument of its kernel."""
 
     words: Words
@@ -39,45 +44,35 @@ class Step:
         return self.rule.lift(words, self.direction.position(self.words[0], line, length, j) if whole else j)
 
 
-class _Home:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._functions: dict[str, Any] = {}
-
-
 def run(engine: Engine, name: str, function: Callable[..., Any], shape: Shape, *args: Any) -> Words:
     """One pass of a function that returns a dict. The shape may have any rank, 0 included.
 
-    The kernel is made anew, so it has no previous result to clone and keeps no engine alive. The engine
+    It is drawn at once, even inside `combine`, as it has nothing to gain from being put off. The engine
     remembers what it compiled.
     """
-    home = _Home(engine)
-    settings = {"shape": _plain_shape(engine, shape), "pipeline": True, "bounds": "zero", "overflow": "wrap"}
-    kernel = Kernel(function, lambda: home, settings)
-    kernel.__name__ = name
-    combination = open_combination.set(None)  # a pass has nothing to gain from being put off
-    try:
-        words = tuple(kernel(*args).values())
-    finally:
-        open_combination.reset(combination)
-    if settings["shape"] != shape:
-        for texture in words:
-            engine.perform(_reshape, texture, form_of(shape, texture._form.element))
+    plain, parameters = _plain_shape(engine, shape), function.__code__.co_varnames[: len(args)]
+    definition = Definition(function, name, parameters, _SETTINGS, {}, (), Pitfalls(name))
+    _, (scalars, operands, _), plan, _ = resolve(engine, definition, args, plain)
+    words = tuple(engine.perform(launch.to_new_handles, engine, plan, scalars, operands, caller()))
+    profiling.charge(name, calls=1)
+    if plain != shape:
+        for handle in words:
+            engine.perform(_reshape, handle, form_of(shape, handle.form.element))
     return words
 
 
-def _reshape(texture: Texture, form: Form) -> None:
-    texture._storage().footprint = texture._engine.backend.footprint(form)
-    texture._form = form
+def _reshape(handle: Handle, form: Form) -> None:
+    handle.storage().footprint = handle.engine.backend.footprint(form)
+    handle.form = form
 
 
-def plain_view(texture: Texture) -> Texture:
+def plain_view(handle: Handle) -> Handle:
     """Another handle on a texture's numbers, with one to three axes. It is only for passes to read."""
-    engine, site = texture._engine, caller()
+    engine, site = handle.engine, caller()
 
-    def share() -> Texture:
-        view = make_texture(engine, engine.backend.batch(texture._drawn), site)
-        view._form = form_of(_plain_shape(engine, texture.shape), texture._form.element)
+    def share() -> Handle:
+        view = new_handle(engine, engine.backend.batch(handle.computed), site)
+        view.form = form_of(_plain_shape(engine, handle.form.shape), handle.form.element)
         return view
 
     return engine.perform(share)
@@ -92,9 +87,9 @@ def _plain_shape(engine: Engine, shape: Shape) -> Shape:
     return rows if own == merged else (prod(shape[:-2]), *shape[-2:])
 
 
-def wide_totals(words: Sequence[Texture], element: Type) -> Array:
+def wide_totals(words: Sequence[Handle], element: Type) -> Array:
     """Read back the integer totals of elements of this type, as the 64-bit numbers that NumPy gives."""
-    low, high = (texture.to_array() for texture in words)
+    low, high = (handle.to_array() for handle in words)
     totals = high.astype(np.uint64)
     totals <<= np.uint64(32)
     totals |= low

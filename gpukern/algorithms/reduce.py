@@ -10,15 +10,15 @@ import numpy as np
 
 from gpukern_transpiler.types import BOOL, F32, I32, U32, Type
 
+from ..core.form import Array, Shape, form_of
 from ..errors import KernelValueError
-from ..form import Array, Shape, form_of
-from ..scopes import tidy
-from ..texture import Texture
+from ..runtime.handle import Handle
+from ..runtime.scopes import tidy
 from . import host
 from .arguments import valid_axis
 from .lines import Along, Direction, Down, Flat
 from .overflow import checked_totals
-from .passes import Step, Words, plain_view, run, wide_totals
+from .passes import PassInput, Words, plain_view, run, wide_totals
 from .rules import Rule, outputs, rule_for
 
 _FAN_IN = 32  # `_merge_parts` repeats it
@@ -27,30 +27,30 @@ _INDEXES = ("argmin", "argmax")
 
 
 @tidy
-def reduce(name: str, texture: Texture, axis: Any, keepdims: bool, pipeline: bool) -> Any:
+def reduce(name: str, handle: Handle, axis: Any, keepdims: bool, pipeline: bool) -> Any:
     """What the array method of that name gives."""
-    texture._engine.perform(texture._storage)
-    element, lengths = texture._form.element, texture.shape or (1,)
-    axes = _axes(name, axis, texture.ndim)
-    kept = [1 if n in axes else length for n, length in enumerate(texture.shape) if keepdims or n not in axes]
+    handle.engine.perform(handle.storage)
+    element, lengths = handle.form.element, handle.form.shape or (1,)
+    axes = _axes(name, axis, len(handle.form.shape))
+    kept = [
+        1 if n in axes else length for n, length in enumerate(handle.form.shape) if keepdims or n not in axes
+    ]
     shape, count = tuple(kept), prod(lengths[n] for n in axes)
     if not count and name in ("min", "max", *_INDEXES):
         raise KernelValueError(
-            f"there is no {name} of no elements, and the texture's shape is {texture.shape}"
+            f"there is no {name} of no elements, and the texture's shape is {handle.form.shape}"
         )
 
-    if host.is_for_host(texture):
+    if host.is_for_host(handle):
         function = partial(_with_numpy, name, element, axes, shape)
-        result = host.compute(
-            name, function, [texture], form_of(shape, _stored_type(name, element)), pipeline
-        )
-        return result if pipeline else result[()]
+        result = host.compute(name, function, [handle], form_of(shape, _stored_type(name, element)), pipeline)
+        return result if isinstance(result, Handle) else result[()]
 
     rule = rule_for(name, element)
     wide = name in ("sum", "mean") and element is not F32 and not pipeline
-    reduction = Reduction(name, rule.to_states() if wide else rule, (texture,), axes)
+    reduction = Reduction(name, rule.to_states() if wide else rule, (handle,), axes)
     if pipeline and name == "sum" and element in (I32, U32):
-        return checked_totals(texture._engine, name, partial(reduction.finish, shape))
+        return checked_totals(handle.engine, name, partial(reduction.finish, shape))
     words = reduction.finish(shape)
     if pipeline:
         return words[0]
@@ -103,14 +103,14 @@ class Reduction:
     """
 
     def __init__(self, name: str, rule: Rule, words: Words, axes: tuple[int, ...]) -> None:
-        texture = words[0]
-        self.name, self.rule, self.engine = name, rule, texture._engine
+        handle = words[0]
+        self.name, self.rule, self.engine = name, rule, handle.engine
         self.words: Words = tuple(map(plain_view, words))
-        self.lengths = list(texture.shape or (1,))
+        self.lengths = list(handle.form.shape or (1,))
         self.reduced = [n in axes for n in range(len(self.lengths))]
         self.count, self.whole = prod(self.lengths[n] for n in axes), all(self.reduced)
         if not axes:  # each element is a line of its own
-            self.lengths, self.reduced = [texture.size, 1], [False, True]
+            self.lengths, self.reduced = [handle.form.size, 1], [False, True]
         self._join(len(self.lengths) - 1)
         self._sweep()
         self._join(len(self.lengths))
@@ -156,16 +156,16 @@ class Reduction:
 
     def _merge(self, rule: Rule, direction: Direction, length: int, parts: int, shape: Shape) -> Words:
         sizes = map(np.uint32, (parts, -(-length // parts), self.count))
-        step = Step(self.words, rule, direction, np.uint32(length))
-        return run(self.engine, self.name, _merge_parts, shape, step, *sizes, self.whole)
+        source = PassInput(self.words, rule, direction, np.uint32(length))
+        return run(self.engine, self.name, _merge_parts, shape, source, *sizes, self.whole)
 
 
-def _merge_parts(step: Step, parts: Any, fan_in: Any, count: Any, whole: bool) -> dict[str, Any]:
+def _merge_parts(source: PassInput, parts: Any, fan_in: Any, count: Any, whole: bool) -> dict[str, Any]:
     """Part `p` of a line is its elements `p`, `p + parts`, and so on: neighbours read neighbours."""
-    line, part = step.direction.here(parts)
-    state = step.state(line, part, whole)
+    line, part = source.direction.here(parts)
+    state = source.state(line, part, whole)
     for k in range(1, int(min(fan_in, 32))):  # the literal shows that no driver will cut the loop short
         j = part + k * np.int32(parts)
-        if np.uint32(j) < step.length:
-            state = step.rule.merge(state, step.state(line, j, whole))
-    return outputs(step.rule.finish(state, count))
+        if np.uint32(j) < source.length:
+            state = source.rule.merge(state, source.state(line, j, whole))
+    return outputs(source.rule.finish(state, count))

@@ -9,11 +9,11 @@ import numpy as np
 
 from gpukern_transpiler.types import MAX_RANK
 
+from ..core.form import Shape, form_of
+from ..core.settings import whole_number
 from ..errors import KernelValueError
-from ..form import Shape, form_of
-from ..scopes import tidy
-from ..settings import whole_number
-from ..texture import Texture
+from ..runtime.handle import Handle
+from ..runtime.scopes import tidy
 from . import host
 from .lines import element_at, output_position
 from .passes import plain_view, run
@@ -21,19 +21,19 @@ from .rules import outputs
 
 
 @tidy
-def reshape(texture: Texture, lengths: Any) -> Texture:
-    shape = _whole_shape(lengths, texture.size)
-    if not host.is_for_host(texture):
-        return copied(texture, "reshape", shape)
-    form = form_of(shape, texture._form.element)
-    result = host.compute("reshape", lambda values: values.reshape(shape), [texture], form, True)
-    assert isinstance(result, Texture)
+def reshape(handle: Handle, lengths: Any) -> Handle:
+    shape = _whole_shape(lengths, handle.form.size)
+    if not host.is_for_host(handle):
+        return copied(handle, "reshape", shape)
+    form = form_of(shape, handle.form.element)
+    result = host.compute("reshape", lambda values: values.reshape(shape), [handle], form, True)
+    assert isinstance(result, Handle)
     return result
 
 
-def copied(texture: Texture, name: str, shape: Shape) -> Texture:
+def copied(handle: Handle, name: str, shape: Shape) -> Handle:
     """One pass, for a caller that holds a scope open."""
-    return run(texture._engine, name, _same_position, shape, plain_view(texture))[0]
+    return run(handle.engine, name, _same_position, shape, plain_view(handle))[0]
 
 
 def _same_position(array: Any) -> dict[str, Any]:

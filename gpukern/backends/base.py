@@ -14,10 +14,11 @@ from gpukern_transpiler.interface import Lowered, Request
 from gpukern_transpiler.passes.lanes import Declined
 from gpukern_transpiler.passes.prove import Fact
 
+from ..core.form import Array, Form, Shape, in_bytes
+from ..core.verdicts import Verdict
 from ..errors import BackendError, OutOfMemoryError
-from ..form import Array, Form, Shape, in_bytes
-from ..pool import Footprint
-from ..verdicts import Verdict
+from ..storage.pool import Pool
+from ..storage.storage import Footprint, Storage
 from .programs import ProgramCache
 
 Scalars: TypeAlias = tuple[ir.Number, ...]
@@ -56,6 +57,7 @@ class Routine(ABC):
     """A variant made ready for one set of sizes."""
 
     can_fault: bool
+    rerunnable: bool  # see reruns.py
     shaders: Sequence[tuple[Shader, Sequence[Declined]]] = ()
     inline = False  # it is small enough to be drawn on the calling thread
 
@@ -78,8 +80,15 @@ class Routine(ABC):
 class Backend(ABC):
     """Its methods are called with the GPU's lock held."""
 
-    mode: str
+    mode: str  # only for showing to users: the layers above go by what follows
+
+    # What it can do.
+    uses_opengl = False
+    in_host_memory = False  # reading its buffers costs no transfer, so NumPy does its reductions and scans
+    survives_fork = False  # a forked child can go on using it
+    can_scatter = False  # it has `scatter`
     runs_function = False  # it needs `request`, the call that is being made, and not only the program
+
     request: Request | None = None
     refusal: Callable[[], str | None] | None = None  # why this thread cannot use it, if some cannot
 
@@ -89,6 +98,10 @@ class Backend(ABC):
 
     @abstractmethod
     def info(self) -> Info: ...
+
+    def devices(self) -> list[str]:
+        """A line about each device that `GPU(device=n)` can choose."""
+        return []
 
     @abstractmethod
     def footprint(self, form: Form) -> Footprint:
@@ -124,6 +137,15 @@ class Backend(ABC):
 
         No element makes more than `loop_passes` passes of all its loops together.
         """
+
+    def scatter(self, pool: Pool, points: range, inputs: Sequence[Storage], result: Storage) -> None:
+        """Add some of the points into the bins of `result`. What a bin gets depends on `inputs`.
+
+        indices                       its count, as an integer
+        indices, weights              the sum of the magnitudes of its weights, roughly
+        indices, weights, that sum    four floats, which add up to the sum of its weights
+        """
+        raise NotImplementedError(f"{self.mode} mode cannot scatter")
 
     def loops_are_short(self, passes: int) -> bool:
         """Whether an element can make this many passes of loops with no danger that the driver stops it."""

@@ -10,7 +10,6 @@ from typing import Any
 from ..errors import BackendError
 from .base import Backend, NotOffered
 from .forks import refuse_inherited_driver
-from .host import DevBackend, NumpyBackend
 
 _CURES = {
     "win32": "install your graphics card's driver (Remote Desktop and virtual machines may hide it)",
@@ -27,8 +26,15 @@ class NoOpenGL(BackendError):
 
 
 def open_backend(mode: str, device: int | None, context: Any, stage: str) -> Backend:
-    if mode in ("cpu", "dev"):
-        return NumpyBackend() if mode == "cpu" else DevBackend()
+    # Each back end is imported here, to keep it out of the start-up of the others.
+    if mode == "cpu":
+        from .numpy.backend import NumpyBackend
+
+        return NumpyBackend()
+    if mode == "dev":
+        from .dev.backend import DevBackend
+
+        return DevBackend()
     refuse_inherited_driver()
     for package in ("moderngl", "glcontext"):
         try:

@@ -1,8 +1,7 @@
-"""Storage in ordinary memory, and the two back ends that use it."""
+"""What the back ends that keep their arrays in ordinary memory have in common."""
 
 from __future__ import annotations
 
-import sys
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -10,15 +9,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.compiler import for_numpy
 from gpukern_transpiler.errors import CompileError
 
-from ..form import Array, Form, Shape
-from ..pool import Footprint
-from ..verdicts import Verdict
-from .base import Backend, Info, Routine, Scalars, Variant, too_large
+from ..core.form import Array, Form, Shape
+from ..core.verdicts import Verdict
+from ..storage.storage import Footprint
+from . import reruns
+from .base import Backend, Routine, Scalars, Variant, too_large
 
-_MOST_ELEMENTS = 2**31 - 1  # indexes are int32
+MOST_ELEMENTS = 2**31 - 1  # indexes are int32
 
 Runner: TypeAlias = Callable[[Shape, Scalars, Sequence[Array], Sequence[Array]], ir.Fault | None]
 
@@ -31,9 +30,12 @@ def _view(buffer: Array | None, form: Form) -> Array:
 
 
 class HostBackend(Backend):
+    in_host_memory = True
+    survives_fork = True
+
     def footprint(self, form: Form) -> Footprint:
-        if max((form.size, *form.shape)) > _MOST_ELEMENTS:
-            raise too_large(form, f"the limit is {_MOST_ELEMENTS:,} elements")
+        if max((form.size, *form.shape)) > MOST_ELEMENTS:
+            raise too_large(form, f"the limit is {MOST_ELEMENTS:,} elements")
         return Footprint(form, form.size, 4 * max(form.size, 1))
 
     def allocate(self, footprint: Footprint) -> Array:
@@ -79,7 +81,7 @@ class _HostRoutine(Routine):
     ) -> None:
         self.backend, self.variant, self.shape = backend, variant, shape
         self.inputs, self.outputs = inputs, outputs
-        self.can_fault = True
+        self.can_fault, self.rerunnable = True, reruns.may_rerun(variant.program)
         self._runner()
 
     def _runner(self) -> Runner:
@@ -88,8 +90,8 @@ class _HostRoutine(Routine):
 
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
         assert verdict is not None
-        for parent in verdict.parents:
-            verdict.fault = parent.failure.fault if parent.failure else parent.fault
+        for dependency in verdict.dependencies:
+            verdict.fault = dependency.failure.fault if dependency.failure else dependency.fault
             if verdict.fault is not None:
                 return  # its inputs are nonsense, and so would its results be
         arrays = [np.atleast_1d(view) for view in map(_view, inputs, self.inputs)]
@@ -97,32 +99,3 @@ class _HostRoutine(Routine):
 
     def discard(self) -> None:
         self.backend.programs.discard(self.variant)
-
-
-class NumpyBackend(HostBackend):
-    mode = "cpu"
-
-    def info(self) -> Info:
-        return Info(self.mode, "NumPy", np.__version__, True, limits={"elements": _MOST_ELEMENTS})
-
-    def compile(self, variant: Variant) -> Runner:
-        from .cpu.evaluate import prepare  # here, to keep it out of the start-up of the other modes
-
-        return prepare(for_numpy(variant.program, variant.facts))
-
-
-class DevBackend(HostBackend):
-    mode = "dev"
-    runs_function = True
-
-    def info(self) -> Info:
-        return Info(self.mode, "Python", sys.version.split()[0], True, limits={"elements": _MOST_ELEMENTS})
-
-    def compile(self, variant: Variant) -> Runner:
-        from .dev.run import run_function  # here, to keep it out of the start-up of the other modes
-
-        def run(shape: Shape, scalars: Scalars, arrays: Sequence[Array], outputs: Sequence[Array]) -> Any:
-            assert self.request is not None and variant.lowered is not None
-            return run_function(self.request, variant.lowered, shape, scalars, arrays, outputs)
-
-        return run

@@ -12,7 +12,7 @@ from gpukern_transpiler.passes.intervals import WHOLE, Interval
 from gpukern_transpiler.types import I32
 
 from ..backends.base import Backend
-from ..form import Shape
+from ..core.form import Shape
 from .gather import Gathered, write_gather
 from .plans import Plan, Planner
 from .sizing import infer_shape
@@ -45,7 +45,7 @@ class Binding:
         plan = self.plans.get((shape, key))
         if plan is not None:
             return plan
-        forms = [operand._form for operand in operands]
+        forms = [operand.form for operand in operands]
         if [form.array_type for form in forms] != [array.type for array in self.lowered.program.arrays]:
             return None
         bounds: dict[int, Interval] = {n: (int(scalars[n]), int(scalars[n])) for n in self._exact}
@@ -59,7 +59,7 @@ class Binding:
 
     def _count_values(self, gathered: Gathered) -> None:
         scalars, operands, _ = gathered
-        lengths = {length for operand in operands for length in operand._form.shape}
+        lengths = {length for operand in operands for length in operand.form.shape}
         for number, seen in list(self._exact.items()):
             if scalars[number] not in lengths:  # one that follows a size costs no plans of its own
                 seen.add(int(scalars[number]))

@@ -19,8 +19,8 @@ from gpukern_transpiler.interface import Formula, Lowered, Path, Term
 from gpukern_transpiler.types import F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, SMALLEST_FLOAT
 
 from ..backends.base import Scalars
-from ..operands import Operand, as_float, as_number, as_operand
-from ..texture import Texture
+from ..runtime.handle import Face
+from .operands import Operand, as_float, as_number, as_operand
 
 # The scalars, the arrays, and a key of all that a plan depends on: the arrays' forms, then the integers.
 Gathered: TypeAlias = tuple[Scalars, tuple[Operand, ...], tuple[Any, ...]]
@@ -58,7 +58,7 @@ def write_gather(
     """The key holds the value of each scalar numbered in `exact`, and the `band` of those in `banded`."""
     namespace: dict[str, Any] = {
         "FunctionType": FunctionType,
-        "Texture": Texture,
+        "Face": Face,
         "_beyond_float32": _beyond_float32,
         "as_float": as_float,
         "as_number": as_number,
@@ -92,13 +92,13 @@ def write_gather(
     for number, (path, array) in enumerate(zip(lowered.arrays, lowered.program.arrays, strict=True)):
         value, name = variable(path), constant(array.name)
         conversions.append(
-            f"a{number} = {value} if type({value}) is Texture else as_operand({value}, {name})"
+            f"a{number} = {value}._handle if isinstance({value}, Face) else as_operand({value}, {name})"
         )
         conversions.append(f"if a{number} is None: return None")
     for path, test, expected in lowered.guards:
         if test == "axis":
             axis, length = expected
-            shape = f"a{lowered.arrays.index(path)}._form.shape"
+            shape = f"a{lowered.arrays.index(path)}.form.shape"
             conversions.append(f"if {shape}[{axis}:{axis + 1}] != ({length},): return None")
     terms: dict[Term, str] = {}
 
@@ -119,8 +119,8 @@ def write_gather(
             if isinstance(wanted, Formula):
                 code = f"{constant(wanted.function)}({', '.join(map(term, wanted.operands))})"
             elif isinstance(wanted, ir.Source):
-                conversions.append(f"if len(a{wanted.item}._form.shape) <= {wanted.axis}: return None")
-                code = f"a{wanted.item}._form.shape[{wanted.axis}]"
+                conversions.append(f"if len(a{wanted.item}.form.shape) <= {wanted.axis}: return None")
+                code = f"a{wanted.item}.form.shape[{wanted.axis}]"
             else:
                 code = given(*wanted)
             terms[wanted] = f"t{len(terms)}"
@@ -138,7 +138,7 @@ def write_gather(
 
     scalars = "".join(f"s{number}, " for number in range(len(lowered.scalars)))
     arrays = "".join(f"a{number}, " for number in range(len(lowered.arrays)))
-    key = arrays.replace(",", "._form,") + "".join(f"s{number}, " for number in exact)
+    key = arrays.replace(",", ".form,") + "".join(f"s{number}, " for number in exact)
     key += "".join(f"{constant(band)}(s{number}), " for number in banded)
     lines = [
         "def gather(function, arguments, settings, functions, warn):",

@@ -11,12 +11,12 @@ from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.passes.gains import gains
 from gpukern_transpiler.types import BOOL, F32
 
-from ..engine import Engine
+from ..core.form import Array
+from ..core.settings import Settings
+from ..core.sites import warn
 from ..errors import KernelWarning
-from ..form import Array
-from ..operands import HostArray, Operand
-from ..settings import Settings
-from ..sites import warn
+from ..runtime.engine import Engine
+from .operands import HostArray, Operand
 from .plans import Plan
 
 _LEAST_GAIN = 0.25  # an array that reaches a colour with less than this has been scaled down on purpose
@@ -87,13 +87,13 @@ class Pitfalls:
 
 def _values(engine: Engine, operand: Operand) -> Array | None:
     """An array's values, unless they cannot be bytes or would be costly to look at."""
-    form = operand._form
+    form = operand.form
     if form.picture or form.element is BOOL or not form.size:
         return None
     if isinstance(operand, HostArray):
         return operand.values
-    storage = operand._claim.storage
-    if form.element is F32 or operand._engine is not engine or storage is None or storage.buffer is None:
+    storage = operand.reference.storage
+    if form.element is F32 or operand.engine is not engine or storage is None or storage.buffer is None:
         return None
     return engine.perform(engine.backend.read, storage.buffer, storage.footprint)
 

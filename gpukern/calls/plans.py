@@ -12,8 +12,8 @@ from gpukern_transpiler.passes.intervals import Interval
 from gpukern_transpiler.passes.prove import Proof, prove
 
 from ..backends.base import Backend, Routine, Variant
-from ..form import Form, Shape, form_of
-from ..pool import Footprint
+from ..core.form import Form, Shape, form_of
+from ..storage.storage import Footprint
 
 _MOST_TAILORED = 3  # variants made for one call's sizes, before one is made that suits more
 
@@ -28,8 +28,7 @@ class Plan:
     outputs: tuple[Footprint, ...]
     routine: Routine | None  # None if the output is empty
     keys: tuple[str | None, ...] | None  # of the returned dict
-    simple: bool  # it draws one output, which is no picture, and cannot fault
-    notes: dict[Any, Any] = field(default_factory=dict)  # what `combine` has worked out about it
+    notes: dict[Any, Any] = field(default_factory=dict)  # what the layers above have worked out about it
 
 
 def sizes_of(shape: Shape, forms: Sequence[Form]) -> dict[ir.Source, Interval]:
@@ -63,17 +62,8 @@ class Planner:
             proof = prove(self.program, known)
             routine = backend.prepare(self._variant(proof), shape, given, outputs, proof.loop_passes)
         keys = tuple(output.key for output in self.program.outputs)
-        simple = keys == (None,) and not outputs[0].form.picture and bool(routine and not routine.can_fault)
         return Plan(
-            self.program,
-            shape,
-            forms,
-            known,
-            inputs,
-            outputs,
-            routine,
-            None if keys == (None,) else keys,
-            simple,
+            self.program, shape, forms, known, inputs, outputs, routine, None if keys == (None,) else keys
         )
 
     def _variant(self, proof: Proof) -> Variant:

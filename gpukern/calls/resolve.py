@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from time import perf_counter
 from typing import Any, NamedTuple
 
 from gpukern_transpiler.interface import Options, Request
 from gpukern_transpiler.types import type_of
 
-from ..engine import Engine
+from ..core import profiling
+from ..core.form import Shape
+from ..core.settings import Settings
 from ..errors import ArgumentError
-from ..form import Shape
-from ..operands import HostArray, array_shape, array_type, as_operand
-from ..settings import Settings
-from ..texture import Texture
+from ..runtime.engine import Engine
+from ..runtime.handle import handle_of
 from .bindings import Binding
 from .compiling import with_deep_recursion
 from .gather import Gathered
+from .operands import HostArray, array_shape, array_type, as_operand
 from .pitfalls import Pitfalls
 from .plans import Plan
 
@@ -65,13 +67,14 @@ class Definition(NamedTuple):
 
 def _converted(value: Any, name: str) -> Any:
     operand = as_operand(value, name)
-    if isinstance(operand, HostArray) and not operand._form.shape:
+    if isinstance(operand, HostArray) and not operand.form.shape:
         return operand.values[()]
     return value if operand is None else operand
 
 
 def _form_if_array(value: Any) -> Any:
-    return value._form if isinstance(value, Texture | HostArray) else value
+    operand = value if isinstance(value, HostArray) else handle_of(value)
+    return value if operand is None else operand.form
 
 
 def resolve(
@@ -118,7 +121,10 @@ def resolve(
         family[:] = [*family[1 - _MOST_BINDINGS :], binding]
         return attempt(binding)
 
+    start = perf_counter()
     if found := with_deep_recursion(search):
+        if found[3]:
+            profiling.charge(definition.name, compile=perf_counter() - start)
         return found
     raise ArgumentError(
         f"kernel {definition.name}: something that it captures changed type while it was being compiled.\n"

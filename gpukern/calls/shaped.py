@@ -9,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..form import Shape
-from ..operands import as_operand
+from ..core.form import Shape
 from ..pictures.decode import colours_of, is_picture
-from ..texture import Texture
+from .operands import as_operand, picture_on_device
 
 
 def shaped(value: Any) -> Any:
     """`value`, or a stand-in that adds what it and the things in it lack of an array's measures."""
-    if is_picture(value) or (isinstance(value, Texture) and value._form.picture):
+    if is_picture(value) or picture_on_device(value):
         return _Picture(value)
     if isinstance(value, Number | Enum | str) or callable(value) or hasattr(value, "shape"):
         return value
@@ -37,7 +36,7 @@ def _shape_of(value: Any) -> Shape:
     if is_picture(value) and not hasattr(value, "shape"):
         return (value.height, value.width, 4)
     if not hasattr(value, "shape") and (operand := as_operand(value, "an argument of `shape`")) is not None:
-        return operand._form.shape
+        return operand.form.shape
     return tuple(np.shape(value))
 
 
@@ -93,8 +92,8 @@ class _Picture(_StandIn):
         return self.shape[-2]
 
     def __getitem__(self, index: Any) -> Any:
-        picture = self._value
-        return (picture.to_array() if isinstance(picture, Texture) else colours_of(picture, "image"))[index]
+        handle = picture_on_device(self._value)
+        return (handle.to_array() if handle else colours_of(self._value, "image"))[index]
 
     def __iter__(self) -> Iterator[Any]:
         yield from self[:]

@@ -12,9 +12,9 @@ from typing import Any
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.source import signature_of
 
+from ..core.form import Form, Shape
+from ..core.settings import as_shape
 from ..errors import ArgumentError
-from ..form import Form, Shape
-from ..settings import as_shape
 from .shaped import shaped
 
 _ASK = "Hint: say how large the output is, with shape=(...) or output=[...]."

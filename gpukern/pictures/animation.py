@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..core.form import Array
+from ..core.settings import whole_number
 from ..errors import ArgumentError, KernelValueError
-from ..form import Array
-from ..settings import whole_number
-from ..texture import Texture
+from .canvas import Picture
 from .decode import is_picture, pixels_of
 from .destination import as_path, replacing, writing
 from .gif import GifWriter
@@ -83,7 +83,8 @@ def _format(path: str, fps: float) -> type[GifWriter | WebPWriter]:
 
 def _pictures(frames: Any) -> Iterator[Any]:
     # Iterating over one picture would give its rows, and each would pass for a narrow grey frame.
-    if is_picture(frames) or (isinstance(frames, Texture | np.ndarray) and frames.shape[2:] in ((3,), (4,))):
+    is_array = isinstance(frames, Picture | np.ndarray)
+    if is_picture(frames) or (is_array and frames.shape[2:] in ((3,), (4,))):
         raise ArgumentError("`frames` is one picture, not a sequence of them; put it in a list")
     if isinstance(frames, str) or not (isinstance(frames, Iterable) or hasattr(frames, "__getitem__")):
         raise ArgumentError(f"`frames` is a list or a generator of pictures, not {type(frames).__name__}")

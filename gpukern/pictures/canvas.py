@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..aliases import PictureAliases
+from ..core.alias import Alias
+from ..core.form import Array
+from ..core.readable import Readable
 from ..errors import ArgumentError
-from ..form import Array
-from ..readable import Readable
 from .destination import as_path
 from .stills import save_still
 
@@ -27,8 +27,9 @@ def to_bytes(colours: Array) -> Array:
     return pixels
 
 
-class Picture(Readable, PictureAliases):
+class Picture(Readable):
     __slots__ = ()
+    getPixels = Alias("get_pixels")
 
     def _pixels(self) -> Array:
         raise NotImplementedError

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core.form import Array
 from ..errors import ArgumentError
-from ..form import Array
 from .canvas import Canvas, Picture, to_bytes
 from .errors import PictureError
 
@@ -35,7 +35,7 @@ def pixels_of(picture: Any, what: str) -> Array:
     """Anything that can be shown, as a `(height, width, 4)` uint8 array."""
     if isinstance(picture, Picture):
         try:
-            pixels = picture._pixels()
+            pixels = picture.get_pixels()
         except ArgumentError as error:
             raise ArgumentError(f"{what} cannot be shown: {error}") from None
     elif is_picture(picture):
@@ -76,7 +76,7 @@ def _rgba(image: Image.Image, what: str) -> Array:
         raise PictureError(f"{what} is a picture that cannot be read: {error}") from error
     if not image.width or not image.height:
         return np.zeros((image.height, image.width, 4), np.uint8)
-    if hasattr(image, "_exact_colours") and (exact := image._exact_colours()) is not None:
+    if hasattr(image, "exact_colours") and (exact := image.exact_colours()) is not None:
         return exact  # type: ignore[no-any-return]
     if image.mode == "F" or image.mode.startswith("I"):
         return _deep_grey(image, what)

@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image
 
-from ..form import Array
+from ..core.form import Array
 
 
 class DeepImage(Image.Image):
@@ -26,11 +26,11 @@ class DeepImage(Image.Image):
         deep._colours, deep._fingerprint = colours, _fingerprint(image)
         return deep
 
-    def _exact_colours(self) -> Array | None:
+    def exact_colours(self) -> Array | None:
         return self._colours.copy() if _fingerprint(self) == self._fingerprint else None
 
     def copy(self) -> Image.Image:
-        image, colours = super().copy(), self._exact_colours()
+        image, colours = super().copy(), self.exact_colours()
         return image if colours is None else self.of(image, colours)
 
     __copy__ = copy

@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from ..form import Array
+from ..core.form import Array
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 from PIL import Image
 
-from ..form import Array
+from ..core.form import Array
 from .deep import DeepImage
 from .errors import INSTALL_TIFF, PictureError
 

@@ -7,8 +7,8 @@ import sys
 import threading
 from typing import Any
 
+from ..core.form import Array
 from ..errors import BackendError
-from ..form import Array
 from .stills import over
 
 _INSTEAD = "gpukern.save_animation(frames, path) writes a GIF or WebP file, and needs no window"

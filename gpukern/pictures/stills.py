@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from ..core.form import Array
 from ..errors import KernelValueError
-from ..form import Array
 from . import gif
 from .destination import replacing, writing
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import dis
-import sys
 import warnings
 from types import FrameType
 
 import numpy as np
 
+from ..core.sites import callers_frame
 from ..errors import KernelWarning
 
 COLOURS = "colours from 0 to 1"
@@ -56,7 +56,7 @@ class Units:
         if self._warned:
             return
         self._warned = True
-        frame, level = sys._getframe(), 1
+        frame, level = callers_frame()
         while _package(frame) in ("gpukern", "numpy") and frame.f_back is not None:
             frame, level = frame.f_back, level + 1
         warnings.warn(f"{message}\n{_HINT}", KernelWarning, stacklevel=level)
@@ -68,9 +68,7 @@ def computing_with(compiled: str | None = None) -> str | None:
     One written in C has no frame, and is called `compiled`.
     `__array_function__` would tell, but xarray and Dask take an object that has it for an array of its dtype.
     """
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and _package(frame) == "gpukern":
-        frame = frame.f_back
+    frame: FrameType | None = callers_frame()[0]
     name = None
     while frame is not None and _package(frame) == "numpy":
         name, frame = frame.f_code.co_name, frame.f_back

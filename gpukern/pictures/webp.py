@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 from typing import IO
 
-from ..form import Array
+from ..core.form import Array
 
 _ANIMATED, _HAS_ALPHA = 0x02, 0x10  # flags of the file
 _DO_NOT_BLEND = 0x02  # flag of a frame

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.settings import whole_number
 from ..errors import ArgumentError
-from ..settings import whole_number
 from .decode import pixels_of
 from .screen import Screen
 from .timing import as_fps

@@ -1,28 +1,28 @@
 """Pickling kernels and textures, to send them to another process.
 
-Pickles of every format name `load_kernel`, `load_texture` and `arrived`. Those must stay here, with the
+Pickles name `load_kernel` and `load_texture`, and in format 1 `arrived`. Those must stay here, with the
 format as the loaders' first argument, so that an older release can say why it refuses a newer pickle.
 """
 
 from __future__ import annotations
 
+import copyreg
 import pickle
 import sys
 import warnings
-from copy import deepcopy
 from importlib.util import find_spec
 from typing import Any
 
 from .._version import __version__
-from ..default import upload
+from ..api.combine import Combined
+from ..api.default import upload
+from ..api.kernels import Kernel
+from ..api.texture import Texture
+from ..calls.operands import HostArray
+from ..core.form import TEXTURE_DTYPES, Array
+from ..core.sites import caller
 from ..errors import GpuKernError
-from ..form import TEXTURE_DTYPES, Array
-from ..fusion.combine import Combined
-from ..kernels import Kernel
-from ..operands import HostArray
-from ..sites import caller
-from ..texture import Texture
-from .blueprint import Blueprint, blank_kernel
+from .old_names import serve_old_modules
 
 FORMAT = 2
 """Raise it in any release whose pickles the release before could not load."""
@@ -42,8 +42,16 @@ class NoCloudpickleError(GpuKernError, ImportError):
     """Kernels travel by cloudpickle, which is an extra."""
 
 
+def register() -> None:
+    """Tell `pickle` of the reducers here, so that the classes themselves need not know of them."""
+    copyreg.pickle(Texture, reduce_texture)
+    copyreg.pickle(Kernel, reduce_callable)
+    copyreg.pickle(Combined, reduce_callable)
+    serve_old_modules()
+
+
 def reduce_texture(texture: Texture) -> tuple[Any, ...]:
-    form = texture._form
+    form = texture._handle.form
     names = () if form.naming is None else (form.naming,)
     return load_texture, (FORMAT, texture.to_array(), form.picture, *names)
 
@@ -53,27 +61,6 @@ def load_texture(written_as: int | str, *contents: Any) -> Texture:
     values: Array = contents[0]
     values = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
     return upload(HostArray(values, TEXTURE_DTYPES[values.dtype], *contents[1:]))
-
-
-def reduce_kernel(kernel: Kernel) -> tuple[Any, ...]:
-    return arrived, (_Parcel(kernel),)
-
-
-class _Parcel:
-    """`pickle`, `copy` and `deepcopy` all start at `Kernel.__reduce__`, and only differ in what they do to
-    its arguments. The first and the last turn this one into a kernel; `copy` leaves it as it is."""
-
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Kernel:
-        original = self.kernel
-        twin = memo[id(original)] = blank_kernel()  # first, since its `self` may hold it
-        deepcopy(Blueprint.of(original), memo).copy_into(twin, original)
-        return twin
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return reduce_callable(self.kernel)
 
 
 def reduce_callable(root: Kernel | Combined) -> tuple[Any, ...]:
@@ -97,12 +84,9 @@ def reduce_callable(root: Kernel | Combined) -> tuple[Any, ...]:
     return load_kernel, (FORMAT, _PYTHON, payload, outside)
 
 
-def arrived(delivery: Kernel | _Parcel) -> Kernel:
-    if isinstance(delivery, Kernel):
-        return delivery
-    twin = blank_kernel()
-    Blueprint.of(delivery.kernel).copy_into(twin, delivery.kernel)
-    return twin
+def arrived(kernel: Kernel) -> Kernel:
+    """Format 1 passes each kernel through this."""
+    return kernel
 
 
 def load_kernel(written_as: int | str, *contents: Any) -> Any:

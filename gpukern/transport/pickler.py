@@ -21,14 +21,15 @@ import numpy as np
 from gpukern_transpiler import source
 from gpukern_transpiler.language import NativeFunction
 
-from .. import old_names
-from ..default import default_gpu
+from ..api.combine import Combined
+from ..api.default import default_gpu
+from ..api.gpu import GPU
+from ..api.kernels import Kernel, blueprint_of
+from ..api.texture import Texture
+from ..core import containers
 from ..errors import CompileError
-from ..fusion.combine import Combined
-from ..gpu import GPU
-from ..kernels import Kernel
-from ..texture import Texture
-from .blueprint import Blueprint, blank_kernel, rebuild
+from . import old_names
+from .blueprint import blank_kernel, rebuild, standalone
 
 _MOST_KEPT = 1024
 
@@ -80,26 +81,32 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def _owns_root(self, instance: object) -> bool:
         seen: dict[int, object] = {}
-        pending = [instance]
-        while pending:
-            value = pending.pop()
-            if value is self.root:
-                return True
-            if id(value) not in seen and id(value) not in self._not_owners and (parts := _parts(value)):
+
+        def parts(value: object) -> list[object] | None:
+            if id(value) in self._not_owners:
+                return None
+            found = containers.parts_of(value) or (
+                list(vars(value).values()) if _is_instance(value) else None
+            )
+            if found:
                 seen[id(value)] = value
-                pending += parts
+            return found
+
+        if any(value is self.root for value in containers.walk(instance, parts)):
+            return True
         self._not_owners.update(seen)
         return False
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Kernel):
-            self._namespaces.add(id(value._function.__globals__))
-            if value._settings.seed is not None:
+            blueprint = standalone(value)
+            self._namespaces.add(id(blueprint.function.__globals__))
+            if blueprint.settings.seed is not None:
                 self.seeded.append(value.__name__)
-            return blank_kernel, (), Blueprint.standalone(value), None, None, rebuild
+            return blank_kernel, (), blueprint, None, None, rebuild
         if isinstance(value, Combined):
-            self._namespaces.add(id(getattr(source.without_checkers(value._function), "__globals__", None)))
-            return Combined, (value._function, value._pipeline)
+            self._namespaces.add(id(getattr(source.without_checkers(value.__wrapped__), "__globals__", None)))
+            return Combined, (value.__wrapped__, value._pipeline)
         if source.is_checker(value):  # these do not pickle; the copy of a function is the function itself
             return copy.copy, (value.__wrapped__,)
         if isinstance(value, FunctionType):
@@ -161,23 +168,16 @@ def _kept_native(pickled: bytes) -> NativeFunction:
 
 def _class_around(root: object) -> type | None:
     """The class of an unbound method. The enclosing pickle sends its other methods, but not their source."""
-    if not isinstance(root, Kernel) or root._bound:
+    if not isinstance(root, Kernel) or blueprint_of(root).bound:
         return None
-    found = root._function.__globals__.get(root._function.__qualname__.partition(".")[0])
+    function = blueprint_of(root).function
+    found = function.__globals__.get(function.__qualname__.partition(".")[0])
     return found if isinstance(found, type) and found.__module__ == "__main__" else None
 
 
 def _is_instance(value: object) -> bool:
     is_code = isinstance(value, type | FunctionType | ModuleType | Kernel | Combined)
     return not is_code and hasattr(value, "__dict__")
-
-
-def _parts(value: object) -> list[object]:
-    if isinstance(value, dict):
-        return list(value.values())
-    if isinstance(value, list | tuple):
-        return list(value)
-    return list(vars(value).values()) if _is_instance(value) else []
 
 
 def _unnamed(function: FunctionType) -> FunctionType:

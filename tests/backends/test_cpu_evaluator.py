@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpukern.backends.cpu import evaluate, lanes, loads
-from gpukern.backends.cpu.evaluate import prepare
+from gpukern.backends.numpy import evaluate, lanes, loads
+from gpukern.backends.numpy.evaluate import prepare
 from gpukern_transpiler import ir
 from gpukern_transpiler.builder import Builder
 from gpukern_transpiler.errors import Span

@@ -70,7 +70,7 @@ def test_a_count_past_what_floats_can_count(gpu, bins):
 
 
 def test_chunks_add_up(gl_gpu, monkeypatch):
-    monkeypatch.setattr(gpukern.algorithms.histogram, "_CHUNK", 1001)
+    monkeypatch.setattr("gpukern.algorithms.bincount._CHUNK", 1001)
     indices = sample(1001)
     weights = np.arange(len(indices), dtype=np.float32)
     assert_array_equal(bincount(gl_gpu.upload(indices)), np.bincount(indices))
@@ -102,7 +102,7 @@ def test_a_fault_in_either_input_is_raised(gpu, bins):
 
 
 def test_no_indices(gpu, monkeypatch):
-    monkeypatch.setattr(gpukern.default, "_default", gpu)
+    monkeypatch.setattr(gpukern.api.default, "_default", gpu)
     assert_array_equal(bincount([]), np.zeros(0, np.intp), strict=True)
     assert_array_equal(bincount([], [], minlength=3), np.zeros(3), strict=True)
     assert_array_equal(bincount([], minlength=3, pipeline=True), [0, 0, 0])

@@ -78,11 +78,11 @@ def test_a_fault_in_the_input_is_raised(gpu):
 
 
 def test_arrays_go_to_the_default_gpu(gpu, monkeypatch):
-    monkeypatch.setattr(gpukern.default, "_default", gpu)
+    monkeypatch.setattr(gpukern.api.default, "_default", gpu)
     with assert_no_leaks(gpu):
         assert_array_equal(cumsum([0.5] * 61), np.arange(1, 62) / 2)
         assert_array_equal(cumsum(2.5), [2.5])
-    assert cumsum([0.5] * 61, pipeline=True)._engine is gpu._engine
+    assert cumsum([0.5] * 61, pipeline=True)._handle.engine is gpu._engine
     with pytest.raises(np.exceptions.AxisError):
         cumsum([1, 2], axis=1)
     with pytest.raises(gpukern.ArgumentError, match="`values`"):

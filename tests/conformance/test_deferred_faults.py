@@ -100,7 +100,7 @@ def test_faults_are_kept_apart_over_thousands_of_launches_with_no_read(gpu):
         result = k(values, bad if number in faulty else good)
         if faulty & {number - 1, number, number + 1}:
             kept[number] = half(result).clone()
-    assert len(gpu._engine.ledger.pending) <= 1024
+    assert len(gpu._engine.verdicts.pending) <= 1024
     for number, texture in kept.items():
         if number in faulty:
             with pytest.raises(KernelIndexError):
@@ -112,10 +112,10 @@ def test_faults_are_kept_apart_over_thousands_of_launches_with_no_read(gpu):
 
 def test_faults_that_nobody_reads_do_not_pile_up(gpu):
     k, values, bad = gpu.kernel(pick, pipeline=True), gpu.upload(VALUES), gpu.upload(BAD)
-    ledger = gpu._engine.ledger
+    verdicts = gpu._engine.verdicts
     for _ in range(30):
         k(values, bad)
         gpu._engine.perform(gpu._engine.settle)
-    assert len(ledger._unreported) <= 3
+    assert len(verdicts._unreported) <= 3
     with pytest.raises(KernelIndexError):
         gpu.finish()

@@ -31,7 +31,7 @@ def test_a_partial(gpu):
 
 
 def test_a_partial_is_copied_and_pickled_whole(gpu, monkeypatch):
-    monkeypatch.setattr(gpukern.default, "_default", gpu)
+    monkeypatch.setattr(gpukern.api.default, "_default", gpu)
     k = gpu.kernel(partial(line, 2.0, [1, 2], sign=-1))
     for twin in (copy.copy(k), copy.deepcopy(k), pickle.loads(pickle.dumps(k))):
         assert twin().tolist() == [-2, -4]

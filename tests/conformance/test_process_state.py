@@ -128,8 +128,8 @@ os._exit(os.waitpid(child, 0)[1] != 0)
 @pytest.mark.parametrize(
     ("mode", "module", "use"),
     [
-        ("cpu", "gpukern.backends.cpu.translate", "double([2])[0] == 4"),
-        ("dev", "gpukern.backends.dev.stage", "double([2])[0] == 4"),
+        ("dev", "gpukern.backends.numpy.translate", "gpukern.GPU('cpu').kernel('lambda: 4', shape=1)() == 4"),
+        ("cpu", "gpukern.backends.dev.stage", "gpukern.GPU('dev').kernel('lambda: 4', shape=1)() == 4"),
         ("cpu", "gpukern.algorithms.reduce", "gpukern.upload([1, 2]).sum() == 3"),
         ("cpu", "cloudpickle.cloudpickle", "pickle.loads(pickle.dumps(double))([2])[0] == 4"),
         ("cpu", "asyncio.queues", "__import__('asyncio').run(double.call_async([2]))[0] == 4"),

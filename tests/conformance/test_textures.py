@@ -146,7 +146,7 @@ def test_two_gpus_coexist_and_refuse_each_others_textures_by_name(gpu, new_gpu):
 
 
 def test_a_result_stays_on_its_gpu_when_the_default_changes(new_gpu, monkeypatch):
-    monkeypatch.setattr(gpukern.default, "_default", new_gpu())
+    monkeypatch.setattr(gpukern.api.default, "_default", new_gpu())
     k = gpukern.kernel(fill, output=[2], pipeline=True)
     before = k(1.0)
     gpukern.set_default_gpu(new_gpu())

@@ -7,5 +7,5 @@ import gpukern
 def worker(new_gpu, monkeypatch):
     """A new default GPU, which is where unpickled kernels and textures arrive."""
     gpu = new_gpu()
-    monkeypatch.setattr(gpukern.default, "_default", gpu)
+    monkeypatch.setattr(gpukern.api.default, "_default", gpu)
     return gpu

@@ -14,7 +14,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gpukern
-from gpukern import mat2, mat3, mat4, old_names, vec2, vec3, vec4
+from gpukern import mat2, mat3, mat4, vec2, vec3, vec4
+from gpukern.transport import old_names
 
 STORED = Path(__file__).parent / "stored"
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -133,7 +134,8 @@ def test_the_table_finds_every_name_of_a_module_that_has_gone(worker):
 
 def test_a_module_that_has_gone_is_made_up():
     program = (
-        "import gpukern, pickle; gpukern.old_names.MODULES |= {'gpukern.gone', 'gpukern.gone.away'}\n"
+        "import gpukern, pickle\n"
+        "gpukern.transport.old_names.MODULES |= {'gpukern.gone', 'gpukern.gone.away'}\n"
         "assert pickle.loads(b'cgpukern.gone.away\\nStats\\n.') is type(gpukern.kernel('lambda: 1').stats)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -15,7 +15,7 @@ EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 
 @pytest.fixture
 def example(compiled_gpu, monkeypatch):
-    monkeypatch.setattr(gpukern.default, "_default", compiled_gpu)
+    monkeypatch.setattr(gpukern.api.default, "_default", compiled_gpu)
     with assert_no_leaks(compiled_gpu):
         yield lambda name: runpy.run_path(str(EXAMPLES / f"{name}.py"))
 

@@ -64,7 +64,7 @@ def test_auto_falls_back_from_any_failure_while_gl_starts(gl_gpu, monkeypatch, s
         raise failure("it broke")
 
     monkeypatch.setattr(f"gpukern.backends.gl.session.{step}", fail)
-    monkeypatch.setattr("gpukern.device._warned", set())
+    monkeypatch.setattr("gpukern.runtime.device._warned", set())
     with pytest.warns(gpukern.FallbackWarning, match="failed while starting.*it broke"):
         gpu = gpukern.GPU()
     assert (gpu.mode, gpu.kernel("lambda a: a[thread.x] + 1")([1]).tolist()) == ("cpu", [2])
@@ -96,7 +96,7 @@ def default_from(monkeypatch):
     made = []
 
     def make(**variables):
-        monkeypatch.setattr(gpukern.default, "_default", None)
+        monkeypatch.setattr(gpukern.api.default, "_default", None)
         for name in ("GPUKERN_MODE", "GPUKERN_DEVICE"):
             monkeypatch.setenv(name, variables.get(name, ""))
         made.append(gpukern.default_gpu())

@@ -2,7 +2,7 @@
 
 import logging
 
-from gpukern import debug
+from gpukern.core import debug
 
 
 def test_debug_shows_on_stderr_when_logging_is_not_configured(monkeypatch, capsys):

@@ -2,8 +2,8 @@
 
 import sys
 
-from gpukern import form
-from gpukern.form import form_of
+from gpukern.core import form
+from gpukern.core.form import form_of
 from gpukern_transpiler.types import F32
 
 

@@ -1,8 +1,8 @@
 """A pass or printer that meets a node which it does not know fails, and does not leave the node out."""
 
 import pytest
-
 from gpukern.backends.cpu.translate import translate
+
 from gpukern_transpiler import ir
 from gpukern_transpiler.cost import cost_of, weight_of
 from gpukern_transpiler.glsl.dialect import Dialect

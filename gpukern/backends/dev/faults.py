@@ -18,7 +18,7 @@ from gpukern_transpiler.source.function import characters
 from .hooks import TooManySteps
 
 
-class Home(NamedTuple):
+class SourceLocation(NamedTuple):
     """Where running code has its source."""
 
     source: FunctionSource
@@ -41,9 +41,11 @@ _FAULTS: tuple[tuple[type[Exception], str, FaultKind, bool], ...] = (
 )
 
 
-def fault_for(error: Exception, homes: Mapping[int, Home], program: ir.Program) -> ir.Fault | None:
+def fault_for(
+    error: Exception, locations: Mapping[int, SourceLocation], program: ir.Program
+) -> ir.Fault | None:
     """None if the exception is Python's own affair, such as a domain error or a float divided by zero."""
-    span, message = _innermost(error.__traceback__, homes), str(error)
+    span, message = _innermost(error.__traceback__, locations), str(error)
     for exception, pattern, kind, is_certain in _FAULTS:
         if span and isinstance(error, exception) and re.match(pattern, message):
             fault = _compiled_fault(program, kind, span, is_certain or kind is FaultKind.VALUE)
@@ -69,23 +71,23 @@ def _lines(span: Span | None) -> list[tuple[str, int]]:
     return [] if span is None else [*_lines(span.caller), (span.file, span.line)]
 
 
-def _innermost(entry: TracebackType | None, homes: Mapping[int, Home]) -> Span | None:
+def _innermost(entry: TracebackType | None, locations: Mapping[int, SourceLocation]) -> Span | None:
     """The place in the kernel where the exception arose, or None if it came from other code."""
     span = None
     while entry is not None:
         frame = entry.tb_frame
-        home = homes.get(id(frame.f_code))
-        if home is not None:
-            span = _span(entry, home, span)
+        location = locations.get(id(frame.f_code))
+        if location is not None:
+            span = _span(entry, location, span)
         elif not frame.f_globals.get("__name__", "").startswith(("gpukern", "enum")):
             span = None  # a native function's twin
         entry = entry.tb_next
     return span
 
 
-def _span(entry: TracebackType, home: Home, caller: Span | None) -> Span:
-    code, source = entry.tb_frame.f_code, home.source
-    line = entry.tb_lineno + home.shift
+def _span(entry: TracebackType, location: SourceLocation, caller: Span | None) -> Span:
+    code, source = entry.tb_frame.f_code, location.source
+    line = entry.tb_lineno + location.shift
     text = source.lines[line - source.first_line]
     first, last, start, end = _position(code, entry.tb_lasti)
     name = code.co_name

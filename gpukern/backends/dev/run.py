@@ -71,7 +71,7 @@ def _run_elements(
         try:
             result = stage.function(*positional, **keywords)
         except Exception as error:
-            if fault := fault_for(error, stage.homes, program):
+            if fault := fault_for(error, stage.locations, program):
                 return fault
             raise
         store(element.color if result is None else result, stage.last, request.options, targets, index)

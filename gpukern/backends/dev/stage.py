@@ -23,7 +23,7 @@ from gpukern_transpiler.source import annotations_of, read
 from gpukern_transpiler.source.bytecode import nested_code
 
 from .annotations import Annotations
-from .faults import Home
+from .faults import SourceLocation
 from .hooks import Hooks
 from .library import stand_in
 from .numbers import from_numpy
@@ -42,7 +42,7 @@ class Stage:
     def __init__(
         self, request: Request, lowered: Lowered, arrays: Sequence[np.ndarray[Any, Any]], hooks: Hooks
     ) -> None:
-        self.homes: dict[int, Home] = {}  # by the id of a code object
+        self.locations: dict[int, SourceLocation] = {}  # by the id of a code object
         self.last: dict[str, Any] = {}  # what each function of a kernel map last returned
         self._request, self._hooks = request, hooks
         self._arrays = dict(
@@ -127,7 +127,7 @@ class Stage:
             return _with(function, parts)
         code = self._hooks.code(source, function.__code__, is_kernel)
         shift = source.first_line - code.co_firstlineno if code is function.__code__ else 0
-        self.homes.update(dict.fromkeys(map(id, nested_code(code)), Home(source, shift)))
+        self.locations.update(dict.fromkeys(map(id, nested_code(code)), SourceLocation(source, shift)))
 
         annotations = Annotations(function)
         namespace = {**function.__globals__, **parts["global"], **self._hooks.names(annotations)}

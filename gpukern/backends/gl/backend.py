@@ -13,12 +13,14 @@ from gpukern_transpiler.compiler import for_gl, only_outputs, output_groups
 from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.layout import Layout, lay_out
 
+from ...core.form import Array, Form, Shape, in_bytes
+from ...core.verdicts import Verdict
 from ...errors import BackendError
-from ...form import Array, Form, Shape, in_bytes
-from ...pool import Footprint
-from ...verdicts import Verdict
+from ...storage.pool import Pool
+from ...storage.storage import Footprint, Storage
+from .. import reruns
 from ..base import Backend, Info, NotOffered, Routine, Scalars, Variant, too_large
-from . import buffers, inline, probes
+from . import buffers, devices, inline, probes
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
@@ -32,6 +34,8 @@ _SAFE_PASSES = 10_000  # no driver is known to stop a loop this short, so nothin
 
 class GLBackend(Backend):
     mode = "gpu"
+    uses_opengl = True
+    can_scatter = True
 
     def __init__(self, context: Context, stage: str) -> None:
         super().__init__()
@@ -108,6 +112,9 @@ class GLBackend(Backend):
             self.mode, context.renderer, context.version, context.software, stage, limits, tuple(quirks)
         )
 
+    def devices(self) -> list[str]:
+        return devices.list_devices()
+
     def footprint(self, form: Form) -> Footprint:
         layout = lay_out(form.shape, self.limits.side)
         width, height = layout.size
@@ -145,6 +152,13 @@ class GLBackend(Backend):
     def zero(self, buffer: Buffer) -> None:
         self.session.inside(self.session.zero, buffer)
 
+    def scatter(self, pool: Pool, points: range, inputs: Sequence[Storage], result: Storage) -> None:
+        from . import scatter  # here, to keep it out of start-up
+
+        canvas = pool.acquire(scatter.canvas_for(result.footprint))
+        self.session.inside(scatter.draw, self.session, points, inputs, canvas, result)
+        pool.give_back(canvas)
+
     def collect(self) -> None:
         self.session.inside(self.session.collect)
 
@@ -176,6 +190,7 @@ class GLBackend(Backend):
             name, stage = variant.program.name, self.dialect.stage
             draws.append(Draw(name, source, stage, shape, target, forms, layouts, loop_passes))
         for draw in draws:
+            self.session.reports.admit(draw)
             self.session.inside(self.session.load, draw)
         return GLRoutine(self, draws)
 
@@ -192,7 +207,7 @@ class GLBackend(Backend):
             )
             self._check_limit(variant, len(shader.samplers), self.limits.arrays, "reads {} arrays")
             self._check_limit(variant, len(shader.uniforms), self.limits.numbers, "takes {} separate numbers")
-            variant.built[key] = Pass(shader, outputs, declined)
+            variant.built[key] = Pass(shader, outputs, declined, reruns.may_rerun(program))
         found: Pass = variant.built[key]
         return found
 
@@ -212,6 +227,7 @@ class GLRoutine(Routine):
         self.shaders = [(draw.shader, draw.declined) for draw in draws]
         self.inline = any(draw.stage == "vertex" for draw in draws)
         self.can_fault = any(draw.shader.reports for draw in draws)
+        self.rerunnable = all(draw.rerunnable for draw in draws)
         texels = sum(d.size[0] * d.size[1] * (1 if d.shader.first_loop is None else 4096) for d in draws)
         self.work = _WORK_OF_A_DRAW + texels
 

@@ -8,7 +8,7 @@ import numpy as np
 from gpukern_transpiler.layout import Layout
 from gpukern_transpiler.types import BOOL
 
-from ...form import Array, Form
+from ...core.form import Array, Form
 from .internals import unwrapped
 
 

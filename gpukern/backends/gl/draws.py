@@ -14,7 +14,7 @@ from gpukern_transpiler.layout import Layout
 from gpukern_transpiler.passes.lanes import Declined
 from gpukern_transpiler.types import BOOL, F32, I32, U32
 
-from ...form import Form, Shape
+from ...core.form import Form, Shape
 from ..base import Scalars
 from . import inline, watch
 from .buffers import is_small
@@ -30,6 +30,7 @@ class Pass:
     shader: Shader
     outputs: tuple[int, ...]
     declined: Sequence[Declined]
+    rerunnable: bool
 
 
 class Draw:
@@ -46,7 +47,7 @@ class Draw:
     ) -> None:
         self.name = name
         self.shader = shader = source.shader
-        self.outputs, self.declined = source.outputs, source.declined
+        self.outputs, self.declined, self.rerunnable = source.outputs, source.declined, source.rerunnable
         self.size = target.size
         self.stage, self.text, self.vertices = stage, shader.text, 3 if is_small(target.size) else 4
         if shader.inline_text is not None and inline.suits(shader.cost, texels := prod(target.size)):

@@ -11,7 +11,8 @@ import numpy as np
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.body import FIRST_CHECK, NO_FAULT
 
-from ...verdicts import Verdict
+from ...core.verdicts import Verdict
+from ...errors import BackendError
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw
@@ -28,6 +29,9 @@ _CLEAN = b"\xff" * 4 * _SLOTS
 class Reports:
     def __init__(self, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self._loops_cut = loops_cut
+
+    def admit(self, draw: Draw) -> None:
+        """Raise if the draw's faults cannot be reported in this way."""
 
     def record(self, verdict: Verdict, draw: Draw, code: int) -> None:
         if code != NO_FAULT and verdict.fault is None:
@@ -84,6 +88,13 @@ class SampleCount(Reports):
         super().__init__(loops_cut)
         self._wait = context.wait
         self._query = context.gl.query(samples=True)  # moderngl cannot release one, so it serves every draw
+
+    def admit(self, draw: Draw) -> None:
+        if draw.shader.reports and not draw.rerunnable:
+            raise BackendError(
+                f"kernel {draw.name} can fault and must run only once, which needs OpenGL 4.3.\n"
+                'Hint: use a newer driver, or mode="cpu".'
+            )
 
     def draw(
         self, program: Program, draw: Draw, verdict: Verdict, framebuffer: moderngl.Framebuffer, first: Buffer

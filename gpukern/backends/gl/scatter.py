@@ -17,11 +17,10 @@ import moderngl
 
 from gpukern_transpiler.types import BOOL, F32, I32, U32
 
+from ...core.form import in_bytes
 from ...errors import OutOfMemoryError
-from ...form import in_bytes
-from ...pool import Footprint, Storage
+from ...storage.storage import Footprint, Storage
 from . import enums
-from .backend import GLBackend
 from .context import Context
 from .session import Session
 from .shaders import VERTEX, link
@@ -118,21 +117,10 @@ def canvas_for(result: Footprint) -> Footprint:
     return Footprint(result.form, ("blended", result.key), result.nbytes, result.layout)
 
 
-def scatter(
-    backend: GLBackend, points: range, inputs: Sequence[Storage], canvas: Storage, result: Storage
-) -> None:
-    """Fill `result`, an array of one axis, from some of the points. What it gets depends on `inputs`.
-
-    indices                       each bin's count, as an integer
-    indices, weights              the sum of the magnitudes of each bin's weights, roughly
-    indices, weights, that sum    four floats for each bin, which add up to the sum of its weights
-    """
-    backend.session.inside(_draw, backend.session, points, inputs, canvas, result)
-
-
-def _draw(
+def draw(
     session: Session, points: range, inputs: Sequence[Storage], canvas: Storage, result: Storage
 ) -> None:
+    """Does what `Backend.scatter` says. The context is current."""
     gl: Any = session.gl
     shaders: _Shaders = session.cached(_POINTS, lambda: _Shaders(session.context))
     if canvas.buffer.texture.dtype != "f4":

@@ -14,9 +14,9 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.layout import Layout
 
+from ...core.form import Array, Form
+from ...core.verdicts import Verdict
 from ...errors import BackendError
-from ...form import Array, Form
-from ...verdicts import Verdict
 from ..base import Scalars
 from ..programs import ProgramCache
 from . import enums
@@ -267,14 +267,17 @@ class Session:
             self._target_sets[key].release()
             del self._target_sets[key]  # last, so that Ctrl-C cannot lose it
 
-    def _run_queue(self) -> None:
-        """A draw leaves the queue only once it has been made. Making it twice, after Ctrl-C, does no harm."""
+    def _run_queue(self, uninterruptible: bool = False) -> None:
+        """A draw leaves the queue only once it has been made, so after Ctrl-C it may be made again."""
         queue, touch = self.queue, self.programs.entries.move_to_end
         self.unawaited_work += self.queued_work
         self.queued_work = 0
         threads_idle = False
         while queue:
             draw, scalars, inputs, outputs, verdict = queue[0]
+            if not draw.rerunnable and not uninterruptible:
+                with signals_deferred():
+                    return self._run_queue(uninterruptible=True)
             program = draw.program
             if program is None or program.released:
                 program = self._reload(draw)

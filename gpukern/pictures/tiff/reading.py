@@ -11,7 +11,7 @@ import numpy as np
 import PIL
 from PIL import Image, ImageOps
 
-from ...form import Array
+from ...core.form import Array
 from ..errors import INSTALL_TIFF, PictureError
 from ..unpackers import with_unpacker
 from .layout import (

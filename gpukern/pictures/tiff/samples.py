@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...form import Array
+from ...core.form import Array
 from ..canvas import to_bytes
 from ..deep import DeepImage
 from .layout import (

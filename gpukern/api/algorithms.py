@@ -1,0 +1,35 @@
+"""The whole-array algorithms that are functions, and not methods of a texture."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..algorithms.bincount import bincount as count_in_bins
+from ..algorithms.cumsum import cumsum as running_totals
+from ..runtime.engine import Engine
+from ..runtime.handle import handle_of
+from .default import default_device
+from .texture import as_result
+
+
+def cumsum(values: Any, axis: int | None = None, *, pipeline: bool = False) -> Any:
+    """The running totals of an array or a texture along `axis`, or of all its elements in order.
+
+    Integer totals are exact, as int64 (uint64 for uint32). With `pipeline` the result is a texture, and a
+    total that does not fit its 32 bits is a KernelOverflowError.
+    """
+    return as_result(running_totals(_engine_of(values), values, axis, pipeline))
+
+
+def bincount(indices: Any, weights: Any = None, minlength: int = 0, *, pipeline: bool = False) -> Any:
+    """How often each number occurs in `indices`, or the sum of the `weights` at its places, as in NumPy.
+
+    Both are arrays or textures of one axis. The result is int64, or float64 with weights; with `pipeline` it
+    is a texture of int32 or float32.
+    """
+    return as_result(count_in_bins(_engine_of(indices, weights), indices, weights, minlength, pipeline))
+
+
+def _engine_of(*values: Any) -> Engine:
+    """That of the first texture among the values, else the default GPU's."""
+    return (next(filter(None, map(handle_of, values)), None) or default_device()).engine

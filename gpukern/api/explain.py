@@ -1,0 +1,75 @@
+"""The text of `Kernel.explain` and `Kernel.glsl`."""
+
+from __future__ import annotations
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.compiler import Optimisations, for_gl, only_outputs, output_groups
+from gpukern_transpiler.errors import Span
+from gpukern_transpiler.glsl.dialect import Dialect
+from gpukern_transpiler.layout import lay_out
+from gpukern_transpiler.passes.prove import prove
+
+from ..calls.compiling import with_deep_recursion
+from ..calls.plans import Plan
+from ..core.form import in_bytes
+from ..storage.storage import Footprint
+
+_USUAL_SIDE = 16384
+
+
+def _stored(footprint: Footprint | None) -> str:
+    if footprint is None:
+        return "its values are not read"
+    layout = footprint.layout
+    where = f"{layout.size[0]}x{layout.size[1]} texels, {layout.packing.value}, " if layout else ""
+    return where + in_bytes(footprint.nbytes)
+
+
+def _at(span: Span | None, text: str) -> str:
+    return f"  line {span.line} of {span.function} (`{span.text.strip()}`): {text}" if span else f"  {text}"
+
+
+def shader_text(plan: Plan) -> str:
+    if plan.routine is not None and plan.routine.shaders:
+        return "\n".join(shader.text for shader, _ in plan.routine.shaders)
+    return with_deep_recursion(_text_for_opengl_33, plan)
+
+
+def _text_for_opengl_33(plan: Plan) -> str:
+    inputs = [lay_out(form.shape, _USUAL_SIDE).packing for form in plan.forms]
+    texts = []
+    facts = prove(plan.program, plan.known).facts if all(plan.shape) else ()
+    for numbers in output_groups(plan.program):
+        output = lay_out(plan.outputs[numbers[0]].form.shape, _USUAL_SIDE).packing
+        program = only_outputs(plan.program, numbers)
+        texts.append(for_gl(program, facts, output, inputs, Dialect(), Optimisations())[0].text)
+    return "\n".join(texts)
+
+
+def explain(plan: Plan, mode: str) -> str:
+    program = plan.program
+    lines = [f"kernel {program.name} over {plan.shape}, in {mode} mode"]
+    for array, form, footprint in zip(program.arrays, plan.forms, plan.inputs, strict=True):
+        lines.append(f"  {array.name}: {form}; {_stored(footprint)}")
+    lines += [f"  {scalar.name}: {scalar.type.name}" for scalar in program.scalars]
+    for output, footprint in zip(program.outputs, plan.outputs, strict=True):
+        lines.append(f"  -> {output.key or 'result'}: {footprint.form}; {_stored(footprint)}")
+    if plan.routine is None or not plan.routine.shaders:
+        return "\n".join(lines)
+
+    if plan.routine.inline:
+        lines.append("small, so run inline: the same code as a vertex shader, which wakes no driver thread")
+    written = sum(type(statement) is ir.Check for statement in ir.walk(program.body))
+    for shader, declined in plan.routine.shaders:
+        if not any(note.span is None for note in declined):
+            together = "one vector" if shader.vectors else "four elements together (vectorised)"
+            lines.append(f"each texel: {together}, with {shader.text.count('texelFetch(')} fetches")
+        if declined:
+            lines.append("declined to share work between neighbouring elements:")
+            lines += dict.fromkeys(_at(note.span, note.reason) for note in declined)
+        if shader.faults:
+            lines.append("checked in the shader, since the sizes do not rule it out:")
+            lines += dict.fromkeys(_at(fault.span, fault.cause) for fault in shader.faults)
+        elif written:
+            lines.append(f"all {written} checks were settled on the host")
+    return "\n".join(lines)

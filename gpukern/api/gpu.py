@@ -1,0 +1,188 @@
+"""The GPU: where kernels are made, run and keep their textures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias, TypeVar, overload
+
+from gpukern_transpiler import source
+
+from ..backends.base import Info
+from ..calls import launch
+from ..calls.operands import HostArray, as_operand
+from ..core.settings import Settings
+from ..core.sites import caller
+from ..errors import ArgumentError
+from ..lazy.recording import draw_recorded, promised_references
+from ..runtime.device import Device
+from ..runtime.engine import Engine
+from ..runtime.handle import Handle, face_for
+from ..storage.pool import Memory
+from .aliases import GPUAliases
+from .combine import combine_kernels
+from .kernels import Kernel
+from .registry import Registry
+from .reloading import calling_module
+from .texture import Texture
+
+G = TypeVar("G", bound="GPU")
+Function: TypeAlias = Callable[..., Any] | str
+Options: TypeAlias = Mapping[str, Any] | None  # settings as GPU.js takes them
+
+
+def make_kernel(
+    function: Function | None, find_device: Callable[[], Device], as_dict: Options, keywords: dict[str, Any]
+) -> Kernel | Callable[[Function], Kernel]:
+    if as_dict is not None and not (isinstance(as_dict, Mapping) and all(type(k) is str for k in as_dict)):
+        raise ArgumentError(f"after the function come its settings, as keywords or one dict, not {as_dict!r}")
+    if twice := keywords.keys() & (as_dict or ()):
+        raise ArgumentError(f"the setting `{min(twice)}` is given both in the dict and as a keyword")
+    settings = {**(as_dict or {}), **keywords}
+    if function is None:
+        Settings().updated(settings)  # a mistake shows at the decorator
+        return lambda function: _new_kernel(function, find_device, settings)
+    return _new_kernel(function, find_device, settings)
+
+
+def _new_kernel(function: Function, find_device: Callable[[], Device], settings: dict[str, Any]) -> Kernel:
+    kernel = Kernel(function, find_device, settings)
+    kernel.__module__ = calling_module() or kernel.__module__
+    return kernel
+
+
+class GPU(Registry, GPUAliases):
+    """A back end and a pool of storage. As a context manager, it is destroyed at the end of the block.
+
+    mode          "gpu" (OpenGL), "cpu" (NumPy), "dev" (the plain function), or "auto": "gpu", else "cpu"
+    device        a number from `python -m gpukern info`; by default the first, hardware before software
+    context       a host program's moderngl context to draw in
+    memory_limit  the most bytes that it may hold
+    pool_limit    the most idle bytes that it keeps for reuse
+    stage         "fragment" or "compute" shaders; "auto" tries both on a hardware device,
+                  and on llvmpipe runs small calls inline
+    """
+
+    def __init__(
+        self,
+        mode: str = "auto",
+        device: int | None = None,
+        context: Any = None,
+        memory_limit: int | None = None,
+        pool_limit: int = 256 * 2**20,
+        stage: str = "auto",
+    ) -> None:
+        self._device = Device(mode, device, context, memory_limit, pool_limit, stage)
+
+    @property
+    def _engine(self) -> Engine:
+        return self._device.engine
+
+    def _register(self, name: str, function: object) -> None:
+        self._device.functions = {**self._device.functions, name: function}
+
+    @property
+    def mode(self) -> str:
+        """The mode in use: "gpu", "cpu" or "dev"."""
+        return self._engine.backend.mode
+
+    @property
+    def fallback_reason(self) -> str | None:
+        """Why `mode="auto"` is running on NumPy; None if it is not."""
+        return self._device.fallback_reason
+
+    @property
+    def info(self) -> Info:
+        """The renderer, its limits, and the quirks that probing finds."""
+        return self._engine.perform(self._engine.backend.info)
+
+    @property
+    def memory_limit(self) -> int | None:
+        return self._device.memory_limit
+
+    @property
+    def pool_limit(self) -> int:
+        return self._device.pool_limit
+
+    @overload
+    def kernel(self, function: Function, options: Options = None, /, **settings: Any) -> Kernel: ...
+    @overload
+    def kernel(self, /, **settings: Any) -> Callable[[Function], Kernel]: ...
+    def kernel(self, function: Function | None = None, options: Options = None, /, **settings: Any) -> Any:
+        """Make a kernel on this GPU. It takes what `gpukern.kernel` takes."""
+        device = self._device
+        return make_kernel(function, lambda: device, options, settings)
+
+    create_kernel = kernel
+    combine_kernels = staticmethod(combine_kernels)
+
+    def create_kernel_map(
+        self,
+        helpers: Mapping[str, Function] | Sequence[Function],
+        function: Function,
+        options: Options = None,
+        /,
+        **settings: Any,
+    ) -> Kernel:
+        """A kernel that returns a dict: its own value as "result", and each helper's last value by its key.
+
+        Helpers in a list go by their own names.
+        """
+        if isinstance(helpers, str) or not isinstance(helpers, Mapping | Sequence):
+            raise ArgumentError("create_kernel_map takes a dict or a list of helpers, and then the function")
+        kernel = self.kernel(function, options, **settings)
+        for key, given in helpers.items() if isinstance(helpers, Mapping) else [(None, h) for h in helpers]:
+            helper = source.define(given) if isinstance(given, str) else source.without_checkers(given)
+            source.read(helper)
+            kernel._map(helper.__name__ if key is None else key, helper)
+        return kernel
+
+    def upload(self, array: Any) -> Texture:
+        """Copy an array, nested list or picture to the device, so that kernels need not send it each call."""
+        site, operand = caller(), as_operand(array, "array")
+        if operand is None:
+            raise ArgumentError(
+                f"upload takes an array, a nested list or a picture, not {type(array).__name__}"
+            )
+        if isinstance(operand, Handle):
+            form = operand.form
+            operand = HostArray(operand.to_array(), form.element, form.picture, form.naming)
+        return face_for(Texture, self._engine.perform(launch.upload_to_handle, self._engine, operand, site))
+
+    def memory(self) -> Memory:
+        """A snapshot of what this GPU holds."""
+        engine = self._engine
+        with engine.lock:
+            memory, promised = engine.memory(), len(promised_references(engine))
+        return replace(memory, textures=memory.textures + promised) if promised else memory
+
+    def trim(self) -> int:
+        """Free the pool's idle storage. Returns the bytes still pooled, which is 0."""
+        self._engine.perform(self._engine.trim)
+        return self._engine.pool.bytes_pooled
+
+    def finish(self) -> None:
+        """Wait for all calls made so far, and raise any fault among them that has not been raised yet."""
+        draw_recorded()
+        self._engine.perform(self._engine.finish)
+
+    def reset(self) -> None:
+        """Start afresh with a new context. Kernels recompile; existing textures raise ContextLostError."""
+        self._device.reset()
+
+    def destroy(self) -> None:
+        """Free everything that this GPU holds. Its kernels and textures raise from now on."""
+        self._device.destroy()
+
+    def __enter__(self: G) -> G:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.destroy()
+
+    def __repr__(self) -> str:
+        return f"<GPU mode={self.mode!r}{', destroyed' if self._device.destroyed else ''}>"
+
+
+def device_of(gpu: GPU) -> Device:
+    return gpu._device

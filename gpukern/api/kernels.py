@@ -1,0 +1,389 @@
+"""A Python function that runs once per element of its output."""
+
+from __future__ import annotations
+
+import gc
+import inspect
+import threading
+from collections.abc import Callable
+from copy import copy, deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from types import MethodType
+from typing import Any, TypeVar
+
+from gpukern_transpiler import source
+
+from ..backends.base import Scalars
+from ..backends.programs import Demand
+from ..calls import launch
+from ..calls.bindings import Binding
+from ..calls.gather import Gathered
+from ..calls.operands import Operand
+from ..calls.pitfalls import Pitfalls
+from ..calls.plans import Plan
+from ..calls.previous import CloneEvent, PreviousResults, log_clones, no_previous_results
+from ..calls.resolve import Definition, resolve
+from ..calls.signature import Parameters
+from ..calls.sizing import shape_from
+from ..calls.streams import Stream
+from ..core import debug, profiling
+from ..core.form import Array, Shape
+from ..core.settings import Settings
+from ..core.sites import Site, caller, describe
+from ..errors import ArgumentError, BackendError, CompileError
+from ..lazy.recording import open_recording
+from ..pictures.canvas import Canvas, to_bytes
+from ..runtime.device import Device
+from ..runtime.engine import Engine
+from ..runtime.waiting import adopt, in_thread, off_the_loop
+from .aliases import KernelAliases
+from .blueprint import Blueprint
+from .configurable import Configurable
+from .explain import explain, shader_text
+from .latest import Latest, canvas_of
+from .registry import Registry
+from .reloading import teach_autoreload
+from .texture import as_result
+from .unwrapping import shield_from_beartype, unwrap
+
+K = TypeVar("K", bound="Kernel")
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    calls: int
+    compiles: int
+    clones: int
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.previous: PreviousResults = {}
+
+
+class Kernel(Configurable, Registry, KernelAliases):
+    """Made by `kernel` or `GPU.kernel`. Calling it runs the function once for each element of the output."""
+
+    __name__: str
+    _attribute = ""  # its name in a class body
+
+    def __init__(
+        self, function: Callable[..., Any] | str, find_device: Callable[[], Device], settings: dict[str, Any]
+    ) -> None:
+        """`find_device` gives the GPU for each call."""
+        try:
+            self._function, self._bound, keywords = unwrap(function)
+            if isinstance(self._function, Kernel):
+                hint = "copy.copy(kernel) gives one with settings of its own"
+                raise CompileError(None, f"{self._function.__name__} is already a kernel", hint)
+            source.read(self._function)  # now, before its file can be edited
+        except CompileError as error:
+            raise error.with_traceback(None) from None
+        for name in ("__module__", "__name__", "__qualname__", "__doc__"):
+            setattr(self, name, getattr(self._function, name))
+        teach_autoreload(Kernel, Kernel._become)
+        shield_from_beartype(self, self._function)
+        self._parameters = Parameters(self._function, self.__name__, keywords)
+        self._plain_count = -1 if self._bound else self._parameters.plain_count
+        self._pitfalls = Pitfalls(self.__name__)
+        self._warn = self._pitfalls.beyond_float32
+        self._find_device = find_device
+        self._functions: dict[str, Any] = {}
+        self._mapped: tuple[str, ...] = ()
+        self._thread = _Thread()
+        self._stream = Stream(None)
+        self._calls = self._compiles = self._clones = 0
+        self._demand = Demand()  # on the present engine
+        self._latest: Latest = None
+        self._destroyed = False
+        # What the last call used, and what that depended on: settings, engine, and two sets of functions.
+        self._warm: tuple[Any, ...] = (None,) * 7
+        self._settings = Settings()
+        self._configure(**settings)
+
+    def _configure(self: K, **changes: Any) -> K:
+        self._settings = self._settings.updated(changes)
+        self._warm = (None, *self._warm[1:])  # the old settings may hold textures
+        if "seed" in changes or "randomSeed" in changes:
+            self._stream = Stream(self._settings.seed)
+        return self
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return source.signature_of(partial(self._function, *self._bound, **self._parameters.keywords))
+
+    def _become(self, new: Kernel) -> None:
+        """Take on the definition that a reloaded module has given, as do the methods made from this."""
+        function = self._function
+        vars(self).update(vars(new), _thread=self._thread)
+        if self._attribute and self._parameters.names[:1] == ("self",) and not self._bound:
+            for method in gc.get_objects():
+                if type(method) is Kernel and vars(method).get("_function") is function and method._bound:
+                    vars(method).update(vars(new._method_of(method._bound[0])), _thread=method._thread)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._attribute = name
+
+    def __set__(self, instance: object, value: object) -> None:
+        """This makes `__get__` run on every access, to notice a kernel copied from another instance."""
+        vars(instance)[self._attribute] = value
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """A kernel in a class body is a method. Each instance gets a kernel of its own, on first use."""
+        if instance is None:
+            return self
+        if isinstance(instance, type) and owner in (None, instance):  # `classmethod` asks, before Python 3.13
+            return MethodType(self, instance)
+        overridden = getattr(owner, self._attribute, None) is not self  # and so reached through `super()`
+        own = {} if overridden else getattr(instance, "__dict__", {})
+        held = own.get(self._attribute, self)
+        if not isinstance(held, Kernel) or held._parameters.names[:1] != ("self",):
+            return held
+        if held._bound and (
+            held is self or held._function is not self._function or held._bound[0] is instance
+        ):
+            return held
+        method = own[self._attribute] = held._method_of(instance)
+        return method
+
+    def _method_of(self, instance: object) -> Kernel:
+        method = Kernel(partial(self._function, instance, **self._parameters.keywords), self._find_device, {})
+        method._settings, method._functions, method._stream = self._settings, self._functions, self._stream
+        return method
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != self._plain_count:
+            args = self._parameters.bind(self._bound + args, kwargs)
+        device = self._find_device()
+        engine = device.engine
+        settings, warm_engine, own, shared, functions, binding, size = self._warm
+        plan = None
+        if settings is self._settings and engine is warm_engine and own is self._functions:
+            shape = size if size is None or type(size) is tuple else size(args)
+            gathered = binding.gather(self._function, args, settings, functions, self._warn)
+            if gathered is not None and shared is device.functions:
+                plan = binding.plans.get((shape, gathered[2]))
+        if plan is None:
+            if len(args) != len(self._parameters.names):  # autoreload has changed the function's parameters
+                args = self._parameters.bind(args, {})
+            settings = self._settings
+            binding, gathered, plan = self._resolve(device, settings, args)
+        site, previous = caller(), self._thread.previous
+        if binding.unusual:
+            return self._run_with_extras(device, binding, plan, gathered, settings, site, previous, args)
+        return self._run(engine, plan, gathered[0], gathered[1], settings, site, previous)
+
+    def _definition(self, device: Device, settings: Settings) -> Definition:
+        functions = {**device.functions, **self._functions}
+        return Definition(
+            self._function,
+            self.__name__,
+            self._parameters.names,
+            settings,
+            functions,
+            self._mapped,
+            self._pitfalls,
+        )
+
+    def _resolve(
+        self, device: Device, settings: Settings, args: tuple[Any, ...]
+    ) -> tuple[Binding, Gathered, Plan]:
+        if self._destroyed:
+            raise BackendError(f"kernel {self.__name__} has been destroyed")
+        engine, own, shared = device.engine, self._functions, device.functions
+        definition, size = self._definition(device, settings), settings.shape
+        if callable(size):
+            names = self._parameters.names  # a classmethod's `cls` comes with the call's arguments
+            size = shape_from(size, names, len(self._bound) or int(names[:1] == ("cls",)))
+        shape: Shape | None = size(args) if callable(size) else size
+        try:
+            binding, gathered, plan, compiles = resolve(engine, definition, args, shape)
+        except (CompileError, ArgumentError) as error:
+            raise error.with_traceback(None) from error.__cause__  # the compiler's frames tell a user nothing
+        self._pitfalls.review(engine, settings, binding.lowered, plan, gathered[1])
+        if engine is not self._warm[1]:
+            self._demand = engine.backend.programs.new_demand()
+        if binding not in (used := self._demand.variants):
+            self._demand.variants = {**dict(list(used.items())[-63:]), binding: binding.planner.variants}
+        self._warm = settings, engine, own, shared, definition.functions, binding, size
+        self._compiles += compiles
+        if compiles and settings.debug:
+            forms = ", ".join(map(str, plan.forms))
+            debug.log(f"compile: kernel {self.__name__}({forms}) over {plan.shape}, at {describe(caller())}")
+        return binding, gathered, plan
+
+    async def call_async(self, *args: Any, **kwargs: Any) -> Any:
+        """A call that leaves the event loop free while the kernel compiles and the device works."""
+        settings, site, previous = self._settings, caller(), self._thread.previous
+        args = self._parameters.bind(self._bound + args, kwargs)
+        # A first call may have to start the default GPU.
+        device = await in_thread(self._find_device) if self._warm[1] is None else self._find_device()
+        engine = device.engine
+
+        def call() -> Any:
+            binding, gathered, plan = self._resolve(device, settings, args)
+            engine.perform(engine.backend.finish)  # or the driver would wait for that work holding the GIL
+            result = self._run_with_extras(device, binding, plan, gathered, settings, site, previous, args)
+            engine.perform(engine.backend.finish)
+            return result
+
+        return adopt(await off_the_loop(engine, call))
+
+    def _run_with_extras(
+        self,
+        device: Device,
+        binding: Binding,
+        plan: Plan,
+        gathered: Gathered,
+        settings: Settings,
+        site: Site,
+        previous: PreviousResults,
+        args: tuple[Any, ...],
+    ) -> Any:
+        """A call that may draw random numbers, or be run by dev mode."""
+        engine = device.engine
+        with engine.lock:
+            if engine.backend.runs_function:
+                definition = self._definition(device, settings)
+                engine.backend.request = definition.request(engine, definition.converted(args), plan.shape)
+            try:
+                scalars = self._stream.fill(gathered[0], binding.random_keys)
+                result = self._run(engine, plan, scalars, gathered[1], settings, site, previous)
+            finally:
+                engine.backend.request = None
+            if binding.random_keys:
+                self._stream.advance()
+            return result
+
+    def _run(
+        self,
+        engine: Engine,
+        plan: Plan,
+        scalars: Scalars,
+        operands: tuple[Operand, ...],
+        settings: Settings,
+        site: Site,
+        previous: PreviousResults,
+    ) -> Any:
+        results: list[Any]
+        recording, keys = open_recording.get(), plan.keys
+        if recording is not None and recording.open and settings.host_dtype is None:
+            results = engine.perform(recording.record, engine, plan, scalars, operands, site, settings.debug)
+            self._latest = "combined"
+        elif settings.pipeline:
+            own = previous.get(keys) or previous.setdefault(keys, no_previous_results(plan))
+            events: list[CloneEvent] = []
+            results = engine.perform(
+                launch.to_handles, engine, plan, scalars, operands, site, own, settings.immutable, events
+            )
+            if events:
+                self._clones += len(events)
+                if settings.debug:
+                    log_clones(self.__name__, events, site)
+                if profiling.active:
+                    profiling.charge(self.__name__, clones=len(events))
+            if settings.graphical:
+                self._latest = engine, own[0]
+        else:
+            results = engine.perform(engine.backend.batch, launch.to_arrays, engine, plan, scalars, operands)
+            if settings.graphical:
+                self._latest = results[0] = Canvas(to_bytes(results[0]))
+            elif settings.dtype is not None:
+                results = [array.astype(settings.dtype, copy=False) for array in results]
+        self._calls += 1
+        if profiling.active:
+            profiling.charge(self.__name__, calls=1)
+        return (
+            as_result(results[0]) if keys is None else dict(zip(keys, map(as_result, results), strict=True))
+        )
+
+    def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
+        args = self._parameters.bind(self._bound + args, kwargs)
+        return self._resolve(self._find_device(), self._settings, args)[2]
+
+    def build(self: K, *args: Any, **kwargs: Any) -> K:
+        """Compile for these arguments, without running."""
+        self._prepare(args, kwargs)
+        return self
+
+    def glsl(self, *args: Any, **kwargs: Any) -> str:
+        """The fragment or compute shader for these arguments. In cpu and dev modes, that for OpenGL 3.3."""
+        return shader_text(self._prepare(args, kwargs))
+
+    def explain(self, *args: Any, **kwargs: Any) -> str:
+        """Types and layouts for these arguments, the checks left to the shader, and what was not shared."""
+        return explain(self._prepare(args, kwargs), self._find_device().engine.backend.mode)
+
+    @property
+    def stats(self) -> Stats:
+        """Its `calls`, `compiles` and `clones` so far."""
+        return Stats(self._calls, self._compiles, self._clones)
+
+    @property
+    def canvas(self) -> Canvas:
+        """The latest picture of a graphical kernel."""
+        return canvas_of(self._latest, self.__name__)
+
+    def get_pixels(self, flip: bool = False) -> Array:
+        """The latest picture of a graphical kernel, as `(height, width, 4)` uint8."""
+        return self.canvas.get_pixels(flip)
+
+    def destroy(self) -> None:
+        """Release its compiled programs. Calling it afterwards raises; the textures it made stay valid."""
+        engine, bindings = self._warm[1], self._demand.variants
+        self._destroyed, self._warm, self._demand = True, (None,) * 7, Demand()
+        self._settings = replace(self._settings, constants={})  # they may be textures
+        if engine is not None and engine.ended is None:
+            for binding in bindings:
+                engine.perform(binding.discard)
+
+    def _register(self, name: str, function: object) -> None:
+        self._functions = {**self._functions, name: function}
+
+    def _map(self, key: object, helper: Callable[..., Any]) -> None:
+        """Make the helper's last value an output, as `create_kernel_map` does."""
+        if key == "result" or key in self._mapped or not isinstance(key, str):
+            raise ArgumentError(
+                f'a kernel map needs a different string for each helper, and not "result": {key!r}'
+            )
+        if helper.__name__.isidentifier():
+            self.add_function(helper)
+        self._register(key, helper)
+        self._mapped += (key,)
+
+    def _copy_into(self, blank: Kernel, blueprint: Blueprint) -> Kernel:
+        """On the same GPU. A seeded sequence goes on from where it is, as in a copied `Generator`."""
+        build_from(blueprint, blank, self._find_device)
+        if blueprint.settings.seed is not None:
+            blank._stream = copy(self._stream)
+        return blank
+
+    def __copy__(self) -> Kernel:
+        return self._copy_into(blank_kernel(), blueprint_of(self))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Kernel:
+        twin = memo[id(self)] = blank_kernel()  # first, since its `self` may hold it
+        return self._copy_into(twin, deepcopy(blueprint_of(self), memo))
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.__name__}({', '.join(self._parameters.names[len(self._bound) :])})>"
+
+
+def blueprint_of(kernel: Kernel) -> Blueprint:
+    if kernel._destroyed:
+        raise BackendError(f"kernel {kernel.__name__} has been destroyed")
+    function, keywords = kernel._function, kernel._parameters.keywords
+    return Blueprint(function, kernel._bound, kernel._settings, kernel._functions, kernel._mapped, keywords)
+
+
+def blank_kernel() -> Kernel:
+    """One that others can refer to before `build_from` has filled it in."""
+    return Kernel.__new__(Kernel)
+
+
+def build_from(blueprint: Blueprint, blank: Kernel, find_device: Callable[[], Device]) -> None:
+    function = partial(blueprint.function, *blueprint.bound, **blueprint.keywords or {})
+    Kernel.__init__(blank, function, find_device, {})
+    blank._settings, blank._functions = blueprint.settings, blueprint.functions
+    blank._mapped = blueprint.mapped

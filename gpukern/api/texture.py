@@ -1,0 +1,185 @@
+"""The public face of an array that lives on the device."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..core.form import Array, Shape
+from ..core.sites import caller
+from ..errors import ArgumentError
+from ..pictures.canvas import Picture, to_bytes
+from ..pictures.units import BYTES, COLOURS, Units, computing_with
+from ..runtime.handle import DrawnOver, Handle, face_for
+from ..runtime.waiting import off_the_loop
+from .aliases import TextureAliases
+from .reducible import Reducible
+
+
+class Texture(Picture, Reducible, TextureAliases):
+    """An array on the device: a pipelined kernel's result, or what `upload` made.
+
+    Its storage goes back to the pool when the last handle on it is deleted or dropped.
+    """
+
+    __slots__ = ("__weakref__", "_units")
+    _units: Units  # unset until a picture is first computed with
+
+    def __init__(self) -> None:
+        raise TypeError("textures come from gpukern.upload(array) and from kernels with pipeline=True")
+
+    @property
+    def shape(self) -> Shape:
+        return self._handle.form.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._handle.form.shape)
+
+    @property
+    def size(self) -> int:
+        return self._handle.form.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._handle.form.element.dtype
+
+    @property
+    def nbytes(self) -> int:
+        """Of its values, as in NumPy. `memory()` counts the padding too."""
+        return self.size * self.dtype.itemsize
+
+    @property
+    def deleted(self) -> bool:
+        """Whether this handle holds nothing: it was deleted, or drawn over."""
+        return self._handle.ended
+
+    @property
+    def ref_count(self) -> int:
+        """How many live handles share this one's storage; 0 if it holds nothing."""
+        return self._handle.count_sharers()
+
+    def to_array(self) -> Array:
+        """Its values, in a new array. A picture gives float32 colours, unclamped."""
+        return self._handle.to_array()
+
+    async def to_array_async(self) -> Array:
+        """`to_array`, leaving the event loop free while the device works."""
+        return await off_the_loop(self._handle.engine, self.to_array)
+
+    def _pixels(self) -> Array:
+        if not self._handle.form.picture or self.ndim != 3:
+            raise ArgumentError(
+                f"this {self._handle.form} texture is not a picture.\n"
+                "Hint: read it with to_array(), or draw it with a kernel that has graphical=True."
+            )
+        return to_bytes(self.to_array())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a texture's values are on the device, so they cannot be had without a copy")
+        if self._handle.form.picture and (function := computing_with()):
+            self._used(BYTES, function)
+        values = to_bytes(self.to_array()) if self._handle.form.picture else self.to_array()
+        return values if dtype is None else values.astype(dtype, copy=False)
+
+    @property
+    def __array_wrap__(self) -> NoReturn:
+        """Only by asking for this does a ufunc differ from `np.asarray`. Its result stays NumPy's own."""
+        if self._handle.form.picture and (function := computing_with("a NumPy function")):
+            self._used(BYTES, function)
+        raise AttributeError("a texture has no __array_wrap__")
+
+    def _used(self, unit: str, use: str) -> None:
+        if self._handle.form.picture:
+            self._seen().add(unit, use)
+
+    def _seen(self) -> Units:
+        if not hasattr(self, "_units"):
+            self._units = Units()
+        return self._units
+
+    def _reduced(self, name: str) -> None:
+        if name in ("sum", "mean", "min", "max"):  # the others' results have no unit
+            self._used(COLOURS, f"`{name}`")
+
+    def _compared(self, other: object) -> None:
+        if self._handle.form.picture:
+            self._seen().compare(other)
+
+    def __getitem__(self, index: Any) -> Any:
+        """Index `np.asarray(self)`. Each use reads the whole texture back."""
+        self._used(BYTES, "indexing")
+        return self.__array__()[index]
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a texture of one number has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return bool(self.__array__())
+
+    def __float__(self) -> float:
+        return float(self.__array__())
+
+    def __int__(self) -> int:
+        return int(self.__array__())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.__array__(), spec) if spec else repr(self)
+
+    def reshape(self, *shape: int | Sequence[int]) -> Texture:
+        """A new texture with the same values in another shape, copied on the device. One length may be -1."""
+        from ..algorithms.reshape import reshape  # here, to keep it out of start-up
+
+        return face_for(Texture, reshape(self._handle, shape[0] if len(shape) == 1 else shape))
+
+    def ravel(self) -> Texture:
+        """`reshape(-1)`."""
+        return self.reshape(-1)
+
+    def clone(self) -> Texture:
+        """Another handle on the same storage. Nothing is copied, and no kernel will draw over it."""
+        handle = self._handle
+        return face_for(Texture, handle.engine.perform(handle.share, caller()))
+
+    def clear(self) -> None:
+        """Make this handle all zeros. Its clones keep their values."""
+        self._handle.engine.perform(self._handle.clear)
+
+    def delete(self) -> None:
+        """Give up this handle's reference. Deleting it again does nothing."""
+        self._handle.end("was deleted")
+
+    def __enter__(self) -> Texture:
+        self._handle.storage()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.delete()
+
+    def __copy__(self) -> Texture:
+        return self.clone()
+
+    def __deepcopy__(self, memo: object) -> Texture:
+        return self.clone()
+
+    def _repr_png_(self) -> bytes | None:
+        return (
+            super()._repr_png_()
+            if self._handle.form.picture and self.ndim == 3 and not self.deleted
+            else None
+        )
+
+    def __repr__(self) -> str:
+        stale = isinstance(self._handle.reference.end_reason, DrawnOver)
+        state = "stale" if stale else "deleted" if self.deleted else f"on {self._handle.engine.backend.mode}"
+        return f"<Texture {self._handle.form}, {state}>"
+
+
+def as_result(value: Any) -> Any:
+    """What users get for a lower layer's result: a texture for a handle, and anything else as it is."""
+    return face_for(Texture, value) if type(value) is Handle else value

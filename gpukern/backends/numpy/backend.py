@@ -1,0 +1,21 @@
+"""Kernels as operations on whole NumPy arrays."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpukern_transpiler.compiler import for_numpy
+
+from ..base import Info, Variant
+from ..host import MOST_ELEMENTS, HostBackend, Runner
+from .evaluate import prepare
+
+
+class NumpyBackend(HostBackend):
+    mode = "cpu"
+
+    def info(self) -> Info:
+        return Info(self.mode, "NumPy", np.__version__, True, limits={"elements": MOST_ELEMENTS})
+
+    def compile(self, variant: Variant) -> Runner:
+        return prepare(for_numpy(variant.program, variant.facts))

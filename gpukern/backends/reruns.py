@@ -1,0 +1,24 @@
+"""The one place that decides whether a draw may be made a second time.
+
+Three things would like to make one twice, and each asks here:
+
+- The queue of draws starts again at the draw that Ctrl-C interrupted (gl/session.py). If that is not
+  allowed, it holds signals back until the draw has left the queue.
+- Below OpenGL 4.3, a draw that faulted is made again to learn which check failed (gl/reports.py). If that is
+  not allowed, a program that can fault is refused there.
+- The profiler repeats a program's first draw to tell compiling from running (calls/launch.py). If that is
+  not allowed, it counts all of the time as running.
+"""
+
+from __future__ import annotations
+
+from gpukern_transpiler import ir
+
+# These change nothing but the element's own variables and outputs. A kind of statement that is not listed,
+# such as a new one, is taken to have an effect that must happen only once.
+_HARMLESS = (ir.Op, ir.Load, ir.Table, ir.Read, ir.Store, ir.Check, ir.If, ir.Loop, ir.Call, ir.Fetch)
+
+
+def may_rerun(program: ir.Program) -> bool:
+    """Whether running it twice on the same inputs leaves what running it once does."""
+    return all(isinstance(statement, _HARMLESS) for statement in ir.walk(program.body))

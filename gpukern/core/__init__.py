@@ -1,0 +1,1 @@
+"""What every layer needs: forms, settings, verdicts, the caller's line and the profiler."""

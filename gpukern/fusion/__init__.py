@@ -1,1 +1,0 @@
-"""`combine`: ordinary Python around kernels, with everything kept on the device and fused where it can be."""

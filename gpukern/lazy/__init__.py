@@ -1,0 +1,1 @@
+"""Calls that are recorded, and not run until their results are needed, so that they can be fused."""
