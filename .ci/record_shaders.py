@@ -7,14 +7,14 @@ from pathlib import Path
 import moderngl
 
 from gpukern.backends.gl.shaders import Program
-from gpukern_transpiler.glsl.dialect import Stage
+from gpukern_transpiler.glsl.dialect import ShaderStage
 
 
 def pytest_configure() -> None:
     root, compile = Path(os.environ["RECORD_SHADERS"]), Program.__init__
 
     def compile_and_record(
-        program: Program, gl: moderngl.Context, text: str, stage: Stage = "fragment", relayed: int = 0
+        program: Program, gl: moderngl.Context, text: str, stage: ShaderStage = "fragment", relayed: int = 0
     ) -> None:
         # First: some tests give it a native function with a mistake.
         compile(program, gl, text, stage, relayed)

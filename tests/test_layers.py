@@ -25,6 +25,15 @@ LAYERS = [
     ["gpukern.storage"],
     ["gpukern.core"],
     ["gpukern.errors", "gpukern._version"],
+    ["gpukern_transpiler.frontend", "gpukern_transpiler.glsl"],
+    ["gpukern_transpiler.source"],
+    ["gpukern_transpiler.language"],
+    ["gpukern_transpiler.native", "gpukern_transpiler.compiler"],
+    ["gpukern_transpiler.passes"],
+    ["gpukern_transpiler.building", "gpukern_transpiler.interface"],
+    ["gpukern_transpiler.ir", "gpukern_transpiler.intrinsics"],
+    ["gpukern_transpiler.types"],
+    ["gpukern_transpiler.classes", "gpukern_transpiler.errors"],
     ["gpukern_transpiler"],
 ]
 DEPTHS = {part: depth for depth, row in enumerate(LAYERS) for part in row}
@@ -60,7 +69,7 @@ IMPORTS = {module: imports_of(module, tree) for module, tree in TREES.items()}
 
 def part_of(module):
     part = max((part for part in DEPTHS if f"{module}.".startswith(f"{part}.")), key=len)
-    assert part != "gpukern" or module == part, f"{module} is in no layer"
+    assert "." in part or module == part, f"{module} is in no layer"
     return part
 
 

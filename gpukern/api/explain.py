@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.compiler import Optimisations, for_gl, only_outputs, output_groups
+from gpukern_transpiler.compiler import Optimisations, only_outputs
 from gpukern_transpiler.errors import Span
-from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.layout import lay_out
 from gpukern_transpiler.passes.prove import prove
 
 from ..calls.compiling import with_deep_recursion
@@ -36,13 +34,18 @@ def shader_text(plan: Plan) -> str:
 
 
 def _text_for_opengl_33(plan: Plan) -> str:
+    # Only here, so that a program without OpenGL never loads that target.
+    from gpukern_transpiler.glsl.dialect import Dialect
+    from gpukern_transpiler.glsl.layout import lay_out
+    from gpukern_transpiler.glsl.pipeline import output_groups, to_shader
+
     inputs = [lay_out(form.shape, _USUAL_SIDE).packing for form in plan.forms]
     texts = []
     facts = prove(plan.program, plan.known).facts if all(plan.shape) else ()
     for numbers in output_groups(plan.program):
         output = lay_out(plan.outputs[numbers[0]].form.shape, _USUAL_SIDE).packing
         program = only_outputs(plan.program, numbers)
-        texts.append(for_gl(program, facts, output, inputs, Dialect(), Optimisations())[0].text)
+        texts.append(to_shader(program, facts, output, inputs, Dialect(), Optimisations())[0].text)
     return "\n".join(texts)
 
 

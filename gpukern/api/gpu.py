@@ -146,7 +146,7 @@ class GPU(Registry, GPUAliases):
             )
         if isinstance(operand, Handle):
             form = operand.form
-            operand = HostArray(operand.to_array(), form.element, form.picture, form.naming)
+            operand = HostArray(operand.to_array(), form.element, form.picture, form.schema)
         return face_for(Texture, self._engine.perform(launch.upload_to_handle, self._engine, operand, site))
 
     def memory(self) -> Memory:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.compiler import Optimisations
-from gpukern_transpiler.glsl.shader import Shader
+from gpukern_transpiler.compiler import Declined, Optimisations
 from gpukern_transpiler.interface import Lowered, Request
-from gpukern_transpiler.passes.lanes import Declined
-from gpukern_transpiler.passes.prove import Fact
+from gpukern_transpiler.passes.prove import Fact, Proof
 
 from ..core.form import Array, Form, Shape, in_bytes
 from ..core.verdicts import Verdict
@@ -20,6 +18,9 @@ from ..errors import BackendError, OutOfMemoryError
 from ..storage.pool import Pool
 from ..storage.storage import Footprint, Storage
 from .programs import ProgramCache
+
+if TYPE_CHECKING:
+    from gpukern_transpiler.glsl.shader import Shader
 
 Scalars: TypeAlias = tuple[ir.Number, ...]
 
@@ -131,11 +132,11 @@ class Backend(ABC):
         shape: Shape,
         inputs: Sequence[Footprint | Form],
         outputs: Sequence[Footprint],
-        loop_passes: int,
+        proof: Proof,
     ) -> Routine:
         """An input is only a Form if the program does not read its values.
 
-        No element makes more than `loop_passes` passes of all its loops together.
+        `proof` is for these sizes, and bounds the passes of each loop.
         """
 
     def scatter(self, pool: Pool, points: range, inputs: Sequence[Storage], result: Storage) -> None:
@@ -147,8 +148,8 @@ class Backend(ABC):
         """
         raise NotImplementedError(f"{self.mode} mode cannot scatter")
 
-    def loops_are_short(self, passes: int) -> bool:
-        """Whether an element can make this many passes of loops with no danger that the driver stops it."""
+    def loops_are_short(self, proof: Proof) -> bool:
+        """Whether an element can make all its passes of loops with no danger that the driver stops it."""
         return True
 
     def batch(self, work: Callable[..., Any], *args: Any) -> Any:

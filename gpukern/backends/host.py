@@ -10,6 +10,7 @@ import numpy as np
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.errors import CompileError
+from gpukern_transpiler.passes.prove import Proof
 
 from ..core.form import Array, Form, Shape
 from ..core.verdicts import Verdict
@@ -59,7 +60,7 @@ class HostBackend(Backend):
         shape: Shape,
         inputs: Sequence[Footprint | Form],
         outputs: Sequence[Footprint],
-        loop_passes: int,
+        proof: Proof,
     ) -> Routine:
         for call in ir.walk(variant.program.body):
             if isinstance(call, ir.Call) and call.function.python is None:

@@ -16,7 +16,7 @@ from gpukern_transpiler import ir
 
 # These change nothing but the element's own variables and outputs. A kind of statement that is not listed,
 # such as a new one, is taken to have an effect that must happen only once.
-_HARMLESS = (ir.Op, ir.Load, ir.Table, ir.Read, ir.Store, ir.Check, ir.If, ir.Loop, ir.Call, ir.Fetch)
+_HARMLESS = (ir.Op, ir.Load, ir.Table, ir.Read, ir.Store, ir.Check, ir.If, ir.Loop, ir.Call, ir.TargetOp)
 
 
 def may_rerun(program: ir.Program) -> bool:

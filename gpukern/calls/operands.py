@@ -12,10 +12,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpukern_transpiler.enumerations import code_of, is_number
+from gpukern_transpiler.classes.enums import code_of, is_number
+from gpukern_transpiler.classes.named_tuples import is_named
+from gpukern_transpiler.classes.schema import PLAIN, Schema, schema_of
 from gpukern_transpiler.ir import Number
 from gpukern_transpiler.language import Matrix, Vector
-from gpukern_transpiler.naming import PLAIN, Naming, is_named, naming_of
 from gpukern_transpiler.types import (
     BOOL,
     F32,
@@ -47,10 +48,10 @@ class HostArray:
     __slots__ = ("form", "values")
 
     def __init__(
-        self, values: Array, element: Type, picture: bool = False, naming: Naming | None = None
+        self, values: Array, element: Type, picture: bool = False, schema: Schema | None = None
     ) -> None:
         self.values = values
-        self.form = form_of(values.shape, element, picture, naming)
+        self.form = form_of(values.shape, element, picture, schema)
 
 
 class _Unconverted(HostArray):
@@ -103,8 +104,8 @@ def as_operand(value: Any, name: str) -> Operand | None:
         raise ArgumentError(f"`{name}` cannot be read as an array: {error}") from error
     _refuse_masked([array], name)
     operand = _converted(np.asarray(array), name)
-    naming = naming_of(value, array)
-    return operand if naming is PLAIN else HostArray(operand.values, operand.form.element, naming=naming)
+    schema = schema_of(value, array)
+    return operand if schema is PLAIN else HostArray(operand.values, operand.form.element, schema=schema)
 
 
 def picture_on_device(value: object) -> Handle | None:
@@ -210,12 +211,12 @@ def _from_items(items: Any, name: str) -> HostArray | None:
         if has_fields:  # each field is then read by itself, and any error names it
             return None
         raise
-    naming = PLAIN if array.form.picture else naming_of(items, values)
-    if naming is PLAIN:
+    schema = PLAIN if array.form.picture else schema_of(items, values)
+    if schema is PLAIN:
         return array
-    if first is items and any(part.is_rounded for part in naming.parts):
+    if first is items and any(part.is_rounded for part in schema.parts):
         return None
-    return HostArray(values, array.form.element, naming=naming)
+    return HostArray(values, array.form.element, schema=schema)
 
 
 def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
@@ -233,10 +234,10 @@ def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
         array = _from_sequence(codes(items), name)
     except LookupError:
         return None
-    naming = Naming(number=kind)
+    schema = Schema(number=kind)
     for _ in array.form.shape:
-        naming = Naming(parts=(naming,))
-    return HostArray(array.values, array.form.element, naming=naming)
+        schema = Schema(parts=(schema,))
+    return HostArray(array.values, array.form.element, schema=schema)
 
 
 def _is_object(item: object) -> bool:

@@ -60,7 +60,7 @@ class Planner:
         if all(shape):
             given = [footprint or form for footprint, form in zip(inputs, forms, strict=True)]
             proof = prove(self.program, known)
-            routine = backend.prepare(self._variant(proof), shape, given, outputs, proof.loop_passes)
+            routine = backend.prepare(self._variant(proof), shape, given, outputs, proof)
         keys = tuple(output.key for output in self.program.outputs)
         return Plan(
             self.program, shape, forms, known, inputs, outputs, routine, None if keys == (None,) else keys
@@ -69,7 +69,7 @@ class Planner:
     def _variant(self, proof: Proof) -> Variant:
         useful = self.backend.optimisations.prove and not self.backend.runs_function
         facts = proof.facts if useful else frozenset()
-        short = useful and self.backend.loops_are_short(proof.loop_passes)
+        short = useful and self.backend.loops_are_short(proof)
         for variant in self.variants:
             if variant.facts <= facts and variant.short_loops <= short:
                 return variant

@@ -11,7 +11,7 @@ from weakref import ref
 
 import numpy as np
 
-from gpukern_transpiler.naming import PLAIN, Naming
+from gpukern_transpiler.classes.schema import PLAIN, Schema
 from gpukern_transpiler.types import BOOL, F32, I32, U32, ArrayType, Type
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -27,27 +27,27 @@ class Form:
     shape: Shape
     element: Type
     picture: bool
-    naming: Naming | None
+    schema: Schema | None
     size: int
 
     @property
     def array_type(self) -> ArrayType:
         width = self.shape[-1] if self.shape and 2 <= self.shape[-1] <= 4 else None
-        return ArrayType(self.element, len(self.shape), width, self.picture, self.naming or PLAIN)
+        return ArrayType(self.element, len(self.shape), width, self.picture, self.schema or PLAIN)
 
     def __str__(self) -> str:
         return f"{self.shape} {'picture' if self.picture else self.element.name}"
 
 
 # Not a WeakValueDictionary: that runs Python code when a form is dropped, and a Ctrl-C there would be lost.
-_Key: TypeAlias = tuple[Shape, Type, bool, Naming | None]
+_Key: TypeAlias = tuple[Shape, Type, bool, Schema | None]
 _forms: dict[_Key, ref[Form]] = {}
 _sweep_at = 0
 _lock = threading.RLock()
 
 
-def form_of(shape: Shape, element: Type, picture: bool = False, naming: Naming | None = None) -> Form:
-    key = (shape, element, picture, naming)
+def form_of(shape: Shape, element: Type, picture: bool = False, schema: Schema | None = None) -> Form:
+    key = (shape, element, picture, schema)
     known = _forms.get(key)
     return (known() if known is not None else None) or _new_form(key)
 

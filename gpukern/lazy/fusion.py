@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.compiler import for_numpy
-from gpukern_transpiler.passes.fuse import Stage, fuse, read_in_place
+from gpukern_transpiler.compiler import apply_facts
+from gpukern_transpiler.passes.fuse import LinkedProgram, fuse, read_in_place
 from gpukern_transpiler.passes.prove import prove
 
 from ..backends.base import Backend
@@ -22,7 +22,7 @@ class Fusible:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         facts = with_deep_recursion(prove, plan.program, plan.known).facts
-        self.program = program = with_deep_recursion(for_numpy, plan.program, facts)
+        self.program = program = with_deep_recursion(apply_facts, plan.program, facts)
         statements = list(ir.walk(program.body))
         self.size = len(statements) + len(program.scalars)
         # Two calls with loops are kept apart: together they might be over a driver's budget for loops.
@@ -45,7 +45,7 @@ def plan_together(backend: Backend, pattern: Pattern) -> Plan:
         bounds.update({first_scalar + s.item: b for s, b in call.plan.known.items() if s.kind == "scalar"})
         first_scalar += len(call.program.scalars)
     inputs: Sequence[tuple[ir.ArrayInput, Form]] = [arrays[link] for link in range(len(arrays))]
-    stages = [Stage(call.program, links) for call, links in pattern]
+    stages = [LinkedProgram(call.program, links) for call, links in pattern]
 
     def plan() -> Plan:
         planner = Planner(backend, fuse(stages, [array for array, _ in inputs]), None)

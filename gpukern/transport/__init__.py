@@ -52,7 +52,7 @@ def register() -> None:
 
 def reduce_texture(texture: Texture) -> tuple[Any, ...]:
     form = texture._handle.form
-    names = () if form.naming is None else (form.naming,)
+    names = () if form.schema is None else (form.schema,)
     return load_texture, (FORMAT, texture.to_array(), form.picture, *names)
 
 

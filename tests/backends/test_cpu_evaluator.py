@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from gpukern.backends.numpy import evaluate, lanes, loads
 from gpukern.backends.numpy.evaluate import prepare
 from gpukern_transpiler import ir
-from gpukern_transpiler.builder import Builder
+from gpukern_transpiler.building.builder import Builder
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.types import BOOL, F32, I32

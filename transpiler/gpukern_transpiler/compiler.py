@@ -1,37 +1,40 @@
-"""The compiler's table of contents: the passes between the front end and a back end, in order."""
+"""The passes that every target runs, in order.
+
+`simplify` runs once for a program. For each call's sizes, `passes.prove` then finds facts, and a target
+compiles the program under those. It starts from `apply_facts`, or lists its own passes in its own package.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from . import ir
-from .glsl.dialect import Dialect
-from .glsl.shader import Shader, write_shader
-from .layout import Packing
-from .passes.hoist import hoist
-from .passes.lanes import Declined
-from .passes.pack import pack, suits_lock_step
+from .errors import Span
 from .passes.prove import Fact
 from .passes.prune import prune
 from .passes.specialise import specialise
-from .passes.unroll import unroll, unroll_by_four
+from .passes.unroll import unroll
 
 
 @dataclass(frozen=True, slots=True)
 class Optimisations:
-    """None of these changes a result. They can be switched off to show that, or to find a fault in one."""
+    """None of these changes a result. They can be switched off to show that, or to find a fault in one.
+
+    There is one list for all targets, so that GPUKERN_DISABLE means the same in every mode. A target
+    ignores those that it lacks.
+    """
 
     unroll: bool = True  # write out short loops
     prove: bool = True  # drop the checks that a call's sizes rule out
-    edges: bool = True  # share texels between reads that are clamped or wrapped
-    by_four: bool = True  # take a texel per pass in loops along a last axis
-    lanes: bool = True  # compute a texel's four elements together
-    windows: bool = True  # share texels between reads at an offset known only at run time
+    edges: bool = True  # share loads between neighbours where an index is clamped or wrapped
+    by_four: bool = True  # take four elements per pass in loops along a last axis
+    lanes: bool = True  # compute neighbouring elements together
+    windows: bool = True  # share loads between neighbours at an offset known only at run time
     hoist: bool = True  # do once, ahead of a loop, what is the same on every pass
     fusion: bool = True  # merge elementwise kernels inside `combine`
-    inline: bool = True  # keep small draws on the calling thread, where the driver can
+    inline: bool = True  # keep small launches on the calling thread, where the target can
 
     @classmethod
     def from_environment(cls) -> Optimisations:
@@ -44,23 +47,23 @@ class Optimisations:
         return cls(**dict.fromkeys(known if "all" in names else names, False))
 
 
+@dataclass(frozen=True, slots=True)
+class Declined:
+    """A place where a target could not compute neighbouring elements together, for `explain` to show."""
+
+    span: Span | None
+    reason: str
+
+
 def simplify(program: ir.Program, optimisations: Optimisations) -> ir.Program:
     """What is worth doing for every back end and every size."""
     program = prune(program)
     return prune(unroll(program)) if optimisations.unroll else program
 
 
-def for_numpy(program: ir.Program, facts: Iterable[Fact]) -> ir.Program:
-    return prune(specialise(program, facts, split_edges=False))
-
-
-def output_groups(program: ir.Program) -> list[tuple[int, ...]]:
-    """The outputs that can be drawn together: numbers and vectors lie on different grids of texels."""
-    widths = [output.width for output in program.outputs]
-    groups = (
-        tuple(n for n, width in enumerate(widths) if (width > 1) == vectors) for vectors in (False, True)
-    )
-    return [group for group in groups if group]
+def apply_facts(program: ir.Program, facts: Iterable[Fact]) -> ir.Program:
+    """The program without the checks and general cases that the facts rule out."""
+    return prune(specialise(program, facts))
 
 
 def only_outputs(program: ir.Program, numbers: Sequence[int]) -> ir.Program:
@@ -69,25 +72,3 @@ def only_outputs(program: ir.Program, numbers: Sequence[int]) -> ir.Program:
     components = [[next(yields) for _ in range(output.width)] for output in program.outputs]
     body = ir.Block(program.body.statements, tuple(value for n in numbers for value in components[n]))
     return replace(program, outputs=tuple(program.outputs[n] for n in numbers), body=body)
-
-
-def for_gl(
-    program: ir.Program,
-    facts: Collection[Fact],
-    output: Packing,
-    inputs: Sequence[Packing],
-    dialect: Dialect,
-    optimisations: Optimisations,
-) -> tuple[Shader, list[Declined]]:
-    four_lanes = optimisations.lanes and program.outputs[0].width == 1
-
-    def specialised(split_edges: bool) -> ir.Program:
-        result = prune(specialise(program, facts, split_edges))
-        return unroll_by_four(result) if optimisations.by_four else result
-
-    best = specialised(split_edges := optimisations.edges and four_lanes)
-    if split_edges and not suits_lock_step(best):
-        best = specialised(split_edges=False)  # the extra reads pay only where lanes share them
-    program, declined = pack(best, output, inputs, optimisations.lanes, optimisations.windows)
-    program = prune(program)
-    return write_shader(hoist(program) if optimisations.hoist else program, dialect), declined

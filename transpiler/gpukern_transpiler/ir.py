@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, TypeAlias, get_args
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -57,7 +57,7 @@ class Source(NamedTuple):
     scalar      `Program.scalars[item]`
     length      the length of `axis` (NumPy's numbering) of `Program.arrays[item]`
     extent      the length of the output's `axis`, counted as `Coord` counts
-    layout      word `axis` of the storage layout of array `item`, or of the output if `item` is -1
+    layout      the target's number `axis` for how it stores array `item`, or the output if `item` is -1
     """
 
     kind: Literal["scalar", "length", "extent", "layout"]
@@ -128,7 +128,7 @@ ZERO, ONE = const(INDEX, 0), const(INDEX, 1)
 class Variable(Value):
     """A value that an `If`, `Loop` or `Call` defines."""
 
-    name: str = ""  # the user's, for readable GLSL
+    name: str = ""  # the user's, to make generated code readable
 
 
 # Statements that are values.
@@ -164,11 +164,6 @@ class Table:
     @property
     def is_constant(self) -> bool:
         return not self.written and all(isinstance(item, Const | Undefined) for item in self.items)
-
-    @property
-    def is_long(self) -> bool:
-        """Whether a shader may keep it in memory and fill it in loops. Selects are faster up to this size."""
-        return len(self.items) > 32 and not self.is_constant
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -283,17 +278,19 @@ class Call:
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Fetch:
-    """The four words of a texel. Only the GLSL passes make these, out of loads."""
+class TargetOp:
+    """The base of the operations that one target has for itself, and that only its own passes make.
 
-    array: int
-    column: Value
-    row: Value
+    Like an `Op`, one is total and has no effect, so `prune` and `hoist` can drop or move it unseen.
+    """
+
+    args: tuple[Value, ...]
     results: tuple[Variable, ...]
     span: Span | None
+    weight: ClassVar[int] = 1  # see `building/cost.py`
 
 
-Statement: TypeAlias = Op | Load | Table | Read | Store | Check | If | Loop | Call | Fetch
+Statement: TypeAlias = Op | Load | Table | Read | Store | Check | If | Loop | Call | TargetOp
 _KINDS = frozenset(get_args(Statement))
 
 
@@ -339,7 +336,8 @@ def blocks_of(statement: Statement) -> tuple[Block, ...]:
         return statement.then, statement.otherwise
     if type(statement) is Loop:
         return (statement.body,)
-    if type(statement) not in _KINDS:  # every walk comes by here, so no pass can overlook a new kind
+    # Every walk comes by here, so no pass can overlook a new kind.
+    if type(statement) not in _KINDS and not isinstance(statement, TargetOp):
         raise AssertionError(f"{type(statement).__name__} is not a statement")
     return ()
 
@@ -347,12 +345,10 @@ def blocks_of(statement: Statement) -> tuple[Block, ...]:
 def operands_of(statement: Statement) -> tuple[Value, ...]:
     """The values that a statement reads, leaving out those read inside its blocks."""
     match statement:
-        case Op() | Call():
+        case Op() | Call() | TargetOp():
             return statement.args
         case Load():
             return statement.indices
-        case Fetch():
-            return statement.column, statement.row
         case Check():
             return (statement.holds,)
         case If():

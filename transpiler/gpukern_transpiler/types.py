@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .naming import PLAIN, Naming
+from .classes.schema import PLAIN, Schema
 
 
 class Kind(Enum):
@@ -115,13 +115,12 @@ def promoted(types: Iterable[Type]) -> Type | None:
     return result
 
 
-_DEFAULTS = {"b": BOOL, "i": I32, "u": I32, "f": F32}  # by NumPy's kind, for a dtype that is no `Type`
-_BY_SIZE = {(type.dtype.kind, type.dtype.itemsize): type for type in TYPES}
+_BY_KIND = {"b": BOOL, "i": I32, "u": I32, "f": F32}
 
 
 def type_of(dtype: np.dtype[Any]) -> Type | None:
     """The type in which data of this dtype computes, or None if it is not a real number."""
-    return _BY_SIZE.get((dtype.kind, dtype.itemsize)) or _DEFAULTS.get(dtype.kind)
+    return U32 if dtype.kind == "u" and dtype.itemsize == 4 else _BY_KIND.get(dtype.kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,4 +131,4 @@ class ArrayType:
     rank: int  # of the stored data: a picture's four channels count as its last axis
     width: int | None = None  # the length of the last axis, if that is 2, 3 or 4
     picture: bool = False
-    naming: Naming = PLAIN
+    schema: Schema = PLAIN

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from gpukern_transpiler.declared import DECLARED, declared_class
+from gpukern_transpiler.language.declared import DECLARED, declared_class
 from gpukern_transpiler.source import annotations_of, signature_of
 
 from .library import stand_in

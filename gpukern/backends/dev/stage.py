@@ -15,10 +15,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from gpukern_transpiler.classes.named_tuples import is_named, member
 from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.interface import Lowered, Path, Request
 from gpukern_transpiler.language import Matrix, Vector
-from gpukern_transpiler.naming import is_named, member
 from gpukern_transpiler.source import annotations_of, read
 from gpukern_transpiler.source.bytecode import nested_code
 
@@ -89,7 +89,7 @@ class Stage:
         if path in self._arrays:
             data, array = self._arrays[path]
             access = Access(array.name, self._request.options.bounds, array.type.picture, self._classes)
-            whole = view(data, access, naming=array.type.naming)
+            whole = view(data, access, schema=array.type.schema)
             if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
                 return _as_tuples(whole)
             return whole if array.type.rank else whole[0]

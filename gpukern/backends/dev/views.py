@@ -11,12 +11,13 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from gpukern_transpiler.enumerations import is_enum, member_of
+from gpukern_transpiler.classes.enums import is_enum, member_of
+from gpukern_transpiler.classes.named_tuples import OPERATORS, member
+from gpukern_transpiler.classes.named_tuples import positions as positions_of
+from gpukern_transpiler.classes.schema import PLAIN, Schema
 from gpukern_transpiler.interface import Bounds
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.language.vectors import vector_of
-from gpukern_transpiler.naming import OPERATORS, PLAIN, Naming, member
-from gpukern_transpiler.naming import positions as positions_of
 
 from .numbers import UInt32
 
@@ -30,9 +31,9 @@ class Access(NamedTuple):
     classes: Mapping[type, type]  # the copies that stand for the classes of named tuples
 
 
-def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0, naming: Naming = PLAIN) -> ArrayView:
+def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0, schema: Schema = PLAIN) -> ArrayView:
     kind = VectorView if data.ndim == 1 and 2 <= len(data) <= 4 else ArrayView
-    return (_NAMED[kind] if naming.classes else kind)(data, access, axis, naming)
+    return (_NAMED[kind] if schema.classes else kind)(data, access, axis, schema)
 
 
 def dot_of_rows(a: Any, b: Any) -> Any:
@@ -47,11 +48,11 @@ class ArrayView:
     _data: np.ndarray[Any, Any]
     _access: Access
     _axis: int
-    _naming: Naming
+    _schema: Schema
 
-    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, naming: Naming) -> None:
+    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, schema: Schema) -> None:
         # A vector refuses assignments.
-        vars(self).update(_data=data, _access=access, _axis=axis, _naming=naming)
+        vars(self).update(_data=data, _access=access, _axis=axis, _schema=schema)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -75,19 +76,19 @@ class ArrayView:
         data = self._data
         indices = index if isinstance(index, tuple) else (index,)
         positions = tuple([self._position(operator.index(i), axis) for axis, i in enumerate(indices)])
-        naming = self._naming
-        for axis, position in enumerate(positions if naming is not PLAIN else ()):
-            naming = naming.at(None if position is None else position % data.shape[axis])
+        schema = self._schema
+        for axis, position in enumerate(positions if schema is not PLAIN else ()):
+            schema = schema.at(None if position is None else position % data.shape[axis])
         if None in positions:
             data, positions = np.broadcast_to(data.dtype.type(0), data.shape[len(positions) :]), ()
         if len(positions) < data.ndim:
-            return view(data[positions], self._access, self._axis + len(indices), naming)
+            return view(data[positions], self._access, self._axis + len(indices), schema)
         element = data.item(positions)
-        if naming.number not in (None, int, bool):
+        if schema.number not in (None, int, bool):
             with suppress(ValueError):  # the 0 that is read outside an array may be no member
-                return member_of(cast(type[Enum], naming.number), element)
-        elif naming.number is not None and data.dtype.kind != "u" and not naming.is_rounded:
-            return naming.number(element)
+                return member_of(cast(type[Enum], schema.number), element)
+        elif schema.number is not None and data.dtype.kind != "u" and not schema.is_rounded:
+            return schema.number(element)
         return UInt32(element) if data.dtype.kind == "u" else element
 
     def _position(self, index: int, axis: int) -> Any:
@@ -121,9 +122,9 @@ class ArrayView:
 class VectorView(ArrayView, Vector):
     """A last axis of 2 to 4: a row when it is indexed, and otherwise a vector."""
 
-    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, naming: Naming) -> None:
-        super().__init__(data, access, axis, naming)
-        items = [self[k] for k in range(len(data))] if is_enum(naming.at(None).number) else data.tolist()
+    def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, schema: Schema) -> None:
+        super().__init__(data, access, axis, schema)
+        items = [self[k] for k in range(len(data))] if is_enum(schema.at(None).number) else data.tolist()
         object.__setattr__(self, "_items", tuple(map(UInt32, items) if data.dtype.kind == "u" else items))
         vars(self)["width"] = len(items)
 
@@ -136,7 +137,7 @@ class NamedView(ArrayView):
     def __getattribute__(self, name: str) -> Any:
         if name.startswith("_") and name not in ("_replace", "_asdict", "_fields", "_make"):
             return super().__getattribute__(name)
-        kinds = self._naming.classes
+        kinds = self._schema.classes
         picked = positions_of(kinds, name, len(self) if isinstance(self, Vector) else None)
         if picked is not None:
             return self[picked[0]] if len(picked) == 1 else vector_of(self[k] for k in picked)
@@ -159,7 +160,7 @@ class NamedVectorView(NamedView, VectorView):
 
 def _special_method(name: str) -> Any:
     def method(self: NamedView, *args: Any) -> Any:
-        for kind in self._naming.classes:
+        for kind in self._schema.classes:
             if isinstance(found := member(self._access.classes.get(kind, kind), name), FunctionType):
                 return found(self, *args)
         inherited = getattr(super(NamedView, self), name, None)

@@ -9,9 +9,12 @@ from functools import cached_property
 from typing import Any
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.compiler import for_gl, only_outputs, output_groups
+from gpukern_transpiler.compiler import only_outputs
 from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.layout import Layout, lay_out
+from gpukern_transpiler.glsl.layout import Layout, lay_out
+from gpukern_transpiler.glsl.loops import loop_passes
+from gpukern_transpiler.glsl.pipeline import output_groups, to_shader
+from gpukern_transpiler.passes.prove import Proof
 
 from ...core.form import Array, Form, Shape, in_bytes
 from ...core.verdicts import Verdict
@@ -72,9 +75,10 @@ class GLBackend(Backend):
     def loop_budget(self) -> int | None:
         return self.session.inside(probes.loop_budget, self.context, self.session.scratch)
 
-    def loops_are_short(self, passes: int) -> bool:
+    def loops_are_short(self, proof: Proof) -> bool:
         # A texel's four elements may share the budget, and unrolling by four adds a loop for the remainder.
-        return 5 * passes < _SAFE_PASSES or self.loop_budget is None or 5 * passes < self.loop_budget
+        passes = 5 * loop_passes(proof)
+        return passes < _SAFE_PASSES or self.loop_budget is None or passes < self.loop_budget
 
     def _loops_cut(self, draw: Draw) -> ir.Fault:
         assert draw.shader.first_loop is not None
@@ -178,7 +182,7 @@ class GLBackend(Backend):
         shape: Shape,
         inputs: Sequence[Footprint | Form],
         outputs: Sequence[Footprint],
-        loop_passes: int,
+        proof: Proof,
     ) -> Routine:
         forms = [item if isinstance(item, Form) else item.form for item in inputs]
         layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in inputs]
@@ -188,7 +192,7 @@ class GLBackend(Backend):
             target = outputs[numbers[0]].layout
             source = self._pass(variant, numbers, target, layouts)
             name, stage = variant.program.name, self.dialect.stage
-            draws.append(Draw(name, source, stage, shape, target, forms, layouts, loop_passes))
+            draws.append(Draw(name, source, stage, shape, target, forms, layouts, loop_passes(proof)))
         for draw in draws:
             self.session.reports.admit(draw)
             self.session.inside(self.session.load, draw)
@@ -202,7 +206,7 @@ class GLBackend(Backend):
             natives = any(type(statement) is ir.Call for statement in ir.walk(program.body))
             budget = self.loop_budget if natives or not variant.short_loops else None
             dialect = replace(self.dialect, loop_budget=budget)
-            shader, declined = for_gl(
+            shader, declined = to_shader(
                 program, variant.facts, target.packing, packings, dialect, self.optimisations
             )
             self._check_limit(variant, len(shader.samplers), self.limits.arrays, "reads {} arrays")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import moderngl
 import numpy as np
 
-from gpukern_transpiler.layout import Layout
+from gpukern_transpiler.glsl.layout import Layout
 from gpukern_transpiler.types import BOOL
 
 from ...core.form import Array, Form

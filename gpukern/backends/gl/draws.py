@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from math import prod
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.glsl.dialect import Stage
+from gpukern_transpiler.compiler import Declined
+from gpukern_transpiler.glsl.dialect import ShaderStage
+from gpukern_transpiler.glsl.layout import Layout
 from gpukern_transpiler.glsl.shader import Shader
-from gpukern_transpiler.layout import Layout
-from gpukern_transpiler.passes.lanes import Declined
 from gpukern_transpiler.types import BOOL, F32, I32, U32
 
 from ...core.form import Form, Shape
@@ -38,7 +38,7 @@ class Draw:
         self,
         name: str,
         source: Pass,
-        stage: Stage,
+        stage: ShaderStage,
         shape: Shape,
         target: Layout,
         forms: Sequence[Form],

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ctypes import c_uint, c_uint64, c_void_p
 
-from gpukern_transpiler.glsl.dialect import Dialect, Stage
+from gpukern_transpiler.glsl.dialect import Dialect, ShaderStage
 
 from . import enums
 from .buffers import Buffer
@@ -20,7 +20,7 @@ _SHADER = """#version {version}
 uniform usampler2D nothing;
 {head}
 void main() {{ uvec4 texel = texelFetch(nothing, ivec2(0), 0); {body}; }}"""
-_PARTS: dict[Stage, tuple[str, str]] = {
+_PARTS: dict[ShaderStage, tuple[str, str]] = {
     "fragment": ("out uvec4 result;", "result = texel"),
     "vertex": ("", "gl_Position = vec4(2, 2, texel.x, 1)"),
     "compute": (

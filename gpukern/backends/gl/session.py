@@ -12,7 +12,7 @@ import moderngl
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.layout import Layout
+from gpukern_transpiler.glsl.layout import Layout
 
 from ...core.form import Array, Form
 from ...core.verdicts import Verdict

@@ -12,7 +12,7 @@ import moderngl
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.errors import CompileError, Span
-from gpukern_transpiler.glsl.dialect import Stage
+from gpukern_transpiler.glsl.dialect import ShaderStage
 from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
 
 from ...errors import BackendError
@@ -48,7 +48,9 @@ class Program:
     Make one with signals deferred until it has an owner, or an interrupt would leak it.
     """
 
-    def __init__(self, gl: moderngl.Context, text: str, stage: Stage = "fragment", relayed: int = 0) -> None:
+    def __init__(
+        self, gl: moderngl.Context, text: str, stage: ShaderStage = "fragment", relayed: int = 0
+    ) -> None:
         self.linked: Any
         self.vertices: Any = None
         if stage == "compute":
@@ -121,7 +123,7 @@ def groups_over(size: tuple[int, int]) -> tuple[int, int, int]:
 
 
 def compile_shader(
-    gl: moderngl.Context, shader: Shader, text: str, stage: Stage, name: str
+    gl: moderngl.Context, shader: Shader, text: str, stage: ShaderStage, name: str
 ) -> Program | Exception:
     """A failure is returned, to be cached like a program: moderngl leaks two objects on each."""
     try:

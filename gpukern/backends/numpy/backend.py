@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpukern_transpiler.compiler import for_numpy
+from gpukern_transpiler.compiler import apply_facts
 
 from ..base import Info, Variant
 from ..host import MOST_ELEMENTS, HostBackend, Runner
@@ -18,4 +18,4 @@ class NumpyBackend(HostBackend):
         return Info(self.mode, "NumPy", np.__version__, True, limits={"elements": MOST_ELEMENTS})
 
     def compile(self, variant: Variant) -> Runner:
-        return prepare(for_numpy(variant.program, variant.facts))
+        return prepare(apply_facts(variant.program, variant.facts))

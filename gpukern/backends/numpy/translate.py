@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.algebra import split_offset
+from gpukern_transpiler.building.algebra import split_offset
 from gpukern_transpiler.intrinsics import INTRINSICS
 
 from . import control, lanes, loads, natives, tables
@@ -173,8 +173,8 @@ class _Translator:
                 return self.branch(statement)
             case ir.Loop():
                 return self.loop(statement)
-            case ir.Fetch():
-                raise AssertionError("a fetch is only for GLSL")
+            case ir.TargetOp():
+                raise AssertionError("this operation belongs to another target")
             case _:
                 ir.assert_never(statement)
 

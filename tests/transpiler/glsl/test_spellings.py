@@ -9,7 +9,7 @@ from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.glsl.library import prelude
 from gpukern_transpiler.glsl.spellings import TYPE_SPELLINGS, template, type_name
 from gpukern_transpiler.intrinsics import INTRINSICS
-from gpukern_transpiler.language.signature import read_signature
+from gpukern_transpiler.native.signature import read_signature
 from gpukern_transpiler.types import F32, TYPES
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import ir
-from ..algebra import is_op
+from ..building.algebra import is_op
 from ..types import BOOL, F32, I32, INT_MAX, U32, Type
 from .context import Context
 from .numbers import (

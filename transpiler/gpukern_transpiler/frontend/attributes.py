@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 from .. import language
-from ..naming import is_swizzle
+from ..classes.named_tuples import is_swizzle
 from . import enums, lists, named
 from .arithmetic import binary
 from .captures import host_attribute
@@ -36,7 +36,7 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
     hint = None
     if (member := as_member(value)) is not None:
         return enums.attribute(ctx, value, member, name)
-    if isinstance(value, Items | Array | Vector) and value.naming.classes:
+    if isinstance(value, Items | Array | Vector) and value.schema.classes:
         if (found := named.attribute(ctx, value, name)) is not None:
             return found
         if not isinstance(value, Array) or name not in ("shape", "ndim", "size"):

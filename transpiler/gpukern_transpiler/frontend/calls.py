@@ -12,12 +12,12 @@ from types import FunctionType
 from typing import Any
 
 from .. import ir, language, source
-from ..declared import Declared
-from ..enumerations import is_enum
+from ..classes.enums import is_enum
+from ..classes.named_tuples import is_named
 from ..errors import CompileError
 from ..interface import Path
-from ..language.signature import TYPE_NAMES
-from ..naming import is_named
+from ..language.declared import Declared
+from ..native.signature import TYPE_NAMES
 from ..types import I32
 from . import captures, declarations, enums, flow, lists, named, results, syntax, wrappers
 from .context import Context, Frame, did_you_mean

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from .. import ir, language
-from ..enumerations import is_enum
+from ..classes.enums import is_enum
+from ..classes.named_tuples import fields_of, is_named
+from ..classes.schema import PLAIN, Schema
 from ..interface import Path
-from ..naming import PLAIN, Naming, fields_of, is_named
 from ..types import BOOL, F32, I32, INT_MAX, type_of
 from .context import Context, did_you_mean
 from .members import literal
@@ -94,7 +95,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         return host
     guard(path, "array", array_type)
     array = ctx.bindings.arrays[path] = Array(
-        len(ctx.bindings.arrays), array_type, path, name, naming=array_type.naming
+        len(ctx.bindings.arrays), array_type, path, name, schema=array_type.schema
     )
     if path.step != "argument" and isinstance(value, tuple):
         guard(path, "class", type(value))
@@ -143,7 +144,7 @@ def _taken_apart(ctx: Context, path: Path, name: str, sequence: Any) -> Items:
     ctx.bindings.guard(path, "length", len(sequence))
     ctx.spend(len(sequence))
     return Items(
-        _items(ctx, path, name, sequence), naming=Naming(frozenset([kind])) if is_named(kind) else PLAIN
+        _items(ctx, path, name, sequence), schema=Schema(frozenset([kind])) if is_named(kind) else PLAIN
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..declared import DECLARED, Declared, declared_class
+from ..language.declared import DECLARED, Declared, declared_class
 from .context import Context
 from .numbers import astype, to_int, type_of
 from .values import Items, Matrix, Number, Scalar, Value, Vector, describe

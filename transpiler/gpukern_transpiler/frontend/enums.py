@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any
 
 from .. import ir
-from ..enumerations import code_of, is_coded_by_value, is_number, member_of
+from ..classes.enums import code_of, is_coded_by_value, is_number, member_of
 from ..interface import Path
 from ..types import BOOL, I32
 from . import arithmetic, lists

@@ -333,7 +333,7 @@ def _unpacked(ctx: Context, value: Value, targets: Sequence[ast.expr]) -> Sequen
     count = len(targets)
     if isinstance(value, Items) and value.per_axis and star is None:
         coordinates.note_unpacking(ctx, count)
-    if isinstance(value, Array) and star is None and not (value.width or value.naming.classes):
+    if isinstance(value, Array) and star is None and not (value.width or value.schema.classes):
         length = indexing.axis_length(value, 0)
         holds = operators.compare(ctx, "==", length, Literal(count))
         ctx.check(

@@ -17,7 +17,8 @@ from typing import TypeVar
 from .. import ir
 from ..types import I32
 from .context import Context, Exit
-from .merging import choose, flatten, is_numeric, loosen, rebuild, widen
+from .kinds import is_numeric, loosen, widen
+from .merging import choose, flatten, rebuild
 from .values import DONT_CARE, FALSE, TRUE, UNSET, Cell, MaybeSet, Scalar, Unusable, Value
 
 T = TypeVar("T")

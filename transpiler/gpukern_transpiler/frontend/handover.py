@@ -17,7 +17,8 @@ from ..types import I32
 from . import flow, lists
 from .context import Context
 from .journal import other_names
-from .merging import stored_item, widen
+from .kinds import widen
+from .merging import stored_item
 from .values import Cell, Items, MaybeSet, Number, StoredList, Unusable, Value, Vector
 
 Move: TypeAlias = tuple[StoredList, StoredList]  # where the items go, and where they come from

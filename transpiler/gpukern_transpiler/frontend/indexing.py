@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from .. import ir
-from ..enumerations import is_enum
+from ..classes.enums import is_enum
 from ..interface import DirectIndex, Guard
 from ..types import I32, INT_MAX, INT_MIN, U32
 from . import coordinates, enums, lists
@@ -119,7 +119,7 @@ def _array_subscript(ctx: Context, array: Array, index: Value) -> Value:
 
 
 def too_many_indexes(ctx: Context, array: Array, count: int) -> Exception:
-    whole = replace(array, indices=(), naming=array.type.naming)
+    whole = replace(array, indices=(), schema=array.type.schema)
     cause = f"{describe(whole)} is given {len(array.indices) + count} indexes"
     return ctx.error(cause, "pass an array with more axes, or drop an index", array)
 
@@ -142,7 +142,7 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
             ctx, position, length, f"index out of range for {place}", None if array.is_tuple else _OUTSIDE
         )
     elif bounds == "zero":
-        if array.naming.holds_members:
+        if array.schema.holds_members:
             cause = f'under bounds="zero", `{array.name}` has no member of its enum to give outside it'
             raise ctx.error(cause, "pass their values, or use an `IntEnum`")
         inside = op("and", inside, op("in_range", position, length))
@@ -173,15 +173,15 @@ def axis_length(array: Array, axis: int) -> Scalar:
     present = Known(array.shape[axis], frozenset([Guard(array.path, "axis", (axis, array.shape[axis]))]))
     if axis == array.type.rank - 1 and array.type.width:
         present = Known(array.type.width, frozenset())
-    elif axis == len(array.indices) and array.naming.classes:
-        present = Known(len(array.naming.parts), frozenset())
+    elif axis == len(array.indices) and array.schema.classes:
+        present = Known(len(array.schema.parts), frozenset())
     return Scalar(ir.length(array.slot, axis), weak=True, known=present)
 
 
 def sliced(ctx: Context, target: Value, bounds: Sequence[Value]) -> Value:
-    if isinstance(target, Array) and target.naming.classes:
+    if isinstance(target, Array) and target.schema.classes:
         target = Items(
-            tuple([array_item(ctx, target, ir.const(I32, k)) for k in range(len(target.naming.parts))])
+            tuple([array_item(ctx, target, ir.const(I32, k)) for k in range(len(target.schema.parts))])
         )
     if not isinstance(target, Items | StoredList):
         hint = "loop over the indexes instead, as in `sum(a[k] for k in range(i, j))`"

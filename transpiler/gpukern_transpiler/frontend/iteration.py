@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from .. import ir
-from ..enumerations import is_enum
+from ..classes.enums import is_enum
 from ..errors import CompileError
 from ..types import I32, INT_MIN
 from . import flow, lists, rolling

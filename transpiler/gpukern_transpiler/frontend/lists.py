@@ -15,7 +15,8 @@ from ..types import I32
 from .choices import is_option
 from .context import MAX_ITEMS, Context
 from .journal import other_names, with_parts
-from .merging import as_list, flatten, item_kind, rebuild, stored_item, stored_offset, widen
+from .kinds import item_kind, widen
+from .merging import as_list, flatten, rebuild, stored_item, stored_offset
 from .values import (
     DONT_CARE,
     Choice,
@@ -29,7 +30,7 @@ from .values import (
     Unusable,
     Value,
     describe,
-    weight_of,
+    size_of,
 )
 
 FIXED_SIZE = "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
@@ -44,7 +45,7 @@ def check_size(ctx: Context, size: int) -> None:
 
 def make_tuple(ctx: Context, items: Sequence[Value]) -> Items:
     result = Items(tuple(items))
-    check_size(ctx, max(len(items), (result.weight - 1) // 2))
+    check_size(ctx, max(len(items), (result.size - 1) // 2))
     ctx.spend(len(items) // 4)
     _refuse_repeats(ctx, result)
     return result
@@ -52,7 +53,7 @@ def make_tuple(ctx: Context, items: Sequence[Value]) -> Items:
 
 def make_record(ctx: Context, entries: dict[str, Value]) -> Record:
     result = Record(entries)
-    check_size(ctx, result.weight // 2)
+    check_size(ctx, result.size // 2)
     _refuse_repeats(ctx, result)
     return result
 
@@ -66,7 +67,7 @@ def _refuse_repeats(ctx: Context, holder: Value) -> None:
 
 
 def make_list(ctx: Context, items: Sequence[Value]) -> Value:
-    check_size(ctx, max(len(items), sum(map(weight_of, items)) // 2))
+    check_size(ctx, max(len(items), sum(map(size_of, items)) // 2))
     identity = ListIdentity(frozenset([ctx.site_of(ctx.node)]))
     rows = [item for item in items if isinstance(item, Items | StoredList) and item.identity]
     for row in rows:
@@ -112,7 +113,7 @@ def pick(ctx: Context, items: Sequence[Value], index: ir.Value) -> Value:
     if isinstance(kind, Unusable):
         hint = "give it items of one kind, or index it with a literal"
         raise ctx.error(f"the item at an index that varies {kind.cause}".replace("path", "index"), hint)
-    ctx.spend(sum(map(weight_of, items)) // 4)
+    ctx.spend(sum(map(size_of, items)) // 4)
     build = ctx.build
     columns = zip(*[flatten(ctx, item, kind, []) for item in items], strict=True)
     tables = [build.table(column[0].type, column, written=False) for column in columns]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from enum import Enum
 
-from ..enumerations import code_of, is_number
+from ..classes.enums import code_of, is_number
 from .values import Literal, Member, Number, Text, Value
 
 

@@ -1,287 +1,46 @@
 """Values where paths meet.
 
-A *kind* is a value read only for its structure and types. `widen` finds the kind that covers two values,
-`flatten` lists a value's numbers in that kind, and `rebuild` puts the merged numbers back together.
+`flatten` lists a value's numbers in a kind that covers it (see `kinds`), and `rebuild` puts the merged
+numbers back together.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from enum import Enum
-from functools import partial, reduce
 from math import prod
 
 from .. import ir
-from ..naming import Naming, Row
-from ..types import BOOL, I32, U32, Type
+from ..types import I32
 from . import choices
-from .captures import entries_of, keys_of
 from .context import Context
-from .journal import other_names
+from .kinds import assemble, item_kind, parts_of, records_of, widen
 from .members import as_member
-from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, type_of, widened
+from .numbers import widened
 from .values import (
     DONT_CARE,
-    NONE,
     TRUE,
-    UNSET,
     Array,
     Cell,
     Choice,
-    Closure,
-    Host,
-    Input,
     Items,
     ListIdentity,
-    Literal,
-    Marker,
-    Matrix,
     MaybeSet,
     Member,
-    Method,
     Number,
-    Partial,
-    Range,
     Record,
     Scalar,
     StoredList,
-    Text,
     Unusable,
     Value,
     Vector,
-    describe,
-    kind_name,
 )
-from .vectors import array_part, as_given, settled
-
-MAYBE_UNSET = Unusable(
-    "may be unset here", "give it a value before the `if` or loop that sets it", missing=True
-)
-_SHARED_LIST = Unusable(
-    "may be one of several lists that are written and have other names",
-    "copy the list with `list(...)`, or make the choice where it is indexed",
-)
-
-
-def _placeholder(type: Type, weak: bool = False) -> Scalar:
-    return Scalar(ir.undefined(type), weak)
-
-
-def _vector_kind(array: Array) -> Vector:
-    return Vector((_placeholder(array.type.element),) * (array.width or 0), array.naming)
-
-
-def _fields_kind(array: Array) -> Items:
-    """The kind of a named tuple in an array, with a type for each field."""
-    parts: list[Value] = []
-    for naming in array.naming.parts:
-        if array.rank > 1:
-            part = replace(array, indices=(*array.indices, ir.ZERO), naming=naming)
-            parts.append(_fields_kind(part) if naming.classes and not part.width else part)
-        else:
-            exact = naming.number is int and array.type.element.is_float and not naming.is_rounded
-            parts.append(
-                _placeholder(BOOL if naming.number is bool else I32 if exact else array.type.element)
-            )
-    return Items(tuple(parts), naming=Naming(array.naming.classes))
-
-
-def _copy_kind(stored: StoredList) -> Items:
-    kind = stored.item
-    for axis in reversed(range(len(stored.shape))):
-        kind = Items((kind,) * stored.shape[axis], stored.identity, is_row=axis > 0)
-    assert isinstance(kind, Items)
-    return kind
-
-
-def _parts(value: Value) -> Sequence[Value]:
-    """The values directly inside a structure."""
-    match value:
-        case Vector() | Matrix() | Items():
-            return value.items
-        case Record():
-            return [value.entries[key] for key in sorted(value.entries)]
-        case MaybeSet():
-            return value.value, value.is_set
-        case Range():
-            return value.start, value.stop, value.step
-        case Array():
-            return [Scalar(part) for part in (*value.indices, value.inside)]
-        case StoredList():
-            return [Scalar(value.offset)]
-        case Choice():
-            return [value.position]
-        case Method():
-            return [value.receiver]
-        case Member():
-            return [value.code]
-    return ()
-
-
-def _assemble(like: Value, parts: Sequence[Value]) -> Value:
-    scalars = [part for part in parts if isinstance(part, Scalar)]
-    match like:
-        case Vector():
-            return Vector(tuple(scalars), like.naming)
-        case Matrix():
-            return Matrix(tuple([part for part in parts if isinstance(part, Vector)]))
-        case Items():
-            return Items(tuple(parts), like.identity, like.is_row, like.naming, like.per_axis)
-        case Record():
-            by_key = dict(zip(sorted(like.entries), parts, strict=True))
-            return Record({key: by_key[key] for key in like.entries})
-        case MaybeSet():
-            return MaybeSet(parts[0], scalars[-1])
-        case Range():
-            return Range(*[part for part in parts if isinstance(part, Number)])
-        case Array():
-            return replace(like, indices=tuple([s.value for s in scalars[:-1]]), inside=scalars[-1].value)
-        case StoredList():
-            return replace(like, offset=scalars[0].value)
-        case Choice():
-            return Choice(like.options, scalars[0])
-        case Method():
-            return Method(like.function, parts[0])
-        case Member():
-            assert isinstance(parts[0], Number)
-            return Member(like.kind, parts[0])
-    return like
-
-
-def loosen(value: Value) -> Value:
-    """The kind of a value whose numbers will all change, so that none is kept as a literal."""
-    if isinstance(value, Scalar):
-        return value
-    if isinstance(value, Number):
-        kind = _placeholder(type_of(value), is_weak(value))
-        kind.from_zero = isinstance(value, Literal) and value.value == 0
-        kind.enum = value.enum
-        return kind
-    if isinstance(value, Items | Record | MaybeSet | Method | Member):
-        return _assemble(value, [loosen(part) for part in _parts(value)])
-    return value
-
-
-def is_numeric(kind: Value) -> bool:
-    """Whether it is only numbers, members of enums, vectors, matrices and tuples of those."""
-    if isinstance(kind, Items):
-        return kind.identity is None and all(map(is_numeric, kind.items))
-    return isinstance(kind, Number | Vector | Matrix) or as_member(kind) is not None
-
-
-def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Value:
-    """The kind that covers both, which is `a` itself if that will do."""
-    if a is DONT_CARE or b is DONT_CARE:
-        a = b = b if a is DONT_CARE else a
-    if isinstance(a, Number) and isinstance(b, Number):
-        return _labelled(_widen_numbers(a, b), a.enum if a.enum is b.enum else None)
-    if isinstance(a, Unusable) or isinstance(b, Unusable):
-        return a if isinstance(a, Unusable) else b
-    if a is UNSET or b is UNSET:
-        return UNSET if a is b else MAYBE_UNSET
-    if isinstance(a, MaybeSet) != isinstance(b, MaybeSet):
-        a, b = (x if isinstance(x, MaybeSet) else MaybeSet(x, TRUE) for x in (a, b))
-    elif isinstance(a, StoredList) or isinstance(b, StoredList):
-        lists = _as_one_list(ctx, a, variable, b), _as_one_list(ctx, b, variable, a)
-        if _SHARED_LIST in lists:
-            return _SHARED_LIST
-        a, b = lists
-    elif not _alike(ctx, a, b):
-        if (choice := choices.either(ctx, a, b)) is not None:
-            return choice
-        if (one := as_member(a)) and (other := as_member(b)) and one.kind is other.kind:
-            a, b = one, other
-        a, b = _as_record_kind(ctx, a, b), _as_record_kind(ctx, b, a)
-        a, b = _as_list_kind(ctx, a, b), _as_list_kind(ctx, b, a)
-        a, b = _as_vector_kind(a, b), _as_vector_kind(b, a)
-        if isinstance(a, Unusable) or isinstance(b, Unusable):
-            return a if isinstance(a, Unusable) else b
-    if not _alike(ctx, a, b):
-        return _conflict(a, b)
-
-    before = _parts(a)
-    ctx.work += len(before) // 4
-    parts = [widen(ctx, x, y, variable) for x, y in zip(before, _parts(b), strict=True)]
-    for part in parts:
-        if isinstance(part, Unusable):
-            return part
-    if (
-        isinstance(a, Items | Vector | Array)
-        and isinstance(b, Items | Vector | Array)
-        and a.naming != b.naming
-    ):
-        naming = a.naming.joined(b.naming, tuple if isinstance(a, Items) else Row)
-        if naming != a.naming:
-            return _assemble(replace(a, naming=naming), parts)
-    if isinstance(a, Items) and isinstance(b, Items) and a.identity and b.identity:
-        sites, repeats = a.identity.sites | b.identity.sites, a.identity.repeats or b.identity.repeats
-        if sites != a.identity.sites or repeats != a.identity.repeats:
-            holders = dict.fromkeys([*a.identity.holders, *b.identity.holders], False)
-            return Items(tuple(parts), ListIdentity(sites, repeats, holders), a.is_row)
-    return a if all(x is y for x, y in zip(before, parts, strict=True)) else _assemble(a, parts)
-
-
-def _labelled(kind: Value, enum: type[Enum] | None) -> Value:
-    """The kind of a number, for one that is a member of `enum`, or with None that may be no member."""
-    if not isinstance(kind, Number) or kind.enum is enum:
-        return kind
-    plain = _plain(kind)
-    assert isinstance(plain, Scalar)
-    return replace(plain, enum=enum)
-
-
-def _widen_numbers(a: Number, b: Number) -> Value:
-    if a is b or (isinstance(a, Input) and isinstance(b, Input) and a.path == b.path):
-        return a
-    if isinstance(a, Scalar) and isinstance(b, Scalar) and a.value.type is b.value.type and a.weak == b.weak:
-        # This is by far the commonest case.
-        return a if a.bool_ceiling >= b.bool_ceiling else replace(a, bool_ceiling=b.bool_ceiling)
-    literals = [x.value for x in (a, b) if isinstance(x, Literal)]
-    if len(literals) == 2 and literals[0] == literals[1] and repr(literals[0]) == repr(literals[1]):
-        return a
-    common = common_type((a, b))
-    if common is None:
-        return Unusable("is an int32 on one path and a uint32 on another", MIXED_SIGNS)
-    type, weak = common
-    if weak and type.is_signed and any(isinstance(x, Input) and x.value > type.limits[1] for x in (a, b)):
-        type = U32  # as for a literal; a later value that does not fit is refused when it is bound
-    if type.is_signed and literals and min(literals) < 0:
-        weak = False  # or a later path could make it a uint32
-    if not all(type.holds(literal) for literal in literals):
-        return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
-    ceiling = either_bool(type, a, b)
-    covers = isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type.is_float)
-    if covers and either_bool(type, a) == ceiling:
-        return a
-    return Scalar(ir.undefined(type), weak, bool_ceiling=ceiling)
-
-
-def _as_one_list(ctx: Context, value: Value, variable: Cell | None, other: Value) -> Value:
-    """A written list keeps its tables if both paths have the same ones. Otherwise it is copied."""
-    if not isinstance(value, StoredList):
-        return value
-    visible = value.depth <= ctx.journal.depth
-    if visible and isinstance(other, StoredList) and other.tables is value.tables:
-        return value
-    # A list that was made on this path goes on under its name, and a tuple that also holds it cannot.
-    gives_way = visible or (variable is not None and not value.identity.holders.get(variable, True))
-    is_shared = value.is_row or (gives_way and other_names(value, variable))
-    return _SHARED_LIST if is_shared else _copy_kind(value)
-
-
-def _records(ctx: Context, value: Value) -> list[Record]:
-    """The captured dicts that a value may be, if it can be nothing else and they all have the same keys."""
-    options = choices.options_of(value)
-    keys = [keys_of(option) for option in options]
-    if None in keys or len({frozenset(names or ()) for names in keys}) > 1:
-        return []
-    return [Record(entries_of(ctx, option) or {}) for option in options]
+from .vectors import array_part, settled
 
 
 def as_record(ctx: Context, value: Value) -> Value:
     """`value`, with a captured dict, or a choice of them, read whole."""
-    records = _records(ctx, value)
+    records = records_of(ctx, value)
     result = records[0] if records else value
     for k, record in enumerate(records[1:], 1):
         assert isinstance(value, Choice)
@@ -291,102 +50,13 @@ def as_record(ctx: Context, value: Value) -> Value:
     return result
 
 
-def _as_record_kind(ctx: Context, value: Value, other: Value) -> Value:
-    records: Sequence[Value] = _records(ctx, value) if isinstance(other, Record) else []
-    return reduce(partial(widen, ctx), records) if records else value
-
-
-def _as_list_kind(ctx: Context, value: Value, other: Value) -> Value:
-    """A captured list of numbers joins a local one of its length, if `bounds` treats the two alike."""
-    if not (isinstance(value, Array) and isinstance(other, Items) and other.identity):
-        return value
-    if (
-        not value.is_list
-        or value.shape != (len(other.items),)
-        or value.width
-        or ctx.options.bounds != "raise"
-    ):
-        return value
-    ctx.bindings.guard(value.path, "class", list)
-    ctx.bindings.guard(value.path, "axis", (0, len(other.items)))
-    item = as_given(ctx, _placeholder(value.type.element), value.naming.at(None))
-    return Items((item,) * len(other.items), other.identity, other.is_row)
-
-
-def _as_vector_kind(value: Value, other: Value) -> Value:
-    if isinstance(value, Array) and value.naming.classes and (isinstance(other, Items) or not value.width):
-        return _fields_kind(value)
-    if isinstance(value, Array) and value.width:
-        return _vector_kind(value)
-    if isinstance(value, Items) and _is_vector_for(other, value):
-        numbers = [item for item in value.items if isinstance(item, Number)]
-        common = common_type(numbers) if len(numbers) == len(value.items) else None
-        if common is not None:
-            return Vector((_placeholder(*common),) * len(numbers), value.naming)
-    if isinstance(value, Scalar) and value.from_zero:
-        other = _vector_kind(other) if isinstance(other, Array) else other
-        if isinstance(other, Vector) and other.items:
-            return Vector((_placeholder(value.value.type, value.weak),) * len(other.items))
-    return value
-
-
-def _is_vector_for(value: Value, items: Items) -> bool:
-    """Whether a tuple, or a list that is never written, that meets this becomes a vector."""
-    if isinstance(value, Array):
-        return value.width == len(items.items) and not value.naming.classes
-    return isinstance(value, Vector) and len(value.items) == len(items.items)
-
-
-def _alike(ctx: Context, a: Value, b: Value) -> bool:
-    """Whether two values differ only in their parts."""
-    match a, b:
-        case (Vector(), Vector()) | (Matrix(), Matrix()):
-            return len(_parts(a)) == len(_parts(b))
-        case Items() as x, Items() as y:
-            return len(x.items) == len(y.items) and (x.identity is None) == (y.identity is None)
-        case Record() as x, Record() as y:
-            return x.entries.keys() == y.entries.keys()
-        case Array() as x, Array() as y:
-            return x.slot == y.slot and x.rank == y.rank
-        case StoredList() as x, StoredList() as y:
-            return x.shape == y.shape
-        case (MaybeSet(), MaybeSet()) | (Range(), Range()):
-            return True
-        case Text() as x, Text() as y:
-            return x.value == y.value
-        case Host() as x, Host() as y:
-            return x.path == y.path
-        case Closure() | Partial(), _:
-            return a is b and choices.is_option(ctx, a)
-        case Member() as x, Member() as y:
-            return x.kind is y.kind
-        case Method() as x, Method() as y:
-            return choices.key_of(x.function) == choices.key_of(y.function)
-    return a is b and isinstance(a, Marker)
-
-
-def _conflict(a: Value, b: Value) -> Unusable:
-    cause = f"is {describe(a)} on one path and {describe(b)} on another"
-    hint = "give it the same kind of value on every path"
-    if isinstance(a, Array) and isinstance(b, Array):
-        hint = "choose between their elements instead, as in `a[i] if ... else b[i]`"
-    elif all(isinstance(x, Closure | Partial | Method | Choice | Host) for x in (a, b)):
-        cause = "may be a function that holds values which were computed inside a branch or a loop"
-        hint = "use it inside each branch, and choose between the results"
-    elif NONE in (a, b):
-        hint = "in place of None, start with a number such as `-math.inf` or -1, or keep a separate flag"
-    elif isinstance(a, Number) and isinstance(b, Vector):
-        hint = f"make both vectors, as in `{kind_name(b)[2:]}(0.0)`"
-    return Unusable(cause, hint, missing=a is NONE or b is NONE)
-
-
 def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> list[ir.Value]:
     """Append the numbers of `value` that `kind` leaves open."""
     if isinstance(kind, Scalar):
         type = kind.value.type
         into.append(widened(ctx, value, type) if isinstance(value, Number) else ir.undefined(type))
         return into
-    kinds = _parts(kind)
+    kinds = parts_of(kind)
     if not kinds:
         return into
     if value is DONT_CARE or (isinstance(kind, Vector) and isinstance(value, Number)):
@@ -396,15 +66,15 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
     elif isinstance(kind, Choice):
         parts = [choices.position_among(ctx, value, kind)]
     elif isinstance(kind, Member):
-        parts = _parts(as_member(value) or value)
+        parts = parts_of(as_member(value) or value)
     elif isinstance(kind, Record):
-        parts = _parts(as_record(ctx, value))
+        parts = parts_of(as_record(ctx, value))
     elif isinstance(kind, Items) and isinstance(value, StoredList):
         parts = [stored_item(ctx, value, ir.const(I32, k)) for k in range(len(kinds))]
     elif isinstance(kind, Items) and isinstance(value, Array):
         parts = [array_part(ctx, value, ir.const(I32, k)) for k in range(len(kinds))]
     else:
-        parts = _parts(settled(ctx, value) if isinstance(kind, Vector) else value)
+        parts = parts_of(settled(ctx, value) if isinstance(kind, Vector) else value)
     for part, part_kind in zip(parts, kinds, strict=True):
         flatten(ctx, part, part_kind, into)
     return into
@@ -414,7 +84,7 @@ def rebuild(ctx: Context, kind: Value, numbers: Iterator[ir.Value]) -> Value:
     """The value of that kind which holds the next `numbers`."""
     if isinstance(kind, Scalar):
         return Scalar(next(numbers), kind.weak, None, kind.from_zero, kind.bool_ceiling, kind.enum)
-    value = _assemble(kind, [rebuild(ctx, part, numbers) for part in _parts(kind)])
+    value = assemble(kind, [rebuild(ctx, part, numbers) for part in parts_of(kind)])
     return as_list(ctx, value) if isinstance(value, Items) and not value.is_row else value
 
 
@@ -441,32 +111,6 @@ def stored_item(ctx: Context, stored: StoredList, index: ir.Value) -> Value:
 def stored_offset(ctx: Context, stored: StoredList, index: ir.Value) -> ir.Value:
     op = ctx.build.op
     return op("add", stored.offset, op("mul", index, ir.const(I32, prod(stored.shape[1:]))))
-
-
-def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
-    """Widen the kind of a written list's items to hold one more."""
-    if isinstance(item, Array) and (item.width or item.naming.classes):
-        item = _as_vector_kind(item, kind)
-    if not is_numeric(item):
-        hint = "a list that is written holds numbers, vectors or tuples, in rows of one length"
-        raise ctx.error(f"a list that is written cannot hold {describe(item)}", hint, item)
-    wider = widen(ctx, _plain(item) if kind is DONT_CARE else kind, item)
-    if isinstance(wider, Unusable):
-        before = kind_name(kind)
-        hint = "give it items of one kind from the start, as in `[vec3(0.0)] * 4`"
-        raise ctx.error(f"this list cannot hold both {before} and {kind_name(item)}", hint)
-    return wider
-
-
-def _plain(value: Value) -> Value:
-    """The kind of a numeric value, with nothing of the value itself left."""
-    if isinstance(value, Number):
-        type = type_of(value)
-        return Scalar(
-            ir.undefined(type), is_weak(value), bool_ceiling=either_bool(type, value), enum=value.enum
-        )
-    value = as_member(value) or value
-    return _assemble(value, [_plain(part) for part in _parts(value)])
 
 
 def as_list(ctx: Context, items: Items) -> Value:

@@ -8,8 +8,9 @@ from functools import partial
 from types import FunctionType
 
 from .. import ir
+from ..classes.named_tuples import Lost, fields_of, is_named, member, positions
+from ..classes.schema import PLAIN, Schema
 from ..interface import Path
-from ..naming import PLAIN, Lost, Naming, fields_of, is_named, member, positions
 from ..types import I32
 from . import lists
 from .captures import host_attribute, reach
@@ -22,7 +23,7 @@ from .vectors import as_given, settled
 
 def attribute(ctx: Context, value: Items | Array | Vector, name: str) -> Value | None:
     """A field, or something that the class defines; None if no class that it may have knows the name."""
-    kinds = value.naming.classes
+    kinds = value.schema.classes
     whole = value if isinstance(value, Items) else settled(ctx, value)
     picked = positions(kinds, name, len(whole.items) if isinstance(whole, Vector) else None)
     if picked is not None:
@@ -40,7 +41,7 @@ def attribute(ctx: Context, value: Items | Array | Vector, name: str) -> Value |
 
 
 def missing(ctx: Context, value: Items | Array | Vector, name: str) -> Exception:
-    fields = list(dict.fromkeys(field for kind in value.naming.classes for field in fields_of(kind)))
+    fields = list(dict.fromkeys(field for kind in value.schema.classes for field in fields_of(kind)))
     hint = did_you_mean(name, fields) or f"its fields are {', '.join(fields)}"
     return ctx.error(f"{describe(value)} has no attribute `{name}` in a kernel", hint, value)
 
@@ -48,12 +49,12 @@ def missing(ctx: Context, value: Items | Array | Vector, name: str) -> Exception
 def _field(ctx: Context, value: Items | Array | Vector, position: int, name: str) -> Value:
     if isinstance(value, Items):
         return value.items[position]
-    naming = value.naming.at(position)
-    if naming.is_rounded:
+    schema = value.schema.at(position)
+    if schema.is_rounded:
         cause = f"the field `{name}` holds integers above 2**24, which an array of floats would round"
         raise ctx.error(cause, "pass those integers as an array of their own", value)
     if isinstance(value, Vector):
-        return as_given(ctx, value.items[position], naming)
+        return as_given(ctx, value.items[position], schema)
     return array_item(ctx, value, ir.const(I32, position))
 
 
@@ -122,12 +123,12 @@ def _made(ctx: Context, kind: type, given: dict[str, Value]) -> Value:
     for name in given.keys() - set(fields):
         raise ctx.error(f"`{kind.__name__}` has no field `{name}`", did_you_mean(name, fields))
     plain = lists.make_tuple(ctx, [storable(ctx, given[name]) for name in fields])
-    return replace(plain, naming=Naming(frozenset([kind])))
+    return replace(plain, schema=Schema(frozenset([kind])))
 
 
 def special_method(ctx: Context, value: Value, name: str) -> Value | None:
     """An operator, such as `__add__`, that the class of a named tuple defines in Python."""
-    if not isinstance(value, Items | Array | Vector) or value.naming is PLAIN:
+    if not isinstance(value, Items | Array | Vector) or value.schema is PLAIN:
         return None
-    defined = any(isinstance(member(kind, name), FunctionType) for kind in value.naming.classes)
+    defined = any(isinstance(member(kind, name), FunctionType) for kind in value.schema.classes)
     return attribute(ctx, value, name) if defined else None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import ir
-from ..enumerations import code_of
+from ..classes.enums import code_of
 from ..interface import Guard, Path
 from ..types import BOOL, F32, I32, INT_MAX, U32, Type, promoted
 from .context import Context

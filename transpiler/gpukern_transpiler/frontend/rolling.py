@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
 from .. import ir
-from ..cost import lightest_weight
+from ..building.cost import lightest_weight
 from ..passes.prove import Fact, prove
 from ..passes.variance import dependents
 from ..types import I32

@@ -14,9 +14,9 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from .. import ir
+from ..classes.schema import PLAIN, Schema
 from ..errors import CompileError
 from ..interface import Guard, Path
-from ..naming import PLAIN, Naming
 from ..types import F32, I32, ArrayType, Type
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Member:
 @dataclass(eq=False, repr=False, slots=True)
 class Vector:
     items: tuple[Scalar, ...]  # of one type
-    naming: Naming = PLAIN  # if it may be a named tuple that was read from an array
+    schema: Schema = PLAIN  # if it may be a named tuple that was read from an array
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -102,12 +102,12 @@ class Items:
     items: tuple[Value, ...]
     identity: ListIdentity | None = None  # None for a tuple
     is_row: bool = False  # of the list that `identity` stands for
-    naming: Naming = PLAIN  # only its classes count
+    schema: Schema = PLAIN  # only its classes count
     per_axis: bool = False  # `thread.index` or `thread.shape`
-    weight: int = field(init=False)  # how many values it holds, at any depth
+    size: int = field(init=False)  # how many values it holds, at any depth
 
     def __post_init__(self) -> None:
-        self.weight = 1 + sum([weight_of(item) for item in self.items])
+        self.size = 1 + sum([size_of(item) for item in self.items])
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -115,14 +115,14 @@ class Record:
     """A dict with string keys."""
 
     entries: dict[str, Value]
-    weight: int = field(init=False)
+    size: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.weight = 1 + sum([weight_of(item) for item in self.entries.values()])
+        self.size = 1 + sum([size_of(item) for item in self.entries.values()])
 
 
-def weight_of(value: Value) -> int:
-    return value.weight if isinstance(value, Items | Record) else 1
+def size_of(value: Value) -> int:
+    return value.size if isinstance(value, Items | Record) else 1
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -151,7 +151,7 @@ class Array:
     is_tuple: bool = False  # a long captured tuple, which ignores `bounds` as short ones do
     is_list: bool = False
     shape: tuple[int, ...] = ()  # of the whole array, in this call
-    naming: Naming = PLAIN  # of the axes that are left
+    schema: Schema = PLAIN  # of the axes that are left
 
     @property
     def rank(self) -> int:
@@ -160,7 +160,7 @@ class Array:
     @property
     def width(self) -> int | None:
         """The size of the vector that it can be read as, if it can."""
-        return self.type.width if self.rank == 1 and not self.naming.holds_members else None
+        return self.type.width if self.rank == 1 and not self.schema.holds_members else None
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -368,8 +368,8 @@ def describe(value: Value) -> str:
 
 def kind_name(value: Value) -> str:
     match value:
-        case Items() | Array() if len(value.naming.classes) == 1:
-            return f"a {next(iter(value.naming.classes)).__name__}"
+        case Items() | Array() if len(value.schema.classes) == 1:
+            return f"a {next(iter(value.schema.classes)).__name__}"
         case Member():
             return f"a member of {value.kind.__name__}"
         case Literal():

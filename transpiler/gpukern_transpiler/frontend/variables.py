@@ -7,7 +7,7 @@ from . import handover
 from .captures import outer_name
 from .context import Context
 from .iteration import storable
-from .merging import MAYBE_UNSET
+from .kinds import MAYBE_UNSET
 from .values import DONT_CARE, UNSET, MaybeSet, Unusable, Value
 
 

@@ -8,8 +8,9 @@ from enum import Enum
 from functools import reduce
 
 from .. import ir
-from ..enumerations import is_number
-from ..naming import PLAIN, Naming, Row, is_misplaced
+from ..classes.enums import is_number
+from ..classes.named_tuples import Row, is_misplaced
+from ..classes.schema import PLAIN, Schema
 from ..types import I32
 from .arithmetic import binary
 from .context import Context
@@ -37,30 +38,30 @@ def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
     )
 
 
-def as_given(ctx: Context, element: Scalar, naming: Naming) -> Scalar | Member:
+def as_given(ctx: Context, element: Scalar, schema: Schema) -> Scalar | Member:
     """An element as the int, the bool or the member of an enum that it was before it went into an array."""
     type = element.value.type
-    if naming.number is not None and issubclass(naming.number, Enum):
-        kind = naming.number
+    if schema.number is not None and issubclass(schema.number, Enum):
+        kind = schema.number
         return replace(element, enum=kind) if is_number(kind) else Member(kind, element)
-    if naming.number is bool and not type.is_bool:
+    if schema.number is bool and not type.is_bool:
         return Scalar(nonzero(ctx, element))
-    if naming.number is int and type.is_float and not naming.is_rounded:
+    if schema.number is int and type.is_float and not schema.is_rounded:
         return Scalar(ctx.build.op("to_int32", element.value))
     return element
 
 
 def array_part(ctx: Context, array: Array, position: ir.Value) -> Scalar | Member | Array:
-    naming = array.naming.at(position.value if type(position) is ir.Const else None)
+    schema = array.schema.at(position.value if type(position) is ir.Const else None)
     if array.rank == 1:
-        return as_given(ctx, load(ctx, array, position), naming)
-    return replace(array, indices=(*array.indices, position), naming=naming)
+        return as_given(ctx, load(ctx, array, position), schema)
+    return replace(array, indices=(*array.indices, position), schema=schema)
 
 
 def settled(ctx: Context, value: Value) -> Value:
     """`value`, with a short last axis of an array read as a vector."""
     if isinstance(value, Array) and value.width:
-        return Vector(tuple([load(ctx, value, ir.const(I32, k)) for k in range(value.width)]), value.naming)
+        return Vector(tuple([load(ctx, value, ir.const(I32, k)) for k in range(value.width)]), value.schema)
     return value
 
 
@@ -69,7 +70,7 @@ def as_vector(ctx: Context, value: Value, role: str) -> Vector:
     result = settled(ctx, value)
     if isinstance(result, Items) and 2 <= len(result.items) <= 4:
         components = [number(ctx, item, f"a component of {role}") for item in result.items]
-        return replace(vector(ctx, components), naming=_contested(result))
+        return replace(vector(ctx, components), schema=_contested(result))
     if not isinstance(result, Vector):
         hint = "a vector has 2 to 4 components: `vec3(x, y, z)`, or a last axis of that length"
         raise ctx.error(f"{role} needs a vector, not {describe(value)}", hint, value)
@@ -99,14 +100,14 @@ def componentwise(ctx: Context, role: str, function: Callable[..., Number], *val
     ]
     if isinstance(first, Matrix):
         return Matrix(tuple([as_vector(ctx, row, role) for row in parts]))
-    return replace(vector(ctx, [number(ctx, part) for part in parts]), naming=_contested(*values))
+    return replace(vector(ctx, [number(ctx, part) for part in parts]), schema=_contested(*values))
 
 
-def _contested(*sources: Value) -> Naming:
+def _contested(*sources: Value) -> Schema:
     """For a vector made from these. Its `.x` is refused if a named tuple among them has `x` elsewhere."""
-    namings = [source.naming for source in sources if isinstance(source, Items | Array | Vector)]
-    kinds = {kind for naming in namings for kind in naming.classes if is_misplaced(kind)}
-    return Naming(frozenset([*kinds, Row])) if kinds else PLAIN
+    schemas = [source.schema for source in sources if isinstance(source, Items | Array | Vector)]
+    kinds = {kind for schema in schemas for kind in schema.classes if is_misplaced(kind)}
+    return Schema(frozenset([*kinds, Row])) if kinds else PLAIN
 
 
 def dot(ctx: Context, a: Vector, b: Vector, role: str) -> Number:

@@ -1,1 +1,1 @@
-"""GLSL from the IR."""
+"""The OpenGL target: shaders from the IR. `pipeline.py` lists its passes."""

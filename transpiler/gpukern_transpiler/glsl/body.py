@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from .. import ir
 from ..errors import Span
 from ..types import BOOL
-from .fours import fours
+from .bit_merges import possible_merges
 from .lists import BANK_BITS, banks, chosen, fills, in_memory
-from .merges import possible_merges
 from .natives import embed
 from .spellings import declared, from_texel, from_word, literal, operation, to_word, type_name
+from .texels import Fetch
+from .vector_maths import groups_of_four
 
 # A fragment's `fault` holds the lowest of these codes that applies. Checks count up from FIRST_CHECK in
 # program order and loops stop at a fault, so the lowest is the first, and not one of its consequences.
@@ -83,7 +84,7 @@ class BodyWriter:
             self.line(comment(f"{span.function}, line {span.line}: {span.text.strip()}"))
 
     def block(self, block: ir.Block) -> None:
-        groups = fours(block.statements)
+        groups = groups_of_four(block.statements)
         for statement in block.statements:
             self._quote(statement.fault.span if isinstance(statement, ir.Check) else statement.span)
             if ir.blocks_of(statement):
@@ -94,7 +95,7 @@ class BodyWriter:
                         self._by_four(group)
                 case ir.Op():
                     self._op(statement)
-                case ir.Fetch():
+                case Fetch():
                     self._fetch(statement)
                 case ir.Check(holds, fault):
                     code = FIRST_CHECK + len(self.faults)
@@ -112,8 +113,8 @@ class BodyWriter:
                     self._store(statement)
                 case ir.Call():
                     self._call(statement)
-                case ir.Load():
-                    raise AssertionError("the program is not packed")
+                case ir.Load() | ir.TargetOp():
+                    raise AssertionError(f"a packed program has no {type(statement).__name__}")
                 case _:
                     ir.assert_never(statement)
         self._flush(*self._unwritten)
@@ -136,11 +137,11 @@ class BodyWriter:
         for op, component in zip(ops, "xyzw", strict=False):
             self.line(f"gk_precise float {self.name(op)} = gk_keep({name}.{component});")
 
-    def _fetch(self, fetch: ir.Fetch) -> None:
+    def _fetch(self, fetch: Fetch) -> None:
         wish = self.program.arrays[fetch.array].name
         if fetch.array not in self.arrays:
             self.arrays[fetch.array] = self.name(fetch.array, wish)
-        type, position = fetch.results[0].type, f"ivec2({self.atom(fetch.column)}, {self.atom(fetch.row)})"
+        type, position = fetch.results[0].type, f"ivec2({', '.join(map(self.atom, fetch.args))})"
         words = f"texelFetch({self.arrays[fetch.array]}, {position}, 0)"
         self._spread(fetch.results, f"{type_name(type, 4)} {{}} = {from_texel(type, words)};", wish)
 

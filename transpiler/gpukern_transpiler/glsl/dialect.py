@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Stage: TypeAlias = Literal["fragment", "compute", "vertex"]
+ShaderStage: TypeAlias = Literal["fragment", "compute", "vertex"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Dialect:
     inline: bool = False  # and, for a program without loops, a vertex shader that does the same
 
     @property
-    def stage(self) -> Stage:
+    def stage(self) -> ShaderStage:
         return "compute" if self.compute else "fragment"
 
     @property

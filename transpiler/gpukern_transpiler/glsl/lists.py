@@ -19,11 +19,16 @@ _LONGEST_ARRAY = 512
 BANK_BITS = 8  # a longer list is split into banks of 256 items
 
 
+def is_long(table: ir.Table) -> bool:
+    """Whether a shader may keep it in memory and fill it in loops. Selects are faster up to this size."""
+    return len(table.items) > 32 and not table.is_constant
+
+
 def in_memory(block: ir.Block) -> set[ir.Table]:
     """The tables that the shader indexes by a number that varies."""
     accesses = (statement for statement in ir.walk(block) if isinstance(statement, ir.Read | ir.Store))
     indexed = {access.table for access in accesses if type(access.index) is not ir.Const}
-    return {table for table in indexed if table.is_long or table.is_constant}
+    return {table for table in indexed if is_long(table) or table.is_constant}
 
 
 def banks(name: str, table: ir.Table) -> dict[str, range]:

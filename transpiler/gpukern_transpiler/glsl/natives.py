@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from .. import ir
-from ..language.declarations import KEYWORD, readings
-from ..language.preprocessor import plain_text
-from ..language.purity import pure_source
+from ..native.declarations import KEYWORD, readings
+from ..native.preprocessor import plain_text
+from ..native.purity import pure_source
 
 _DIRECTIVE = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 
 from .. import ir
-from ..cost import DEEPEST_LOOPS, loop_depth
 from ..types import BOOL
 from .body import BodyWriter
+from .loops import DEEPEST_LOOPS, loop_depth
 from .spellings import declared, type_name
 
 _DEEPEST_KEPT = 3

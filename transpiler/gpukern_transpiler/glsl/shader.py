@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import TypeGuard
 
 from .. import ir
-from ..cost import cost_of
+from ..building.cost import cost_of
 from ..errors import Span
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment
-from .dialect import Dialect, Stage
+from .dialect import Dialect, ShaderStage
 from .library import prelude
+from .lists import is_long
 from .nests import NestWriter
 from .spellings import from_word, type_name
 
@@ -18,7 +19,7 @@ GROUP_SIZE = (32, 8)
 _MOST_RELAYED = 15  # vectors; every driver passes so many between stages
 
 # How each stage finds its texel. The last two also run for places beyond the edge, where a store is ignored.
-_PLACES: dict[Stage, tuple[str, ...]] = {
+_PLACES: dict[ShaderStage, tuple[str, ...]] = {
     "fragment": ("ivec2 texel = ivec2(gl_FragCoord.xy);",),
     "compute": (
         "ivec2 place = ivec2(gl_GlobalInvocationID.xy);",
@@ -83,7 +84,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     if reports:
         _add_report(dialect, open_ended, head, start, end)
 
-    def text_for(stage: Stage) -> str:
+    def text_for(stage: ShaderStage) -> str:
         numbers, loads = _numbers(body, vectors, relay=stage == "fragment" and relayed > 0)
         outputs, stores = _outputs(stage, texels)
         natives = [text for text, _ in body.natives.values()]
@@ -122,7 +123,7 @@ def _numbers(body: BodyWriter, vectors: int, relay: bool) -> tuple[list[str], li
     return [f"{qualifier} uvec4 {array}[{vectors}];"] if vectors else [], loads
 
 
-def _outputs(stage: Stage, texels: list[str]) -> tuple[list[str], list[str]]:
+def _outputs(stage: ShaderStage, texels: list[str]) -> tuple[list[str], list[str]]:
     """The declarations of the outputs, and the statements that write them."""
     head = []
     if stage == "fragment":
@@ -137,7 +138,7 @@ def _outputs(stage: Stage, texels: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:
-    return statement.is_long if type(statement) is ir.Table else isinstance(statement, ir.Loop | ir.Call)
+    return is_long(statement) if type(statement) is ir.Table else isinstance(statement, ir.Loop | ir.Call)
 
 
 def _add_report(

@@ -10,8 +10,8 @@ from typing import Any
 
 from .. import ir
 from ..errors import CompileError, Span
-from .declarations import has_state
-from .signature import read_signature
+from ..native.declarations import has_state
+from ..native.signature import read_signature
 
 
 class NativeFunction:

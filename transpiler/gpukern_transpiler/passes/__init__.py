@@ -1,1 +1,1 @@
-"""Rewrites of the IR that keep its meaning."""
+"""Analyses of the IR, and rewrites that keep its meaning. They serve every target."""

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import ir
-from ..builder import Builder
+from ..building.builder import Builder
 from ..types import I32
 from .rewrite import Rewriter
 
 
-class Stage(NamedTuple):
-    """`links` says what each of the program's arrays is: `n` for array n of the whole, `~n` for stage n."""
+class LinkedProgram(NamedTuple):
+    """`links` says what each of the program's arrays is: `n` for array n of the whole, `~n` for part n."""
 
     program: ir.Program
     links: tuple[int, ...]
@@ -24,32 +24,32 @@ def read_in_place(program: ir.Program, array: int) -> bool:
     width = program.arrays[array].type.width or 0
     for load in ir.walk(program.body):
         if type(load) is ir.Load and load.array == array:
-            position, part = load.indices[: program.rank], load.indices[program.rank :]
-            fixed = all(type(index) is ir.Const and 0 <= index.value < width for index in part)
-            if position != own or len(part) > 1 or not fixed:
+            position, rest = load.indices[: program.rank], load.indices[program.rank :]
+            fixed = all(type(index) is ir.Const and 0 <= index.value < width for index in rest)
+            if position != own or len(rest) > 1 or not fixed:
                 return False
     return True
 
 
-def fuse(stages: Sequence[Stage], arrays: Sequence[ir.ArrayInput]) -> ir.Program:
-    """The last stage's outputs. The scalars are those of the stages in turn, and every check is kept."""
+def fuse(parts: Sequence[LinkedProgram], arrays: Sequence[ir.ArrayInput]) -> ir.Program:
+    """The last part's outputs. The scalars are those of the parts in turn, and every check is kept."""
     build = Builder()
     scalars: list[ir.ScalarInput] = []
     results: list[list[ir.Value]] = []
-    for stage in stages:
-        results.append(_Joiner(build, stage, len(scalars), results).inline(stage.program.body))
-        scalars += stage.program.scalars
-    last = stages[-1].program
-    name = " + ".join(dict.fromkeys(stage.program.name for stage in stages))
+    for part in parts:
+        results.append(_Joiner(build, part, len(scalars), results).inline(part.program.body))
+        scalars += part.program.scalars
+    last = parts[-1].program
+    name = " + ".join(dict.fromkeys(part.program.name for part in parts))
     return ir.Program(name, last.rank, tuple(scalars), tuple(arrays), last.outputs, build.end(results[-1]))
 
 
 class _Joiner(Rewriter):
     def __init__(
-        self, build: Builder, stage: Stage, first_scalar: int, results: list[list[ir.Value]]
+        self, build: Builder, part: LinkedProgram, first_scalar: int, results: list[list[ir.Value]]
     ) -> None:
         super().__init__(build)
-        self.links, self.rank = stage.links, stage.program.rank
+        self.links, self.rank = part.links, part.program.rank
         self.first_scalar, self.results = first_scalar, results
 
     def value(self, old: ir.Value) -> ir.Value:
@@ -69,5 +69,5 @@ class _Joiner(Rewriter):
     def load(self, load: ir.Load) -> ir.Value:
         if (link := self.links[load.array]) >= 0:
             return self.build.load(load.type, link, self.each(load.indices))
-        part = load.indices[-1]
-        return self.results[~link][int(part.value) if type(part) is ir.Const else 0]
+        component = load.indices[-1]
+        return self.results[~link][int(component.value) if type(component) is ir.Const else 0]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from .. import ir
-from ..algebra import is_op
+from ..building.algebra import is_op
 from ..types import TYPES
 
 Gains: TypeAlias = dict[int, float]  # by the array's number

@@ -1,6 +1,7 @@
-"""Moves out of loops the operations, fetches and unwritten lists that are the same on every pass.
+"""Moves out of loops the operations and unwritten lists that are the same on every pass.
 
-All are total, so it is harmless to run them ahead of a loop that makes no pass. llvmpipe leaves them in.
+All are total, so it is harmless to run them ahead of a loop that makes no pass.
+Not every compiler that comes after does this itself.
 """
 
 from __future__ import annotations
@@ -15,7 +16,9 @@ def hoist(program: ir.Program) -> ir.Program:
 
 
 def _is_pure(statement: ir.Statement) -> bool:
-    return not statement.written if type(statement) is ir.Table else type(statement) in (ir.Op, ir.Fetch)
+    if type(statement) is ir.Table:
+        return not statement.written
+    return isinstance(statement, (ir.Op, ir.TargetOp))
 
 
 def _hoisted(block: ir.Block) -> ir.Block:

@@ -1,7 +1,7 @@
-"""Works out, on the host and for one call's sizes, which checks and general cases a shader can do without.
+"""Works out, on the host and for one call's sizes, which checks and general cases the code can do without.
 
 The outcome is a set of facts, with no sizes in it. A program specialised on some facts is right for every
-call that proves at least those, so new sizes seldom need a new shader.
+call that proves at least those, so new sizes seldom need new code.
 """
 
 from __future__ import annotations
@@ -11,13 +11,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .. import ir
-from ..algebra import is_op, split_offset
-from ..cost import DEEPEST_LOOPS, loop_depth
+from ..building.algebra import is_op, split_offset
 from ..types import BOOL, INDEX, INT_MAX
 from .intervals import WHOLE, Interval, hull, result_of, within
 
 _LONGEST_OVERHANG = 8
-_MOST_NEIGHBOURS = 16  # that share a driver's count of passes
 _OPPOSITE = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 
 
@@ -32,31 +30,30 @@ class Fact(NamedTuple):
     """
 
     node: ir.Op | ir.Check
-    claim: Literal["true", "operand", "natural", "overhang"]
+    kind: Literal["true", "operand", "natural", "overhang"]
     operand: int = 0
     amount: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Proof:
+    program: ir.Program
     facts: frozenset[Fact]
-    loop_passes: int  # no element makes more, entries into loops included
+    counts: Mapping[ir.Loop, int]  # the most passes that each loop can make
 
 
 def prove(program: ir.Program, known: Mapping[ir.Source, Interval]) -> Proof:
     """`known` bounds the integer uniforms. Without an entry, a length may be any, and so may a scalar."""
     prover = _Prover(known)
-    passes = prover.block(program.body)
-    if loop_depth(program.body.statements) >= DEEPEST_LOOPS:
-        # The shader runs such a nest in steps. Each may enter every loop, and neighbours fall out of step.
-        passes *= _MOST_NEIGHBOURS + sum(type(statement) is ir.Loop for statement in ir.walk(program.body))
-    return Proof(frozenset(prover.facts), passes)
+    prover.block(program.body)
+    return Proof(program, frozenset(prover.facts), prover.counts)
 
 
 class _Prover:
     def __init__(self, known: Mapping[ir.Source, Interval]) -> None:
         self.known = known
         self.facts: list[Fact] = []
+        self.counts: dict[ir.Loop, int] = {}
         self.intervals: dict[ir.Value, Interval] = {}
         self.assumed: list[tuple[ir.Value, Interval]] = []  # intervals to put back when a block ends
         self.arms: dict[ir.Value, tuple[ir.Value, ir.Value, ir.Value]] = {}  # an If's result, as a select
@@ -85,8 +82,7 @@ class _Prover:
                 return self.known.get(source, WHOLE[type] if least is None else (least, INT_MAX))
         return WHOLE[value.type]
 
-    def block(self, block: ir.Block) -> int:
-        passes = 0
+    def block(self, block: ir.Block) -> None:
         for statement in block.statements:
             match statement:
                 case ir.Op() if not statement.type.is_float:
@@ -97,20 +93,15 @@ class _Prover:
                     else:
                         self.assume(holds, True)
                 case ir.If():
-                    passes += self.branch(statement)
+                    self.branch(statement)
                 case ir.Loop():
-                    passes += self.loop(statement)
-                case ir.Table(_, items) if statement.is_long:
-                    passes += 2 * len(items)
-                case ir.Store(table, ir.Const()) if table.is_long:
-                    passes += 2  # a run of these is written in a loop
+                    self.loop(statement)
                 case ir.Read(_, table) if not table.written and not table.type.is_float:
                     self.intervals[statement] = self.either(*table.items)
-                case ir.Op() | ir.Load() | ir.Table() | ir.Read() | ir.Store() | ir.Call() | ir.Fetch():
+                case ir.Op() | ir.Load() | ir.Table() | ir.Read() | ir.Store() | ir.Call() | ir.TargetOp():
                     pass
                 case _:
                     ir.assert_never(statement)
-        return passes
 
     def either(self, *values: ir.Value) -> Interval:
         found = [self.interval(value) for value in values if type(value) is not ir.Undefined]
@@ -129,13 +120,12 @@ class _Prover:
             elif op.type is INDEX and len(operands) == 2:
                 self.facts += _facts_of(op, *operands)
 
-    def branch(self, branch: ir.If) -> int:
-        passes = 0
+    def branch(self, branch: ir.If) -> None:
         found: dict[ir.Value, Interval] = {}
         for truth, arm in ((True, branch.then), (False, branch.otherwise)):
             mark = len(self.assumed)
             self.assume(branch.condition, truth)
-            passes += self.block(arm)  # a driver may run both arms under a mask
+            self.block(arm)
             for result, value in zip(branch.results, arm.yields, strict=True):
                 if type(value) is not ir.Undefined:
                     interval = self.interval(value)
@@ -144,10 +134,9 @@ class _Prover:
         self.intervals.update(found)
         for result, a, b in zip(branch.results, branch.then.yields, branch.otherwise.yields, strict=True):
             self.arms[result] = branch.condition, a, b
-        return passes
 
-    def loop(self, loop: ir.Loop) -> int:
-        count = max(self.interval(loop.count)[1], 0)
+    def loop(self, loop: ir.Loop) -> None:
+        count = self.counts[loop] = max(self.interval(loop.count)[1], 0)
         self.intervals[loop.index] = 0, max(count - 1, 0)
         arms = {
             result: pair
@@ -165,9 +154,8 @@ class _Prover:
                 if within(reach, WHOLE[carried.type]):
                     self.intervals[carried] = self.intervals[result] = reach
         mark = len(self.assumed)
-        inner = self.block(loop.body)
+        self.block(loop.body)
         self.forget(mark)
-        return (count + 1) * (inner + 1) + 2  # the shader may put it inside a loop of one pass
 
     def forget(self, mark: int) -> None:
         while len(self.assumed) > mark:

@@ -46,7 +46,7 @@ def _note_needs(
                 own.append(statement.table)
             case ir.Store():
                 needs[statement.table].append(statement)
-            case ir.Call() | ir.Fetch():
+            case ir.Call() | ir.TargetOp():
                 for result in statement.results:
                     needs[result].append(statement)
             case ir.If(_, then, otherwise, results):

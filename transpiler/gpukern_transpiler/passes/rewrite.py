@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .. import ir
-from ..builder import Builder
+from ..building.builder import Builder
 
 
 class Rewriter:
@@ -58,8 +58,8 @@ class Rewriter:
                     build.store(self.tables[table], self.value(index), self.value(value))
                 case ir.Call(function, args, results):
                     self.bind(results, build.call(function, self.each(args)))
-                case ir.Fetch():
-                    raise AssertionError("a packed program is not rewritten")
+                case ir.TargetOp():
+                    raise AssertionError("a program with a target's own operations is not rewritten")
                 case _:
                     ir.assert_never(statement)
         return self.each(block.yields)

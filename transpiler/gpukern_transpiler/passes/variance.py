@@ -1,4 +1,4 @@
-"""Which values can differ between the four neighbours along `thread.x` that share a texel."""
+"""Which values can differ between neighbours along `thread.x`, which a target may compute together."""
 
 from __future__ import annotations
 
@@ -46,28 +46,10 @@ def dependents(block: ir.Block, starts: Iterable[object]) -> set[object]:
                 ):
                     flows(variable, first, following)
                     flows(result, variable, statement)
-            case ir.Fetch():
-                raise AssertionError("the program is packed already")
+            case ir.TargetOp():
+                raise AssertionError("the program is already in one target's own terms")
             case ir.Store() | ir.Check():
                 pass
             case _:
                 ir.assert_never(statement)
     return ir.reachable(roots, feeds)
-
-
-def within_two_texels(index: ir.Value, varying: set[object]) -> bool:
-    """Whether each lane's `index` is sure to be in the first lane's texel or the last lane's."""
-    while type(index) is ir.Op and index.name in ("min", "max", "shr", "natural_div"):
-        a, b = index.args
-        if b not in varying:
-            index = a
-        elif a not in varying and index.name in ("min", "max"):
-            index = b
-        else:
-            return False
-    while type(index) is ir.Op and index.name in ("add", "sub"):
-        moving = [arg for arg in index.args if arg in varying]
-        if len(moving) != 1:
-            return False
-        index = moving[0]
-    return index is ir.coord(0)

@@ -9,7 +9,7 @@ from .. import ir
 _BY_FOUR = ("sin", "cos", "tan")  # each has a `gk_<name>4`, from `vec4` to `vec4`
 
 
-def fours(statements: Iterable[ir.Statement]) -> dict[ir.Statement, list[ir.Op]]:
+def groups_of_four(statements: Iterable[ir.Statement]) -> dict[ir.Statement, list[ir.Op]]:
     """For each such operation, its group: up to four neighbours of one kind, none of which needs another."""
     groups: dict[ir.Statement, list[ir.Op]] = {}
     group: list[ir.Op] = []

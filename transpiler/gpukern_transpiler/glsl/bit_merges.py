@@ -50,7 +50,7 @@ def possible_merges(block: ir.Block) -> set[ir.Op]:
                 for variable, result, *values in zip(carried, results, initial, body.yields, strict=False):
                     flows(variable, *values)
                     flows(result, variable)
-            case ir.Op() | ir.Load() | ir.Fetch() | ir.Check():
+            case ir.Op() | ir.Load() | ir.TargetOp() | ir.Check():
                 pass
             case _:
                 ir.assert_never(statement)

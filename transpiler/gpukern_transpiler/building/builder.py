@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from . import ir
-from .algebra import simplify
+from .. import ir
+from ..errors import Span
+from ..intrinsics import INTRINSICS
+from ..types import INDEX, Type
+from .algebra import Identities, simplify
 from .cost import own_weight
-from .errors import Span
-from .intrinsics import INTRINSICS
-from .types import INDEX, Type
 
 
 class Mark(NamedTuple):
@@ -26,7 +26,8 @@ class Mark(NamedTuple):
 class Builder:
     """Appends statements to the innermost open block. New nodes get the current `span`."""
 
-    def __init__(self) -> None:
+    def __init__(self, identities: Identities = simplify) -> None:
+        self._identities = identities
         self.span: Span | None = None
         self.size = 0  # statements made so far
         self.weight = 0  # of those statements, as `cost.py` counts it
@@ -78,7 +79,7 @@ class Builder:
         value: ir.Value | None = self._known.get(key)
         if value is None:
             intrinsic = INTRINSICS[name, tuple([arg.type for arg in args])]
-            value = simplify(self, intrinsic, args)
+            value = self._identities(self, intrinsic, args)
             if value is None:
                 value = ir.Op(intrinsic.result, name, args, self.span)
                 self.add(value)
@@ -93,14 +94,13 @@ class Builder:
             self.add(value)
         return value
 
-    def fetch(self, type: Type, array: int, column: ir.Value, row: ir.Value) -> tuple[ir.Variable, ...]:
-        key = (array, column, row)
-        fetch: ir.Fetch | None = self._known.get(key)
-        if fetch is None:
-            words = tuple(ir.Variable(type) for _ in range(4))
-            fetch = self._known[key] = ir.Fetch(array, column, row, words, self.span)
-            self.add(fetch)
-        return fetch.results
+    def add_once(self, key: object, make: Callable[[], ir.TargetOp]) -> tuple[ir.Variable, ...]:
+        """The results of a target's own operation. It is made unless a visible one has the same key."""
+        operation: ir.TargetOp | None = self._known.get(key)
+        if operation is None:
+            operation = self._known[key] = make()
+            self.add(operation)
+        return operation.results
 
     def table(self, type: Type, items: Sequence[ir.Value], written: bool) -> ir.Table:
         key = (type, tuple(items))

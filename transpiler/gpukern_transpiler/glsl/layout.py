@@ -27,7 +27,7 @@ class Packing(Enum):
         return self in (Packing.FOLDED, Packing.FOLDED_ITEMS)
 
 
-class Word:
+class LayoutWord:
     """The numbers that describe a layout to a shader: the `axis` of a "layout" `Source`."""
 
     SHIFT, LAST_COLUMN, LAST_ROW, ROW_TEXELS, LAST_TEXEL = range(5)

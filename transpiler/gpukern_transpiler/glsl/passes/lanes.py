@@ -8,33 +8,25 @@ all of them go through it, and a mask says for which of them it counts.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from typing import TypeAlias
 
-from .. import ir
-from ..builder import Builder
-from ..cost import FETCH_COST, cost_of
-from ..errors import Span
+from ... import ir
+from ...building.builder import Builder
+from ...building.cost import ACCESS_COST, cost_of
+from ...compiler import Declined
+from ...passes.rewrite import fresh
+from ...passes.variance import varying_values
+from ...types import BOOL, I32
 from ..layout import Packing
-from ..types import BOOL, I32
 from . import addressing
-from .rewrite import fresh
-from .variance import varying_values, within_two_texels
 
 Lanes: TypeAlias = Sequence[ir.Value]
 
 _DEAREST_UNGUARDED = 160  # an arm that costs more is skipped when no lane takes it
 # Branches are not nested deeper. Mesa is slow to compile that, and past 80 llvmpipe ignores their conditions.
 _TALLEST_GUARDED = 12
-
-
-@dataclass(frozen=True, slots=True)
-class Declined:
-    """A place where the lanes could not share their work."""
-
-    span: Span | None
-    reason: str
 
 
 def _note_tall(block: ir.Block, tall: set[ir.Block]) -> int:
@@ -115,7 +107,7 @@ class LockStep:
                     self.store(statement, mask)
                 case ir.Call():
                     self.call(statement, mask)
-                case ir.Fetch():
+                case ir.TargetOp():
                     raise AssertionError("the program is packed already")
                 case _:
                     ir.assert_never(statement)
@@ -171,7 +163,7 @@ class LockStep:
         texels = [addressing.texel_index(build, index) for index in indexes]
         scattered = len(set(zip(rows, texels, strict=True))) > 2
         if scattered and len(set(rows)) == 1 and packing in (Packing.ROWS, Packing.FOLDED):
-            if self.share_windows and within_two_texels(load.indices[-1], self.varying):
+            if self.share_windows and addressing.within_two_texels(load.indices[-1], self.varying):
                 return self.window(load, rows[0], texels, indexes)
             self.declined.append(Declined(load.span, "the last index is not `thread.x` plus an offset"))
         elif scattered:
@@ -198,7 +190,7 @@ class LockStep:
         build, condition = self.build, self.lanes(branch.condition)
         arms = branch.then, branch.otherwise
         agreed = len(set(condition)) == 1 and self.tall.isdisjoint(arms)
-        if agreed and sum(cost_of(arm, FETCH_COST) for arm in arms) >= FETCH_COST:
+        if agreed and sum(cost_of(arm, ACCESS_COST) for arm in arms) >= ACCESS_COST:
             blocks = []
             for arm in arms:
                 build.begin()

@@ -9,7 +9,6 @@ import pytest
 
 import gpukern
 from gpukern import thread
-from gpukern_transpiler.layout import lay_out
 
 GRID, INTS = np.zeros((16, 32), np.float32), np.zeros((16, 32), np.int32)
 
@@ -122,13 +121,6 @@ def masked_in_a_loop(a):
 )
 def test_only_what_may_merge_bits_is_hidden_from_the_driver(function, hidden):
     assert ("| int(gk_zero)" in shader(function, INTS, bounds="clamp")) == hidden
-
-
-@pytest.mark.parametrize("length", [4000, 4096, 8196, 12_000, 16384, 16388, 100_000])
-def test_a_long_array_is_several_tiles_wide_with_little_padding(length):
-    width, height = lay_out((length,), 16384).size
-    assert width >= 128
-    assert length <= 4 * width * height <= length * 17 / 16
 
 
 def test_explain_names_the_line_that_was_declined(gl_gpu):

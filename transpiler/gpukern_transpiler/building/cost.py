@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from math import inf
 
-from . import ir
-from .intrinsics import INTRINSICS
+from .. import ir
+from ..intrinsics import INTRINSICS
 
-FETCH_COST = 8
+ACCESS_COST = 8  # of any statement that is no operation, such as a load
 
-# Weights are in additions too. llvmpipe reads or writes at an index that varies one SIMD lane at a time.
+# Weights are in additions too. Vector code reads or writes at an index that varies one lane at a time.
 LOOP_WEIGHT = 200
-_FETCH_WEIGHT = 16
-_LOAD_WEIGHT = 5  # several may share a fetch
+_LOAD_WEIGHT = 5  # several may share one read of memory
 _INDEXED_READ_WEIGHT = 20
 _INDEXED_STORE_WEIGHT = 60
-
-DEEPEST_LOOPS = 8  # inside each other, in a shader
 
 
 def cost_of(block: ir.Block, enough: float = inf) -> float:
@@ -29,7 +26,7 @@ def cost_of(block: ir.Block, enough: float = inf) -> float:
         elif type(statement) is ir.Loop:
             return inf
         else:
-            total += FETCH_COST
+            total += ACCESS_COST
         if total > enough:
             break
     return total
@@ -43,18 +40,21 @@ def own_weight(statement: ir.Statement) -> int:
     """The work to compile a statement, without the blocks inside it."""
     match statement:
         case ir.Op():
-            return _cost_of_op(statement)  # drivers inline the library's functions
+            return _cost_of_op(statement)  # its code is inlined at each use
         case ir.Loop():
             return LOOP_WEIGHT
         case ir.Load():
             return _LOAD_WEIGHT
-        case ir.Fetch():
-            return _FETCH_WEIGHT
+        case ir.TargetOp():
+            return statement.weight
         case ir.Read() if type(statement.index) is not ir.Const:
             return _INDEXED_READ_WEIGHT
         case ir.Store() if type(statement.index) is not ir.Const:
             return _INDEXED_STORE_WEIGHT
-    return 1
+        case ir.Read() | ir.Store() | ir.Table() | ir.Check() | ir.If() | ir.Call():
+            return 1
+        case _:
+            ir.assert_never(statement)
 
 
 def weight_of(statements: Iterable[ir.Statement]) -> int:
@@ -71,8 +71,3 @@ def lightest_weight(statements: Iterable[ir.Statement]) -> int:
             weight = min(weight, statement.count.value * inner)
         total += weight
     return total
-
-
-def loop_depth(statements: Iterable[ir.Statement]) -> int:
-    depths = (loop_depth(b.statements) + (type(s) is ir.Loop) for s in statements for b in ir.blocks_of(s))
-    return max(depths, default=0)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import language
-from .types import BOOL, F32, I32, U32, Type
+from .. import language
+from ..types import BOOL, F32, I32, U32, Type
 
 
 class Declared(NamedTuple):

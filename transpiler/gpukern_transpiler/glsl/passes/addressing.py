@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .. import ir
-from ..builder import Builder
-from ..layout import Packing, Word
-from ..types import I32
+from ... import ir
+from ...building.builder import Builder
+from ...types import I32
+from ..layout import LayoutWord, Packing
+from ..texels import fetch_texel
 
 _TWO, _THREE = ir.const(I32, 2), ir.const(I32, 3)
 OUTPUT = -1
@@ -31,11 +32,13 @@ def output_position(
         position, rest = [ir.ZERO, column], row
     else:
         rest = build.op(
-            "add", build.op("mul", row, word(OUTPUT, Word.LAST_COLUMN)), build.op("add", row, column)
+            "add", build.op("mul", row, word(OUTPUT, LayoutWord.LAST_COLUMN)), build.op("add", row, column)
         )
-        rest = build.op("min", rest, word(OUTPUT, Word.LAST_TEXEL))  # the spare texels repeat the last one
+        rest = build.op(
+            "min", rest, word(OUTPUT, LayoutWord.LAST_TEXEL)
+        )  # the spare texels repeat the last one
         position = [ir.ZERO] if packing is Packing.FOLDED_ITEMS else []
-    for length in [word(OUTPUT, Word.ROW_TEXELS), *extents][len(position) : -1]:
+    for length in [word(OUTPUT, LayoutWord.ROW_TEXELS), *extents][len(position) : -1]:
         quotient = build.op("natural_div", rest, length)
         position.append(build.op("sub", rest, build.op("mul", quotient, length)))
         rest = quotient
@@ -69,10 +72,10 @@ def fetch(
     else:
         number = flat(leading)
         if packing is Packing.FOLDED:
-            number = build.op("add", build.op("mul", number, word(array, Word.ROW_TEXELS)), texel)
-        column = build.op("and", number, word(array, Word.LAST_COLUMN))
-        row = build.op("short_shr", number, word(array, Word.SHIFT))
-    return build.fetch(load.type, array, column, row)
+            number = build.op("add", build.op("mul", number, word(array, LayoutWord.ROW_TEXELS)), texel)
+        column = build.op("and", number, word(array, LayoutWord.LAST_COLUMN))
+        row = build.op("short_shr", number, word(array, LayoutWord.SHIFT))
+    return fetch_texel(build, load.type, array, column, row)
 
 
 def pick(build: Builder, words: Sequence[ir.Value], index: ir.Value) -> ir.Value:
@@ -82,3 +85,21 @@ def pick(build: Builder, words: Sequence[ir.Value], index: ir.Value) -> ir.Value
     odd, high = (build.op("ne", build.op("and", index, bit), ir.ZERO) for bit in (ir.ONE, _TWO))
     low_pair, high_pair = (build.op("select", odd, words[first + 1], words[first]) for first in (0, 2))
     return build.op("select", high, high_pair, low_pair)
+
+
+def within_two_texels(index: ir.Value, varying: set[object]) -> bool:
+    """Whether each lane's `index` is sure to be in the first lane's texel or the last lane's."""
+    while type(index) is ir.Op and index.name in ("min", "max", "shr", "natural_div"):
+        a, b = index.args
+        if b not in varying:
+            index = a
+        elif a not in varying and index.name in ("min", "max"):
+            index = b
+        else:
+            return False
+    while type(index) is ir.Op and index.name in ("add", "sub"):
+        moving = [arg for arg in index.args if arg in varying]
+        if len(moving) != 1:
+            return False
+        index = moving[0]
+    return index is ir.coord(0)

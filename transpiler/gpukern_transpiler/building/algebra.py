@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from . import ir
-from .intrinsics import Intrinsic
-from .types import I32
-
-_LARGEST_QUAD_OFFSET = 2**28
+from .. import ir
+from ..intrinsics import Intrinsic
 
 
 class Operations(Protocol):
     """Where an identity gets the operations that it puts in the place of another."""
 
     def op(self, name: str, *args: ir.Value) -> ir.Value: ...
+
+
+Identities: TypeAlias = Callable[[Operations, Intrinsic, tuple[ir.Value, ...]], ir.Value | None]
 
 
 def simplify(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...]) -> ir.Value | None:
@@ -95,33 +96,7 @@ def _integer(build: Operations, name: str, a: ir.Value, b: ir.Value) -> ir.Value
         if name == "mod":
             return build.op("and", a, ir.const(a.type, b.value - 1))
         return build.op("shr", a, ir.const(a.type, b.value.bit_length() - 1))
-    if name == "lt" and b.value == 0 and _is_natural(a):
-        return ir.FALSE
-    return _texel_or_word(build, name, a) if (name, b.value) in (("shr", 2), ("and", 3)) else None
-
-
-def _is_natural(index: ir.Value) -> bool:
-    """Whether it is in a texel's own four places, which a clamp at the low edge cannot move."""
-    base, offset = split_offset(index)
-    return bool(is_op(base, "quad")) and 0 <= offset < 4
-
-
-def _texel_or_word(build: Operations, name: str, index: ir.Value) -> ir.Value | None:
-    """`index >> 2` or `index & 3`, for one or two quads plus a constant. This is what lets lanes share.
-
-    A longer sum or a larger constant could wrap, and then the shift would not undo the multiplication.
-    """
-    base, offset = split_offset(index)
-    if type(base) is not ir.Op or abs(offset) > _LARGEST_QUAD_OFFSET:
-        return None
-    terms = base.args if base.name in ("add", "sub") else (base,)
-    quarters = [quarter for term in terms for quarter in is_op(term, "quad")]
-    if len(quarters) < len(terms):
-        return None
-    if name == "and":
-        return ir.const(I32, offset & 3)
-    texel = build.op(base.name, *quarters) if len(quarters) == 2 else quarters[0]
-    return build.op("add", texel, ir.const(I32, offset >> 2))
+    return None
 
 
 def _sum(build: Operations, name: str, a: ir.Value, b: ir.Value) -> ir.Value | None:

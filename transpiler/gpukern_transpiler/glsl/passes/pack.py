@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .. import ir
-from ..builder import Builder
-from ..cost import weight_of
-from ..layout import Packing, Word
-from ..types import I32, MAX_RANK
+from ... import ir
+from ...building.cost import weight_of
+from ...compiler import Declined
+from ...types import I32, MAX_RANK
+from ..layout import LayoutWord, Packing
+from ..texels import texel_builder
 from . import addressing
-from .lanes import Declined, Lanes, LockStep
+from .lanes import Lanes, LockStep
 
 # Beyond these, four copies side by side cost more compile time and registers than sharing saves.
 _MOST_STATEMENTS = 700
@@ -38,15 +39,15 @@ def _pack(
     program: ir.Program, output: Packing, inputs: Sequence[Packing], apart: str | None, share_windows: bool
 ) -> tuple[ir.Program, list[Declined]]:
     """`apart` is the reason, if there is one, to compute a texel's elements in turn."""
-    build = Builder()
+    build = texel_builder()
     statements = list(ir.walk(program.body))
     vectors = program.outputs[0].width > 1
     column: ir.Value = ir.coord(0)
     row: ir.Value = ir.coord(1)
     if any(type(statement) in (ir.Loop, ir.Call) for statement in statements):
         # Drivers also run the fragments around an odd-sized target, where a loop might never end.
-        column = build.op("min", column, addressing.word(addressing.OUTPUT, Word.LAST_COLUMN))
-        row = build.op("min", row, addressing.word(addressing.OUTPUT, Word.LAST_ROW))
+        column = build.op("min", column, addressing.word(addressing.OUTPUT, LayoutWord.LAST_COLUMN))
+        row = build.op("min", row, addressing.word(addressing.OUTPUT, LayoutWord.LAST_ROW))
     extents = [ir.extent(axis) for axis in range(0 if vectors else 1, program.rank)]
     texel, *others = addressing.output_position(build, output, column, row, extents)
     declined: list[Declined] = []

@@ -1,0 +1,62 @@
+"""Unrolls loops along an array's last axis by four, so that four reads become one fetch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ... import ir
+from ...building.algebra import is_op, split_offset
+from ...building.cost import LOOP_WEIGHT, weight_of
+from ...passes.rewrite import Rewriter, fresh
+from ...passes.unroll import has_loops
+from ...types import I32
+from ..texels import texel_builder
+
+# A driver's compile time grows faster than the shader, so growth is capped.
+_HEAVIEST_BODY = 180
+_BUDGET = 1500
+_MOST_STATEMENTS = 80
+
+
+def unroll_by_four(program: ir.Program) -> ir.Program:
+    """Make a loop along an array's last axis take a texel per pass, and finish the rest singly."""
+    return _ByFour().program(program) if has_loops(program.body) else program
+
+
+class _ByFour(Rewriter):
+    def __init__(self) -> None:
+        super().__init__(texel_builder())
+        self.spent = 0
+
+    def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
+        if self.spent > _BUDGET or not self._pays(loop):
+            return super().loop(loop)
+        self.spent += LOOP_WEIGHT + 4 * weight_of(loop.body.statements)
+        build = self.build
+        count = build.op("max", self.value(loop.count), ir.ZERO)
+        texels = build.op("shr", count, ir.const(I32, 2))
+        texel, *carried = fresh((loop.index, *loop.carried))
+        initial = self.each(loop.initial)
+        build.begin()
+        first = build.op("quad", texel)
+        values: list[ir.Value] = list(carried)
+        for word in range(4):
+            values = self.one_pass(loop, build.op("add", first, ir.const(I32, word)), values)[:-1]
+        body = build.end([*values, ir.FALSE])
+        build.span = loop.span
+        results = build.loop(texels, texel, carried, initial, body)
+        rest = build.op("and", count, ir.const(I32, 3))
+        return results if rest is ir.ZERO else self.repeat(loop, rest, results, build.op("quad", texels))
+
+    @staticmethod
+    def _pays(loop: ir.Loop) -> bool:
+        if loop.body.yields[-1] is not ir.FALSE:
+            return False
+        body = list(ir.walk(loop.body))
+        # A body that holds a loop is too heavy.
+        if len(body) > _MOST_STATEMENTS or weight_of(loop.body.statements) > _HEAVIEST_BODY:
+            return False
+        bases = (split_offset(load.indices[-1])[0] for load in body if type(load) is ir.Load)
+        return any(
+            base is loop.index or set(is_op(base, "add")) == {loop.index, ir.coord(0)} for base in bases
+        )

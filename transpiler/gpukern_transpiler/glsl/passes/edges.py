@@ -1,0 +1,65 @@
+"""Makes a read at a clamped or wrapped `thread.x + c` a choice between plain reads.
+
+That is more reads for one element, but far fewer texels for four neighbours.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from ... import ir
+from ...building.algebra import split_offset
+from ...passes.prove import Fact
+from ...passes.specialise import Specialiser
+from ...types import I32
+
+
+def specialise_and_split_edges(program: ir.Program, facts: Iterable[Fact]) -> ir.Program:
+    """Both at once, since the facts are about the nodes of this program and not those of a copy."""
+    return _EdgeSplitter(facts).program(program)
+
+
+class _EdgeSplitter(Specialiser):
+    def load(self, load: ir.Load) -> ir.Value:
+        last = load.indices[-1]
+        while (fact := self.facts.get(last)) is not None and fact.kind == "operand":
+            assert isinstance(last, ir.Op)
+            last = last.args[fact.operand]
+        if fact is None or fact.kind != "overhang":
+            return super().load(load)
+        assert isinstance(last, ir.Op)
+        index, limit = self.value(last.args[fact.operand]), self.value(last.args[1 - fact.operand])
+        if split_offset(index)[0] is not ir.coord(0):
+            return super().load(load)
+        leading = self.each(load.indices[:-1])
+
+        def read(base: ir.Value, offset: int) -> ir.Value:
+            position = self.build.op("add", base, ir.const(I32, offset))
+            return self.build.load(load.type, load.array, [*leading, position])
+
+        choose = self._clamped if last.name in ("min", "max") else self._wrapped
+        return choose(read, index, limit, fact.amount)
+
+    def _clamped(
+        self, read: Callable[[ir.Value, int], ir.Value], index: ir.Value, limit: ir.Value, overhang: int
+    ) -> ir.Value:
+        """Past the edge, take the neighbour that is one step less far out."""
+        build = self.build
+        step, outside = (1, "gt") if overhang > 0 else (-1, "lt")
+        value = read(index, -overhang)
+        for offset in range(step - overhang, step, step):
+            position = build.op("add", index, ir.const(I32, offset))
+            value = build.op("select", build.op(outside, position, limit), value, read(index, offset))
+        return value
+
+    def _wrapped(
+        self, read: Callable[[ir.Value, int], ir.Value], index: ir.Value, length: ir.Value, overhang: int
+    ) -> ir.Value:
+        """Past the edge, take one of the few elements at the other end."""
+        build = self.build
+        edge, other_end = (length, ir.ZERO) if overhang > 0 else (ir.ZERO, length)
+        value = read(index, 0)
+        for offset in range(min(overhang, 0), max(overhang, 0)):
+            here = build.op("eq", index, build.op("add", edge, ir.const(I32, offset)))
+            value = build.op("select", here, read(other_end, offset), value)
+        return value

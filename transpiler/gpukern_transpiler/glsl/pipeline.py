@@ -1,0 +1,50 @@
+"""The OpenGL target's table of contents: its passes, from a simplified program to a shader."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from .. import ir
+from ..compiler import Declined, Optimisations
+from ..passes.hoist import hoist
+from ..passes.prove import Fact
+from ..passes.prune import prune
+from ..passes.specialise import specialise
+from .dialect import Dialect
+from .layout import Packing
+from .passes.by_four import unroll_by_four
+from .passes.edges import specialise_and_split_edges
+from .passes.pack import pack, suits_lock_step
+from .shader import Shader, write_shader
+
+
+def output_groups(program: ir.Program) -> list[tuple[int, ...]]:
+    """The outputs that can be drawn together: numbers and vectors lie on different grids of texels."""
+    widths = [output.width for output in program.outputs]
+    groups = (
+        tuple(n for n, width in enumerate(widths) if (width > 1) == vectors) for vectors in (False, True)
+    )
+    return [group for group in groups if group]
+
+
+def to_shader(
+    program: ir.Program,
+    facts: Collection[Fact],
+    output: Packing,
+    inputs: Sequence[Packing],
+    dialect: Dialect,
+    optimisations: Optimisations,
+) -> tuple[Shader, list[Declined]]:
+    """The shader for a program whose outputs are one of the `output_groups`."""
+    # Split edges take extra reads, which pay only if the four elements of a texel share them.
+    may_split = optimisations.edges and optimisations.lanes and program.outputs[0].width == 1
+    for split_edges in (True, False) if may_split else (False,):
+        result = specialise_and_split_edges(program, facts) if split_edges else specialise(program, facts)
+        result = prune(result)
+        result = unroll_by_four(result) if optimisations.by_four else result
+        if not split_edges or suits_lock_step(result):
+            break
+    result, declined = pack(result, output, inputs, optimisations.lanes, optimisations.windows)
+    result = prune(result)
+    result = hoist(result) if optimisations.hoist else result
+    return write_shader(result, dialect), declined

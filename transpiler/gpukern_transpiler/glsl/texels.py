@@ -1,0 +1,69 @@
+"""What the IR gains once it is about texels: the fetch of one, and identities on indexes into them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from .. import ir
+from ..building.algebra import Operations, is_op, simplify, split_offset
+from ..building.builder import Builder
+from ..intrinsics import Intrinsic
+from ..types import I32, Type
+
+_LARGEST_QUAD_OFFSET = 2**28
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Fetch(ir.TargetOp):
+    """The four words of a texel of `Program.arrays[array]`. `args` are its column and its row."""
+
+    array: int
+    weight: ClassVar[int] = 16
+
+
+def fetch_texel(
+    build: Builder, type: Type, array: int, column: ir.Value, row: ir.Value
+) -> tuple[ir.Variable, ...]:
+    def make() -> Fetch:
+        return Fetch((column, row), tuple(ir.Variable(type) for _ in range(4)), build.span, array)
+
+    return build.add_once((array, column, row), make)
+
+
+def texel_builder() -> Builder:
+    """A builder that also knows in which texel, and in which word of it, `quad(t) + constant` lies."""
+    return Builder(_simplify)
+
+
+def _simplify(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...]) -> ir.Value | None:
+    simpler, name, last = simplify(build, intrinsic, args), intrinsic.name, args[-1]
+    if simpler is not None or type(last) is not ir.Const or not last.type.is_integer:
+        return simpler
+    if name == "lt" and last.value == 0 and _is_natural(args[0]):
+        return ir.FALSE
+    return _texel_or_word(build, name, args[0]) if (name, last.value) in (("shr", 2), ("and", 3)) else None
+
+
+def _is_natural(index: ir.Value) -> bool:
+    """Whether it is in a texel's own four places, which a clamp at the low edge cannot move."""
+    base, offset = split_offset(index)
+    return bool(is_op(base, "quad")) and 0 <= offset < 4
+
+
+def _texel_or_word(build: Operations, name: str, index: ir.Value) -> ir.Value | None:
+    """`index >> 2` or `index & 3`, for one or two quads plus a constant. This is what lets lanes share.
+
+    A longer sum or a larger constant could wrap, and then the shift would not undo the multiplication.
+    """
+    base, offset = split_offset(index)
+    if type(base) is not ir.Op or abs(offset) > _LARGEST_QUAD_OFFSET:
+        return None
+    terms = base.args if base.name in ("add", "sub") else (base,)
+    quarters = [quarter for term in terms for quarter in is_op(term, "quad")]
+    if len(quarters) < len(terms):
+        return None
+    if name == "and":
+        return ir.const(I32, offset & 3)
+    texel = build.op(base.name, *quarters) if len(quarters) == 2 else quarters[0]
+    return build.op("add", texel, ir.const(I32, offset >> 2))
