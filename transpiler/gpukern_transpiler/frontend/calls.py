@@ -17,7 +17,6 @@ from ..classes.named_tuples import is_named
 from ..errors import CompileError
 from ..interface import Path
 from ..language.declared import Declared
-from ..native.signature import TYPE_NAMES
 from ..types import I32
 from . import captures, declarations, enums, flow, lists, named, results, syntax, wrappers
 from .context import Context, Frame, did_you_mean
@@ -202,6 +201,8 @@ def _not_callable(ctx: Context, function: Host) -> CompileError:
 
 
 def _call_native(ctx: Context, native: ir.Native, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+    from ..native.signature import TYPE_NAMES  # start-up leaves that package out
+
     if keywords or len(args) != len(native.parameters):
         count = len(native.parameters)
         raise ctx.error(f"`{native.name}` takes {count} argument{'s' * (count != 1)}, by position")

@@ -10,7 +10,6 @@ from ..errors import Span
 from ..types import BOOL
 from .bit_merges import possible_merges
 from .lists import BANK_BITS, banks, chosen, fills, in_memory
-from .natives import embed
 from .spellings import declared, from_texel, from_word, literal, operation, to_word, type_name
 from .texels import Fetch
 from .vector_maths import groups_of_four
@@ -146,6 +145,8 @@ class BodyWriter:
         self._spread(fetch.results, f"{type_name(type, 4)} {{}} = {from_texel(type, words)};", wish)
 
     def _call(self, call: ir.Call) -> None:
+        from .natives import embed  # few programs need it, so start-up leaves it out
+
         function = call.function
         if function not in self.natives:
             self.natives[function] = embed(function, len(self.natives))

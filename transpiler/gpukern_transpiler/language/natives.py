@@ -10,8 +10,6 @@ from typing import Any
 
 from .. import ir
 from ..errors import CompileError, Span
-from ..native.declarations import has_state
-from ..native.signature import read_signature
 
 
 class NativeFunction:
@@ -20,6 +18,9 @@ class NativeFunction:
     def __init__(
         self, source: str, python: Callable[..., Any] | None, name: str | None, origin: Span | None
     ) -> None:
+        from ..native.declarations import has_state  # few programs need these, so start-up leaves them out
+        from ..native.signature import read_signature
+
         name, parameters, result = read_signature(source, name, origin)
         self.native = ir.Native(name, source, parameters, result, python, origin, has_state(source, name))
         self.__name__ = name
