@@ -65,9 +65,9 @@ def _bins_needed(indices: Handle, weights: Handle | None = None) -> int:
         )
     if not indices.form.size:
         return 0
-    if indices.form.element is F32:
+    if indices.form.element.is_float:
         raise ArgumentError("`indices` holds floats.\nHint: round them to whole numbers first, with int().")
-    if indices.form.element is I32 and (lowest := reduce("min", indices, None, False, False)) < 0:
+    if indices.form.element.is_signed and (lowest := reduce("min", indices, None, False, False)) < 0:
         raise KernelValueError(f"`indices` holds {lowest}, and there is no bin for a negative number")
     return int(reduce("max", indices, None, False, False)) + 1
 
@@ -80,7 +80,7 @@ def _searched_counts(indices: Handle, bins: int) -> Handle:
 
 def _searched_sums(indices: Handle, weights: Handle, bins: int) -> Words:
     shape, rule = (bins, -(-indices.form.size // _RUN)), rule_for("sum", F32)
-    lift = rule.lift if weights.form.element is F32 else _whole_weight
+    lift = rule.lift if weights.form.element.is_float else _whole_weight
     totals = run(indices.engine, "bincount", _add_matches, shape, indices, weights, lift)
     return Reduction("bincount", rule.on_states().to_states(), totals, (1,)).finish((bins,))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import BOOL, F32, I32, U32, Type
+from gpukern_transpiler.types import I32, Type
 
 from ..core.form import Array, Shape, form_of
 from ..runtime.engine import Engine
@@ -34,16 +34,16 @@ def cumsum(engine: Engine, values: Any, axis: int | None, pipeline: bool) -> Arr
         shape = (handle.form.size,)
     if host.is_for_host(handle):
         function = partial(_with_numpy, element, shape, along)
-        form = form_of(shape, I32 if element is BOOL else element)
+        form = form_of(shape, I32 if element.is_bool else element)
         return host.compute("cumsum", function, [handle], form, pipeline)
 
     words: Words = (
         copied(handle, "cumsum", shape) if len(shape) < len(handle.form.shape) else plain_view(handle),
     )
-    rule, wide = rule_for("sum", element), element is not F32 and not pipeline
+    rule, wide = rule_for("sum", element), not element.is_float and not pipeline
     direction = Along() if along == len(shape) - 1 else Down(np.uint32(prod(shape[along + 1 : -1])))
     source = PassInput(words, rule.to_states() if wide else rule, direction, np.uint32(shape[along]))
-    if pipeline and element in (I32, U32):
+    if pipeline and element.is_integer:
         return checked_totals(handle.engine, "cumsum", partial(_scan, source, shape, along))
     words = _scan(source, shape, along)
     return wide_totals(words, element) if wide else words[0] if pipeline else words[0].to_array()
@@ -51,7 +51,7 @@ def cumsum(engine: Engine, values: Any, axis: int | None, pipeline: bool) -> Arr
 
 def _with_numpy(element: Type, shape: Shape, axis: int, values: Array) -> Array:
     totals = values.reshape(shape).cumsum(axis, host.total_type(element))
-    return totals.astype(np.float32) if element is F32 else totals
+    return totals.astype(element.dtype) if element.is_float else totals
 
 
 def _scan(source: PassInput, shape: Shape, axis: int) -> Words:

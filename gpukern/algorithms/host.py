@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gpukern_transpiler.types import F32, Type
+from gpukern_transpiler.types import Type
 
 from ..core.form import Array, Form
 from ..core.sites import caller
@@ -21,7 +21,7 @@ def is_for_host(handle: Handle) -> bool:
 
 def total_type(element: Type) -> type[np.generic]:
     """What NumPy adds integers in on 64-bit Linux; for floats, what matches the device's two words."""
-    return np.float64 if element is F32 else np.uint64 if element.dtype.kind == "u" else np.int64
+    return np.float64 if element.is_float else np.uint64 if element.is_unsigned else np.int64
 
 
 def compute(
@@ -46,7 +46,7 @@ def compute(
         backend.write(own.buffer, own.footprint, values)
         own.verdict = Verdict([storage.verdict for storage in storages if storage.verdict is not None])
         engine.verdicts.pending.append(own.verdict)
-        if form.element is not F32 and not np.array_equal(values, exact):
+        if not form.element.is_float and not np.array_equal(values, exact):
             own.verdict.fault = too_large_a_total(name, result)
         engine.settle()
 

@@ -93,4 +93,4 @@ def wide_totals(words: Sequence[Handle], element: Type) -> Array:
     totals = high.astype(np.uint64)
     totals <<= np.uint64(32)
     totals |= low
-    return totals if element is U32 else totals.view(np.int64)
+    return totals if element.is_unsigned else totals.view(np.int64)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import BOOL, F32, I32, U32, Type
+from gpukern_transpiler.types import BOOL, F32, I32, Type
 
 from ..core.form import Array, Shape, form_of
 from ..errors import KernelValueError
@@ -47,9 +47,9 @@ def reduce(name: str, handle: Handle, axis: Any, keepdims: bool, pipeline: bool)
         return result if isinstance(result, Handle) else result[()]
 
     rule = rule_for(name, element)
-    wide = name in ("sum", "mean") and element is not F32 and not pipeline
+    wide = name in ("sum", "mean") and not element.is_float and not pipeline
     reduction = Reduction(name, rule.to_states() if wide else rule, (handle,), axes)
-    if pipeline and name == "sum" and element in (I32, U32):
+    if pipeline and name == "sum" and element.is_integer:
         return checked_totals(handle.engine, name, partial(reduction.finish, shape))
     words = reduction.finish(shape)
     if pipeline:
@@ -72,7 +72,7 @@ def _axes(name: str, axis: Any, rank: int) -> tuple[int, ...]:
 
 
 def _stored_type(name: str, element: Type) -> Type:
-    if name == "sum" and element is BOOL:
+    if name == "sum" and element.is_bool:
         return I32
     return {"mean": F32, "argmin": I32, "argmax": I32, "any": BOOL, "all": BOOL}.get(name, element)
 
@@ -88,10 +88,10 @@ def _with_numpy(name: str, element: Type, axes: tuple[int, ...], shape: Shape, v
         result = values.mean(axes)  # NaN, with NumPy's warning
     else:
         result = values.sum(axes, host.total_type(element))
-        result = result.astype(np.float32) if element is F32 else result
+        result = result.astype(element.dtype) if element.is_float else result
         if name == "mean":
             count = prod(values.shape[n] for n in axes)
-            result = result / (np.float32(count) if element is F32 else count)
+            result = result / (element.dtype.type(count) if element.is_float else count)
     return np.reshape(result, shape)
 
 

@@ -167,7 +167,7 @@ def rule_for(name: str, element: Type) -> Rule:
     if name == "sum":
         return _SUMS[element]
     if name == "mean":
-        return replace(_SUMS[element], finish=_float_mean if element is F32 else _integer_mean)
-    if element is BOOL:
+        return replace(_SUMS[element], finish=_float_mean if element.is_float else _integer_mean)
+    if element.is_bool:
         name = {"min": "all", "max": "any"}.get(name, name)
     return _OTHERS[name]

@@ -89,5 +89,5 @@ def _integers(program: ir.Program) -> list[int]:
         if type(statement) is not ir.Op or statement.name != "to_float32":
             found.update(ir.operands_of(statement))
             found.update(value for block in ir.blocks_of(statement) for value in block.yields)
-    uniforms = (value for value in found if type(value) is ir.Uniform and value.type is I32)
+    uniforms = (value for value in found if type(value) is ir.Uniform and value.type.is_signed)
     return sorted(uniform.source.item for uniform in uniforms if uniform.source.kind == "scalar")

@@ -16,7 +16,7 @@ import numpy as np
 from gpukern_transpiler import ir
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.interface import Formula, Lowered, Path, Term
-from gpukern_transpiler.types import F32, FLOAT_LIMIT, I32, INT_MAX, INT_MIN, SMALLEST_FLOAT
+from gpukern_transpiler.types import F32
 
 from ..backends.base import Scalars
 from ..runtime.handle import Face
@@ -105,11 +105,12 @@ def write_gather(
     def given(path: Path, scalar: ir.ScalarInput) -> str:
         """A number of the host in its type, but with a float still in float64."""
         value, name = variable(path), constant(scalar.name)
-        if scalar.type is F32:
+        if scalar.type.is_float:
             return value if classes.get(path) is float else f"as_float({value}, {name})"
         general = f"as_number({value}, {constant(scalar.type)}, {name})"
-        if classes.get(path) is int and scalar.type is I32:
-            return f"{value} if {INT_MIN} <= {value} <= {INT_MAX} else {general}"
+        if classes.get(path) is int and scalar.type.is_signed:
+            low, high = scalar.type.limits
+            return f"{value} if {low} <= {value} <= {high} else {general}"
         return value if path.step == "runtime" else general
 
     def term(wanted: Term) -> str:
@@ -130,9 +131,9 @@ def write_gather(
     for number, (path, scalar) in enumerate(zip(lowered.scalars, lowered.program.scalars, strict=True)):
         name = f"s{number}"
         conversions.append(f"{name} = {term(path.key) if path.step == 'formula' else given(path, scalar)}")
-        if scalar.type is F32 and classes.get(path) not in (np.float16, np.float32):
+        if scalar.type.is_float and classes.get(path) not in (np.float16, np.float32):
             conversions.append(
-                f"if {name} and not {SMALLEST_FLOAT} <= abs({name}) < {FLOAT_LIMIT}: "
+                f"if {name} and not {scalar.type.underflow} <= abs({name}) < {scalar.type.overflow}: "
                 f"{name} = _beyond_float32({name}, {constant(path)}, {constant(scalar.name)}, warn)"
             )
 

@@ -18,14 +18,10 @@ from gpukern_transpiler.classes.schema import PLAIN, Schema, schema_of
 from gpukern_transpiler.ir import Number
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.types import (
-    BOOL,
     F32,
-    FLOAT_LIMIT,
     I32,
     INT_MAX,
-    INT_MIN,
     MAX_RANK,
-    UINT_MAX,
     ArrayType,
     Type,
     type_of,
@@ -135,14 +131,14 @@ def as_float(value: Any, name: str) -> float:
 
 
 def as_number(value: Any, type: Type, name: str) -> Number:
-    if type is BOOL:
+    if type.is_bool:
         return bool(value)
-    if type is F32:
+    if type.is_float:
         exact: Any = value if isinstance(value, int | np.longdouble) else float(value)
-        if FLOAT_LIMIT <= abs(exact) < math.inf:
-            raise KernelOverflowError(f"`{name}` is too large for float32, in which kernels compute")
+        if not type.holds(exact):
+            raise KernelOverflowError(f"`{name}` is too large for {type}, in which kernels compute")
         return float(value)
-    low, high = (INT_MIN, INT_MAX) if type is I32 else (0, UINT_MAX)
+    low, high = type.limits
     if not low <= int(value) <= high:
         raise _does_not_fit(name, int(value), type)
     return int(value)
@@ -308,13 +304,15 @@ def _converted(array: Array, name: str) -> HostArray:
 
 
 def _narrowed(array: Array, element: Type, name: str) -> Array:
-    if element is I32 and array.dtype.itemsize > 4 and array.size:
+    if element.is_signed and array.dtype.itemsize > element.dtype.itemsize and array.size:
         for extreme in (int(array.min()), int(array.max())):
-            if not INT_MIN <= extreme <= INT_MAX:
-                raise _does_not_fit(name, extreme, I32)
+            if not element.holds(extreme):
+                raise _does_not_fit(name, extreme, element)
     with np.errstate(all="ignore"):
         values = np.asarray(array, element.dtype, order="C")
-    narrowed = element is F32 and array.dtype.itemsize > 4
+    narrowed = element.is_float and array.dtype.itemsize > element.dtype.itemsize
     if narrowed and (infinite := np.isinf(values)).any() and np.isfinite(array[infinite]).any():
-        raise KernelOverflowError(f"`{name}` holds a number too large for float32, in which kernels compute")
+        raise KernelOverflowError(
+            f"`{name}` holds a number too large for {element}, in which kernels compute"
+        )
     return values

@@ -9,7 +9,6 @@ import numpy as np
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.passes.gains import gains
-from gpukern_transpiler.types import BOOL, F32
 
 from ..core.form import Array
 from ..core.settings import Settings
@@ -54,7 +53,7 @@ class Pitfalls:
         """Look over a call that is unlike the one before it."""
         dtype, outputs = settings.dtype, plan.program.outputs
         widened = dtype is not None and dtype.kind == "f" and dtype.itemsize > 4
-        if widened and any(output.type is F32 for output in outputs):
+        if widened and any(output.type.is_float for output in outputs):
             self._once(
                 "dtype",
                 f"its result has dtype={dtype}, but its arithmetic was float32, good for about 7 digits.",
@@ -88,12 +87,12 @@ class Pitfalls:
 def _values(engine: Engine, operand: Operand) -> Array | None:
     """An array's values, unless they cannot be bytes or would be costly to look at."""
     form = operand.form
-    if form.picture or form.element is BOOL or not form.size:
+    if form.picture or form.element.is_bool or not form.size:
         return None
     if isinstance(operand, HostArray):
         return operand.values
     storage = operand.reference.storage
-    if form.element is F32 or operand.engine is not engine or storage is None or storage.buffer is None:
+    if form.element.is_float or operand.engine is not engine or storage is None or storage.buffer is None:
         return None
     return engine.perform(engine.backend.read, storage.buffer, storage.footprint)
 

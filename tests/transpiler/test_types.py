@@ -1,12 +1,15 @@
 """The records of the types, against NumPy, and the promotion table."""
 
+import ast
 import itertools
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gpukern_transpiler import ir
+import gpukern
+from gpukern_transpiler import ir, types
 from gpukern_transpiler.types import BOOL, F32, I32, TYPES, U32, Type, promoted, type_of
 
 
@@ -42,16 +45,34 @@ def test_a_record_for_float64_holds_pythons_floats():
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4])
 def test_promotion_in_any_order(count):
-    for types in itertools.product(TYPES, repeat=count):
-        if F32 in types:
+    for given in itertools.product(TYPES, repeat=count):
+        if F32 in given:
             expected = F32
-        elif {I32, U32} <= set(types):
+        elif {I32, U32} <= set(given):
             expected = None
         else:
-            expected = type_of(np.result_type(*[type.dtype for type in types]))
-        assert promoted(types) is expected, types
+            expected = type_of(np.result_type(*[type.dtype for type in given]))
+        assert promoted(given) is expected, given
 
 
 def test_every_real_dtype_computes_in_some_type():
     expected = {"?": BOOL, "i1": I32, "u2": I32, ">u4": U32, "u8": I32, "f2": F32, "f8": F32, "c8": None}
     assert {code: type_of(np.dtype(code)) for code in expected} == expected
+
+
+def test_no_code_asks_which_type_it_has():
+    """Such a test would take the wrong branch in silence when a type is added."""
+    names = {name for name, value in vars(types).items() if isinstance(value, Type)} - {"INDEX"}
+
+    def comparisons(source):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Compare):
+                sides = [
+                    item for side in (node.left, *node.comparators) for item in getattr(side, "elts", [side])
+                ]
+                if any(isinstance(side, ast.Name) and side.id in names for side in sides):
+                    yield ast.unparse(node)
+
+    assert len(list(comparisons("a is F32, b not in (I32, U32), BOOL in c, F32.holds(d) > 0"))) == 3
+    files = [*Path(gpukern.__file__).parent.rglob("*.py"), *Path(types.__file__).parent.rglob("*.py")]
+    assert [(file.name, text) for file in files for text in comparisons(file.read_text("utf-8"))] == []

@@ -102,7 +102,6 @@ _PROMOTION: dict[Type, tuple[Type | None, ...]] = {
 
 INDEX = I32  # of coordinates, indexes, lengths and the counts of loops
 INT_MIN, INT_MAX = INDEX.limits
-UINT_MAX, FLOAT_LIMIT, SMALLEST_FLOAT = U32.limits[1], F32.overflow, F32.underflow
 MAX_RANK = 6
 
 

@@ -15,7 +15,7 @@ from gpukern_transpiler.frontend.library import BUILT_INS
 from gpukern_transpiler.language import Matrix, NativeFunction, Vector, cross
 from gpukern_transpiler.language.natives import twin_of
 from gpukern_transpiler.language.vectors import componentwise, vector_of
-from gpukern_transpiler.types import F32, I32, INT_MAX, INT_MIN, U32, UINT_MAX, Type, type_of
+from gpukern_transpiler.types import I32, Type, type_of
 
 from .numbers import UInt32, cast, from_numpy
 from .views import dot_of_rows
@@ -56,13 +56,13 @@ def stand_in(value: Any) -> Any:
 
 def _convert(dtype: np.dtype[Any], value: Any = 0) -> Any:
     type = type_of(dtype)
-    if type is F32:
-        return float(dtype.type(value))
-    if type is not I32 and type is not U32:
+    if type is None or type.is_bool:
         return bool(value)
+    if type.is_float:
+        return float(dtype.type(value))
     if isinstance(value, float):
         value = int(value)
-        if not (0 <= value <= UINT_MAX if type is U32 else INT_MIN <= value <= INT_MAX):
+        if not type.holds(value):
             raise OverflowError(f"{value} does not fit in {type}")
     if dtype.itemsize == 8:
         return int(value)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import BOOL, F32, INT_MIN, U32, Type
+from gpukern_transpiler.types import INT_MIN, Type
 
 _MODULUS = 2**32
 
@@ -71,9 +71,9 @@ def from_numpy(value: Any) -> Any:
 
 def cast(value: Any, type: Type) -> Any:
     """As `astype` converts, with Python's precision: floats are truncated, and integers wrap."""
-    if type is F32:
+    if type.is_float:
         return float(value)
-    if type is BOOL:
+    if type.is_bool:
         return bool(value)
     whole = int(value) if isinstance(value, int) or math.isfinite(value) else INT_MIN
-    return UInt32(whole) if type is U32 else (whole - INT_MIN) % _MODULUS + INT_MIN
+    return UInt32(whole) if type.is_unsigned else type.wrap(whole)

@@ -11,7 +11,7 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.frontend.results import misfit
 from gpukern_transpiler.interface import Options
 from gpukern_transpiler.language.element import opaque
-from gpukern_transpiler.types import BOOL, F32, I32, INT_MAX, INT_MIN, Type
+from gpukern_transpiler.types import Type
 
 from .numbers import UInt32, cast
 
@@ -43,19 +43,19 @@ def store(
 def _converted(value: Any, type: Type, options: Options) -> Any:
     if isinstance(value, float) and (dtype := options.integer_result) is not None:
         limits = np.iinfo(dtype)
-        if not limits.min - 1 < (float(np.float32(value)) if type is F32 else value) < limits.max + 1:
+        if not limits.min - 1 < (float(type.dtype.type(value)) if type.is_float else value) < limits.max + 1:
             raise Misfit(ir.FaultKind.OVERFLOW, *misfit(dtype))
-    if type is F32 or type is BOOL:
+    if not type.is_integer:
         return cast(value, type)
     if isinstance(value, float):
         if options.dtype is None and not value.is_integer():  # such as `2 ** -1`
             hint = "make the base a float if an int is raised to a negative power"
             raise Misfit(ir.FaultKind.VALUE, f"the result should be an integer, but is {value}", hint)
     elif (
-        type is I32
+        type.is_signed
         and options.overflow == "raise"
         and not isinstance(value, UInt32)
-        and not INT_MIN <= value <= INT_MAX
+        and not type.holds(value)
     ):
         hint = 'compute in floats, or in `np.uint32` for a hash; or set overflow="wrap"'
         raise Misfit(ir.FaultKind.OVERFLOW, "the result does not fit in int32", hint)

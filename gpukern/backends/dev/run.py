@@ -15,7 +15,7 @@ from gpukern_transpiler.errors import Span
 from gpukern_transpiler.interface import Lowered, Request
 from gpukern_transpiler.language.element import Element, running
 from gpukern_transpiler.source import FunctionSource, read
-from gpukern_transpiler.types import BOOL, F32, INT_MAX
+from gpukern_transpiler.types import INT_MAX
 
 from .draws import draw
 from .faults import fault_for
@@ -38,7 +38,7 @@ def run_function(
     runtime = {path.key: int(number) for path, number in numbers if path.step == "runtime"}
     # An integer result may not fit, and the fault has to name the `return` that gave it.
     has_integers = request.options.integer_result is not None or any(
-        output.type not in (F32, BOOL) for output in program.outputs
+        output.type.is_integer for output in program.outputs
     )
     hooks = Hooks(
         runtime.get("loop_limit", INT_MAX), has_integers and len(list(own_returns(source.node))) > 1

@@ -6,7 +6,6 @@ import moderngl
 import numpy as np
 
 from gpukern_transpiler.glsl.layout import Layout
-from gpukern_transpiler.types import BOOL
 
 from ...core.form import Array, Form
 from .internals import unwrapped
@@ -44,7 +43,7 @@ def is_small(size: tuple[int, int]) -> bool:
 def write(buffer: Buffer, layout: Layout, form: Form, values: Array) -> None:
     if not values.size:
         return
-    if form.element is BOOL:
+    if form.element.is_bool:
         values = values.astype(np.uint32)
     (width, height), length = layout.size, form.shape[-1] if form.shape else 1
     if length % 4 and layout.rows > 1:
@@ -65,7 +64,7 @@ def write(buffer: Buffer, layout: Layout, form: Form, values: Array) -> None:
 
 
 def read(buffer: Buffer, layout: Layout, form: Form) -> Array:
-    shape, dtype = form.shape, np.uint32 if form.element is BOOL else form.element.dtype
+    shape, dtype = form.shape, np.uint32 if form.element.is_bool else form.element.dtype
     words, size = 4 * layout.size[0] * layout.size[1], form.size
     values = np.empty(shape if words == size else words, dtype)
     buffer.texture.read_into(values)
@@ -74,4 +73,4 @@ def read(buffer: Buffer, layout: Layout, form: Form) -> Array:
             rows = values[: 4 * layout.rows * layout.row_texels].reshape(layout.rows, -1)
             values = np.ascontiguousarray(rows[:, : shape[-1]])
         values = values.reshape(-1)[:size].reshape(shape)
-    return values.astype(np.bool_) if form.element is BOOL else values
+    return values.astype(np.bool_) if form.element.is_bool else values

@@ -10,7 +10,6 @@ import numpy as np
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.language.vectors import vector_of
-from gpukern_transpiler.types import BOOL, F32
 
 from .lanes import Lanes
 
@@ -36,6 +35,6 @@ def _results(native: ir.Native, twin: Callable[..., Any], calls: Sequence[Sequen
             *[next(numbers) if n == 1 else vector_of(islice(numbers, n)) for _, n in native.parameters]
         )
         rows.append([result] if width == 1 else list(result))
-    if type is not F32 and type is not BOOL:
-        return np.array([[int(n) % 2**32 for n in row] for row in rows], np.uint32).view(type.dtype)
+    if type.is_integer:
+        return np.array([[type.wrap(int(n)) for n in row] for row in rows], type.dtype)
     return np.array(rows, type.dtype)
