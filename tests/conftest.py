@@ -58,3 +58,11 @@ def new_gpu(request):
     yield make
     for gpu in made:
         gpu.destroy()
+
+
+@pytest.fixture
+def worker(new_gpu, monkeypatch):
+    """A new default GPU, which is where unpickled kernels and textures arrive."""
+    gpu = new_gpu()
+    monkeypatch.setattr(gpukern.api.default, "_default", gpu)
+    return gpu

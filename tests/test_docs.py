@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.ecosystem.extras import missing, need_program
+from tests.extras import missing, need_program
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.ecosystem.extras import need
+from tests.extras import need
 
 MODULE = '''
 import functools

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import gpukern
 from gpukern import constants, random, thread
-from tests.ecosystem.extras import need
+from tests.extras import need
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.ecosystem.extras import need
+from tests.extras import need
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from PIL import Image
 
 import gpukern
 from gpukern import color, thread
-from tests.ecosystem.extras import need
+from tests.extras import need
 
 GRID = np.arange(15, dtype=np.float32).reshape(3, 5)
 RAMP = np.uint8([[(51 * x, 85 * y, 0, 255) for x in range(5)] for y in range(3)])

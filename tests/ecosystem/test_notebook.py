@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.ecosystem.extras import need
+from tests.extras import need
 
 pytestmark = pytest.mark.slow
 

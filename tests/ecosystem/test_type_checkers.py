@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import gpukern
-from tests.ecosystem.extras import need
+from tests.extras import need
 
 CHECKED = """
 import numpy as np

@@ -358,7 +358,7 @@ def test_gpukerns_own_context_can_be_on_glx_beside_a_host_on_egl(gl_gpu, linux, 
         from concurrent.futures import ThreadPoolExecutor
         from gpukern.backends.gl.devices import list_devices
         from tests.injection import at_every_point, interrupt
-        from tests.runtime.test_other_contexts import Host
+        from tests.backends.gl.test_other_contexts import Host
 
         host, devices = Host(), list_devices()
         assert devices[-1].startswith("GLX"), devices

@@ -10,7 +10,7 @@ import pytest
 
 import gpukern
 from gpukern import ArgumentError, CompileError, thread
-from tests.ecosystem.extras import need
+from tests.extras import need
 
 
 def line(slope, a, offset=0.0, *, sign=1):
