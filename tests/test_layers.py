@@ -25,7 +25,7 @@ LAYERS = [
     ["gpukern.storage"],
     ["gpukern.core"],
     ["gpukern.errors", "gpukern._version"],
-    ["gpukern_transpiler.frontend", "gpukern_transpiler.glsl"],
+    ["gpukern_transpiler.frontend", "gpukern_transpiler.glsl", "gpukern_transpiler.llvm"],
     ["gpukern_transpiler.source"],
     ["gpukern_transpiler.language"],
     ["gpukern_transpiler.native", "gpukern_transpiler.compiler"],

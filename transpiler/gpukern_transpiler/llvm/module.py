@@ -1,0 +1,30 @@
+"""What the target hands to a back end: a module's text, and how to call it.
+
+    i32 @gk_kernel(ptr frame, i64 first, i64 last)
+
+computes the work items `first <= n < last`. It returns 0, the code of a fault, or `STOPPED`. The frame is
+an array of 8-byte words: a pointer to an i32 stop flag, a pointer for each output, a pointer for each of the
+program's arrays (any, if it is not read), and then each of `uniforms` in the low bytes of a word, a bool as
+an i32. Arrays are C-contiguous, have fewer than 2**31 elements and may be empty. No output overlaps an input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .. import ir
+from ..compiler import Declined
+
+ENTRY = "gk_kernel"
+STOPPED = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    text: str
+    faults: tuple[ir.Fault, ...]  # code k is `faults[k - 1]`
+    uniforms: tuple[ir.Uniform, ...]  # in the order of the frame
+    declined: tuple[Declined, ...]
+    items: Callable[[tuple[int, ...]], int]  # the number of work items in an output of this shape
+    cost: float  # roughly, in additions for one element; infinite with a loop of unknown length
