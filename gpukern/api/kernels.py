@@ -294,9 +294,9 @@ class Kernel(Configurable, Registry, KernelAliases):
         self._calls += 1
         if profiling.active:
             profiling.charge(self.__name__, calls=1)
-        return (
-            as_result(results[0]) if keys is None else dict(zip(keys, map(as_result, results), strict=True))
-        )
+        if keys is None:
+            return as_result(results[0])
+        return dict(zip(keys, map(as_result, results), strict=True))
 
     def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
         args = self._parameters.bind(self._bound + args, kwargs)

@@ -18,6 +18,9 @@ from .aliases import TextureAliases
 from .reducible import Reducible
 
 
+_new = object.__new__
+
+
 class Texture(Picture, Reducible, TextureAliases):
     """An array on the device: a pipelined kernel's result, or what `upload` made.
 
@@ -182,4 +185,8 @@ class Texture(Picture, Reducible, TextureAliases):
 
 def as_result(value: Any) -> Any:
     """What users get for a lower layer's result: a texture for a handle, and anything else as it is."""
-    return face_for(Texture, value) if type(value) is Handle else value
+    if type(value) is not Handle:
+        return value
+    texture = _new(Texture)  # `face_for`, without the cost of a call
+    texture._handle = value
+    return texture

@@ -149,9 +149,9 @@ def to_handles(
     for footprint in plan.outputs:
         storage = previous[len(outputs)].next_storage(pool, footprint, inputs, immutable, events)
         outputs.append(storage)
-        for reference in storage.references:
+        if storage.references:
             # Hold its handle, or collecting garbage to make room for the next output might free the storage.
-            drawn_over += ((storage, reference()),)
+            drawn_over += ((storage, next(iter(storage.references))()),)
 
     # Nothing is refused from here on.
     for storage, _ in drawn_over:

@@ -8,7 +8,7 @@ from typing import Any
 from ..backends.base import Backend
 from ..backends.choice import NoOpenGL, open_backend
 from ..core.settings import one_of, whole_number
-from ..core.sites import caller
+from ..core.sites import caller, file_and_line
 from ..errors import BackendError, ContextLostError, FallbackWarning, KernelValueError
 from .engine import Engine
 
@@ -47,7 +47,7 @@ class Device:
                 raise BackendError(str(error)) from None
             self.fallback_reason = str(error)
         if self.fallback_reason not in _warned:
-            file, line = caller()
+            file, line = file_and_line(caller())
             message = f'gpukern is running on NumPy (mode="cpu"), because {self.fallback_reason}'
             warnings.warn_explicit(message, FallbackWarning, file, line)
             _warned.add(self.fallback_reason)

@@ -64,6 +64,8 @@ class Engine:
                     pool.collect()
                 pool.lent.clear()
                 result = work(*args)
+                if pool.spare is not None:
+                    pool.put_away_spare()
                 self._state = _IDLE  # not in a `finally`, whose first line Ctrl-C could skip
             except BaseException as error:
                 self._state = _DAMAGED

@@ -134,7 +134,7 @@ def handles_in(value: object) -> Iterator[Handle]:
 
 def refer(holder: object, engine: Engine, storage: Storage, site: Site | None) -> Reference:
     """It ends when `holder` is dropped. With no `site` it is gpukern's own, and no count shows it."""
-    reference = Reference(holder, engine.pool.dropped.append)
+    reference = Reference(holder, engine.pool.on_drop)
     reference.storage = storage
     reference.site = site
     reference.scope = reference.end_reason = None

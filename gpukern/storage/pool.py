@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..core.form import in_bytes
-from ..core.sites import describe
+from ..core.sites import describe, file_and_line
 from ..errors import OutOfMemoryError
 from .storage import Footprint, Reference, Storage
 
@@ -49,8 +49,12 @@ class Pool:
         self.memory_limit = memory_limit
         self.pool_limit = pool_limit
         self.dropped: deque[Reference] = deque()
+        self.on_drop = self.dropped.append  # the callback of every reference
         self.storages: set[Storage] = set()
         self.lent: list[Storage] = []  # acquired by the running call
+        # A loop's step usually wants just what the step before has dropped. Keeping that at hand, still
+        # counted as in use, saves putting it on the idle lists and taking it off again. No call ends with one.
+        self.spare: Storage | None = None
         self.bytes_in_use = self.bytes_pooled = self.peak_bytes = 0
         self.allocations = self.reuses = self.clones = 0
         self._idle: dict[Storage, None] = {}  # least recently used first
@@ -58,6 +62,14 @@ class Pool:
 
     def acquire(self, footprint: Footprint) -> Storage:
         """Storage with arbitrary contents. The caller refers to it or gives it back."""
+        if (storage := self.spare) is not None:
+            if storage.footprint.key == footprint.key:
+                self.lent.append(storage)
+                storage.footprint = footprint
+                self.spare = storage.verdict = storage.writer = None
+                self.reuses += 1
+                return storage
+            self.put_away_spare()
         stack, nbytes = self._idle_by_key.get(footprint.key), footprint.nbytes
         if stack:
             storage = stack.pop()
@@ -87,6 +99,11 @@ class Pool:
         if pooled > self.pool_limit:
             self.shrink(self.pool_limit)
 
+    def put_away_spare(self) -> None:
+        storage, self.spare = self.spare, None
+        if storage is not None:
+            self.give_back(storage)
+
     def release(self, reference: Reference) -> None:
         """End a reference. Ending it again does nothing."""
         storage, reference.storage = reference.storage, None
@@ -95,10 +112,15 @@ class Pool:
         if storage is not None:
             storage.references.discard(reference)
             if not storage.references:
-                if storage.buffer is not None:
-                    self.give_back(storage)
-                else:
+                if storage.buffer is None:
                     storage.abandon()
+                    return
+                if self.spare is not None:
+                    self.put_away_spare()
+                if storage.footprint.nbytes <= self.pool_limit:
+                    self.spare = storage
+                else:
+                    self.give_back(storage)
 
     def collect(self) -> None:
         """Release the references of the handles that were dropped or deleted."""
@@ -113,6 +135,7 @@ class Pool:
 
     def shrink(self, limit: int) -> None:
         """Free idle storage until it is no more than `limit` bytes."""
+        self.put_away_spare()
         while self._idle and (self.bytes_pooled > limit or not limit):
             storage = next(iter(self._idle))
             del self._idle[storage]
@@ -125,6 +148,7 @@ class Pool:
 
     def take_back(self) -> None:
         """Give back what a call had acquired and not handed out, when it stopped with the books in order."""
+        self.put_away_spare()
         for storage in self.lent:
             if storage.buffer is not None and not storage.references and storage not in self._idle:
                 storage.writer = None
@@ -135,7 +159,7 @@ class Pool:
 
         Whatever the interrupted call had acquired has no reference, and so goes back to the pool.
         """
-        unreferenced = []
+        unreferenced, self.spare = [], None
         for storage in list(self.storages):
             for reference in list(storage.references):
                 if reference.storage is storage and not reference.is_live:
@@ -165,6 +189,7 @@ class Pool:
         for collection in (self.storages, self.lent, self.dropped, self._idle, self._idle_by_key):
             collection.clear()
         self.bytes_in_use = self.bytes_pooled = 0
+        self.spare = None
 
     def references(self) -> list[Reference]:
         """Those of the user's live handles. The sets are copied: a finaliser may delete a texture now."""
@@ -219,8 +244,8 @@ class Pool:
         ]
         holders: defaultdict[str, list[int]] = defaultdict(list)
         for storage in self.storages:
-            sites = sorted(reference.site for reference in storage.references if reference.site is not None)
-            origin = f"made at {describe(sites[0])}" if sites else "needed by this call"
+            sites = [reference.site for reference in storage.references if reference.site is not None]
+            origin = f"made at {describe(min(sites, key=file_and_line))}" if sites else "needed by this call"
             holders[f"{storage.footprint.form}, {origin}"].append(storage.footprint.nbytes)
         if holders:
             lines.append("The largest holders:")

@@ -20,7 +20,7 @@ from ..api.kernels import Kernel
 from ..api.texture import Texture
 from ..calls.operands import HostArray
 from ..core.form import TEXTURE_DTYPES, Array
-from ..core.sites import caller
+from ..core.sites import caller, file_and_line
 from ..errors import GpuKernError
 from .old_names import serve_old_modules
 
@@ -79,7 +79,7 @@ def reduce_callable(root: Kernel | Combined) -> tuple[Any, ...]:
             f"kernel {name} has a seed, which its unpickled copies do not keep: they would all draw the "
             "same numbers. Call set_seed where each copy runs; see docs/ecosystem.md.",
             RuntimeWarning,
-            *caller(),
+            *file_and_line(caller()),
         )
     return load_kernel, (FORMAT, _PYTHON, payload, outside)
 
