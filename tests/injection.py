@@ -10,7 +10,7 @@ import gpukern
 
 PACKAGE = os.path.dirname(gpukern.__file__) + os.sep
 # These run the kernel itself, and touch nothing but its output.
-EVALUATORS = tuple(os.path.join(PACKAGE, "backends", name) for name in ("cpu", "dev"))
+EVALUATORS = tuple(os.path.join(PACKAGE, "backends", name) for name in ("numpy", "dev"))
 
 
 def at_every_point(action, event, before=lambda: None, stride=1):

@@ -16,21 +16,21 @@ from gpukern_transpiler import source
 
 from ..backends.base import Scalars
 from ..backends.programs import Demand
-from ..calls import launch
+from ..calls import launch, repeating
 from ..calls.bindings import Binding
 from ..calls.gather import Gathered
 from ..calls.operands import Operand
 from ..calls.pitfalls import Pitfalls
 from ..calls.plans import Plan
-from ..calls.previous import CloneEvent, PreviousResults, log_clones, no_previous_results
+from ..calls.previous import CloneEvent, PreviousResults, no_previous_results, report_clones
 from ..calls.resolve import Definition, resolve
 from ..calls.signature import Parameters
 from ..calls.sizing import shape_from
-from ..calls.streams import Stream
 from ..core import debug, profiling
 from ..core.form import Array, Shape
-from ..core.settings import Settings
+from ..core.settings import Settings, whole_number
 from ..core.sites import Site, caller, describe
+from ..core.streams import Stream
 from ..errors import ArgumentError, BackendError, CompileError
 from ..lazy.recording import open_recording
 from ..pictures.canvas import Canvas, to_bytes
@@ -186,16 +186,22 @@ class Kernel(Configurable, Registry, KernelAliases):
             self._pitfalls,
         )
 
+    @property
+    def _first_free(self) -> int:
+        """The number of the first parameter that is the caller's. A classmethod's `cls` is not."""
+        return len(self._bound) or int(self._parameters.names[:1] == ("cls",))
+
+    def _size(self, settings: Settings) -> Shape | Callable[[tuple[Any, ...]], Shape] | None:
+        size = settings.shape
+        return shape_from(size, self._parameters.names, self._first_free) if callable(size) else size
+
     def _resolve(
         self, device: Device, settings: Settings, args: tuple[Any, ...]
     ) -> tuple[Binding, Gathered, Plan]:
         if self._destroyed:
             raise BackendError(f"kernel {self.__name__} has been destroyed")
         engine, own, shared = device.engine, self._functions, device.functions
-        definition, size = self._definition(device, settings), settings.shape
-        if callable(size):
-            names = self._parameters.names  # a classmethod's `cls` comes with the call's arguments
-            size = shape_from(size, names, len(self._bound) or int(names[:1] == ("cls",)))
+        definition, size = self._definition(device, settings), self._size(settings)
         shape: Shape | None = size(args) if callable(size) else size
         try:
             binding, gathered, plan, compiles = resolve(engine, definition, args, shape)
@@ -229,6 +235,65 @@ class Kernel(Configurable, Registry, KernelAliases):
             return result
 
         return adopt(await off_the_loop(engine, call))
+
+    def repeat(self, times: int, /, *args: Any, **kwargs: Any) -> Any:
+        """Call it `times` times, feeding each result back, and return the last.
+
+        A result goes into the first parameter, and those in a dict into the parameters of their names. With
+        `times=0`, those arguments come back as they are.
+        """
+        times, args = whole_number(times, "times"), self._parameters.bind(self._bound + args, kwargs)
+        device, settings, site, previous = (
+            self._find_device(),
+            self._settings,
+            caller(),
+            self._thread.previous,
+        )
+        # Otherwise each result is converted on the host, or each step is run by Python in any case.
+        on_device = settings.host_dtype is None and (settings.pipeline or not settings.graphical)
+        on_device &= not device.engine.backend.runs_function
+        while True:
+            binding, gathered, plan = self._resolve(device, settings, args)
+            places = repeating.feedback(plan, self._parameters.names, self._first_free, bool(self._mapped))
+            if not times:
+                fed = [(output, args[place]) for place, output in places.items()]
+                return {plan.keys[output]: value for output, value in fed} if plan.keys else fed[0][1]
+            if times > 1 and on_device and repeating.is_steady(plan, places, args, self._size(settings)):
+                # The last step is an ordinary call, and so returns whatever one does.
+                results = self._run_steps(device.engine, times - 1, binding, plan, gathered, places, site)
+                times = 1
+            else:
+                result = self._run_with_extras(
+                    device, binding, plan, gathered, settings, site, previous, args
+                )
+                if not (times := times - 1):
+                    return result
+                results = list(result.values()) if plan.keys else [result]
+                del result
+            args = tuple(results[places[n]] if n in places else value for n, value in enumerate(args))
+            del results, gathered  # so that the next step can have the storage of what it does not read
+
+    def _run_steps(
+        self,
+        engine: Engine,
+        times: int,
+        binding: Binding,
+        plan: Plan,
+        gathered: Gathered,
+        places: dict[int, int],
+        site: Site,
+    ) -> list[Any]:
+        settings, own, recording = self._settings, no_previous_results(plan), open_recording.get()
+        if settings.pipeline and (recording is None or not recording.open):
+            own = self._thread.previous.setdefault(plan.keys, own)
+        events: list[CloneEvent] = []
+        steps = times, binding, plan, gathered, places, self._stream
+        handles = engine.perform(repeating.run_steps, engine, *steps, site, own, settings.immutable, events)
+        self._calls += times
+        self._clones += len(events)
+        profiling.charge(self.__name__, calls=times)
+        report_clones(self.__name__, events, site, settings.debug)
+        return list(map(as_result, handles))
 
     def _run_with_extras(
         self,
@@ -279,10 +344,8 @@ class Kernel(Configurable, Registry, KernelAliases):
             )
             if events:
                 self._clones += len(events)
-                if settings.debug:
-                    log_clones(self.__name__, events, site)
-                if profiling.active:
-                    profiling.charge(self.__name__, clones=len(events))
+                if settings.debug or profiling.active:
+                    report_clones(self.__name__, events, site, settings.debug)
             if settings.graphical:
                 self._latest = engine, own[0]
         else:

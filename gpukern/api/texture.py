@@ -17,7 +17,6 @@ from ..runtime.waiting import off_the_loop
 from .aliases import TextureAliases
 from .reducible import Reducible
 
-
 _new = object.__new__
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, cycle
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gpukern_transpiler import ir
@@ -13,6 +14,7 @@ from gpukern_transpiler.interface import Lowered, Request
 from gpukern_transpiler.passes.prove import Fact, Proof
 
 from ..core.form import Array, Form, Shape, in_bytes
+from ..core.streams import Stream
 from ..core.verdicts import Verdict
 from ..errors import BackendError, OutOfMemoryError
 from ..storage.pool import Pool
@@ -54,6 +56,33 @@ class Variant:
     built: dict[Any, Any] = field(default_factory=dict)  # the back end's own
 
 
+@dataclass(frozen=True, slots=True)
+class Repetition:
+    """How a routine is run again and again, with each step reading what the one before it wrote."""
+
+    times: int
+    feeds: Sequence[tuple[int, int]]  # an input's number, and that of the output that becomes it
+    spares: list[Any]  # a second set of output buffers
+    keys: Mapping[int, str]  # the scalars that are "key0" and "key1" of `random()`, by number
+    stream: Stream  # at the first step's keys; the routine may advance it
+
+    def first_and_later(
+        self, inputs: list[Any], outputs: list[Any]
+    ) -> tuple[tuple[list[Any], list[Any]], list[tuple[list[Any], list[Any]]]]:
+        """The inputs and outputs of the first step, and those of the two steps that alternate after it.
+
+        The last step writes to `outputs`, and no step writes to `inputs`.
+        """
+        sets = (outputs, self.spares) if self.times % 2 else (self.spares, outputs)
+        later = []
+        for source, target in (sets, sets[::-1]):
+            fed = list(inputs)
+            for number, output in self.feeds:
+                fed[number] = source[output]
+            later.append((fed, target))
+        return (inputs, sets[0]), later
+
+
 class Routine(ABC):
     """A variant made ready for one set of sizes."""
 
@@ -68,6 +97,25 @@ class Routine(ABC):
 
         There is a `verdict` if `can_fault`; its `fault` has been set by the time `collect` returns.
         """
+
+    def repeat(
+        self,
+        scalars: Scalars,
+        inputs: list[Any],
+        outputs: list[Any],
+        verdict: Verdict | None,
+        repetition: Repetition,
+    ) -> None:
+        """As `run`, for all the steps. The verdict gets the earliest fault, and later steps need not run."""
+        first, later = repetition.first_and_later(inputs, outputs)
+        stream, keys = repetition.stream, repetition.keys
+        for _, step in zip(range(repetition.times), chain([first], cycle(later)), strict=False):
+            if keys:
+                scalars = stream.fill(scalars, keys)
+                stream.advance()
+            self.run(scalars, *step, verdict)
+            if verdict is not None and verdict.fault is not None:
+                return
 
     def is_cold(self) -> bool:
         """Whether its next run includes compiling that the driver has put off."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from ..core import debug
+from ..core import debug, profiling
 from ..core.form import in_bytes
 from ..core.sites import Site, describe
 from ..runtime.handle import DrawnOver
@@ -81,8 +81,10 @@ def make_stale(storage: Storage, kernel: str, site: Site) -> None:
     storage.references.clear()
 
 
-def log_clones(kernel: str, events: Sequence[CloneEvent], site: Site) -> None:
-    for reason, footprint, recycled in events:
+def report_clones(kernel: str, events: Sequence[CloneEvent], site: Site, log: bool) -> None:
+    """Tell any profile of them, and if `log`, the logger."""
+    profiling.charge(kernel, clones=len(events))
+    for reason, footprint, recycled in events if log else ():
         debug.log(
             f"clone: kernel {kernel} ({reason}) moved its {footprint.form} output, "
             f"{in_bytes(footprint.nbytes)}, to {'recycled' if recycled else 'newly allocated'} storage, "

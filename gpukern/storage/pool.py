@@ -53,7 +53,7 @@ class Pool:
         self.storages: set[Storage] = set()
         self.lent: list[Storage] = []  # acquired by the running call
         # A loop's step usually wants just what the step before has dropped. Keeping that at hand, still
-        # counted as in use, saves putting it on the idle lists and taking it off again. No call ends with one.
+        # counted as in use, saves putting it on the idle lists and taking it off. No call ends with one.
         self.spare: Storage | None = None
         self.bytes_in_use = self.bytes_pooled = self.peak_bytes = 0
         self.allocations = self.reuses = self.clones = 0

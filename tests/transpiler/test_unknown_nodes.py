@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import pytest
-from gpukern.backends.numpy.translate import translate
 
+from gpukern.backends.numpy.translate import translate
 from gpukern_transpiler import ir
 from gpukern_transpiler.building.cost import cost_of, lightest_weight, weight_of
 from gpukern_transpiler.glsl.bit_merges import possible_merges

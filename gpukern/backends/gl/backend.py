@@ -22,7 +22,7 @@ from ...errors import BackendError
 from ...storage.pool import Pool
 from ...storage.storage import Footprint, Storage
 from .. import reruns
-from ..base import Backend, Info, NotOffered, Routine, Scalars, Variant, too_large
+from ..base import Backend, Info, NotOffered, Repetition, Routine, Scalars, Variant, too_large
 from . import buffers, devices, inline, probes
 from .buffers import Buffer
 from .context import Context
@@ -242,6 +242,31 @@ class GLRoutine(Routine):
         session.queued_work = queued = session.queued_work + self.work
         if queued >= self.most_queued:
             session.inside(bool)  # which runs the queue
+
+    def repeat(
+        self,
+        scalars: Scalars,
+        inputs: list[Any],
+        outputs: list[Any],
+        verdict: Verdict | None,
+        repetition: Repetition,
+    ) -> None:
+        """Steps go into the queue in batches, so that all that Python does for each is to make its draws."""
+        if repetition.keys:
+            self.session.inside(super().repeat, scalars, inputs, outputs, verdict, repetition)
+            return
+        session, (first, later) = self.session, repetition.first_and_later(inputs, outputs)
+        two_steps = [(draw, scalars, *step, verdict) for step in later for draw in self.draws]
+        pairs, odd = divmod(repetition.times - 1, 2)
+        self.run(scalars, *first, verdict)
+        while pairs and (verdict is None or verdict.fault is None):
+            batch = min(pairs, 1 + _MUCH_WORK // (2 * self.work))
+            session.queue.extend(two_steps * batch)
+            session.queued_work += 2 * batch * self.work
+            session.inside(bool)  # which runs the queue
+            pairs -= batch
+        if odd:
+            self.run(scalars, *later[0], verdict)
 
     def is_cold(self) -> bool:
         return any(draw.program is None or draw.program.last_words is None for draw in self.draws)

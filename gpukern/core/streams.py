@@ -20,18 +20,19 @@ def _mix(state: int) -> int:
 
 
 class Stream:
-    __slots__ = ("_state", "key0", "key1")
+    __slots__ = ("key0", "key1", "state")
 
     def __init__(self, seed: int | None) -> None:
         rest = int.from_bytes(os.urandom(8), "little") if seed is None else seed
-        self._state = _mix(rest & _MASK)
+        self.state = _mix(rest & _MASK)
         while rest := rest >> 64:
-            self._state = _mix(self._state + _GOLDEN + rest & _MASK)
+            self.state = _mix(self.state + _GOLDEN + rest & _MASK)
         self.advance()
 
-    def advance(self) -> None:
-        self._state = self._state + _GOLDEN & _MASK
-        self.key1, self.key0 = divmod(_mix(self._state), 2**32)
+    def advance(self, calls: int = 1) -> None:
+        """The keys of a call are the low and the high half of `_mix(state)`."""
+        self.state = self.state + calls * _GOLDEN & _MASK
+        self.key1, self.key0 = divmod(_mix(self.state), 2**32)
 
     def fill(self, scalars: tuple[T, ...], places: Mapping[int, str]) -> tuple[T, ...]:
         """The scalars of a call, with the present keys in their places."""
