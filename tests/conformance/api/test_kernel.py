@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import inspect
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -110,7 +111,8 @@ def test_setters_chain_and_apply_at_any_time(gpu):
 @pytest.mark.parametrize("dtype", ["float64", "float16", "uint8", "int64", "int32", "uint32", "bool"])
 def test_dtype_converts_as_astype_does(gpu, dtype):
     data = np.float32([0, 0.9, 1.5, 100.25, 255])
-    assert_array_equal(gpu.kernel(scale, dtype=dtype)(data, 1), data.astype(dtype), strict=True)
+    with pytest.warns(gpukern.KernelWarning, match="float32") if dtype == "float64" else nullcontext():
+        assert_array_equal(gpu.kernel(scale, dtype=dtype)(data, 1), data.astype(dtype), strict=True)
 
 
 @pytest.mark.parametrize(

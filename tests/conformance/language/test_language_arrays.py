@@ -11,6 +11,7 @@ from gpukern import (
     ArgumentError,
     KernelIndexError,
     KernelValueError,
+    KernelWarning,
     clamp,
     color,
     cross,
@@ -148,7 +149,6 @@ BATCH = np.arange(2 * 3 * 5 * 6, dtype=np.int32).reshape(2, 3, 5, 6)
         (lambda a, b: a[thread.index] + b[0, 0, 0, 1], [GRID, BATCH], GRID + 1),
         (lambda a: a[1, thread.z, thread.y, thread.x], [BATCH], BATCH[1]),
         (unpacked, [BATCH], BATCH + 2),
-        (lambda m: 1, [GRID], np.ones_like(GRID)),
         (lambda: GRID[thread.index], [], GRID),
     ],
 )
@@ -156,6 +156,13 @@ def test_the_size_follows_the_arguments(gpu, function, arguments, expected):
     result = gpu.kernel(function)(*arguments)
     assert result.shape == expected.shape
     assert_array_equal(result, expected)
+
+
+def test_the_size_follows_an_argument_that_is_not_read(gpu):
+    with pytest.warns(KernelWarning, match="never reads `thread`"):
+        result = gpu.kernel(lambda m: 1)(GRID)
+    assert result.shape == GRID.shape
+    assert_array_equal(result, np.ones_like(GRID))
 
 
 def test_with_nothing_to_follow_a_shape_is_asked_for(gpu):

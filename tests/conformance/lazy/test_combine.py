@@ -170,7 +170,10 @@ def test_a_fault_names_the_first_kernel_that_had_one(gpu):
         combine(lambda: second(first(DATA)))()
     with pytest.raises(gpukern.KernelIndexError, match="kernel beyond"):
         combine(lambda: second(first(DATA + 1)))()
-    with pytest.raises(gpukern.KernelZeroDivisionError):
+    with (
+        pytest.warns(gpukern.KernelWarning, match="never reads"),
+        pytest.raises(gpukern.KernelZeroDivisionError),
+    ):
         combine(lambda: ignore(first(DATA)))()
 
 
