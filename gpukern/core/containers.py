@@ -20,13 +20,18 @@ def parts_of(value: object) -> list[Any] | None:
     return None
 
 
+def is_opaque(value: object) -> bool:
+    """Whether it is a set, or a mapping other than a dict, which may load each value on demand."""
+    return isinstance(value, set | frozenset | Mapping) and not isinstance(value, dict)
+
+
 def walk(value: object, parts: Callable[[object], Iterable[Any] | None] = parts_of) -> Iterator[Any]:
     """`value` and everything inside it, each once, even if it holds itself."""
     pending, seen = [value], {}
     while pending:
         item = pending.pop()
         if id(item) not in seen:
-            seen[id(item)] = item  # held, or a mapping that makes its values on demand could reuse the id
+            seen[id(item)] = item  # kept alive, or a value that is made on demand could take its id
             yield item
             pending += parts(item) or ()
 
@@ -34,13 +39,13 @@ def walk(value: object, parts: Callable[[object], Iterable[Any] | None] = parts_
 def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     """A copy of the containers in `value`, with `function` applied to what is inside them.
 
-    Sets, and mappings other than dicts, cannot be relied on to take new items, and are left as they are.
+    An opaque container cannot be relied on to take new items, so it is left as it is, and unread.
     """
+    if is_opaque(value):
+        return value
     parts = parts_of(value)
     if parts is None:
         return function(value)
-    if isinstance(value, set | frozenset | Mapping) and not isinstance(value, dict):
-        return value
     parts = [mapped(function, part) for part in parts]
     if isinstance(value, deque):
         return type(value)(parts, value.maxlen)
@@ -48,7 +53,8 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
         return getattr(value, "_make", type(value))(parts)
     copied = copy.copy(value)
     if isinstance(value, dict):
-        copied.update(dict(zip(value, parts, strict=True)))
+        for key, part in zip(value, parts, strict=True):
+            copied[key] = part  # a Counter's `update` would add
     else:
         for field, part in zip(dataclasses.fields(value), parts, strict=True):
             object.__setattr__(copied, field.name, part)

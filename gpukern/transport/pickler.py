@@ -85,9 +85,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def parts(value: object) -> list[object] | None:
             if id(value) in self._not_owners:
                 return None
-            found = containers.parts_of(value) or (
-                list(vars(value).values()) if _is_instance(value) else None
-            )
+            found = list(vars(value).values()) if _is_instance(value) else []
+            if not containers.is_opaque(value):
+                found += containers.parts_of(value) or ()
             if found:
                 seen[id(value)] = value
             return found

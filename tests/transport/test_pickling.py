@@ -1,6 +1,7 @@
 """Kernels, textures and canvases through `pickle` and `copy`, within one process."""
 
 import copy
+import dataclasses
 import gc
 import pickle
 import sys
@@ -119,6 +120,35 @@ class Model:
 
 def test_a_bound_method(sent):
     assert_array_equal(sent(Model(3.0).step)(A), 3 * A)
+
+
+@dataclasses.dataclass
+class Record:
+    rate: float
+
+    @gpukern.kernel
+    def step(self, a):
+        return self.rate * a[thread.x]
+
+
+class Table(dict):
+    def __init__(self, rate):
+        super().__init__(unrelated=1)
+        self.rate = rate
+
+    @gpukern.kernel
+    def step(self, a):
+        return self.rate * a[thread.x]
+
+
+@pytest.mark.parametrize("kind", [Record, Table])
+def test_a_container_stays_the_self_of_a_kernel_that_is_not_among_its_items(sent, kind):
+    owner = kind(2.0)
+    owner.step(A)
+    twin, step = sent((owner, owner.step))
+    twin.rate = 5.0
+    assert_array_equal(step(A), 5 * A)
+    assert twin.step is step
 
 
 @pytest.mark.parametrize("duplicate", ["sent", "copy", "deepcopy"])
