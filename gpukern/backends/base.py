@@ -129,9 +129,8 @@ class Routine(ABC):
 class Backend(ABC):
     """Its methods are called with the GPU's lock held."""
 
-    mode: str  # only for showing to users: the layers above go by what follows
+    mode: str  # only for showing to users: the layers above go by the capabilities that follow
 
-    # What it can do.
     uses_opengl = False
     in_host_memory = False  # reading its buffers costs no transfer, so NumPy does its reductions and scans
     survives_fork = False  # a forked child can go on using it

@@ -1,6 +1,6 @@
 """The one place that decides whether a draw may be made a second time.
 
-Three things would like to make one twice, and each asks here:
+Four things would like to make one twice, and each asks here:
 
 - The queue of draws starts again at the draw that Ctrl-C interrupted (gl/session.py). If that is not
   allowed, it holds signals back until the draw has left the queue.
@@ -8,6 +8,8 @@ Three things would like to make one twice, and each asks here:
   not allowed, a program that can fault is refused there.
 - The profiler repeats a program's first draw to tell compiling from running (calls/launch.py). If that is
   not allowed, it counts all of the time as running.
+- A recorded call is drawn again if Ctrl-C came while it was handing over its results (lazy/recording.py).
+  If that is not allowed, the call is not recorded, but drawn at once.
 """
 
 from __future__ import annotations

@@ -32,7 +32,8 @@ class Fusible:
         self.fused: dict[Pattern, Plan] = {}  # plans in which this is the last call
 
 
-Pattern: TypeAlias = tuple[tuple[Fusible, tuple[int, ...]], ...]  # each call and its links, as in `Stage`
+# Each call and its links, as in `LinkedProgram`.
+Pattern: TypeAlias = tuple[tuple[Fusible, tuple[int, ...]], ...]
 
 
 def plan_together(backend: Backend, pattern: Pattern) -> Plan:
@@ -45,10 +46,10 @@ def plan_together(backend: Backend, pattern: Pattern) -> Plan:
         bounds.update({first_scalar + s.item: b for s, b in call.plan.known.items() if s.kind == "scalar"})
         first_scalar += len(call.program.scalars)
     inputs: Sequence[tuple[ir.ArrayInput, Form]] = [arrays[link] for link in range(len(arrays))]
-    stages = [LinkedProgram(call.program, links) for call, links in pattern]
+    programs = [LinkedProgram(call.program, links) for call, links in pattern]
 
     def plan() -> Plan:
-        planner = Planner(backend, fuse(stages, [array for array, _ in inputs]), None)
+        planner = Planner(backend, fuse(programs, [array for array, _ in inputs]), None)
         return planner.plan(pattern[-1][0].plan.shape, [form for _, form in inputs], bounds)
 
     return with_deep_recursion(plan)

@@ -106,19 +106,20 @@ class RecordedCall:
                 call._run(
                     call.fusible.plan,
                     call.scalars,
-                    [held.storage if held else None for held in call.inputs],
+                    [reference.storage if reference else None for reference in call.inputs],
                 )
                 call._finish()
             return
         scalars = tuple([scalar for call in calls for scalar in call.scalars])
         self._run(plan, scalars, [source if isinstance(source, Storage) else None for source in sources])
         # As `_finish` for each, but no promise among them needs telling that it is no longer wanted.
-        for call in calls:
+        # The last goes first, so that after Ctrl-C every call that is still pending has its inputs.
+        for call in reversed(calls):
             call.recording.pending.pop(call, None)
-            for held in call.inputs:
-                if held is not None and (storage := held.storage) is not None:
+            for reference in call.inputs:
+                if reference is not None and (storage := reference.storage) is not None:
                     if type(storage) is not Promise:
-                        self.engine.pool.release(held)
+                        self.engine.pool.release(reference)
                     else:
                         storage.references.clear()
             call.inputs = call.promises = ()  # type: ignore[assignment]
@@ -132,8 +133,8 @@ class RecordedCall:
         links: list[int] = []
         absorbed: dict[Storage, int] = {}
         inputs = self.inputs
-        for held in inputs:
-            storage = held.storage if held else None
+        for reference in inputs:
+            storage = reference.storage if reference else None
             if type(storage) is Promise:
                 if storage not in absorbed and (
                     len(storage.references) == 1 or storage.references.issubset(inputs)
@@ -144,7 +145,7 @@ class RecordedCall:
                     links.append(absorbed[storage])
                     continue
                 storage.call.draw()
-                storage = held.storage if held else None
+                storage = reference.storage if reference else None
             links.append(sources.setdefault(storage or object(), len(sources)))
         pattern.append((self.fusible, tuple(links)))
         calls.append(self)
@@ -167,17 +168,20 @@ class RecordedCall:
         outputs = [self.engine.pool.acquire(footprint) for footprint in plan.outputs]
         launch.draw(self.engine, plan, scalars, inputs, outputs)
         for promise, storage in zip(self.promises, outputs, strict=True):
-            storage.references = promise.references
-            for reference in storage.references:
-                reference.storage = storage
+            # In this order, a reference that Ctrl-C catches on its way is still the promise's.
+            for reference in list(promise.references):
+                if reference.storage is promise:
+                    storage.references.add(reference)
+                    reference.storage = storage
+            promise.references.clear()
             if not storage.references:
                 self.engine.pool.give_back(storage)
 
     def _finish(self) -> None:
         if self.recording.pending.pop(self, False) is None:
-            for held in self.inputs:
-                if held is not None:
-                    self.engine.pool.release(held)
+            for reference in self.inputs:
+                if reference is not None:
+                    self.engine.pool.release(reference)
             self.inputs, self.promises = [], []
 
     def references(self) -> list[Reference]:
@@ -210,8 +214,10 @@ class Recording:
         site: Site,
         debug: bool,
     ) -> list[Handle]:
+        """Handles on the call's results. It is drawn at once if it is empty, or cannot be put off."""
         backend = engine.backend
-        if backend.runs_function or plan.routine is None or not backend.optimisations.fusion:
+        rerunnable = plan.routine is not None and plan.routine.rerunnable
+        if backend.runs_function or not rerunnable or not backend.optimisations.fusion:
             return launch.to_new_handles(engine, plan, scalars, operands, site)
         if self.unread:
             self._draw_unread(engine)
@@ -289,4 +295,4 @@ def promised_references(engine: Engine) -> list[Reference]:
     """Those of the running combined function's live handles that the pool does not know of yet."""
     recording = open_recording.get()
     calls = [] if recording is None else list(recording.pending)
-    return [c for call in calls if call.engine is engine for c in call.references() if c.is_users]
+    return [ref for call in calls if call.engine is engine for ref in call.references() if ref.is_users]

@@ -268,7 +268,10 @@ class Session:
             del self._target_sets[key]  # last, so that Ctrl-C cannot lose it
 
     def _run_queue(self, uninterruptible: bool = False) -> None:
-        """A draw leaves the queue only once it has been made, so after Ctrl-C it may be made again."""
+        """A draw leaves the queue only once it has been made, so after Ctrl-C it may be made again.
+
+        From the first draw that must not be, signals wait until the queue is empty.
+        """
         queue, touch = self.queue, self.programs.entries.move_to_end
         self.unawaited_work += self.queued_work
         self.queued_work = 0

@@ -21,6 +21,18 @@ def test_counts(gpu, bins):
     assert_array_equal(bincount(gpu.upload(indices)), np.bincount(indices), strict=True)
 
 
+@pytest.mark.parametrize("pipeline", [False, True])
+@pytest.mark.parametrize("weights", [None, np.float32, np.int32])
+def test_a_back_end_that_cannot_scatter_searches_many_bins_too(gl_gpu, monkeypatch, weights, pipeline):
+    backend = gl_gpu._engine.backend
+    monkeypatch.setattr(backend, "can_scatter", False)
+    monkeypatch.setattr(backend, "scatter", lambda *_: pytest.fail("it was asked to scatter"))
+    indices = sample(101, 1003)
+    weights = weights and np.arange(-500, 503).astype(weights)
+    result = bincount(gl_gpu.upload(indices), weights, 120, pipeline=pipeline)
+    assert_array_equal(result, np.bincount(indices, weights, 120))
+
+
 @pytest.mark.parametrize("dtype", [np.uint32, np.bool_])
 def test_other_dtypes_and_minlength(gpu, dtype):
     indices = sample(3, 27).astype(dtype)
