@@ -30,7 +30,7 @@ def valid_axis(axis: Any, rank: int) -> int:
 
 
 def on_device(engine: Engine, value: Any, name: str) -> Handle:
-    """A handle of the engine on these values: the same one, or an upload for the caller's scope to end."""
+    """The handle that `value` is or wraps, or else that of an upload, which the caller's scope ends."""
     operand = as_operand(np.asarray(value) if isinstance(value, int | float | np.generic) else value, name)
     if operand is None:
         raise ArgumentError(f"`{name}` is an array or a texture, not {type(value).__name__}")

@@ -67,7 +67,7 @@ def _reshape(handle: Handle, form: Form) -> None:
 
 
 def plain_view(handle: Handle) -> Handle:
-    """Another handle on a texture's numbers, with one to three axes. It is only for passes to read."""
+    """Another handle on the same numbers, with one to three axes. It is only for passes to read."""
     engine, site = handle.engine, caller()
 
     def share() -> Handle:

@@ -80,7 +80,7 @@ def _form_if_array(value: Any) -> Any:
 def resolve(
     engine: Engine, definition: Definition, arguments: tuple[Any, ...], shape: Shape | None
 ) -> tuple[Binding, Gathered, Plan, int]:
-    """Also gives the number of programs that it had to compile.
+    """The binding, the inputs and the plan for a call, and the number of programs that it had to compile.
 
     Kernels made from the same code share their bindings, so defining one anew in a loop costs little.
     The user's own code (`__array__`, a property) runs outside the lock: it may wait for another thread.

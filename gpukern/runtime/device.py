@@ -18,7 +18,7 @@ _warned: set[str] = set()
 
 
 class Device:
-    """It takes the arguments of `GPU`, and checks them."""
+    """What lasts through `reset()`: the checked arguments of `GPU`, and the functions added to it."""
 
     def __init__(
         self, mode: str, number: int | None, context: Any, memory_limit: Any, pool_limit: Any, stage: str
