@@ -13,22 +13,22 @@ import numpy as np
 from ..types import F32, U32
 from .record import Intrinsic
 
-_GOLDEN, _FIRST, _SECOND = np.uint32(0x9E3779B9), np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
+GOLDEN, FIRST, SECOND = np.uint32(0x9E3779B9), np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
 _8, _13, _16 = np.uint32(8), np.uint32(13), np.uint32(16)
 
 
 def _scramble(x: Any) -> Any:
     """A permutation in which each bit affects every other, with the constants of MurmurHash3's last step."""
     x = x ^ (x >> _16)
-    x *= _FIRST
+    x *= FIRST
     x ^= x >> _13
-    x *= _SECOND
+    x *= SECOND
     x ^= x >> _16
     return x
 
 
 def _random(key0: Any, key1: Any, index: Any, draw: Any) -> Any:
-    low = _scramble(key0 + _GOLDEN)
+    low = _scramble(key0 + GOLDEN)
     high = _scramble(key1 + low)
     state = _scramble(index ^ _scramble(draw + low) ^ high)
     bits = _scramble(state + (_scramble(draw ^ high) + low)) ^ state
