@@ -20,7 +20,7 @@ from .context import Context
 from .merging import flatten, rebuild
 from .values import Cell, Value
 
-_HEAVIEST_COPIES = 1500  # in the weights of `cost.py`
+_HEAVIEST_COPIES = 1500  # in the weights of `building/cost.py`
 _HEAVIEST_ITEM = 40  # a lighter item of a list costs less to copy than to pass through a table
 
 

@@ -60,7 +60,7 @@ float gk_mul(float a, float b) { gk_precise float r = gk_keep(a * b); return r; 
 // Denormals count as zero, as they do in the driver's arithmetic.
 #define gk_iszero(x) (gk_magnitude(x) < 0x00800000)
 
-// x, negated if y is negative. LLVM can miscompile a bare merge of bits: see merges.py.
+// x, negated if y is negative. LLVM can miscompile a bare merge of bits: see bit_merges.py.
 float gk_times_sign(float x, float y) {
     return uintBitsToFloat((floatBitsToUint(x) ^ (floatBitsToUint(y) & 0x80000000u)) | gk_zero);
 }
