@@ -20,8 +20,8 @@ from gpukern import dot, thread, vec3, vec4
 class Workload:
     kernel: Callable[..., Any]
     numpy: Callable[..., np.ndarray]
-    shapes: tuple[tuple[int, ...], ...]  # of the inputs; the output has the shape of the first
-    width: int  # in numbers, of the hand-written shaders' textures
+    shapes: tuple[tuple[int, ...], ...]  # of the inputs; a hand-written shader's output is like the first
+    width: int = 0  # in numbers, of the hand-written shaders' textures
     scalar: str | None = None
     packed: str | None = None
     steps: int = 1  # launches, each reading the one before as its first input
@@ -39,6 +39,8 @@ class Workload:
         return first
 
     def agrees(self, result: np.ndarray, expected: np.ndarray) -> bool:
+        if expected.dtype.kind == "i":
+            return np.array_equal(result, expected)
         close = np.isclose(result, expected, rtol=1e-4, atol=1e-5 * float(np.abs(expected).max()))
         return bool(close.mean() >= self.share_right)
 
@@ -140,6 +142,40 @@ def gather(values, places):
     return values[places[thread.x]]
 
 
+WORD = 16
+
+
+def edit_distance(words, others):
+    """A table of dynamic programming for each element, a row at a time."""
+    row = list(range(WORD + 1))
+    for i in range(WORD):
+        corner, row[0] = row[0], i + 1
+        for j in range(WORD):
+            change = corner + (words[thread.x][i] != others[thread.x][j])
+            corner = row[j + 1]
+            row[j + 1] = min(change, corner + 1, row[j] + 1)
+    return row[WORD]
+
+
+def recurrence(series):
+    """The peak of each row's exponential moving average."""
+    level = peak = 0.0
+    for value in series[thread.x]:
+        level = 0.9 * level + 0.1 * value
+        peak = max(peak, level)
+    return peak
+
+
+def nearest(queries, points):
+    here = queries[thread.x]
+    best, least = 0, math.inf
+    for k in range(len(points)):
+        d = points[k] - here
+        if dot(d, d) < least:
+            best, least = k, dot(d, d)
+    return best
+
+
 def shifted(u: np.ndarray, mode: str, *offsets: tuple[int, ...]) -> list[np.ndarray]:
     """`u` as seen at each offset, with its border extended in one of `np.pad`'s modes."""
     margin = max(abs(step) for offset in offsets for step in offset)
@@ -206,6 +242,30 @@ def life_numpy(cells):
 def heat3d_numpy(u):
     offsets = (0, 0, 1), (0, 0, -1), (0, 1, 0), (0, -1, 0), (1, 0, 0), (-1, 0, 0)
     return 0.25 * u + 0.125 * sum(shifted(u, "edge", *offsets))
+
+
+def edit_distance_numpy(words, others):
+    row = np.arange(WORD + 1, dtype=np.int32)[:, None].repeat(len(words), 1)
+    others = others.T.copy()
+    for i, letters in enumerate(words.T.copy()):
+        row[1:] = np.minimum(row[:-1] + (letters != others), row[1:] + 1)
+        row[0] = i + 1
+        for j in range(WORD):
+            np.minimum(row[j + 1], row[j] + 1, out=row[j + 1])
+    return row[WORD]
+
+
+def recurrence_numpy(series):
+    level = peak = np.zeros(len(series), np.float32)
+    for values in series.T:
+        level = 0.9 * level + 0.1 * values
+        peak = np.maximum(peak, level)
+    return peak
+
+
+def nearest_numpy(queries, points):
+    x, y, z = points.T.copy()
+    return np.int32([((x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2).argmin() for a, b, c in queries])
 
 
 def heat_scalar(last: int) -> str:
@@ -392,3 +452,17 @@ FURTHER = {
 }
 
 WORKLOADS = STANDARD | FURTHER
+
+# Neither stencils nor maps: one result for each row of the first input. They have no hand-written shaders.
+_EACH_ROW = {"shape": lambda first: len(first)}
+UNLIKE = {
+    "edit-distance": Workload(
+        edit_distance,
+        edit_distance_numpy,
+        ((65536, WORD),) * 2,
+        settings=_EACH_ROW,
+        data=lambda rng: list(rng.integers(0, 4, (2, 65536, WORD), np.int32)),
+    ),
+    "recurrence": Workload(recurrence, recurrence_numpy, ((4000, 1000),), settings=_EACH_ROW),
+    "nearest": Workload(nearest, nearest_numpy, ((8192, 3), (4096, 3)), settings=_EACH_ROW),
+}
