@@ -32,6 +32,8 @@ class Optimisations:
     by_four: bool = True  # take four elements per pass in loops along a last axis
     lanes: bool = True  # compute neighbouring elements together
     windows: bool = True  # share loads between neighbours at an offset known only at run time
+    interior: bool = True  # compile the middle of a row apart from its ends
+    tiles: bool = True  # compute several vectors or rows together, and visit the output in blocks
     hoist: bool = True  # do once, ahead of a loop, what is the same on every pass
     fusion: bool = True  # merge elementwise kernels inside `combine`
     inline: bool = True  # keep small launches on the calling thread, where the target can

@@ -27,6 +27,10 @@ class Target:
         return self.triple.startswith("x86_64")
 
     @property
+    def has_masked_loads(self) -> bool:
+        return "avx2" in self.features or "avx512f" in self.features
+
+    @property
     def has_fma(self) -> bool:
         """Whether one instruction multiplies and adds, with a single rounding."""
         return "fma" in self.features or self.triple.startswith(("aarch64", "arm64"))

@@ -11,27 +11,28 @@ from dataclasses import replace
 from .. import ir
 
 
-def hoist(program: ir.Program) -> ir.Program:
-    return replace(program, body=_hoisted(program.body))
+def hoist(program: ir.Program, loads: bool = False) -> ir.Program:
+    """With `loads`, those move too."""
+    return replace(program, body=_hoisted(program.body, loads))
 
 
-def _is_pure(statement: ir.Statement) -> bool:
+def _is_pure(statement: ir.Statement, loads: bool) -> bool:
     if type(statement) is ir.Table:
         return not statement.written
-    return isinstance(statement, (ir.Op, ir.TargetOp))
+    return isinstance(statement, (ir.Op, ir.TargetOp)) or (loads and type(statement) is ir.Load)
 
 
-def _hoisted(block: ir.Block) -> ir.Block:
+def _hoisted(block: ir.Block, loads: bool) -> ir.Block:
     statements: list[ir.Statement] = []
     for statement in block.statements:
-        blocks = [_hoisted(inner) for inner in ir.blocks_of(statement)]
+        blocks = [_hoisted(inner, loads) for inner in ir.blocks_of(statement)]
         if type(statement) is ir.If:
             statement = replace(statement, then=blocks[0], otherwise=blocks[1])
         elif type(statement) is ir.Loop:
             body, inside = blocks[0], []
             changing: set[object] = {statement.index, *statement.carried}
             for inner in body.statements:
-                if _is_pure(inner) and changing.isdisjoint(ir.operands_of(inner)):
+                if _is_pure(inner, loads) and changing.isdisjoint(ir.operands_of(inner)):
                     statements.append(inner)
                 else:
                     inside.append(inner)

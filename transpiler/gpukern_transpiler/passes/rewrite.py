@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from .. import ir
 from ..building.builder import Builder
+from ..types import INDEX
 
 
 class Rewriter:
@@ -93,6 +94,24 @@ class Rewriter:
         body = self.build.end(self.one_pass(loop, self.build.op("add", index, start), carried))
         self.build.span = loop.span
         return self.build.loop(count, index, carried, initial, body, loop.open_ended)
+
+    def repeat_by_four(self, loop: ir.Loop) -> Sequence[ir.Value]:
+        """Copy a loop that never stops early, as one of four passes at a time and one for the rest."""
+        build = self.build
+        count = build.op("max", self.value(loop.count), ir.ZERO)
+        groups = build.op("shr", count, ir.const(INDEX, 2))
+        group, *carried = fresh((loop.index, *loop.carried))
+        initial = self.each(loop.initial)
+        build.begin()
+        first = build.op("quad", group)
+        values: list[ir.Value] = list(carried)
+        for step in range(4):
+            values = self.one_pass(loop, build.op("add", first, ir.const(INDEX, step)), values)[:-1]
+        body = build.end([*values, ir.FALSE])
+        build.span = loop.span
+        results = build.loop(groups, group, carried, initial, body)
+        rest = build.op("and", count, ir.const(INDEX, 3))
+        return results if rest is ir.ZERO else self.repeat(loop, rest, results, build.op("quad", groups))
 
     def one_pass(self, loop: ir.Loop, index: ir.Value, carried: Sequence[ir.Value]) -> list[ir.Value]:
         self.bind((loop.index, *loop.carried), (index, *carried))

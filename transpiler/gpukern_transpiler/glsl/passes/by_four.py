@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from ... import ir
 from ...building.algebra import is_op, split_offset
 from ...building.cost import LOOP_WEIGHT, weight_of
-from ...passes.rewrite import Rewriter, fresh
+from ...passes.rewrite import Rewriter
 from ...passes.unroll import has_loops
-from ...types import I32
 from ..texels import texel_builder
 
 # A driver's compile time grows faster than the shader, so growth is capped.
@@ -32,21 +31,7 @@ class _ByFour(Rewriter):
         if self.spent > _BUDGET or not self._pays(loop):
             return super().loop(loop)
         self.spent += LOOP_WEIGHT + 4 * weight_of(loop.body.statements)
-        build = self.build
-        count = build.op("max", self.value(loop.count), ir.ZERO)
-        texels = build.op("shr", count, ir.const(I32, 2))
-        texel, *carried = fresh((loop.index, *loop.carried))
-        initial = self.each(loop.initial)
-        build.begin()
-        first = build.op("quad", texel)
-        values: list[ir.Value] = list(carried)
-        for word in range(4):
-            values = self.one_pass(loop, build.op("add", first, ir.const(I32, word)), values)[:-1]
-        body = build.end([*values, ir.FALSE])
-        build.span = loop.span
-        results = build.loop(texels, texel, carried, initial, body)
-        rest = build.op("and", count, ir.const(I32, 3))
-        return results if rest is ir.ZERO else self.repeat(loop, rest, results, build.op("quad", texels))
+        return self.repeat_by_four(loop)
 
     @staticmethod
     def _pays(loop: ir.Loop) -> bool:

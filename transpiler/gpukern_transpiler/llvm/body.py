@@ -1,0 +1,221 @@
+"""Writes a program's statements for one tile, with control flow as masks where lanes may disagree.
+
+Lanes outside the mask compute like the rest, but fail no check and store nothing. A branch or a loop on which
+all lanes agree stays a branch or a loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .. import ir
+from ..building.cost import cost_of
+from ..passes.variance import dependents, varying_values
+from .affine import Y
+from .loads import Loads
+from .tables import Tables
+from .tile import Parts, Tile
+from .writer import FALSE, Register, literal, zeros
+
+_CHEAPEST_SKIPPED = 24  # an arm that costs less is quicker to compute than to test for
+_LONGEST_UNPOLLED = 100_000  # the cost of a whole loop
+
+
+@dataclass(frozen=True, slots=True)
+class Mask:
+    parts: Parts
+    may_be_empty: bool = False  # else some lane of some part is active
+
+
+class Body:
+    def __init__(self, tile: Tile, loads: Loads, block: ir.Block, faults: dict[ir.Fault, int]) -> None:
+        """`faults` has the code of each fault, and gains those that are new."""
+        self.tile, self.out, self.loads, self.faults = tile, tile.out, loads, faults
+        self.tables = Tables(tile)
+        self.along_x = varying_values(block) if tile.lanes > 1 else set()
+        self.along_y = dependents(block, [Y]) if tile.rows > 1 else set()
+        self.read = ir.values_read(block)
+
+    def block(self, block: ir.Block, mask: Mask) -> list[Parts]:
+        """Write the statements, and give the yields."""
+        for statement in block.statements:
+            match statement:
+                case ir.Op():
+                    self.tile.compute(statement)
+                case ir.Load():
+                    self.loads.read(statement)
+                case ir.Table():
+                    self.tables.make(statement, mask.parts)
+                case ir.Read():
+                    self.tables.read(statement)
+                case ir.Store():
+                    self.tables.store(statement, mask.parts)
+                case ir.Check():
+                    self.check(statement, mask)
+                case ir.If():
+                    self.branch(statement, mask)
+                case ir.Loop():
+                    self.loop(statement, mask)
+                case ir.Call() | ir.TargetOp():
+                    raise AssertionError("this statement has no machine code")
+                case _:
+                    ir.assert_never(statement)
+        return [self.tile[value] for value in block.yields]
+
+    def check(self, check: ir.Check, mask: Mask) -> None:
+        out = self.out
+        fails = [out.negate(holds) for holds in self.tile[check.holds]]
+        if mask.may_be_empty or not _is_uniform(fails):
+            fails = list(map(out.both, mask.parts, fails))
+        out.return_if(out.any(fails), self.faults.setdefault(check.fault, len(self.faults) + 1))
+
+    def branch(self, branch: ir.If, mask: Mask) -> None:
+        out, condition = self.out, self.tile[branch.condition]
+        if _is_uniform(condition):
+            self.uniform_branch(branch, condition[0], mask)
+            return
+        thens = self.arm(branch.then, list(map(out.both, mask.parts, condition)))
+        otherwises = self.arm(branch.otherwise, list(map(out.both, mask.parts, map(out.negate, condition))))
+        for number, result in enumerate(branch.results):
+            if type(branch.otherwise.yields[number]) is ir.Undefined:
+                self.tile[result] = thens[number]
+            elif type(branch.then.yields[number]) is ir.Undefined:
+                self.tile[result] = otherwises[number]
+            else:
+                self.tile[result] = list(map(out.select, condition, thens[number], otherwises[number]))
+
+    def arm(self, block: ir.Block, masks: Parts) -> list[Parts]:
+        """An arm under its mask. Unless it is cheap, it is skipped when no lane takes it."""
+        out = self.out
+        if cost_of(block, _CHEAPEST_SKIPPED) < _CHEAPEST_SKIPPED:
+            return self.block(block, Mask(masks, may_be_empty=True))
+        is_taken = out.any(masks)
+        before = out.label
+        with out.when(is_taken):
+            yields = self.block(block, Mask(masks))
+            end = out.label
+        own = {value for s in block.statements for value in (s, *getattr(s, "results", ()))}
+        return [
+            [out.phi((part, end), (zeros(part.element, part.width), before)) for part in parts]
+            if value in own
+            else parts
+            for value, parts in zip(block.yields, yields, strict=True)
+        ]
+
+    def uniform_branch(self, branch: ir.If, condition: Register, mask: Mask) -> None:
+        out = self.out
+        starts, ends, after = (
+            [out.new_label(), out.new_label()],
+            [out.new_label(), out.new_label()],
+            out.new_label(),
+        )
+        out.branch(condition, *starts)
+        arms = []
+        for start, end, block in zip(starts, ends, ir.blocks_of(branch), strict=True):
+            out.begin(start)
+            with out.scope():
+                arms.append([part for parts in self.block(block, mask) for part in parts])
+            out.jump(end)
+        # Only now is it known which of one arm's scalars meet a vector from the other.
+        widths = [max(a.width, b.width) for a, b in zip(*arms, strict=True)]
+        for end, arm in zip(ends, arms, strict=True):
+            out.begin(end)
+            with out.scope():
+                arm[:] = map(out.splat, arm, widths)
+            out.jump(after)
+        out.begin(after)
+        merged = iter([out.phi((a, ends[0]), (b, ends[1])) for a, b in zip(*arms, strict=True)])
+        for result in branch.results:
+            self.tile[result] = [next(merged) for _ in self.tile.parts]
+
+    def loop(self, loop: ir.Loop, mask: Mask) -> None:
+        """If lanes may leave on different passes, those that have left keep their results and compute on."""
+        out, tile = self.out, self.tile
+        assert not mask.may_be_empty
+        diverges = loop in self.along_x
+        wanted = [number for number, result in enumerate(loop.results) if result in self.read]
+        runs = [out.compare("sgt", count, 0) for count in tile[loop.count]]
+        # What the loop carries: the program's own variables, then the mask, then the results so far.
+        layouts = [self.layout(variable) for variable in loop.carried]
+        initial = [tile[value] for value in loop.initial]
+        if diverges:
+            runs = list(map(out.both, mask.parts, runs))
+            layouts += [_Layout(tile.lanes, list(tile.parts))] * (1 + len(wanted))
+            initial += runs, *[initial[number] for number in wanted]
+        places = range(len(layouts) - len(wanted), len(layouts)) if diverges else wanted
+
+        first = self.pack(layouts, initial)
+        is_entered = out.any(runs)
+        before = out.label
+        with out.when(is_entered):
+            with out.loop(literal("i64", 0), *first) as turn:
+                index, *registers = turn.carried
+                carried = _unpack(layouts, registers)
+                tile.set_counter(loop.index, index)
+                for variable, parts in zip(loop.carried, carried, strict=False):
+                    tile[variable] = parts
+                active = Mask(carried[len(loop.carried)]) if diverges else mask
+                *following, stops = self.block(loop.body, active)
+                if not _is_short(loop):
+                    tile.frame.poll()
+                index = out.binary("add", index, 1)
+                going = [self.goes_on(index, *pair) for pair in zip(tile[loop.count], stops, strict=True)]
+                if diverges:
+                    going = list(map(out.both, active.parts, going))
+                    kept = zip(wanted, carried[len(loop.carried) + 1 :], strict=True)
+                    following += (
+                        going,
+                        *[list(map(out.select, active.parts, following[n], old)) for n, old in kept],
+                    )
+                last = self.pack(layouts, following)
+                turn.following, turn.again = [index, *last], out.any(going)
+            end = out.label
+        final = _unpack(layouts, [out.phi((a, before), (b, end)) for a, b in zip(first, last, strict=True)])
+        for number, place in zip(wanted, places, strict=True):
+            tile[loop.results[number]] = final[place]
+
+    def goes_on(self, index: Register, count: Register, stop: Register) -> Register:
+        out = self.out
+        if count.width == 1:
+            is_left = out.compare("slt", index, out.cast("sext", count, "i64"))
+        else:
+            is_left = out.compare("slt", out.cast("trunc", index, "i32"), count)
+        return is_left if stop == FALSE else out.both(is_left, out.negate(stop))
+
+    def layout(self, variable: ir.Variable) -> _Layout:
+        by_x, by_y = variable in self.along_x, variable in self.along_y
+        keys = [(row * by_y, column * by_x) for row, column in self.tile.places]
+        return _Layout(self.tile.lanes if by_x else 1, [keys.index(key) for key in keys])
+
+    def pack(self, layouts: Sequence[_Layout], values: Sequence[Parts]) -> list[Register]:
+        return [
+            self.out.splat(parts[owner], layout.width)
+            for layout, parts in zip(layouts, values, strict=True)
+            for owner in dict.fromkeys(layout.owners)
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    """The registers that carry a value around a loop."""
+
+    width: int
+    owners: list[int]  # for each part, the first that always has the same value
+
+
+def _unpack(layouts: Sequence[_Layout], registers: Sequence[Register]) -> list[Parts]:
+    remaining = iter(registers)
+    values: list[Parts] = []
+    for layout in layouts:
+        own = {owner: next(remaining) for owner in dict.fromkeys(layout.owners)}
+        values.append([own[owner] for owner in layout.owners])
+    return values
+
+
+def _is_uniform(parts: Parts) -> bool:
+    return parts[0].width == 1 and len(set(parts)) == 1
+
+
+def _is_short(loop: ir.Loop) -> bool:
+    return type(loop.count) is ir.Const and loop.count.value * (1 + cost_of(loop.body)) < _LONGEST_UNPOLLED

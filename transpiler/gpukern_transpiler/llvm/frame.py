@@ -1,0 +1,102 @@
+"""Reads a call's frame: its pointers and its uniforms. `module.py` gives the layout."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+
+from .. import ir
+from .module import ENTRY, STOPPED
+from .tiling import Tiling
+from .writer import FALSE, TRUE, Register, Writer, element_of, literal, stored_element_of
+
+_ONE = literal("i32", 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    """An input. An empty one points at a few zeros instead, and all its lengths are zero."""
+
+    pointer: Register
+    element: str
+    width: int | None  # the length of the last axis, if the code is compiled for it
+    lengths: list[Register]
+    lasts: list[Register]  # the highest index that is safe to read, on each axis
+    strides: list[Register]  # in elements, as i64
+
+
+class Frame:
+    """Making one writes the start of the function."""
+
+    def __init__(self, out: Writer, program: ir.Program, tiling: Tiling) -> None:
+        self.out = out
+        self.outputs = [Register("ptr", 1, f"%output{n}") for n in range(len(program.outputs))]
+        self._inputs = [Register("ptr", 1, f"%array{n}") for n in range(len(program.arrays))]
+        self.uniforms: dict[ir.Uniform, Register] = {}
+        ranks = {s.array: len(s.indices) for s in ir.walk(program.body) if type(s) is ir.Load}
+        wanted = [ir.extent(axis) for axis in range(program.rank)]
+        wanted += [ir.length(array, axis) for array, rank in ranks.items() for axis in range(rank)]
+        read = [value for value in ir.values_read(program.body) if type(value) is ir.Uniform]
+        for uniform in dict.fromkeys(wanted + sorted(read, key=lambda u: (u.source, u.type.name))):
+            element = "i32" if uniform.type.is_bool else element_of(uniform.type)
+            word = self._word(1 + len(self.outputs) + len(self._inputs) + len(self.uniforms))
+            self.uniforms[uniform] = out.from_stored(
+                out.pure(element, 1, out.load(word, element, 1)), uniform.type
+            )
+        self.size = reduce(
+            lambda a, b: out.binary("mul", a, b), [self.uniforms[e] for e in wanted[: program.rank]]
+        )
+        if tiling.elementwise is not None:
+            self._merge_axes(program.rank, tiling.elementwise)
+        self.arrays = {array: self._array(program, array, rank) for array, rank in ranks.items()}
+
+    def _word(self, number: int) -> Register:
+        return self.out.offset(Register("ptr", 1, "%frame"), "i64", number)
+
+    def _merge_axes(self, rank: int, arrays: tuple[int, ...]) -> None:
+        """If the arrays have the output's shape, give them all the shape of one long row."""
+        out, extents = self.out, [ir.extent(axis) for axis in reversed(range(rank))]
+        shapes = [[ir.length(array, axis) for axis in range(rank)] for array in arrays]
+        alike = TRUE
+        for shape in shapes:
+            for length, extent in zip(shape, extents, strict=True):
+                alike = out.both(alike, out.compare("eq", self.uniforms[length], self.uniforms[extent]))
+        for shape in (extents, *shapes):
+            for length in shape:
+                merged = self.size if length is shape[-1] else _ONE
+                self.uniforms[length] = out.select(alike, merged, self.uniforms[length])
+
+    def _array(self, program: ir.Program, number: int, rank: int) -> Array:
+        out, type = self.out, program.arrays[number].type
+        element = stored_element_of(type.element)
+        lengths = [self.uniforms[ir.length(number, axis)] for axis in range(rank)]
+        is_empty = out.any([FALSE, *[out.compare("eq", length, 0) for length in lengths]])
+        pointer = out.select(is_empty, out.constant(element, [0] * 4), self._inputs[number])
+        lengths = [out.select(is_empty, literal("i32", 0), length) for length in lengths]
+        lasts = [out.binary("smax", out.binary("sub", length, 1), 0) for length in lengths]
+        strides = [literal("i64", 1)] * min(rank, 1)
+        for length in reversed(lengths[1:]):
+            if type.width and len(strides) == 1:
+                strides.insert(0, literal("i64", type.width))
+            else:
+                strides.insert(0, out.binary("mul", strides[0], out.cast("zext", length, "i64")))
+        return Array(pointer, element, type.width, lengths, lasts, strides)
+
+    def poll(self) -> None:
+        """Return if the caller has asked for that."""
+        flag = self.out.effect("i32", 1, "load volatile i32, ptr %stop, align 4")
+        self.out.return_if(self.out.compare("ne", flag, 0), STOPPED)
+
+    def functions(self) -> str:
+        """The function, and the entry that calls it: only parameters can be marked as not overlapping."""
+        pointers = [pointer.text for pointer in (*self.outputs, *self._inputs)]
+        parameters = "".join(f"ptr noalias {pointer}, " for pointer in pointers)
+        parameters += "ptr %stop, ptr %frame, i64 %first, i64 %last"
+        lines = [f"define i32 @{ENTRY}(ptr %frame, i64 %first, i64 %last) #0 {{"]
+        for number, name in enumerate(["%stop", *pointers]):
+            lines.append(f"{name}.at = getelementptr i64, ptr %frame, i64 {number}")
+            lines.append(f"{name} = load ptr, ptr {name}.at")
+        lines += f"%code = call i32 @work({parameters})", "ret i32 %code", "}"
+        attributes = 'attributes #0 = { nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }'
+        work = self.out.function(f"define internal i32 @work({parameters}) alwaysinline #0")
+        return "\n".join([work, *lines, attributes])

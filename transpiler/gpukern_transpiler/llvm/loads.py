@@ -1,0 +1,212 @@
+"""Reads arrays, by the cheapest instructions that an index allows, and never outside them.
+
+An index that is not known to be in range is forced into it, or its lane is masked off. That holds for lanes
+that are not active too, so no load depends on a check or on the mask of the code around it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from .. import ir
+from .affine import Affine, AffineForms, X, Y
+from .frame import Array
+from .tile import Tile
+from .writer import TRUE, Register, literal, literals, zeros
+
+_LONGEST_STRIDE = 4
+_WINDOW = 4
+
+
+@dataclass(frozen=True, slots=True)
+class _Index:
+    """One index of a load, in one part of a tile."""
+
+    axis: int
+    value: Register
+    form: Affine
+    is_inside: bool
+    step: int | None  # from each lane to the next, if that is a constant
+
+
+class Loads:
+    def __init__(
+        self, tile: Tile, block: ir.Block, inside: Collection[tuple[ir.Load, int]], masks: bool, windows: bool
+    ) -> None:
+        """`masks` says whether the processor has masked loads, and `windows` whether to transpose."""
+        self.tile, self.out, self.inside, self.masks = tile, tile.out, inside, masks
+        self.forms = AffineForms()
+        self.gathered: list[ir.Load] = []
+        # For loads that differ only by a constant in the last index, those constants.
+        self.neighbours: defaultdict[object, set[int]] = defaultdict(set)
+        for load in ir.walk(block) if windows else ():
+            if type(load) is ir.Load and len(load.indices) > 1 and self._last_is_inside(load):
+                last = self.forms[load.indices[-1]]
+                offsets = [last.constant + last.factor(Y) * row for row in range(tile.rows)]
+                self.neighbours[self._family(load)].update(offsets)
+
+    def _family(self, load: ir.Load) -> object:
+        return load.array, load.indices[:-1], frozenset(self.forms[load.indices[-1]].terms.items())
+
+    def _component(self, load: ir.Load) -> int | None:
+        """Which item of a short last axis is read, if that is a constant."""
+        last, width = load.indices[-1], self.tile.frame.arrays[load.array].width
+        return last.value if type(last) is ir.Const and 0 <= last.value < (width or 0) else None
+
+    def _last_is_inside(self, load: ir.Load) -> bool:
+        return (load, len(load.indices) - 1) in self.inside or self._component(load) is not None
+
+    def read(self, load: ir.Load) -> None:
+        self.tile[load] = [
+            self.out.from_stored(self._read(load, part), load.type) for part in self.tile.parts
+        ]
+
+    def _read(self, load: ir.Load, part: int) -> Register:
+        array = self.tile.frame.arrays[load.array]
+        indices = [self._index(load, axis, part) for axis in range(len(load.indices))]
+        moving = [index for index in indices if index.value.width > 1]
+        if not moving:
+            return self._load(array, self._address(array, indices, part), 1)
+        result = self._run(load, array, indices, moving[0], part) if len(moving) == 1 else None
+        if result is None and moving[-1] is not indices[-1]:
+            result = self._from_window(load, array, indices, part)
+        if result is None:
+            self.gathered.append(load)
+            start = self._address(array, [index for index in indices if index.value.width == 1], part)
+            pointers = self.out.offset(start, array.element, self._lane_offsets(array, moving))
+            result = self._load(array, pointers, self.tile.lanes)
+        return result
+
+    def _index(self, load: ir.Load, axis: int, part: int) -> _Index:
+        tile, index = self.tile, load.indices[axis]
+        form = self.forms[index]
+        is_inside = (
+            self._last_is_inside(load) if axis == len(load.indices) - 1 else (load, axis) in self.inside
+        )
+        is_regular = all(value is X or tile[value][part].width == 1 for value in form.terms)
+        return _Index(axis, tile[index][part], form, is_inside, form.factor(X) if is_regular else None)
+
+    def _load(self, array: Array, pointer: Register, width: int, mask: Register = TRUE) -> Register:
+        return self.out.pure(array.element, width, self.out.load(pointer, array.element, width, mask))
+
+    def _address(self, array: Array, indices: Sequence[_Index], part: int, shift: int = 0) -> Register:
+        """Of the first lane's element, moved by `shift`. Each index is a scalar, or regular and inside."""
+        out, pointer = self.out, array.pointer
+        for index in indices:
+            if index.is_inside:
+                position, constant = self.tile.at_first_lane(index.form, part)
+                stride = array.strides[index.axis].text
+                if stride.isdigit():  # it can be the constant part of an instruction's address
+                    shift += constant * int(stride)
+                else:
+                    position = out.binary("add", position, constant)
+            else:
+                position = out.cast("zext", out.binary("umin", index.value, array.lasts[index.axis]), "i64")
+            pointer = out.offset(
+                pointer, array.element, out.binary("mul", position, array.strides[index.axis])
+            )
+        return out.offset(pointer, array.element, shift)
+
+    def _lane_offsets(self, array: Array, moving: Sequence[_Index]) -> Register:
+        out, total = self.out, None
+        for index in moving:
+            safe = (
+                index.value if index.is_inside else out.binary("umin", index.value, array.lasts[index.axis])
+            )
+            term = out.binary("mul", safe, out.cast("trunc", array.strides[index.axis], "i32"))
+            total = out.binary("add", total, term) if total else term
+        assert total is not None
+        return total
+
+    def _run(
+        self, load: ir.Load, array: Array, indices: Sequence[_Index], moving: _Index, part: int
+    ) -> Register | None:
+        """One load and a shuffle, if the lanes read neighbours, or elements that lie a few apart."""
+        out, lanes, unit = self.out, self.tile.lanes, array.strides[moving.axis].text
+        if not moving.step or moving.step < -1 or not unit.isdigit() or not (moving.is_inside or self.masks):
+            return None
+        stride = abs(moving.step) * int(unit)
+        if stride > _LONGEST_STRIDE:
+            return None
+        # Whole rows of a short last axis are read, so that all their components share one load.
+        component = self._component(load) if moving is not indices[-1] else None
+        wanted = 1 if component is None else int(unit)  # of each `stride` elements
+        order = range(lanes) if moving.step > 0 else range(lanes - 1, -1, -1)
+        others = [index for index in indices if index is not moving][: None if component is None else -1]
+        lowest = moving.step * order[0]
+        if moving.is_inside:
+            pointer = self._address(array, [*others, moving], part, lowest * int(unit))
+            mask = (
+                TRUE
+                if wanted == stride
+                else literals("i1", [k % stride < wanted for k in range(stride * lanes)])
+            )
+        else:
+            # From the lowest lane's index as an int32, the others can only wrap to outside the array.
+            position, constant = self.tile.at_first_lane(moving.form, part)
+            position = out.cast("trunc", out.binary("add", position, constant + lowest), "i32")
+            offset = out.binary("mul", out.cast("sext", position, "i64"), int(unit))
+            pointer = out.offset(self._address(array, others, part), array.element, offset)
+            mask = out.compare("ult", moving.value, array.lengths[moving.axis])
+            if stride > 1 or moving.step < 0:
+                mask = out.shuffle(mask, [n if k < wanted else lanes for n in order for k in range(stride)])
+        run = self._load(array, pointer, stride * lanes, mask)
+        picks = [stride * lane + (component or 0) for lane in order]
+        return run if picks == list(range(run.width)) else out.shuffle(run, picks)
+
+    def _from_window(
+        self, load: ir.Load, array: Array, indices: Sequence[_Index], part: int
+    ) -> Register | None:
+        """Where lanes read different rows, fetch a few neighbours from each and transpose them."""
+        out, lanes, (*leading, last) = self.out, self.tile.lanes, indices
+        offsets = self.neighbours.get(self._family(load), ()) if last.is_inside else ()
+        if len(offsets) < 2:
+            return None
+        position, offset = self.tile.at_first_lane(last.form, part)
+        if self._component(load) is not None:
+            start, size = 0, array.width or 0
+        else:
+            # The least and the greatest offset are in range, so all between them are.
+            low, high = min(offsets), max(offsets)
+            size = min(_WINDOW, high - low + 1)
+            start = min(offset - (offset - low) % size, high - size + 1)
+            if sum(start <= other < start + size for other in offsets) < 2:
+                return None
+        moving = [index for index in leading if index.value.width > 1]
+        if all(index.is_inside and index.step for index in moving):
+            first, step = self._address(array, leading, part), literal("i64", 0)
+            for index in moving:
+                step = out.binary("add", step, out.binary("mul", array.strides[index.axis], index.step or 0))
+            distances = [out.binary("mul", step, lane) for lane in range(lanes)]
+        else:
+            first = self._address(array, [index for index in leading if index.value.width == 1], part)
+            spread = self._lane_offsets(array, moving)
+            distances = [out.pure("i32", 1, f"extractelement {spread}, i32 {lane}") for lane in range(lanes)]
+        first = out.offset(first, array.element, position)
+        key = "window", first, distances[-1], start, size
+        if out.recall((*key, 0)) is None:
+            pointers = [
+                out.offset(out.offset(first, array.element, d), array.element, start) for d in distances
+            ]
+            for number, column in enumerate(self._transposed([self._load(array, p, size) for p in pointers])):
+                out.remember((*key, number), column)
+        return out.recall((*key, offset - start))
+
+    def _transposed(self, rows: Sequence[Register]) -> list[Register]:
+        """The four columns of a short row for each lane. No shuffle but the first crosses a group of four."""
+        out, lanes = self.out, len(rows)
+        if rows[0].width < _WINDOW:
+            blank = zeros(rows[0].element, rows[0].width)
+            rows = [out.shuffle(row, range(_WINDOW), blank) for row in rows]
+
+        def mix(a: Register, b: Register, *picks: int) -> Register:
+            order = [
+                group + k if k < 4 else lanes + group + k - 4 for group in range(0, lanes, 4) for k in picks
+            ]
+            return out.shuffle(a, order, b)
+
+        a, b, c, d = (out.concatenate(rows[k::_WINDOW]) for k in range(_WINDOW))
+        halves = [(mix(a, b, *picks), mix(c, d, *picks)) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
+        return [mix(*half, *picks) for half in halves for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]

@@ -1,0 +1,1 @@
+"""The rewrites of the IR that only machine code needs."""

@@ -1,0 +1,64 @@
+"""The machine-code target's table of contents: its passes, from a simplified program to a module."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from .. import ir
+from ..building.cost import cost_of
+from ..compiler import Declined, Optimisations, apply_facts
+from ..passes.hoist import hoist
+from ..passes.prove import Fact
+from .module import Module
+from .passes.by_four import unroll_by_four
+from .passes.edges import split_edges
+from .passes.interior import interior_of
+from .passes.short_axes import can_fold, fold_axes, short_axes
+from .target import Target
+from .tiling import choose_tiling, elementwise_arrays
+from .traversal import Traversal
+
+__all__ = ["for_llvm", "short_axes"]
+
+
+def for_llvm(
+    program: ir.Program,
+    facts: Collection[Fact],
+    target: Target,
+    optimisations: Optimisations,
+    short_axes: tuple[int, ...] = (),
+) -> Module:
+    """The module serves every call that proves the facts, and whose output's shape ends with `short_axes`."""
+    program, declined = apply_facts(program, facts), []
+    cost = cost_of(program.body)
+
+    folded = 0
+    if short_axes and optimisations.lanes and elementwise_arrays(program) is None:
+        if can_fold(program, short_axes):
+            program, folded = fold_axes(program, short_axes), len(short_axes)
+        else:
+            declined.append(
+                Declined(None, "the last axis is short, and the kernel too long to copy for each item")
+            )
+    program = hoist(program, loads=True) if optimisations.hoist else program
+    tiling, shortened = choose_tiling(program, target, optimisations)
+
+    interior = None
+    if tiling.has_interior:
+        interior = interior_of(unroll_by_four(program) if optimisations.by_four else program)
+    if optimisations.edges and target.has_masked_loads and tiling.lanes > 1:
+        program = split_edges(program)
+    code = Traversal(program, interior, tiling, target, optimisations)
+
+    return Module(
+        text=code.text(),
+        faults=tuple(code.faults),
+        uniforms=tuple(_unfolded(uniform, folded) for uniform in code.frame.uniforms),
+        declined=tuple(dict.fromkeys([*declined, *shortened, *code.declined])),
+        items=lambda shape: tiling.items(shape[: len(shape) - folded]),
+        cost=cost,
+    )
+
+
+def _unfolded(uniform: ir.Uniform, folded: int) -> ir.Uniform:
+    return ir.extent(uniform.source.axis + folded) if uniform.source.kind == "extent" else uniform

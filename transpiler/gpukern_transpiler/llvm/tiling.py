@@ -1,0 +1,149 @@
+"""Chooses how many elements are computed together, and in what order the output is visited."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from .. import ir
+from ..building.cost import cost_of, own_weight, weight_of
+from ..compiler import Declined, Optimisations
+from ..errors import CompileError
+from ..passes.variance import dependents, varying_values
+from .affine import X, Y
+from .target import Target
+
+_MOST_STACK = 192 * 1024  # bytes of local lists
+_CACHED_LISTS = 16 * 1024  # bytes of them that leave room in the first-level cache
+_HEAVIEST_TILE = 2000  # all the copies of a program together, as `cost.py` weighs them
+_HEAVIEST_INTERIOR = 3000  # a heavier program is compiled only once
+_LONG_PASS = 120  # the weight of a loop's body that keeps the processor busy without a second vector
+_CHEAP_ITEM = 256  # elements
+
+
+@dataclass(frozen=True, slots=True)
+class Tiling:
+    """A tile is `rows` by `vectors` of `lanes`. The output is visited in blocks of `band` rows by `stretch`.
+
+    A work item is `grain` columns of a band; the last one of a band also takes what is left over.
+    """
+
+    lanes: int
+    vectors: int = 1
+    rows: int = 1
+    has_interior: bool = False  # there is code for whole tiles, beside the general code for one vector
+    band: int = 1
+    stretch: int = 8192
+    grain: int = _CHEAP_ITEM
+    # The arrays that are read only at the element's own position, if nothing else depends on that position.
+    # Where they have the output's shape, it is all one long row, and a work item is `grain` elements of it.
+    elementwise: tuple[int, ...] | None = None
+
+    @property
+    def columns(self) -> int:
+        return self.lanes * self.vectors
+
+    def items(self, shape: tuple[int, ...]) -> int:
+        if self.elementwise is not None or 0 in shape:
+            return -(-math.prod(shape) // self.grain)
+        *planes, height, width = 1, *shape
+        return math.prod(planes) * -(-height // self.band) * max(width // self.grain, 1)
+
+
+def choose_tiling(
+    program: ir.Program, target: Target, optimisations: Optimisations
+) -> tuple[Tiling, list[Declined]]:
+    tables = [s for s in ir.walk(program.body) if type(s) is ir.Table and not s.is_constant]
+    stack = sum(len(table.items) * table.type.dtype.itemsize for table in tables)  # for one lane
+    lanes, declined = target.lanes if optimisations.lanes else 1, []
+    if stack * lanes > _MOST_STACK:
+        span = max(tables, key=lambda table: len(table.items)).span
+        if stack > _MOST_STACK:
+            cause = f"the local lists take {stack:,} bytes, and machine code has room for {_MOST_STACK:,}"
+            raise CompileError(span, cause, 'use fewer or shorter lists, or stage="numpy"')
+        lanes = next(n for n in (8, 4, 1) if stack * n <= _MOST_STACK)
+        declined.append(
+            Declined(span, f"the local lists are so long that there is room for {lanes} at a time")
+        )
+    tiling = Tiling(lanes, elementwise=elementwise_arrays(program))
+    if cost_of(program.body) == math.inf:
+        tiling = replace(tiling, grain=lanes)
+    weight = weight_of(program.body.statements)
+    if (
+        lanes == 1
+        or not optimisations.interior
+        or weight > _HEAVIEST_INTERIOR
+        or 2 * stack * lanes > _MOST_STACK
+    ):
+        return tiling, declined
+    tiling = replace(tiling, has_interior=True)
+    if optimisations.tiles:
+        copies = min(_HEAVIEST_TILE // _weight_of_a_copy(program), _CACHED_LISTS // max(stack * lanes, 1))
+        tiling = _with_tiles(tiling, program, target, max(copies, 1))
+    return tiling, declined
+
+
+def _weight_of_a_copy(program: ir.Program) -> int:
+    """The vectors of a tile share its loops."""
+    return 1 + sum(own_weight(s) for s in ir.walk(program.body) if type(s) is not ir.Loop)
+
+
+def _power_of_two(most: int) -> int:
+    return 1 << max(most, 1).bit_length() - 1
+
+
+def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int) -> Tiling:
+    along_x = varying_values(program.body)
+    along_y = dependents(program.body, [Y])
+    loops = [s for s in ir.walk(program.body) if type(s) is ir.Loop]
+    # Rows can share a loop's control only if they agree on it, or if it is under a mask anyway.
+    may_stack = tiling.elementwise is None and program.rank > 1
+    may_stack &= all(loop in along_x or loop not in along_y for loop in loops)
+    if not loops:
+        if may_stack and any(_is_transposed(s, along_x, along_y) for s in ir.walk(program.body)):
+            return replace(tiling, rows=4 if copies >= 4 else 1, band=64, stretch=64, grain=64)
+        return replace(tiling, vectors=2 if tiling.elementwise is not None and copies > 100 else 1)
+
+    innermost = [loop for loop in loops if not any(type(s) is ir.Loop for s in ir.walk(loop.body))]
+    held = max(sum(variable in along_x for variable in loop.carried) for loop in innermost)
+    copies = min(copies, target.registers // 2 // max(held, 1))
+    is_shared = any(
+        type(load) is ir.Load and load in along_x and load not in along_y
+        for loop in innermost
+        if loop not in along_x and not along_y.isdisjoint(loop.carried)
+        for load in ir.walk(loop.body)
+    )
+    if may_stack and is_shared and copies >= 2:
+        rows = min(_power_of_two(copies), 4)
+        tiling = replace(tiling, rows=rows, vectors=min(_power_of_two(copies // rows), 4), band=8 * rows)
+        return replace(tiling, stretch=max(tiling.columns, 64), grain=max(tiling.columns, 64))
+    lightest = min(weight_of(loop.body.statements) for loop in innermost)
+    vectors = min(_power_of_two(min(copies, 2 * _LONG_PASS // max(lightest, 1))), 4)
+    return replace(tiling, vectors=vectors, grain=vectors * tiling.lanes)
+
+
+def _is_transposed(load: ir.Statement, along_x: set[object], along_y: set[object]) -> bool:
+    """Whether it is the next row of the output, and not the next lane, that reads the neighbouring memory."""
+    if type(load) is not ir.Load:
+        return False
+    moving = [index for index in load.indices if index in along_x or index in along_y]
+    return len(moving) > 1 and moving[-1] not in along_x and not along_x.isdisjoint(moving)
+
+
+def elementwise_arrays(program: ir.Program) -> tuple[int, ...] | None:
+    """See `Tiling.elementwise`."""
+    position = tuple(ir.coord(axis) for axis in reversed(range(program.rank)))
+    own: defaultdict[int, list[bool]] = defaultdict(list)
+    read = set(program.body.yields)
+    for statement in ir.walk(program.body):
+        operands = ir.operands_of(statement)
+        if type(statement) is ir.Load:
+            own[statement.array].append(operands[: program.rank] == position)
+            operands = operands[program.rank :] if own[statement.array][-1] else operands
+        read.update(operands, *[block.yields for block in ir.blocks_of(statement)])
+    arrays = tuple(array for array, uses in own.items() if any(uses))
+    sizes = [ir.length(array, axis) for array in arrays for axis in range(program.rank)]
+    sizes += [ir.extent(axis) for axis in range(program.rank)]
+    is_pure = read.isdisjoint([X, *position, *sizes]) and all(all(own[array]) for array in arrays)
+    return arrays if is_pure and program.rank > 1 else None

@@ -1,0 +1,242 @@
+"""Writes the loops that visit the output: from work items to rows, and on to their interior and border."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+from .. import ir
+from ..compiler import Declined, Optimisations
+from .affine import Affine, X
+from .body import Body, Mask
+from .frame import Frame
+from .library import Library
+from .loads import Loads
+from .passes.interior import Interior
+from .target import Target
+from .tile import Parts, Tile
+from .tiling import Tiling
+from .writer import TRUE, Register, Writer, literal, literals
+
+_ZERO, _ONE = literal("i64", 0), literal("i64", 1)
+_NOTHING = ir.Block((), ())
+
+
+class Traversal:
+    """Making one writes the whole module. Positions here are i64."""
+
+    def __init__(
+        self,
+        general: ir.Program,
+        interior: Interior | None,
+        tiling: Tiling,
+        target: Target,
+        optimisations: Optimisations,
+    ) -> None:
+        self.general, self.interior, self.tiling = general, interior, tiling
+        self.target, self.optimisations = target, optimisations
+        self.out, self.library = Writer(), Library(target)
+        self.frame = Frame(self.out, general, tiling)
+        self.faults: dict[ir.Fault, int] = {}
+        self.declined: list[Declined] = []  # in the code that does most of the work
+        extents = [self.frame.uniforms[ir.extent(axis)] for axis in range(general.rank)]
+        self.extents = [self.out.cast("zext", extent, "i64") for extent in extents]
+        self.work_items(Register("i64", 1, "%first"), Register("i64", 1, "%last"))
+
+    def text(self) -> str:
+        # The library may have declared some of the same functions.
+        library = self.library.definitions()
+        own = [
+            line
+            for line in self.out.globals
+            if not line.startswith("declare") or _name_in(line) not in library
+        ]
+        return "\n".join([self.frame.functions(), *own, library, ""])
+
+    def start_of(self, item: Register) -> tuple[Register, Register]:
+        """The band in which a work item starts, and the column."""
+        out, width, grain = self.out, self.extents[0], self.tiling.grain
+        if self.tiling.elementwise is not None:
+            place = out.binary(
+                "smin", out.binary("mul", item, grain), out.cast("zext", self.frame.size, "i64")
+            )
+            return out.binary("udiv", place, width), out.binary("urem", place, width)
+        in_band = out.binary("smax", out.binary("udiv", width, grain), 1)
+        return out.binary("udiv", item, in_band), out.binary("mul", out.binary("urem", item, in_band), grain)
+
+    def work_items(self, first: Register, last: Register) -> None:
+        out, width, stretch = self.out, self.extents[0], self.tiling.stretch
+        out.return_if(out.compare("sge", first, last), 0)
+        last_band, last_column = self.start_of(last)
+        with out.loop(*self.start_of(first)) as loop:
+            band, start = loop.carried
+            limit = out.select(out.compare("eq", band, last_band), last_column, width)
+            is_final = out.compare("slt", out.binary("sub", limit, start), 2 * stretch)
+            stop = out.select(is_final, limit, out.binary("add", start, stretch))
+            self.block(band, start, stop)
+            is_done = out.compare("eq", stop, width)
+            band, start = (
+                out.select(is_done, out.binary("add", band, 1), band),
+                out.select(is_done, _ZERO, stop),
+            )
+            loop.following = band, start
+            is_partial = out.both(out.compare("eq", band, last_band), out.compare("slt", start, last_column))
+            loop.again = out.any([out.compare("slt", band, last_band), is_partial])
+
+    def block(self, band: Register, start: Register, stop: Register) -> None:
+        """The columns from `start` to `stop` of a band's rows."""
+        out, tiling, sizes = self.out, self.tiling, self.extents[1:]
+        if tiling.band > 1:
+            sizes[0] = out.binary("udiv", out.binary("add", sizes[0], tiling.band - 1), tiling.band)
+        position = []
+        for size in sizes[:-1]:
+            position.append(out.binary("urem", band, size))
+            band = out.binary("udiv", band, size)
+        position += [band] if sizes else []
+        if tiling.band == 1:
+            self.rows(position, start, stop)
+            return
+        top = out.binary("mul", position[0], tiling.band)
+        with out.count(top, self.row_limit(top, tiling.band), tiling.rows) as row:
+            self.rows([row, *position[1:]], start, stop)
+
+    def row_limit(self, top: Register, rows: int) -> Register:
+        return self.out.binary("smin", self.out.binary("add", top, rows), self.extents[1])
+
+    def rows(self, position: Sequence[Register], start: Register, stop: Register) -> None:
+        """As many rows as a tile has. `position` has the coordinates of the first, from `thread.y` on."""
+        out, rows = self.out, self.tiling.rows
+        self.frame.poll()
+        done = self.whole_tiles(self.interior, position, start, stop) if self.interior else (stop, stop)
+
+        def skip_done(column: Register) -> Register:
+            return out.select(out.compare("eq", column, done[0]), done[1], column)
+
+        first = skip_done(start)
+        with out.when(out.compare("slt", first, stop)):
+            each_row: AbstractContextManager[Register | None] = nullcontext()
+            if rows > 1:
+                each_row = out.count(position[0], self.row_limit(position[0], rows))
+            with each_row as row, out.loop(first) as loop:
+                self.border([loop.carried[0], *([row, *position[1:]] if row else position)], stop)
+                loop.following = [skip_done(out.binary("add", loop.carried[0], self.tiling.lanes))]
+                loop.again = out.compare("slt", loop.following[0], stop)
+
+    def whole_tiles(
+        self, interior: Interior, position: Sequence[Register], start: Register, stop: Register
+    ) -> tuple[Register, Register]:
+        """Compute the interior, and give its columns. The last tile may overlap the one before."""
+        out, tiling = self.out, self.tiling
+        high = stop
+        if tiling.rows > 1:
+            position = [
+                out.binary("smin", position[0], out.binary("sub", self.extents[1], tiling.rows)),
+                *position[1:],
+            ]
+            high = out.select(out.compare("sge", position[0], 0), stop, start)
+        low, high = self.solve(interior.conditions, position, start, high)
+
+        def whole_vectors(column: Register) -> Register:
+            return out.binary(
+                "add", start, out.binary("and", out.binary("sub", column, start), -tiling.lanes)
+            )
+
+        low = whole_vectors(out.binary("add", low, tiling.lanes - 1))
+        high = out.select(out.compare("eq", high, stop), stop, whole_vectors(high))
+        final = out.binary("sub", high, tiling.columns)
+        fits = out.compare("sle", low, final)
+        with out.when(fits), out.count(low, high, tiling.columns) as column:
+            corner = [out.binary("smin", column, final), *position]
+            tile = Tile(self.frame, self.library, corner, tiling.lanes, tiling.vectors, tiling.rows)
+            self.compute(interior, tile, corner, TRUE)
+        return out.select(fits, low, stop), out.select(fits, high, stop)
+
+    def solve(
+        self, conditions: Sequence[Affine], position: Sequence[Register], low: Register, high: Register
+    ) -> tuple[Register, Register]:
+        """Narrow a range of columns to those at which no condition is negative, in any of a tile's rows."""
+        out = self.out
+        tile = Tile(self.frame, self.library, [_ZERO, *position], 1, 1, self.tiling.rows)
+        needed = _statements_for([value for condition in conditions for value in condition.terms])
+        Body(tile, Loads(tile, _NOTHING, (), False, False), needed, self.faults).block(needed, Mask([]))
+        for condition in conditions:
+            step = condition.factor(X)
+            for row in tile.parts:
+                rest = out.binary("add", *tile.at_first_lane(condition.without(X), row))
+                if step > 0:
+                    deficit = out.binary("smax", out.binary("sub", literal("i64", step - 1), rest), 0)
+                    low = out.binary("smax", low, out.binary("udiv", deficit, step))
+                elif step < 0:
+                    room = out.binary("smax", out.binary("sub", rest, step), 0)
+                    high = out.binary("smin", high, out.binary("udiv", room, -step))
+                else:
+                    high = out.select(out.compare("sge", rest, 0), high, _ZERO)
+        return low, high
+
+    def border(self, corner: Sequence[Register], stop: Register) -> None:
+        """One vector of the general program. Its lanes from `stop` on are masked off."""
+        out, lanes = self.out, self.tiling.lanes
+        left = out.cast("trunc", out.binary("sub", stop, corner[0]), "i32")
+        mask = out.compare("slt", literals("i32", range(lanes)), left) if lanes > 1 else TRUE
+        self.compute(
+            Interior(self.general), Tile(self.frame, self.library, corner, lanes, 1, 1), corner, mask
+        )
+
+    def compute(self, version: Interior, tile: Tile, corner: Sequence[Register], mask: Register) -> None:
+        out, block = self.out, version.program.body
+        loads = Loads(tile, block, version.inside, self.target.has_masked_loads, self.optimisations.windows)
+        body = Body(tile, loads, block, self.faults)
+        yields = iter(body.block(block, Mask([mask] * len(tile.parts))))
+        flat = _ZERO
+        for position, extent in zip(reversed(corner), reversed(self.extents), strict=True):
+            flat = out.binary("add", out.binary("mul", flat, extent), position)
+        for pointer, output in zip(self.frame.outputs, version.program.outputs, strict=True):
+            self.store(tile, pointer, flat, [next(yields) for _ in range(output.width)], mask)
+        if version is self.interior or self.interior is None:
+            for load in loads.gathered:
+                name = version.program.arrays[load.array].name
+                reason = f"neighbouring elements do not read neighbours in `{name}`, so it is gathered"
+                self.declined.append(Declined(load.span, reason))
+            for access in body.tables.gathered:
+                reason = "neighbouring elements use different items of this list, so they go one at a time"
+                self.declined.append(Declined(access.span, reason))
+
+    def store(
+        self, tile: Tile, output: Register, flat: Register, components: list[Parts], mask: Register
+    ) -> None:
+        out, lanes, width = self.out, tile.lanes, len(components)
+        for part, (row, column) in enumerate(tile.places):
+            values = [out.splat(out.to_stored(parts[part]), lanes) for parts in components]
+            element = values[0].element
+            first = out.binary("add", flat, out.binary("mul", self.extents[0], row)) if row else flat
+            pointer = out.offset(
+                out.offset(output, element, out.binary("mul", first, width)), element, column * width
+            )
+            if lanes == 1 or width == 1:
+                for number, value in enumerate(values):
+                    out.store(out.offset(pointer, element, number), value, mask)
+                continue
+            picks = [number * lanes + lane for lane in range(lanes) for number in range(width)]
+            spread = mask if mask == TRUE else out.shuffle(mask, [pick % lanes for pick in picks])
+            out.store(pointer, out.shuffle(out.concatenate(values), picks), spread)
+
+
+def _name_in(declaration: str) -> str:
+    return declaration[declaration.index("@") : declaration.index("(") + 1]
+
+
+def _statements_for(values: Sequence[ir.Value]) -> ir.Block:
+    """The operations and loads that these values are made of, each after its operands."""
+    ordered: dict[ir.Op | ir.Load, None] = {}
+    pending = list(values)
+    while pending:
+        value = pending.pop()
+        if isinstance(value, ir.Op | ir.Load) and value not in ordered:
+            operands = [
+                v for v in ir.operands_of(value) if isinstance(v, ir.Op | ir.Load) and v not in ordered
+            ]
+            if operands:
+                pending += value, *operands
+            else:
+                ordered[value] = None
+    return ir.Block(tuple(ordered), ())
