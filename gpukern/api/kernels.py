@@ -137,14 +137,14 @@ class Kernel(Configurable, Registry, KernelAliases):
             return MethodType(self, instance)
         overridden = getattr(owner, self._attribute, None) is not self  # and so reached through `super()`
         own = {} if overridden else getattr(instance, "__dict__", {})
-        held = own.get(self._attribute, self)
-        if not isinstance(held, Kernel) or held._parameters.names[:1] != ("self",):
-            return held
-        if held._bound and (
-            held is self or held._function is not self._function or held._bound[0] is instance
+        stored = own.get(self._attribute, self)
+        if not isinstance(stored, Kernel) or stored._parameters.names[:1] != ("self",):
+            return stored
+        if stored._bound and (
+            stored is self or stored._function is not self._function or stored._bound[0] is instance
         ):
-            return held
-        method = own[self._attribute] = held._method_of(instance)
+            return stored
+        method = own[self._attribute] = stored._method_of(instance)
         return method
 
     def _method_of(self, instance: object) -> Kernel:

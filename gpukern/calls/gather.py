@@ -15,12 +15,12 @@ import numpy as np
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.errors import Span
-from gpukern_transpiler.interface import Formula, Lowered, Path, Term
+from gpukern_transpiler.interface import ExactValues, Formula, Lowered, Path, Term
 from gpukern_transpiler.types import F32
 
 from ..backends.base import Scalars
 from ..runtime.handle import Face
-from .operands import Operand, as_float, as_number, as_operand
+from .operands import Operand, as_float, as_number, as_operand, exact_values
 
 # The scalars, the arrays, and a key of all that a plan depends on: the arrays' forms, then the integers.
 Gathered: TypeAlias = tuple[Scalars, tuple[Operand, ...], tuple[Any, ...]]
@@ -63,6 +63,8 @@ def write_gather(
         "as_float": as_float,
         "as_number": as_number,
         "as_operand": as_operand,
+        "exact_values": exact_values,
+        "_scale_beyond_float32": _scale_beyond_float32,
     }
     lookups: list[str] = []
     variables: dict[Path, str] = {}
@@ -82,7 +84,7 @@ def write_gather(
 
     classes = {}
     for path, test, expected in lowered.guards:
-        if test not in ("array", "axis"):
+        if test not in ("array", "axis", "exact"):
             broken = _BROKEN[test].format(value=variable(path), expected=constant(expected))
             lookups.append(f"if {broken}: return None")
         if test == "class":
@@ -100,6 +102,10 @@ def write_gather(
             axis, length = expected
             shape = f"a{lowered.arrays.index(path)}.form.shape"
             conversions.append(f"if {shape}[{axis}:{axis + 1}] != ({length},): return None")
+        elif test == "exact":
+            values = f"e{lowered.arrays.index(path)}"
+            conversions.append(f"{values} = exact_values(a{lowered.arrays.index(path)})")
+            conversions.append(f"if {values} is {'None' if expected else 'not None'}: return None")
     terms: dict[Term, str] = {}
 
     def given(path: Path, scalar: ir.ScalarInput) -> str:
@@ -119,6 +125,8 @@ def write_gather(
         if wanted not in terms:
             if isinstance(wanted, Formula):
                 code = f"{constant(wanted.function)}({', '.join(map(term, wanted.operands))})"
+            elif isinstance(wanted, ExactValues):
+                code = f"e{wanted.array}"
             elif isinstance(wanted, ir.Source):
                 conversions.append(f"if len(a{wanted.item}.form.shape) <= {wanted.axis}: return None")
                 code = f"a{wanted.item}.form.shape[{wanted.axis}]"
@@ -136,6 +144,13 @@ def write_gather(
                 f"if {name} and not {scalar.type.underflow} <= abs({name}) < {scalar.type.overflow}: "
                 f"{name} = _beyond_float32({name}, {constant(path)}, {constant(scalar.name)}, warn)"
             )
+
+    for formula, names in lowered.scales:
+        scale = term(formula)
+        conversions.append(
+            f"if {scale} and not {F32.underflow} <= abs({scale}) < {constant(F32.overflow)}: "
+            f"_scale_beyond_float32({scale}, {constant(names)}, {constant(formula.span)}, warn)"
+        )
 
     scalars = "".join(f"s{number}, " for number in range(len(lowered.scalars)))
     arrays = "".join(f"a{number}, " for number in range(len(lowered.arrays)))
@@ -160,9 +175,18 @@ def _beyond_float32(value: float, path: Path, name: str, warn: Warn) -> float:
     if not math.isfinite(value):
         return value
     if path.step == "formula":
-        names = " and ".join(f"`{part}`" for part in name.split(" and "))
-        warn(f"a value worked out from {names}", value, path.key.span)
+        if abs(value) > 1 or not path.key.decays:
+            warn(f"a value worked out from {_quoted(name)}", value, path.key.span)
         return value if abs(value) < 1 else math.copysign(math.inf, value)
     as_number(value, F32, name)  # one that is too large is refused
     warn(f"the constant `{name}`" if path.step == "literal" else f"`{name}`", value, None)
     return value
+
+
+def _scale_beyond_float32(scale: float, names: str, span: Span | None, warn: Warn) -> None:
+    if math.isfinite(scale):
+        warn(f"the product of the factors so far{f', from {_quoted(names)},' if names else ''}", scale, span)
+
+
+def _quoted(names: str) -> str:
+    return " and ".join(f"`{name}`" for name in names.split(" and "))

@@ -35,18 +35,20 @@ from ..runtime.handle import Face, Handle, handle_of
 _KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__len__")
 _LARGEST_FIELD = 16  # a larger array in a named tuple stays an array of its own
+_MOST_EXACT = 64  # a longer list is data, and not a set of parameters
 _DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
 
 
 class HostArray:
     """An array that is ready to upload: C-contiguous, and of one of the four dtypes."""
 
-    __slots__ = ("form", "values")
+    __slots__ = ("exact", "form", "values")
 
     def __init__(
         self, values: Array, element: Type, picture: bool = False, schema: Schema | None = None
     ) -> None:
         self.values = values
+        self.exact: Array | None = None  # the values in float64, if they came as a few of Python's floats
         self.form = form_of(values.shape, element, picture, schema)
 
 
@@ -56,7 +58,7 @@ class _Unconverted(HostArray):
     __slots__ = ("_given", "_name")
 
     def __init__(self, given: Array, element: Type, name: str) -> None:
-        self._given, self._name = given, name
+        self._given, self._name, self.exact = given, name, None
         self.form = form_of(given.shape, element)
 
     def __getattr__(self, name: str) -> Array:
@@ -121,6 +123,15 @@ def array_shape(value: Any, name: str) -> Shape:
         return value.shape
     operand = as_operand(value, name)
     return operand.form.shape if operand is not None else ()
+
+
+def exact_values(operand: object) -> Array | None:
+    return operand.exact if isinstance(operand, HostArray) else None
+
+
+def is_exact(value: Any, name: str) -> bool:
+    is_list = isinstance(value, list | tuple)
+    return exact_values(as_operand(value, name) if is_list else value) is not None
 
 
 def as_float(value: Any, name: str) -> float:
@@ -212,7 +223,9 @@ def _from_items(items: Any, name: str) -> HostArray | None:
         return array
     if first is items and any(part.is_rounded for part in schema.parts):
         return None
-    return HostArray(values, array.form.element, schema=schema)
+    named = HostArray(values, array.form.element, schema=schema)
+    named.exact = array.exact
+    return named
 
 
 def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
@@ -273,7 +286,10 @@ def _from_sequence(items: Any, name: str) -> HostArray:
     if array.dtype.kind == "O" and all(isinstance(item, int | float) for item in array.flat):
         element = I32 if all(isinstance(item, int) for item in array.flat) else F32
         array = np.array([as_number(item, element, name) for item in array.flat]).reshape(array.shape)
-    return _converted(array, name)
+    operand = _converted(array, name)
+    if array.size <= _MOST_EXACT and array.dtype == np.float64:
+        operand.exact = array
+    return operand
 
 
 def _frames(pictures: Any, name: str) -> HostArray:

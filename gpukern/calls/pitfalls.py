@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from gpukern_transpiler import ir
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.passes.gains import gains
@@ -18,6 +19,7 @@ from ..runtime.engine import Engine
 from .operands import HostArray, Operand
 from .plans import Plan
 
+_BRIGHT_BYTE = 16  # a constant channel that is only a little over 1 may be a bright light
 _LEAST_GAIN = 0.25  # an array that reaches a colour with less than this has been scaled down on purpose
 
 
@@ -40,7 +42,7 @@ class Pitfalls:
             "small for float32, so it may count as 0" if abs(value) < 1 else "large for float32, so it is inf"
         )
         self._once(
-            (what, span),
+            what if span is None else (span.file, span.line),
             f"{what} is {value:.6g}, which is too {outcome}.",
             "numbers that are the same for every element are combined in float64, so bring them together "
             "before they meet an array, as in `a[i] * (small * large)`; or work in other units",
@@ -71,9 +73,13 @@ class Pitfalls:
             self._review_colours(engine, plan, operands)
 
     def _review_colours(self, engine: Engine, plan: Plan, operands: Sequence[Operand]) -> None:
+        channels = [value.value for value in plan.program.body.yields if type(value) is ir.Const]
+        if (brightest := max(channels, default=0)) >= _BRIGHT_BYTE:
+            cause = f"a channel of its colour is {brightest:g}, and colours run from 0 to 1."
+            self._once("colours", cause, "divide bytes by 255")
         for array, gain in gains(plan.program).items():
             values = _values(engine, operands[array]) if gain >= _LEAST_GAIN else None
-            if values is not None and _look_like_bytes(values):
+            if values is not None and _look_like_bytes(values, gain):
                 self._once(
                     "colours",
                     f"it draws the values of `{plan.program.arrays[array].name}`, which reach "
@@ -97,6 +103,8 @@ def _values(engine: Engine, operand: Operand) -> Array | None:
     return engine.perform(engine.backend.read, storage.buffer, storage.footprint)
 
 
-def _look_like_bytes(values: Array) -> bool:
+def _look_like_bytes(values: Array, gain: float) -> bool:
     """Floats often pass 1 in a few bright places, which is no mistake."""
-    return bool(np.mean(values > 2) > 0.5 if values.dtype.kind == "f" else values.max() > 1)
+    return bool(
+        np.mean(values > 2) > 0.5 if values.dtype.kind == "f" else values.max() * min(gain, 1) > 1.001
+    )

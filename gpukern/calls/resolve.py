@@ -7,6 +7,8 @@ from dataclasses import replace
 from time import perf_counter
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gpukern_transpiler.interface import Options, Request
 from gpukern_transpiler.types import type_of
 
@@ -19,7 +21,7 @@ from ..runtime.handle import handle_of
 from .bindings import Binding
 from .compiling import with_deep_recursion
 from .gather import Gathered
-from .operands import HostArray, array_shape, array_type, as_operand
+from .operands import HostArray, array_shape, array_type, as_operand, is_exact
 from .pitfalls import Pitfalls
 from .plans import Plan
 
@@ -57,7 +59,14 @@ class Definition(NamedTuple):
             python_only=engine.backend.runs_function,
         )
         return Request(
-            self.function, arguments, options, array_type, settings.constants, self.functions, array_shape
+            self.function,
+            arguments,
+            options,
+            array_type,
+            settings.constants,
+            self.functions,
+            array_shape,
+            is_exact,
         )
 
     def converted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -68,13 +77,14 @@ class Definition(NamedTuple):
 def _converted(value: Any, name: str) -> Any:
     operand = as_operand(value, name)
     if isinstance(operand, HostArray) and not operand.form.shape:
-        return operand.values[()]
+        number = np.asarray(value)[()]
+        return number if number.dtype == np.float64 else operand.values[()]
     return value if operand is None else operand
 
 
 def _form_if_array(value: Any) -> Any:
     operand = value if isinstance(value, HostArray) else handle_of(value)
-    return value if operand is None else operand.form
+    return value if operand is None or is_exact(operand, "") else operand.form
 
 
 def resolve(

@@ -19,7 +19,7 @@ from .ir import Number, Program, ScalarInput, Source
 from .types import ArrayType, Type
 
 Bounds: TypeAlias = Literal["raise", "clamp", "wrap", "zero"]
-Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis"]
+Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis", "exact"]
 Overflow: TypeAlias = Literal["raise", "wrap"]
 
 
@@ -58,10 +58,18 @@ class Formula:
     function: Callable[..., Any]
     operands: tuple[Term, ...]
     span: Span | None
+    decays: bool = False  # it has a part like `exp(-x)`, so it is no surprise if it is too small for float32
 
 
-# Another formula, a number of the host with the type that it is read as, an array's length, or a constant.
-Term: TypeAlias = Formula | tuple[Path, ScalarInput] | Source | Number
+class ExactValues(NamedTuple):
+    """The elements of `Program.arrays[array]`, of which `Request.is_exact` holds, as a float64 array."""
+
+    array: int
+
+
+# Another formula, a number of the host with the type that it is read as, an array's values or the length of
+# one of its axes, or a constant.
+Term: TypeAlias = Formula | tuple[Path, ScalarInput] | ExactValues | Source | Number
 
 
 class Guard(NamedTuple):
@@ -74,6 +82,7 @@ class Guard(NamedTuple):
     length  its `len` is the expected one (follows a class guard)
     array   it is an array of the expected `ArrayType`
     axis    the array has the expected length along an axis, given as `(axis, length)`
+    exact   whether `Request.is_exact` holds of the array is as expected
     """
 
     path: Path
@@ -113,6 +122,8 @@ class Request:
     functions: Mapping[str, Any] = field(default_factory=dict)
     # The shape of anything that `array_type` accepts.
     array_shape: Callable[[Any, str], tuple[int, ...]] = lambda value, name: np.shape(value)
+    # Whether such a value is a few of Python's floats, which the host can use as it does scalars.
+    is_exact: Callable[[Any, str], bool] = lambda value, name: False
 
 
 class DirectIndex(NamedTuple):
@@ -131,3 +142,6 @@ class Lowered:
     arrays: tuple[Path, ...]  # beside `program.arrays`; every array argument is listed, read or not
     direct: tuple[DirectIndex, ...]
     varies: bool  # whether the kernel reads `thread` or draws a random number
+    # The products so far of the factors by which a value is scaled in turn, as in `a[i] * H * H`, each with
+    # the factors' names. The device never holds them, but one that float32 cannot hold is worth a warning.
+    scales: tuple[tuple[Formula, str], ...] = ()

@@ -1,6 +1,7 @@
 """Float arithmetic on captured numbers and scalar arguments is done on the host, in float64."""
 
 import math
+from collections import namedtuple
 from dataclasses import dataclass
 
 import numpy as np
@@ -169,3 +170,92 @@ def test_a_number_that_is_too_large_as_it_is_given_is_refused(gpu):
         gpu.kernel(lambda t, x: t[thread.x] * x)(T, 1e50)
     with pytest.raises(KernelOverflowError, match="`x`"):
         gpu.kernel(lambda t, x: t[thread.x] * (x * 0.5))(T, 10**400)
+
+
+Constants = namedtuple("Constants", "h k")
+LISTED = [H, K]
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (lambda t, p: 2 * p.h**2 / p.k**3 * t[thread.x], [Constants(H, K)]),
+        (lambda t, p: 2 * p[0] ** 2 / p[-1] ** 3 * t[thread.x], [(H, K)]),
+        (lambda t, p, n: 2 * p[n][0] ** 2 / p[n][1] ** 3 * t[thread.x], [[[1.0, 1.0], [H, K]], 1]),
+        (lambda t: 2 * LISTED[0] ** 2 / LISTED[1] ** 3 * t[thread.x], []),
+        (lambda t, h, k: 2 * h * h / k**3 * t[thread.x], [np.array(H), np.array(K)]),
+    ],
+)
+def test_constants_in_short_containers(gpu, function, arguments):
+    kernel = gpu.kernel(function, shape=1)
+    for _ in range(2):
+        assert kernel(np.ones(1), *arguments)[0] == pytest.approx(2 * H * H / K**3, rel=1e-6)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_parameter_may_be_a_list_in_one_call_and_an_array_in_the_next(gpu, order):
+    kernel = gpu.kernel(lambda p: p[0] * p[0] / (p[1] * p[1]), shape=1)
+    for given in [[3e-30, 1e-30], np.float32([3, 1]), gpu.upload([6.0, 2.0]), (9e30, 3e30)][::order]:
+        assert kernel(given)[0] == pytest.approx(9)
+    with pytest.raises(IndexError):
+        kernel([1.0])
+
+
+def test_np_float32_of_a_scalar_rounds(compiled_gpu):
+    def annotated(x: np.float32):
+        return (x + 1) - x
+
+    gpu, big = compiled_gpu, np.float32(1e8)
+    assert gpu.kernel(lambda x: (np.float32(x) + 1) - np.float32(x), shape=1)(1e8)[0] == (big + 1) - big
+    assert gpu.kernel(annotated, shape=1)(1e8)[0] == (big + 1) - big
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda c: H * c**2,
+        lambda c: H * (c * c * c - c),
+        lambda c: c**2 / (c + 1) ** 2,
+        lambda c: H * 10 ** (c // 10**7),
+    ],
+)
+def test_a_product_of_integers_may_pass_int32_on_its_way_to_a_float(gpu, function):
+    assert gpu.kernel(function, shape=1)(299_792_458)[0] == pytest.approx(function(299_792_458), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda c: H * (c * c // 7),
+        lambda c: {"n": c * c, "x": H * (c * c)},
+        lambda c: H * (c * c + thread.x),
+        lambda c: H * (c * c) if c * c > 0 else 0.0,
+    ],
+)
+def test_one_that_is_also_used_as_an_integer_must_fit(compiled_gpu, function):
+    with pytest.raises(OverflowError):
+        compiled_gpu.kernel(function, shape=1)(299_792_458)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t: t[thread.x] * 1e-30 * 1e-30 * 1e30 * 1e30,
+        lambda t: t[thread.x] * H * H / K / K / K,
+        lambda t: 1e30 * (1e30 * t[thread.x]) / len(t) / 1e30 / 1e30,
+    ],
+)
+def test_a_run_of_factors_that_leaves_float32_is_warned_of(compiled_gpu, function):
+    with pytest.warns(KernelWarning, match="product of the factors") as caught:
+        compiled_gpu.kernel(function)(np.ones(1))
+    assert len(caught) == 1
+
+
+def test_an_exponential_may_fade_away_with_no_warning(gpu):
+    kernel = gpu.kernel(lambda a, z: a[thread.x] * math.exp(-z) + a[thread.x] / len(a) * 2.0)
+    assert kernel(np.ones(2), 100.0).tolist() == [1, 1]
+
+
+def test_a_literal_result_must_fit_int32(gpu):
+    with pytest.raises(CompileError, match="3000000000 does not fit"):
+        gpu.kernel(lambda: 3_000_000_000, shape=1, dtype=np.int32)()

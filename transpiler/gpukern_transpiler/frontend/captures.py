@@ -100,6 +100,8 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if path.step != "argument" and isinstance(value, tuple):
         guard(path, "class", type(value))
         array.is_tuple = True
+    if array_type.element.is_float and ctx.request.is_exact(value, name):
+        ctx.bindings.exact.add(array.slot)
     array.is_list, array.shape = type(value) is list, ctx.request.array_shape(value, name)
     return _as_read(ctx, array)
 

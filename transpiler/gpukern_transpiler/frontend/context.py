@@ -76,6 +76,7 @@ class Bindings:
     guards: dict[tuple[Path, object], Guard] = field(default_factory=dict)
     scalars: dict[tuple[Path, Type], tuple[int, str]] = field(default_factory=dict)  # -> slot, name
     arrays: dict[Path, Array] = field(default_factory=dict)
+    exact: set[int] = field(default_factory=set)  # the arrays of which `Request.is_exact` holds
     direct: dict[DirectIndex, None] = field(default_factory=dict)
 
     def guard(self, path: Path, test: Test, expected: Any) -> None:

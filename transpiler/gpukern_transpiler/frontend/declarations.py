@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..language.declared import DECLARED, Declared, declared_class
 from .context import Context
-from .numbers import astype, to_int, type_of
+from .numbers import as_float32, astype, to_int, type_of
 from .values import Items, Matrix, Number, Scalar, Value, Vector, describe
 from .vectors import float_vector, settled
 
@@ -30,6 +30,8 @@ def conform(ctx: Context, value: Value, declared: Declared | None, what: str, na
                 return float_vector(ctx, numbers)
     elif isinstance(value, Number):
         source, type = type_of(value), declared.type
+        if declared.name == "float32":
+            return Scalar(as_float32(ctx, value))
         if source is type and (declared.is_python or not type.is_signed):
             return value
         if type.is_float or (type.is_bool and narrows):

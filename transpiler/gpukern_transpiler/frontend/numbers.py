@@ -139,6 +139,12 @@ def as_float(ctx: Context, value: Number) -> ir.Value:
     return widened(ctx, value, F32)
 
 
+def as_float32(ctx: Context, value: Number) -> ir.Value:
+    """As `as_float`, where the user has asked for float32, so that the host does not carry on in float64."""
+    result = as_float(ctx, value)
+    return result if type(result) is ir.Const else ctx.build.op(f"to_{F32}", result)
+
+
 def nonzero(ctx: Context, value: Number) -> ir.Value:
     if isinstance(value, Literal):
         return ir.const(BOOL, bool(value.value))

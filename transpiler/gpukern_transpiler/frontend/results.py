@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import ir
-from ..types import F32, Type
+from ..types import F32, I32, Type
 from . import lists
 from .context import Context
 from .merging import as_record
@@ -69,6 +69,8 @@ def misfit(dtype: np.dtype[Any]) -> tuple[str, str]:
 
 
 def _check_fits(ctx: Context, value: Number) -> None:
+    if isinstance(value, Literal) and ctx.options.integer_result == np.int32:
+        convert(ctx, value, type_of(value) if type_of(value).is_float else I32)  # 3_000_000_000 must not wrap
     if (dtype := ctx.options.integer_result) is not None and type_of(value).is_float:
         ctx.check(truncates_into(ctx, as_float(ctx, value), dtype), ir.FaultKind.OVERFLOW, *misfit(dtype))
 

@@ -90,10 +90,13 @@ def _logic() -> Iterator[Intrinsic]:
 
 
 def _conversions() -> Iterator[Intrinsic]:
-    """Named `to_float32` and so on. A float is truncated; if it does not fit, any value."""
+    """Named `to_float32` and so on. A float is truncated; if it does not fit, any value.
+
+    From a float type to itself, it marks where the host's float64 arithmetic ends: see `precompute`.
+    """
     for to in NUMBERS:
         for source in TYPES:
-            if source is not to:
+            if source is not to or to.is_float:
                 yield Intrinsic(f"to_{to.name}", (source,), to, _cast(to))
 
 

@@ -13,7 +13,7 @@ from ... import ir
 from ...types import F32, I32, U32, Type
 from ..arithmetic import binary, unary
 from ..context import Context
-from ..numbers import as_float, astype, constant, integer, is_weak, number, to_int, type_of
+from ..numbers import as_float, as_float32, astype, constant, integer, is_weak, number, to_int, type_of
 from ..operators import boolean, truth
 from ..values import NONE, Literal, Number, Scalar, Text, Value
 from ..vectors import componentwise
@@ -37,7 +37,7 @@ def _float(ctx: Context, x: Value = _ZERO, /) -> Value:
 
 @implements(np.float32)
 def _float32(ctx: Context, x: Value = _ZERO, /) -> Value:
-    return Scalar(as_float(ctx, number(ctx, _float(ctx, x))))
+    return Scalar(as_float32(ctx, number(ctx, _float(ctx, x))))
 
 
 @implements(bool, np.bool_)
