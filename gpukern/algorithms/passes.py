@@ -57,11 +57,12 @@ def run(engine: Engine, name: str, function: Callable[..., Any], shape: Shape, *
     profiling.charge(name, calls=1)
     if plain != shape:
         for handle in words:
-            engine.perform(_reshape, handle, form_of(shape, handle.form.element))
+            engine.perform(give_form, handle, form_of(shape, handle.form.element))
     return words
 
 
-def _reshape(handle: Handle, form: Form) -> None:
+def give_form(handle: Handle, form: Form) -> None:
+    """For a new handle, and a form that lies in a texture as its present one does."""
     handle.storage().footprint = handle.engine.backend.footprint(form)
     handle.form = form
 

@@ -16,16 +16,19 @@ from ..runtime.handle import Handle
 from ..runtime.scopes import tidy
 from . import host
 from .lines import element_at, output_position
-from .passes import plain_view, run
+from .passes import give_form, plain_view, run
 from .rules import outputs
 
 
 @tidy
 def reshape(handle: Handle, lengths: Any) -> Handle:
     shape = _whole_shape(lengths, handle.form.size)
+    old = handle.form
+    form = form_of(shape, old.element, schema=old.schema and old.schema.reshaped(old.shape, shape))
     if not host.is_for_host(handle):
-        return copied(handle, "reshape", shape)
-    form = form_of(shape, handle.form.element)
+        copy = copied(handle, "reshape", shape)
+        handle.engine.perform(give_form, copy, form)
+        return copy
     result = host.compute("reshape", lambda values: values.reshape(shape), [handle], form, True)
     assert isinstance(result, Handle)
     return result

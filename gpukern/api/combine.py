@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any, overload
 
+from ..calls.names import warn_of_lost_names
 from ..core import containers
 from ..errors import ArgumentError
 from ..lazy.recording import CompileBudget, Recording, open_recording
@@ -68,6 +69,7 @@ def _read_back(value: Any) -> Any:
     """For a texture, what a kernel without `pipeline` would have returned."""
     if (handle := handle_of(value)) is None:
         return value
+    warn_of_lost_names("a combined function", handle.form)
     is_picture = handle.form.picture and len(handle.form.shape) == 3
     return Canvas(to_bytes(handle.to_array())) if is_picture else handle.to_array()[()]
 

@@ -16,7 +16,7 @@ from gpukern_transpiler import source
 
 from ..backends.base import Scalars
 from ..backends.programs import Demand
-from ..calls import launch, repeating
+from ..calls import launch, names, repeating
 from ..calls.bindings import Binding
 from ..calls.gather import Gathered
 from ..calls.operands import Operand
@@ -96,6 +96,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         self._calls = self._compiles = self._clones = 0
         self._demand = Demand()  # on the present engine
         self._latest: Latest = None
+        self._read_back: object = None  # the outputs that last became NumPy arrays
         self._destroyed = False
         # What the last call used, and what that depended on: settings, engine, and two sets of functions.
         self._warm: tuple[Any, ...] = (None,) * 7
@@ -270,6 +271,9 @@ class Kernel(Configurable, Registry, KernelAliases):
                     return result
                 results = list(result.values()) if plan.keys else [result]
                 del result
+                for n in places.values():
+                    if (form := plan.outputs[n].form).schema is not None:
+                        results[n] = as_result(names.with_names(device.engine, results[n], form, site))
             args = tuple(results[places[n]] if n in places else value for n, value in enumerate(args))
             del results, gathered  # so that the next step can have the storage of what it does not read
 
@@ -354,6 +358,10 @@ class Kernel(Configurable, Registry, KernelAliases):
                 self._latest = results[0] = Canvas(to_bytes(results[0]))
             elif settings.dtype is not None:
                 results = [array.astype(settings.dtype, copy=False) for array in results]
+            if plan.program.outputs is not self._read_back:
+                for output in plan.outputs:
+                    names.warn_of_lost_names(f"kernel {self.__name__}", output.form)
+                self._read_back = plan.program.outputs
         self._calls += 1
         if profiling.active:
             profiling.charge(self.__name__, calls=1)

@@ -243,9 +243,7 @@ def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
         array = _from_sequence(codes(items), name)
     except LookupError:
         return None
-    schema = Schema(number=kind)
-    for _ in array.form.shape:
-        schema = Schema(parts=(schema,))
+    schema = Schema(number=kind).nested(len(array.form.shape))
     return HostArray(array.values, array.form.element, schema=schema)
 
 

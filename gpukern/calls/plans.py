@@ -38,6 +38,11 @@ def sizes_of(shape: Shape, forms: Sequence[Form]) -> dict[ir.Source, Interval]:
     return known
 
 
+def _form_of_output(output: ir.Output, shape: Shape) -> Form:
+    whole = (*shape, output.width) if output.width > 1 else shape
+    return form_of(whole, output.type, output.picture, output.schema.nested(len(shape)))
+
+
 class Planner:
     """Makes the plans of one program, out of a bounded number of variants."""
 
@@ -50,10 +55,7 @@ class Planner:
     def plan(self, shape: Shape, forms: Sequence[Form], scalars: Mapping[int, Interval]) -> Plan:
         """`scalars` bounds some of the program's integer scalars, by number."""
         backend = self.backend
-        outputs = tuple(
-            backend.footprint(form_of((*shape, out.width) if out.width > 1 else shape, out.type, out.picture))
-            for out in self.program.outputs
-        )
+        outputs = tuple(backend.footprint(_form_of_output(out, shape)) for out in self.program.outputs)
         inputs = tuple(backend.footprint(form) if n in self.read else None for n, form in enumerate(forms))
         known = sizes_of(shape, forms) | {ir.Source("scalar", n): bounds for n, bounds in scalars.items()}
         routine = None

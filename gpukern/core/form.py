@@ -47,7 +47,7 @@ _lock = threading.RLock()
 
 
 def form_of(shape: Shape, element: Type, picture: bool = False, schema: Schema | None = None) -> Form:
-    key = (shape, element, picture, schema)
+    key = (shape, element, picture, None if schema is None or schema == PLAIN else schema)
     known = _forms.get(key)
     return (known() if known is not None else None) or _new_form(key)
 

@@ -18,6 +18,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .classes.schema import PLAIN, Schema
 from .errors import Span
 from .types import BOOL, INDEX, ArrayType, Type
 
@@ -300,6 +301,7 @@ class Output:
     type: Type
     width: int  # 1 for a number; 2 to 4 adds a last axis
     picture: bool = False
+    schema: Schema = PLAIN  # of that last axis
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from types import FunctionType
 from typing import Any
 
+from gpukern_transpiler.language import Vector
 from gpukern_transpiler.language.declared import DECLARED, declared_class
 from gpukern_transpiler.source import annotations_of, signature_of
 
 from .library import stand_in
+from .views import named_vector
 
-_CONVERSIONS = {kind: stand_in(kind) for kind in DECLARED}
+_CONVERSIONS = {
+    kind: partial(named_vector, kind) if issubclass(kind, Vector) else stand_in(kind) for kind in DECLARED
+}
 
 
 class Annotations:

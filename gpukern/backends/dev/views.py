@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from gpukern_transpiler.classes.enums import is_enum, member_of
-from gpukern_transpiler.classes.named_tuples import OPERATORS, member
+from gpukern_transpiler.classes.named_tuples import OPERATORS, is_named, member
 from gpukern_transpiler.classes.named_tuples import positions as positions_of
 from gpukern_transpiler.classes.schema import PLAIN, Schema
 from gpukern_transpiler.interface import Bounds
@@ -34,6 +34,17 @@ class Access(NamedTuple):
 def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0, schema: Schema = PLAIN) -> ArrayView:
     kind = VectorView if data.ndim == 1 and 2 <= len(data) <= 4 else ArrayView
     return (_NAMED[kind] if schema.classes else kind)(data, access, axis, schema)
+
+
+def named_vector(kind: type[Vector], value: Any) -> Any:
+    """`kind(value)`, which still has the fields of a named tuple."""
+    floats = kind(value)
+    if isinstance(value, NamedView):
+        return NamedView.holding(value, floats)
+    if not is_named(type(value)):
+        return floats
+    access = Access(type(value).__name__, "raise", False, {})
+    return view(np.array(floats), access, schema=Schema(frozenset([type(value)])))
 
 
 def dot_of_rows(a: Any, b: Any) -> Any:
@@ -150,6 +161,11 @@ class NamedView(ArrayView):
 
     def __getitem__(self, index: Any) -> Any:
         return tuple(self)[index] if isinstance(index, slice) else super().__getitem__(index)
+
+    def holding(self, items: Vector) -> ArrayView:
+        """A vector of the same class, with other items."""
+        access = self._access._replace(bounds="raise")
+        return view(np.array(items), access, schema=Schema(self._schema.classes))
 
     __iter__ = ArrayView.__iter__
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gpukern import CompileError, combine, constants, length, normalize, thread, vec2, vec3
+from gpukern import CompileError, KernelWarning, combine, constants, length, normalize, thread, vec2, vec3
 
 Box = namedtuple("Box", "x y w h")
 Cell = namedtuple("Cell", "y x")
@@ -228,3 +228,59 @@ def test_an_argument_is_still_an_array(gpu):
 def test_what_cannot_be_right_is_refused(gpu, function, data, message):
     with pytest.raises(CompileError, match=message):
         gpu.kernel(function, shape=2)(data)
+
+
+def lowered(cells):
+    cell = cells[thread.x]
+    if cell.y > 15:
+        return cell._replace(x=cell.x + 100)
+    return Cell(y=cell.y + 10, x=cell.x)
+
+
+def test_a_returned_texture_keeps_the_fields(gpu):
+    step, state = gpu.kernel(lowered, pipeline=True), [Cell(y=1, x=2)]
+    for expected in ([11, 2], [21, 2], [21, 102]):
+        state = step(state)
+        assert state.tolist() == [expected]
+
+
+@pytest.mark.parametrize("settings", [{"pipeline": True}, {}, {"dtype": np.int16}])
+@pytest.mark.filterwarnings("ignore:.*does not keep the fields")
+def test_repeat_keeps_the_fields(gpu, settings):
+    assert gpu.kernel(lowered, **settings).repeat(5, [Cell(y=1, x=2)]).tolist() == [[21, 302]]
+
+
+def test_combine_keeps_the_fields_and_their_types(gpu):
+    make = gpu.kernel(lambda a: {"cell": Cell(y=a[thread.x], x=9), "step": Step(thread.x, a[thread.x])})
+    read = gpu.kernel(lambda c, s: c[thread.x].x + sum(s[thread.x].dt for _ in range(s[thread.x].n)))
+    assert combine(lambda a: read(*make(a).values()))([1.0, 2, 3]).tolist() == [9, 11, 15]
+    one, get_x = gpu.kernel(lambda a: Cell(y=a[thread.x], x=9)), gpu.kernel(lambda c: c[thread.x].x)
+    assert combine(lambda a: get_x(one(a)))([1.0, 2, 3]).tolist() == [9, 9, 9]
+    doubled = gpu.kernel(lambda c: c[thread.x] * 2)
+    with pytest.raises(CompileError, match="do not agree on `x`"):
+        combine(lambda c: get_x(doubled(c)))(CELLS)
+
+
+def test_a_numpy_result_warns_only_if_a_field_would_be_misread(gpu):
+    make = gpu.kernel(lambda kind: kind(1, 2), shape=1)
+    for kind in (Point, Pair, namedtuple("Q", "a b")):
+        assert type(make(kind)) is np.ndarray
+    for call in (make, combine(make)):
+        for kind in (Cell, Size):
+            with pytest.warns(KernelWarning, match=f"fields of {kind.__name__}.*`.x`"):
+                assert call(kind).tolist() == [[1, 2]]
+    make(Size)  # it has been warned of
+
+
+def test_reshape_keeps_the_fields_of_the_last_axis(gpu):
+    with gpu.upload(CELLS) as cells, cells.reshape(1, 3, 2) as grid, cells.reshape(2, 3) as other:
+        assert gpu.kernel(lambda c: c[0][thread.x].x, shape=3)(grid).tolist() == [7, 8, 2]
+        assert gpu.kernel(lambda c: c[thread.x].x)(other).tolist() == [5, 8]
+
+
+def test_an_annotation_keeps_the_fields(gpu):
+    def halved(c: vec2):
+        return c.x / 2 + length(c * 0)
+
+    k = gpu.kernel(lambda c: halved(c) + 10 * halved(Cell(y=1, x=4)), shape=1)
+    assert k(Cell(y=5, x=7)).tolist() == [23.5]

@@ -39,7 +39,7 @@ def code_of(member: Enum) -> Any:
 
 def member_of(kind: type[Enum], code: Any) -> Enum:
     if issubclass(kind, Flag):
-        return kind(code)
+        return kind(int(code))
     for member in kind:
         if code_of(member) == code:
             return member

@@ -71,3 +71,14 @@ def is_misplaced(kind: type) -> bool:
     """Whether a field has the name of one component of a vector, and the place of another."""
     fields = enumerate(fields_of(kind))
     return any(field in tuple(row) and row[k : k + 1] != field for k, field in fields for row in SWIZZLES)
+
+
+def misread_names(kinds: Iterable[type], width: int) -> list[str]:
+    """Their attributes that a plain row of the same items has too, with another meaning."""
+    found = set()
+    for kind in filter(is_named, kinds):
+        for name in dir(kind):
+            as_row = _positions(Row, name, width)
+            if name in ("shape", "ndim", "size") or (as_row and as_row != _positions(kind, name, width)):
+                found.add(name)
+    return sorted(found)

@@ -39,6 +39,20 @@ class Schema:
             return self.parts[position]
         return reduce(Schema.joined, self.parts) if self.parts else PLAIN
 
+    def nested(self, axes: int) -> Schema:
+        """That of an array of these, with so many more axes."""
+        return Schema(parts=(self.nested(axes - 1),)) if axes and self != PLAIN else self
+
+    def reshaped(self, old: Sequence[int], new: Sequence[int]) -> Schema:
+        """It keeps what it says of the last axes, as far as their lengths are unchanged."""
+        kept = 0
+        while kept < min(len(old), len(new)) and old[~kept] == new[~kept]:
+            kept += 1
+        inner = self
+        for _ in range(len(old) - kept):
+            inner = inner.at(None)
+        return inner.nested(len(new) - kept)
+
     def joined(self, other: Schema, unnamed: type = Row) -> Schema:
         """What is true of a value that may be either. One with no classes counts as `unnamed`."""
         if self == other:
@@ -103,10 +117,7 @@ def _of_attributes(rows: Sequence[Any], shape: tuple[int, ...]) -> Schema:
             fields[free[0]] = letter
     name = next(type(row).__name__ for row in rows if not _is_bare(type(row)))
     kind = _stand_in(name, tuple(fields), tuple([letter for letter in places if letter not in fields]))
-    schema = Schema(frozenset([kind]), (PLAIN,) * width)
-    for _ in shape[:-1]:
-        schema = Schema(parts=(schema,))
-    return schema
+    return Schema(frozenset([kind]), (PLAIN,) * width).nested(len(shape) - 1)
 
 
 def _is_same(given: np.ndarray[Any, Any], item: Any) -> bool:

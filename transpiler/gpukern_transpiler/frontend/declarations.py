@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from ..classes.schema import Schema
 from ..language.declared import DECLARED, Declared, declared_class
 from .context import Context
 from .numbers import as_float32, astype, to_int, type_of
@@ -27,7 +30,7 @@ def conform(ctx: Context, value: Value, declared: Declared | None, what: str, na
         elif isinstance(whole, Vector | Items):
             numbers = [item for item in whole.items if isinstance(item, Number)]
             if len(numbers) == len(whole.items) == declared.width:
-                return float_vector(ctx, numbers)
+                return replace(float_vector(ctx, numbers), schema=Schema(whole.schema.classes))
     elif isinstance(value, Number):
         source, type = type_of(value), declared.type
         if declared.name == "float32":

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import ir
+from ..classes.schema import PLAIN, Schema
 from ..types import F32, I32, Type
 from . import lists
 from .context import Context
@@ -42,20 +44,36 @@ def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = 
             _check_fits(ctx, part)
         return _converted(ctx, part, dtype)
 
+    def labelled(source: Items | StoredList | Vector, parts: Sequence[Number]) -> Vector:
+        """A named tuple keeps its class, and unless `dtype` converts them, the types of its fields."""
+        result = vector(ctx, parts)
+        if isinstance(source, StoredList) or not source.schema.classes:
+            return result
+        fields = [PLAIN] * len(parts)
+        if dtype is None:
+            is_read = isinstance(source, Vector)
+            fields = [source.schema.at(k) if is_read else _schema_of(x) for k, x in enumerate(parts)]
+        return replace(result, schema=Schema(source.schema.classes, tuple(fields)))
+
     whole = settled(ctx, value)
     if isinstance(whole, Items | StoredList):
         items = lists.contents(ctx, whole)
         if 2 <= len(items) <= 4:
             parts = [number(ctx, item, "an item of the result") for item in items]
-            return vector(ctx, [converted(part) for part in parts])
+            return labelled(whole, [converted(part) for part in parts])
     elif isinstance(whole, Vector):
-        return vector(ctx, [converted(part) for part in whole.items])
+        return labelled(whole, [converted(part) for part in whole.items])
     elif isinstance(whole, Number):
         return converted(whole)
     hint = _ALLOWED
     if isinstance(value, Array):
         hint = "a kernel returns one element, so index every axis, as in `a[thread.y][thread.x]`"
     raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
+
+
+def _schema_of(field: Number) -> Schema:
+    type = type_of(field)
+    return Schema(number=field.enum or (bool if type.is_bool else int if type.is_signed else None))
 
 
 def misfit(dtype: np.dtype[Any]) -> tuple[str, str]:
@@ -144,6 +162,7 @@ def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value
         for part in parts if key in ctx.mapped else ():
             _check_fits(ctx, part)
         type = F32 if ctx.options.graphical else type_of(parts[0])
-        declared.append(ir.Output(key, type, len(parts), ctx.options.graphical))
+        schema = value.schema if isinstance(value, Vector) else PLAIN
+        declared.append(ir.Output(key, type, len(parts), ctx.options.graphical, schema))
         values += [convert(ctx, part, type) for part in parts]
     return declared, values

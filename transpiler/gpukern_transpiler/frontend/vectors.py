@@ -43,6 +43,8 @@ def as_given(ctx: Context, element: Scalar, schema: Schema) -> Scalar | Member:
     type = element.value.type
     if schema.number is not None and issubclass(schema.number, Enum):
         kind = schema.number
+        if type.is_float and not issubclass(kind, float):
+            element = Scalar(ctx.build.op("to_int32", element.value))
         return replace(element, enum=kind) if is_number(kind) else Member(kind, element)
     if schema.number is bool and not type.is_bool:
         return Scalar(nonzero(ctx, element))
