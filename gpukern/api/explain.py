@@ -7,8 +7,8 @@ from gpukern_transpiler.compiler import Optimisations, only_outputs
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.passes.prove import prove
 
-from ..calls.compiling import with_deep_recursion
 from ..calls.plans import Plan
+from ..core.compiling import with_deep_recursion
 from ..core.form import in_bytes
 from ..storage.storage import Footprint
 

@@ -13,13 +13,13 @@ from gpukern_transpiler.interface import Options, Request
 from gpukern_transpiler.types import type_of
 
 from ..core import profiling
+from ..core.compiling import with_deep_recursion
 from ..core.form import Shape
 from ..core.settings import Settings
 from ..errors import ArgumentError
 from ..runtime.engine import Engine
 from ..runtime.handle import handle_of
 from .bindings import Binding
-from .compiling import with_deep_recursion
 from .gather import Gathered
 from .operands import HostArray, array_shape, array_type, as_operand, is_exact
 from .pitfalls import Pitfalls

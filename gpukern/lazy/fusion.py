@@ -11,8 +11,8 @@ from gpukern_transpiler.passes.fuse import LinkedProgram, fuse, read_in_place
 from gpukern_transpiler.passes.prove import prove
 
 from ..backends.base import Backend
-from ..calls.compiling import with_deep_recursion
 from ..calls.plans import Plan, Planner
+from ..core.compiling import with_deep_recursion
 from ..core.form import Form
 
 

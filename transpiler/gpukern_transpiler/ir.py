@@ -253,6 +253,7 @@ class Loop:
     results: tuple[Variable, ...]
     span: Span | None
     open_ended: bool = False  # a `while`: `count` is only a limit
+    rolled: bool = False  # not the kernel's own: it takes the place of `count` copies of its body
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)

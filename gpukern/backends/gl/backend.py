@@ -28,6 +28,7 @@ from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
 from .limits import limits_of
+from .retrying import RetryingRoutine
 from .session import Session
 
 _WORK_OF_A_DRAW = 2**10  # beside its texels
@@ -187,25 +188,35 @@ class GLBackend(Backend):
         forms = [item if isinstance(item, Form) else item.form for item in inputs]
         layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in inputs]
         self._check_limit(variant, len(outputs), self.limits.outputs, "has {} outputs")
-        draws = []
-        for numbers in output_groups(variant.program):
-            target = outputs[numbers[0]].layout
-            source = self._pass(variant, numbers, target, layouts)
-            name, stage = variant.program.name, self.dialect.stage
-            draws.append(Draw(name, source, stage, shape, target, forms, layouts, loop_passes(proof)))
-        for draw in draws:
-            self.session.reports.admit(draw)
-            self.session.inside(self.session.load, draw)
-        return GLRoutine(self, draws)
+        name, stage, passes = variant.program.name, self.dialect.stage, loop_passes(proof)
 
-    def _pass(self, variant: Variant, outputs: tuple[int, ...], target: Layout, inputs: list[Layout]) -> Pass:
+        def routine(thrifty: bool) -> GLRoutine:
+            draws = []
+            for numbers in output_groups(variant.program):
+                target = outputs[numbers[0]].layout
+                source = self._pass(variant, numbers, target, layouts, thrifty)
+                draws.append(Draw(name, source, stage, shape, target, forms, layouts, passes))
+            for draw in draws:
+                self.session.reports.admit(draw)
+                self.session.inside(self.session.load, draw)
+            return GLRoutine(self, draws)
+
+        usual = routine(thrifty=False)
+        may_help = usual.rerunnable and any(draw.shader.may_waste_passes for draw in usual.draws)
+        if may_help and not self.loops_are_short(proof):
+            return RetryingRoutine(self.session, usual, lambda: routine(thrifty=True))
+        return usual
+
+    def _pass(
+        self, variant: Variant, outputs: tuple[int, ...], target: Layout, inputs: list[Layout], thrifty: bool
+    ) -> Pass:
         packings = [layout.packing for layout in inputs]
-        key = (outputs, target.packing, *packings)
+        key = (outputs, thrifty, target.packing, *packings)
         if key not in variant.built:
             program = only_outputs(variant.program, outputs)
             natives = any(type(statement) is ir.Call for statement in ir.walk(program.body))
             budget = self.loop_budget if natives or not variant.short_loops else None
-            dialect = replace(self.dialect, loop_budget=budget)
+            dialect = replace(self.dialect, loop_budget=budget, thrifty=thrifty)
             shader, declined = to_shader(
                 program, variant.facts, target.packing, packings, dialect, self.optimisations
             )

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gpukern import thread
-from gpukern.calls.compiling import with_deep_recursion
+from gpukern.core.compiling import with_deep_recursion
 from tests.injection import at_every_point, interrupt
 
 

@@ -165,9 +165,14 @@ class Builder:
         initial: Sequence[ir.Value],
         body: ir.Block,
         open_ended: bool = False,
+        rolled: bool = False,
     ) -> tuple[ir.Variable, ...]:
         """Add a `Loop` around a closed block, and give its results."""
         assert count.type is INDEX and body.yields[-1].type.is_bool
         results = tuple(ir.Variable(variable.type, variable.name) for variable in carried)
-        self.add(ir.Loop(count, index, tuple(carried), tuple(initial), body, results, self.span, open_ended))
+        self.add(
+            ir.Loop(
+                count, index, tuple(carried), tuple(initial), body, results, self.span, open_ended, rolled
+            )
+        )
         return results

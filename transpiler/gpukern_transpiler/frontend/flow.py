@@ -265,6 +265,7 @@ def loop(
     written: Sequence[Cell],
     targets: Sequence[Cell] = (),
     open_ended: bool = False,
+    rolled: bool = False,
 ) -> None:
     """Run `body` up to `count` times, or until it jumps.
 
@@ -312,7 +313,7 @@ def loop(
                 initial.append(ir.FALSE if is_flag else ir.undefined(leaf.type))
                 yields.append(leaf)
     block = ir.Block(block.statements, (*yields, last.stop))
-    results = build.loop(count, last.index, variables, initial, block, open_ended)
+    results = build.loop(count, last.index, variables, initial, block, open_ended, rolled)
 
     carried = iter(results)
     for cell, kind in kinds.items():

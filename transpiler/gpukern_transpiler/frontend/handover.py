@@ -85,4 +85,4 @@ def _refill(ctx: Context, moves: Sequence[Move], size: int) -> None:
         for (destination, _), item in zip(moves, items, strict=True):
             lists.write(ctx, replace(destination, shape=(size,)), index, item)
 
-    flow.loop(ctx, ir.const(I32, size), step, [])
+    flow.loop(ctx, ir.const(I32, size), step, [], rolled=True)

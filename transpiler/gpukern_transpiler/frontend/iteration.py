@@ -215,7 +215,7 @@ def _roll(
             items.extend(rolling.collect_in_loop(ctx, size, make, written))
             lists.check_size(ctx, len(items))
         else:
-            flow.loop(ctx, ir.const(I32, size), one_pass, written, targets)
+            flow.loop(ctx, ir.const(I32, size), one_pass, written, targets, rolled=True)
     except CompileError:
         if not ctx.stale:
             ctx.hints.rolled[node, size] = False

@@ -49,7 +49,7 @@ def collect_in_loop(
             build.store(table, index, number)
 
     build.begin()
-    flow.loop(ctx, ir.const(I32, size), body, written)
+    flow.loop(ctx, ir.const(I32, size), body, written, rolled=True)
     loop = build.end()
     for statement in (*tables, *loop.statements):  # the tables come first, but only the body knew their types
         build.add(statement)

@@ -9,7 +9,8 @@ from .. import ir
 from ..errors import Span
 from ..types import BOOL
 from .bit_merges import possible_merges
-from .lists import BANK_BITS, banks, chosen, fills, in_memory
+from .dialect import Dialect
+from .lists import BANK_BITS, banks, chosen, fills, in_memory, thrifty_fills
 from .spellings import declared, from_texel, from_word, literal, operation, to_word, type_name
 from .texels import Fetch
 from .vector_maths import groups_of_four
@@ -20,6 +21,7 @@ ABANDONED, LOOPS_CUT, FIRST_CHECK, NO_FAULT = 0, 1, 2, 0xFFFFFFFF
 
 _MOST_UNROLLED_BY_DRIVERS = 32  # passes
 _LONGEST_CHAIN = 5
+_LONGEST_THRIFTY_CHAIN = 12
 
 
 def comment(text: str) -> str:
@@ -29,9 +31,9 @@ def comment(text: str) -> str:
 
 
 class BodyWriter:
-    def __init__(self, program: ir.Program, indexed_stores: bool) -> None:
+    def __init__(self, program: ir.Program, dialect: Dialect) -> None:
         self.program = program
-        self._indexed_stores = indexed_stores
+        self.dialect = dialect
         self.lines: list[str] = []
         self.uniforms: dict[ir.Uniform, str] = {}
         self.arrays: dict[int, str] = {}
@@ -187,11 +189,12 @@ class BodyWriter:
         return banks(name, table) if table in self.in_memory else {name: range(len(table.items))}
 
     def _flush(self, *tables: ir.Table) -> None:
+        fill = thrifty_fills if self.dialect.thrifty else fills
         for table in tables:
             waiting = self._unwritten.pop(table, {})
             for array, places in self._arrays_of(table).items():
                 own = {k: waiting[place] for k, place in enumerate(places) if place in waiting}
-                loops, left = fills(array, len(places), own) if self._indexed_stores else ([], own)
+                loops, left = fill(array, len(places), own) if self.dialect.indexed_stores else ([], own)
                 for loop in loops:
                     self._break_chain()
                     self.line(loop)
@@ -207,7 +210,7 @@ class BodyWriter:
                 self.line(f"{self._item(table, index)} = {value};")
             return
         self._flush(table)
-        if self._indexed_stores and table in self.in_memory:
+        if self.dialect.indexed_stores and table in self.in_memory:
             items = self._item_in_each_bank(table, index)
             for bank, item in enumerate(items):
                 test = f"if ({self.atom(index)} >> {BANK_BITS} == {bank}) " if len(items) > 1 else ""
@@ -279,7 +282,7 @@ class BodyWriter:
         for each loop that follows another: a minute for 16. It starts afresh in a loop that holds a loop.
         """
         self._chain += 1
-        if self._chain > _LONGEST_CHAIN:
+        if self._chain > (_LONGEST_THRIFTY_CHAIN if self.dialect.thrifty else _LONGEST_CHAIN):
             self._chain = 1
             self.line("for (int once = int(gk_zero); once < 1; once++)")
 
@@ -296,7 +299,7 @@ class BodyWriter:
         self._break_chain()
         index, head = self.name(loop.index, loop.index.name or "pass"), len(self.lines)
         # A driver that saw a constant count would unroll the loop, outside the budget that `unroll` keeps to.
-        first = "int(gk_zero)" if hide or _tempts_unrolling(loop) else "0"
+        first = "int(gk_zero)" if hide or (_tempts_unrolling(loop) and not self.dialect.thrifty) else "0"
         self.line(f"for (int {index} = {first}; {index} < {self.atom(loop.count)}")
         self.depth += 1
         chain, self._chain = self._chain, 0

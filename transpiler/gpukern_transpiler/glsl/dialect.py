@@ -13,6 +13,7 @@ class Dialect:
     version: int = 330  # 330, 400 (`precise`, `fma`, doubles, `umulExtended`) or 430 (storage buffers)
     exact_maths: bool = False  # `/` and `sqrt` round correctly; `exp` and `log` are accurate
     loop_budget: int | None = None  # passes of all loops together, after which the driver silently stops
+    thrifty: bool = False  # spend few of those passes, even if the shader is then slow to compile
     # Whether `list[i] = x` works. softpipe writes four fragments' values at the first one's index.
     indexed_stores: bool = True
     # Whether a fragment gets its numbers through the vertex shader. Older llvmpipe is slow to load a uniform.

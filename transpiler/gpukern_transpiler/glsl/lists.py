@@ -13,6 +13,8 @@ from collections.abc import Mapping, Sequence
 from .. import ir
 
 _STRIP = 16  # items that one statement of a loop writes
+_MOST_ASSIGNED = 64  # one by one, in a shader that has to save passes
+_THRIFTY_STRIDE = 8  # items that such a shader writes in one pass
 
 # llvmpipe clears each array first, and LLVM's time to schedule that grows with the cube of its length.
 _LONGEST_ARRAY = 512
@@ -68,3 +70,16 @@ def fills(array: str, size: int, items: Mapping[int, str]) -> tuple[list[str], d
     if strips:
         loops.append(f"for (int i = int(gk_zero); i < {_STRIP}; i++) {{ {' '.join(strips)} }}")
     return loops, left
+
+
+def thrifty_fills(array: str, size: int, items: Mapping[int, str]) -> tuple[list[str], dict[int, str]]:
+    """As `fills`, with the fewest passes: only a long array of mostly equal items is filled in a loop."""
+    if size <= _MOST_ASSIGNED or len(items) < size:
+        return [], dict(items)
+    usual, count = Counter(items.values()).most_common(1)[0]
+    if 2 * count < size:
+        return [], dict(items)
+    end = size - size % _THRIFTY_STRIDE
+    stores = " ".join(f"{array}[i + {k}] = {usual};" for k in range(_THRIFTY_STRIDE))
+    left = {place: item for place, item in items.items() if item != usual or place >= end}
+    return [f"for (int i = int(gk_zero); i < {end}; i += {_THRIFTY_STRIDE}) {{ {stores} }}"], left

@@ -17,6 +17,7 @@ from .loops import DEEPEST_LOOPS, loop_depth
 from .spellings import declared, type_name
 
 _DEEPEST_KEPT = 3
+_DEEPEST_THRIFTY = 20  # steps cost passes, but a deeper nest would take minutes to compile without them
 _DONE = -1
 
 
@@ -32,7 +33,7 @@ class NestWriter(BodyWriter):
             super().declare_in_memory(declaration)
 
     def loop(self, loop: ir.Loop) -> None:
-        if loop_depth([loop]) > DEEPEST_LOOPS:
+        if loop_depth([loop]) > (_DEEPEST_THRIFTY if self.dialect.thrifty else DEEPEST_LOOPS):
             self._steps = _Steps(self, loop)
             self._steps.write()
             self._steps = None

@@ -15,6 +15,7 @@ from .layout import Packing
 from .passes.by_four import unroll_by_four
 from .passes.edges import specialise_and_split_edges
 from .passes.pack import pack, suits_lock_step
+from .passes.write_out import write_out
 from .shader import Shader, write_shader
 
 
@@ -41,10 +42,13 @@ def to_shader(
     for split_edges in (True, False) if may_split else (False,):
         result = specialise_and_split_edges(program, facts) if split_edges else specialise(program, facts)
         result = prune(result)
-        result = unroll_by_four(result) if optimisations.by_four else result
+        result = prune(write_out(result)) if dialect.thrifty else result
+        result = unroll_by_four(result, dialect.thrifty) if optimisations.by_four else result
         if not split_edges or suits_lock_step(result):
             break
-    result, declined = pack(result, output, inputs, optimisations.lanes, optimisations.windows)
+    result, declined = pack(
+        result, output, inputs, optimisations.lanes, optimisations.windows, dialect.thrifty
+    )
     result = prune(result)
     result = hoist(result) if optimisations.hoist else result
     return write_shader(result, dialect), declined

@@ -53,13 +53,14 @@ class Shader:
     reports: bool
     open_ended: bool  # has a `while` loop
     first_loop: Span | None  # or long list, or call of a native function, which may hold one
+    may_waste_passes: bool  # it has several loops, so a thrifty dialect may make fewer passes
     natives: tuple[ir.Native, ...]
     cost: float  # of a texel, in additions
     inline_text: str | None  # the same work with a vertex for each texel, if the dialect asks for that
 
 
 def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
-    body = NestWriter(program, dialect.indexed_stores)
+    body = NestWriter(program, dialect)
     body.block(program.body)
     words = [body.word(value) for value in program.body.yields]
     texels = [f"uvec4({', '.join(words[start : start + 4])})" for start in range(0, len(words), 4)]
@@ -103,6 +104,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         reports,
         open_ended,
         loops[0].span if loops else None,
+        sum(line.lstrip().startswith("for (") for line in body.lines) + len(body.natives) > 1,
         tuple(body.natives),
         cost_of(program.body),
         text_for("vertex") if dialect.inline and not any(map(_may_loop, ir.walk(program.body))) else None,

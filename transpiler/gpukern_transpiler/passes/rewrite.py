@@ -93,7 +93,7 @@ class Rewriter:
         self.build.begin()
         body = self.build.end(self.one_pass(loop, self.build.op("add", index, start), carried))
         self.build.span = loop.span
-        return self.build.loop(count, index, carried, initial, body, loop.open_ended)
+        return self.build.loop(count, index, carried, initial, body, loop.open_ended, loop.rolled)
 
     def repeat_by_four(self, loop: ir.Loop) -> Sequence[ir.Value]:
         """Copy a loop that never stops early, as one of four passes at a time and one for the rest."""

@@ -17,29 +17,30 @@ _BUDGET = 1500
 _MOST_STATEMENTS = 80
 
 
-def unroll_by_four(program: ir.Program) -> ir.Program:
+def unroll_by_four(program: ir.Program, thrifty: bool = False) -> ir.Program:
     """Make a loop along an array's last axis take a texel per pass, and finish the rest singly."""
-    return _ByFour().program(program) if has_loops(program.body) else program
+    return _ByFour(thrifty).program(program) if has_loops(program.body) else program
 
 
 class _ByFour(Rewriter):
-    def __init__(self) -> None:
+    def __init__(self, thrifty: bool) -> None:
         super().__init__(texel_builder())
+        self.thrifty = thrifty  # passes matter more than compile time, so weights are ignored
         self.spent = 0
 
     def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
-        if self.spent > _BUDGET or not self._pays(loop):
+        if (self.spent > _BUDGET and not self.thrifty) or not self._pays(loop):
             return super().loop(loop)
         self.spent += LOOP_WEIGHT + 4 * weight_of(loop.body.statements)
         return self.repeat_by_four(loop)
 
-    @staticmethod
-    def _pays(loop: ir.Loop) -> bool:
+    def _pays(self, loop: ir.Loop) -> bool:
         if loop.body.yields[-1] is not ir.FALSE:
             return False
         body = list(ir.walk(loop.body))
-        # A body that holds a loop is too heavy.
-        if len(body) > _MOST_STATEMENTS or weight_of(loop.body.statements) > _HEAVIEST_BODY:
+        if len(body) > _MOST_STATEMENTS or has_loops(loop.body):
+            return False
+        if weight_of(loop.body.statements) > _HEAVIEST_BODY and not self.thrifty:
             return False
         bases = (split_offset(load.indices[-1])[0] for load in body if type(load) is ir.Load)
         return any(

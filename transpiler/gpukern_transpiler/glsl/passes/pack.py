@@ -19,15 +19,24 @@ _MOST_STATEMENTS = 700
 _MOST_INDEXED_WEIGHT = 160
 _MOST_LIST_ITEMS = 64
 _HEAVIEST_TOGETHER = 7000
+_MOST_THRIFTY_STATEMENTS = 1000
 
 
 def pack(
-    program: ir.Program, output: Packing, inputs: Sequence[Packing], lock_step: bool, share_windows: bool
+    program: ir.Program,
+    output: Packing,
+    inputs: Sequence[Packing],
+    lock_step: bool,
+    share_windows: bool,
+    thrifty: bool = False,
 ) -> tuple[ir.Program, list[Declined]]:
     """The result's coordinates 0 and 1 are the texel's column and row, and it yields four words per output.
 
     The outputs are either all numbers, four elements to a texel, or all vectors, one to a texel.
+    Elements that are computed together share their passes of loops, so `thrifty` goes further for that.
     """
+    if thrifty and lock_step and _fits_lock_step(list(ir.walk(program.body))):
+        return _pack(program, output, inputs, None, share_windows)
     reason = _why_not_lock_step(list(ir.walk(program.body)), lock_step)
     packed, declined = _pack(program, output, inputs, reason, share_windows)
     if reason or program.outputs[0].width > 1 or weight_of(packed.body.statements) <= _HEAVIEST_TOGETHER:
@@ -93,6 +102,15 @@ def _pack(
 
 def suits_lock_step(program: ir.Program) -> bool:
     return _why_not_lock_step(list(ir.walk(program.body)), wanted=True) is None
+
+
+def _fits_lock_step(statements: list[ir.Statement]) -> bool:
+    """Whether the elements can be computed together at all, however slow that is to compile."""
+    tables = [table for table in statements if type(table) is ir.Table and table.written]
+    # A table that starts undefined only carries a comprehension's items out of its loop.
+    items = sum(type(item) is not ir.Undefined for table in tables for item in table.items)
+    free = sum(isinstance(s, ir.Read | ir.Store) and type(s.index) is ir.Const for s in statements)
+    return items <= _MOST_LIST_ITEMS and len(statements) - free <= _MOST_THRIFTY_STATEMENTS
 
 
 def _why_not_lock_step(statements: list[ir.Statement], wanted: bool) -> str | None:
