@@ -18,7 +18,7 @@ SPECIAL = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1e30)
 class Writer:
     def __init__(self, random, rank, bounds):
         self.random, self.rank, self.bounds = random, rank, bounds
-        self.coordinates = ["z", "y", "x"][-rank:]
+        self.coordinates = ["w", "z", "y", "x"][-rank:]
         self.counters = []  # the loop variables in scope
         self.names = 0
         self.depth = 0
@@ -202,12 +202,13 @@ class Case:
     marked: str
     bounds: str
     calls: list  # the arguments of each
+    dtype: type = np.float32  # of the result
 
     @property
     def source(self):
         return re.sub(r"⟦(\w); ", r"\1[", self.marked).translate(str.maketrans("«»⟧", "()]"))
 
-    def in_python(self, a, b, n, s):
+    def in_python(self, a, b, n, s, *others, denormals="raise"):
         """The result, and the classes of the errors that any element raised."""
 
         def fits(number):
@@ -240,14 +241,24 @@ class Case:
         exec(text, names)
         values, errors = [], set()
         for index in np.ndindex(a.shape):
-            vars(thread).update(zip("xyz", reversed(index), strict=False))
+            vars(thread).update(zip("xyz", reversed(index), strict=False), index=index)
             try:
-                with np.errstate(all="ignore", under="raise"):  # drivers flush denormals
-                    values.append(names["generated"](a, b, n, np.float32(s)))
+                with np.errstate(all="ignore", under=denormals):  # drivers flush denormals
+                    values.append(names["generated"](a, b, n, np.float32(s), *others))
             except (IndexError, OverflowError, ZeroDivisionError) as error:
                 errors.add(type(error))
-        result = None if errors else np.array(values, np.float32)
+        result = None if errors else np.array(values, self.dtype)
         return None if errors else result.reshape(a.shape + result.shape[1:]), tuple(errors)
+
+
+def arguments(random, rng, shape):
+    a = (rng.integers(-40, 40, shape) / random.choice((1, 8, 7))).astype(np.float32)
+    b = rng.integers(-9, 10, shape, np.int32)
+    if random.random() < 0.25:
+        a.flat[rng.integers(a.size, size=2)] = rng.choice(SPECIAL, 2)
+    if random.random() < 0.1:
+        b.flat[rng.integers(b.size)] = rng.choice((2**31 - 1, -(2**31), 50_000))
+    return a, b, random.choice((-2, 0, 1, 2, 3, 6, 9)), random.choice((0.5, -2.0, 1.1))
 
 
 def generate(random):
@@ -263,11 +274,5 @@ def generate(random):
         shape = (*leading, random.choice((1, 2, 3, 4, 5, 7, 8, 13, 16, 18, 23)))
         if rank == 2 and random.random() < 0.15:  # thin enough to be folded
             shape = random.choice(((70, 3), (67, 6), (1, 262)))
-        a = (rng.integers(-40, 40, shape) / random.choice((1, 8, 7))).astype(np.float32)
-        b = rng.integers(-9, 10, shape, np.int32)
-        if random.random() < 0.25:
-            a.flat[rng.integers(a.size, size=2)] = rng.choice(SPECIAL, 2)
-        if random.random() < 0.1:
-            b.flat[rng.integers(b.size)] = rng.choice((2**31 - 1, -(2**31), 50_000))
-        calls.append((a, b, random.choice((-2, 0, 1, 2, 3, 6, 9)), random.choice((0.5, -2.0, 1.1))))
+        calls.append(arguments(random, rng, shape))
     return Case(marked, bounds, calls)
