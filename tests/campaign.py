@@ -80,7 +80,8 @@ def check(number, machine, numpy):
     kernel, twin = (
         gpu.kernel(case.source, shape=lambda a: a.shape, bounds=case.bounds) for gpu in (machine, numpy)
     )
-    for call, arguments in enumerate(case.calls):
+    # Other sizes often mean another compile, which takes as long as another kernel.
+    for call, arguments in enumerate(case.calls if number % 5 == 0 else case.calls[:1]):
         got = outcome(kernel, [fenced(argument, (number + call) % 2) for argument in arguments])
         compared.append("faults" if isinstance(got, Exception) else "values")
         if arguments[0].size > FOR_PYTHON and agree(got, outcome(twin, arguments)):
