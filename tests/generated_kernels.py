@@ -178,6 +178,11 @@ class Writer:
         self.counters.pop()
         return [*head, *body, *(["else:", *self.block(1, in_loop)] if self.random.random() < 0.15 else [])]
 
+    def off_the_host(self):
+        """Makes `s` depend on data, since arithmetic on scalar arguments alone is done in float64."""
+        first = ", ".join("0" * self.rank)
+        return f"    s = s if b[{first}] != 77 else a[{first}]"
+
     def kernel(self):
         self.returns = self.choose(1, 1, 1, 1, 1, 2, 3, 4)
         own = ", ".join(self.coordinates)
@@ -188,6 +193,7 @@ class Writer:
                 "        return -value",
                 "    return value * 0.5",
                 "def generated(a, b, n, s):",
+                self.off_the_host(),
                 f"    {own} = {', '.join(f'thread.{name}' for name in self.coordinates)}",
                 f"    f, g, i, j = ⟦a; {own}⟧, s, ⟦b; {own}⟧, n",
                 "    cells = [i, j, 1]",

@@ -159,12 +159,14 @@ class TileWriter(Writer):
     def kernel(self):
         self.dtype = self.random.choice([np.float32] * 6 + [np.int32, np.bool_])
         self.returns = self.choose(1, 1, 1, 1, 2, 3, 4)
-        body = self.elementwise() if self.random.random() < 0.04 else self.block(self.choose(1, 1, 2), False)
+        is_elementwise = self.random.random() < 0.04
+        body = self.elementwise() if is_elementwise else self.block(self.choose(1, 1, 2), False)
         return "\n".join(
             [
                 "def helper(value, count):",
                 "    return -value if count % 3 == 0 else value * 0.5",
                 "def generated(a, b, n, s, v, t, m):",
+                "" if is_elementwise else self.off_the_host(),
                 f"    {self.own}, = thread.index",
                 f"    f, g, i, j = ⟦a; {self.own}⟧, s, ⟦b; {self.own}⟧, n",
                 "    cells = [i, j, 1]",
