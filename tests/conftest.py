@@ -1,7 +1,7 @@
 """The GPUs that tests run on.
 
-GPUKERN_TEST_MODES narrows the modes ("gpu,cpu,dev"), and GPUKERN_STAGE picks the kind of shader. With "gpu"
-among the modes, a missing driver is a failure, never a skip.
+GPUKERN_TEST_MODES narrows the modes ("gpu,cpu,dev"), and GPUKERN_STAGE picks the kind of shader, or that of
+cpu mode. With "gpu" among the modes, a missing driver is a failure, never a skip.
 """
 
 import os
@@ -14,6 +14,18 @@ MODES = os.environ.get("GPUKERN_TEST_MODES", "gpu,cpu,dev").split(",")
 STAGE = os.environ.get("GPUKERN_STAGE", "auto")
 
 
+def stage_for(mode):
+    return "auto" if mode == "gpu" and STAGE in ("llvm", "numpy") else STAGE
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    """Machine code is cached for this run alone, also by the processes that tests start."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GPUKERN_CACHE_DIR", str(tmp_path_factory.mktemp("machine-code")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def _shared():
     """One GPU per mode for the whole run: a context is slow to make."""
@@ -21,7 +33,7 @@ def _shared():
 
     def get(mode):
         if mode not in gpus:
-            gpus[mode] = gpukern.GPU(mode, stage=STAGE)
+            gpus[mode] = gpukern.GPU(mode, stage=stage_for(mode))
         return gpus[mode]
 
     yield get
@@ -51,7 +63,7 @@ def new_gpu(request):
     made = []
 
     def make(**settings):
-        made.append(gpukern.GPU(request.param, **{"stage": STAGE, **settings}))
+        made.append(gpukern.GPU(request.param, **{"stage": stage_for(request.param), **settings}))
         return made[-1]
 
     make.mode = request.param

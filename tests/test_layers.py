@@ -20,7 +20,7 @@ LAYERS = [
     ["gpukern.pictures"],
     ["gpukern.runtime"],
     ["gpukern.backends.choice"],
-    ["gpukern.backends.gl", "gpukern.backends.numpy", "gpukern.backends.dev"],
+    ["gpukern.backends.gl", "gpukern.backends.llvm", "gpukern.backends.numpy", "gpukern.backends.dev"],
     ["gpukern.backends"],
     ["gpukern.storage"],
     ["gpukern.core"],

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import Optimisations, only_outputs
 from gpukern_transpiler.errors import Span
@@ -57,12 +59,21 @@ def explain(plan: Plan, mode: str) -> str:
     lines += [f"  {scalar.name}: {scalar.type.name}" for scalar in program.scalars]
     for output, footprint in zip(program.outputs, plan.outputs, strict=True):
         lines.append(f"  -> {output.key or 'result'}: {footprint.form}; {_stored(footprint)}")
-    if plan.routine is None or not plan.routine.shaders:
+    if plan.routine is None:
         return "\n".join(lines)
 
+    written = sum(type(statement) is ir.Check for statement in ir.walk(program.body))
+    if (code := plan.routine.machine_code) is not None:
+        threads = f"up to {code.threads} threads" if code.threads > 1 else "one thread"
+        but = ", apart from what follows" if plan.routine.declined else ""
+        lines.append(f"machine code on {threads}, vectorised with {code.lanes} lanes{but}")
+    if plan.routine.declined:
+        lines.append("not vectorised:")
+        lines += dict.fromkeys(_at(note.span, note.reason) for note in plan.routine.declined)
+    if code is not None:
+        lines += _checks(code.faults, written, "the machine code")
     if plan.routine.inline:
         lines.append("small, so run inline: the same code as a vertex shader, which wakes no driver thread")
-    written = sum(type(statement) is ir.Check for statement in ir.walk(program.body))
     for shader, declined in plan.routine.shaders:
         if not any(note.span is None for note in declined):
             together = "one vector" if shader.vectors else "four elements together (vectorised)"
@@ -70,9 +81,12 @@ def explain(plan: Plan, mode: str) -> str:
         if declined:
             lines.append("declined to share work between neighbouring elements:")
             lines += dict.fromkeys(_at(note.span, note.reason) for note in declined)
-        if shader.faults:
-            lines.append("checked in the shader, since the sizes do not rule it out:")
-            lines += dict.fromkeys(_at(fault.span, fault.cause) for fault in shader.faults)
-        elif written:
-            lines.append(f"all {written} checks were settled on the host")
+        lines += _checks(shader.faults, written, "the shader")
     return "\n".join(lines)
+
+
+def _checks(faults: Sequence[ir.Fault], written: int, where: str) -> list[str]:
+    if not faults:
+        return [f"all {written} checks were settled on the host"] if written else []
+    places = dict.fromkeys(_at(fault.span, fault.cause) for fault in faults)
+    return [f"checked in {where}, since the sizes do not rule it out:", *places]

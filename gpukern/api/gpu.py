@@ -54,13 +54,15 @@ def _new_kernel(function: Function, find_device: Callable[[], Device], settings:
 class GPU(Registry, GPUAliases):
     """A back end and a pool of storage. As a context manager, it is destroyed at the end of the block.
 
-    mode          "gpu" (OpenGL), "cpu" (NumPy), "dev" (the plain function), or "auto": "gpu", else "cpu"
+    mode          "gpu" (OpenGL), "cpu" (machine code with the `cpu` extra, else NumPy), "dev" (the plain
+                  function), "auto" ("gpu", else "cpu"), or "fastest" (a hardware GPU, else machine code,
+                  else as "auto")
     device        a number from `python -m gpukern info`; by default the first, hardware before software
     context       a host program's moderngl context to draw in
     memory_limit  the most bytes that it may hold
     pool_limit    the most idle bytes that it keeps for reuse
     stage         "fragment" or "compute" shaders; "auto" tries both on a hardware device,
-                  and on llvmpipe runs small calls inline
+                  and on llvmpipe runs small calls inline. "llvm" or "numpy" insists on that kind of cpu mode
     """
 
     def __init__(
@@ -88,7 +90,7 @@ class GPU(Registry, GPUAliases):
 
     @property
     def fallback_reason(self) -> str | None:
-        """Why `mode="auto"` is running on NumPy; None if it is not."""
+        """Why `mode="auto"` or "fastest" has fallen back from OpenGL to cpu mode; None if it has not."""
         return self._device.fallback_reason
 
     @property

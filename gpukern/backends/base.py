@@ -40,7 +40,7 @@ class Info:
     version: str
     software: bool
     stage: str | None = None
-    """ "fragment" or "compute", in gpu mode."""
+    """ "fragment" or "compute" in gpu mode, and "llvm" or "numpy" in cpu mode."""
     limits: Mapping[str, int] = field(default_factory=dict)
     quirks: tuple[str, ...] = ()
 
@@ -83,12 +83,23 @@ class Repetition:
         return (inputs, sets[0]), later
 
 
+@dataclass(frozen=True, slots=True)
+class MachineCode:
+    """What `explain` says of a routine that was compiled for the processor."""
+
+    lanes: int
+    threads: int  # the most that it uses
+    faults: Sequence[ir.Fault]  # those that it checks for
+
+
 class Routine(ABC):
     """A variant made ready for one set of sizes."""
 
     can_fault: bool
     rerunnable: bool  # see reruns.py
     shaders: Sequence[tuple[Shader, Sequence[Declined]]] = ()
+    machine_code: MachineCode | None = None
+    declined: Sequence[Declined] = ()  # what is not vectorised, where machine code was wanted
     inline = False  # it is small enough to be drawn on the calling thread
 
     @abstractmethod

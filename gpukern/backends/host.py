@@ -19,6 +19,7 @@ from . import reruns
 from .base import Backend, Routine, Scalars, Variant, too_large
 
 MOST_ELEMENTS = 2**31 - 1  # indexes are int32
+_CACHE_LINE = 64  # bytes; a vector that lies across two takes longer to read or write
 
 Runner: TypeAlias = Callable[[Shape, Scalars, Sequence[Array], Sequence[Array]], ir.Fault | None]
 
@@ -28,6 +29,13 @@ def _view(buffer: Array | None, form: Form) -> Array:
     if buffer is None:
         return np.broadcast_to(dtype.type(0), form.shape)
     return buffer.view(dtype)[: form.size].reshape(form.shape)
+
+
+def inherits_fault(verdict: Verdict) -> bool:
+    """Whether a call's inputs are nonsense, so that it had better not run. The verdict is told so."""
+    for dependency in verdict.dependencies:
+        verdict.fault = verdict.fault or (dependency.failure or dependency).fault
+    return verdict.fault is not None or verdict.failure is not None
 
 
 class HostBackend(Backend):
@@ -40,7 +48,9 @@ class HostBackend(Backend):
         return Footprint(form, form.size, 4 * max(form.size, 1))
 
     def allocate(self, footprint: Footprint) -> Array:
-        return np.empty(footprint.nbytes // 4, np.uint32)
+        room = np.empty(footprint.nbytes + _CACHE_LINE, np.uint8)
+        start = -room.ctypes.data % _CACHE_LINE
+        return room[start : start + footprint.nbytes]
 
     def free(self, buffer: Array) -> None:
         """Dropping it is enough."""
@@ -91,10 +101,8 @@ class _HostRoutine(Routine):
 
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
         assert verdict is not None
-        for dependency in verdict.dependencies:
-            verdict.fault = dependency.failure.fault if dependency.failure else dependency.fault
-            if verdict.fault is not None:
-                return  # its inputs are nonsense, and so would its results be
+        if inherits_fault(verdict):
+            return
         arrays = [np.atleast_1d(view) for view in map(_view, inputs, self.inputs)]
         verdict.fault = self._runner()(self.shape, scalars, arrays, list(map(_view, outputs, self.outputs)))
 

@@ -14,7 +14,16 @@ from gpukern_transpiler.language import thread
 from .._version import __version__
 from ..api.default import default_gpu
 from ..api.gpu import GPU, device_of
+from ..backends.choice import why_no_machine_code
 from ..errors import GpuKernError, KernelIndexError
+
+_STAGES: dict[str | None, str] = {
+    "fragment": ", with fragment shaders",
+    "compute": ", with compute shaders",
+    "llvm": ", as machine code",
+    "numpy": ", on NumPy",
+}
+_AVAILABLE = 'installed, and faster than this; GPU(mode="fastest") or GPUKERN_MODE=fastest uses it'
 
 
 def _arithmetic(a: Any, b: Any) -> Any:
@@ -57,11 +66,14 @@ def report() -> bool:
     gpu = default_gpu()
     info = gpu.info
     print(f"gpukern {__version__}, Python {platform.python_version()}, NumPy {np.__version__}")
-    print(f"mode: {info.mode}" + (f", with {info.stage} shaders" if info.stage else ""))
+    print(f"mode: {info.mode}{_STAGES.get(info.stage, '')}")
     if gpu.fallback_reason:
         print(f"fell back because {gpu.fallback_reason}")
     print(f"renderer: {info.renderer}, version {info.version}")
     print(f"software: {'yes' if info.software else 'no'}")
+    if info.software and info.stage != "llvm":
+        obstacle = why_no_machine_code()
+        print(f"machine code: {f'no, because {obstacle}' if obstacle else _AVAILABLE}")
     sections = {
         "devices": [
             f"{number}: {line}" for number, line in enumerate(device_of(gpu).engine.backend.devices())

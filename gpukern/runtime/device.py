@@ -6,14 +6,14 @@ import warnings
 from typing import Any
 
 from ..backends.base import Backend
-from ..backends.choice import NoOpenGL, open_backend
+from ..backends.choice import CPU_STAGES, NoOpenGL, open_backend, why_no_machine_code
 from ..core.settings import one_of, whole_number
 from ..core.sites import caller, file_and_line
 from ..errors import BackendError, ContextLostError, FallbackWarning, KernelValueError
 from .engine import Engine
 
-valid_mode = one_of("auto", "gpu", "cpu", "dev")
-valid_stage = one_of("auto", "fragment", "compute")
+valid_mode = one_of("auto", "fastest", "gpu", "cpu", "dev")
+valid_stage = one_of("auto", "fragment", "compute", *CPU_STAGES)
 _warned: set[str] = set()
 
 
@@ -30,6 +30,8 @@ class Device:
         self.pool_limit = _bytes(pool_limit, "pool_limit")
         if context is not None and (mode in ("cpu", "dev") or number is not None):
             raise KernelValueError("`context` already says where kernels run; leave out `mode` and `device`")
+        if stage in CPU_STAGES and (mode == "gpu" or context is not None):
+            raise KernelValueError(f'stage="{stage}" is a stage of cpu mode, so it cannot run on OpenGL')
         self.fallback_reason: str | None = None
         self.functions: dict[str, Any] = {}  # those that all its kernels can call by name
         self.destroyed = False
@@ -43,13 +45,12 @@ class Device:
         try:
             return open_backend(self._mode, self._number, self._context, self._stage)
         except NoOpenGL as error:
-            if self._mode != "auto":
+            if self._mode == "gpu":
                 raise BackendError(str(error)) from None
             self.fallback_reason = str(error)
         if self.fallback_reason not in _warned:
             file, line = file_and_line(caller())
-            message = f'gpukern is running on NumPy (mode="cpu"), because {self.fallback_reason}'
-            warnings.warn_explicit(message, FallbackWarning, file, line)
+            warnings.warn_explicit(_fallback_warning(self.fallback_reason), FallbackWarning, file, line)
             _warned.add(self.fallback_reason)
         return open_backend("cpu", None, None, self._stage)
 
@@ -63,6 +64,18 @@ class Device:
     def destroy(self) -> None:
         self.engine.end(BackendError, "this GPU has been destroyed")
         self.destroyed = True
+
+
+def _fallback_warning(reason: str) -> str:
+    if obstacle := why_no_machine_code():
+        return (
+            f'gpukern is running on NumPy (mode="cpu"), because {reason}\n'
+            f"Machine code would be much faster than NumPy, but {obstacle}"
+        )
+    return (
+        f'gpukern is running as machine code (mode="cpu"), because {reason}\n'
+        'Hint: with no GPU, this is the fastest way. mode="fastest" or "cpu" chooses it without this warning.'
+    )
 
 
 def _bytes(value: Any, name: str) -> int:

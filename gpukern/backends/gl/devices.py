@@ -111,10 +111,12 @@ class NoDriver(BackendError):
     """No device gave a context."""
 
 
-def open_context(device: int | None) -> OwnContext:
+def open_context(device: int | None, hardware_only: bool = False) -> OwnContext:
     """A context on that device, or on the first that works, hardware before software."""
     failures: list[str] = []
     candidates = _candidates(failures)
+    if hardware_only:  # a driver that has been started is slow to load, and stops forked children using any
+        candidates = [candidate for candidate in candidates if not candidate[2]]
     if device is not None and candidates:
         if not 0 <= device < len(candidates):
             listing = "".join(f"\n  {number}: {line}" for number, line in enumerate(list_devices()))
@@ -126,7 +128,7 @@ def open_context(device: int | None) -> OwnContext:
             failures.append(f"{label}: {outcome}")
             continue
         # An EGL context will outlive its X server, so among software ones it is the better.
-        if spare is not None and outcome.software and outcome.system.name != "EGL":
+        if outcome.software and (hardware_only or (spare is not None and outcome.system.name != "EGL")):
             outcome.close()
             continue
         if spare is not None:

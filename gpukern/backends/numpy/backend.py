@@ -15,7 +15,7 @@ class NumpyBackend(HostBackend):
     mode = "cpu"
 
     def info(self) -> Info:
-        return Info(self.mode, "NumPy", np.__version__, True, limits={"elements": MOST_ELEMENTS})
+        return Info(self.mode, "NumPy", np.__version__, True, "numpy", {"elements": MOST_ELEMENTS})
 
     def compile(self, variant: Variant) -> Runner:
         return prepare(apply_facts(variant.program, variant.facts))

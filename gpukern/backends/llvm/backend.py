@@ -1,0 +1,67 @@
+"""The back end: it compiles each variant to machine code. Its arrays are NumPy's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.compiler import Declined, apply_facts
+from gpukern_transpiler.llvm.pipeline import short_axes
+from gpukern_transpiler.llvm.target import Target
+from gpukern_transpiler.passes.prove import Proof
+
+from ...core.form import Form, Shape
+from ...storage.storage import Footprint
+from ..base import Info, Routine, Variant
+from ..host import MOST_ELEMENTS, HostBackend, Runner
+from . import jit
+from .launcher import MOST_THREADS, launcher
+from .processor import chosen_processor, chosen_threads
+from .routine import Compiler, MachineRoutine
+
+_NATIVE = "it calls native GLSL, so the whole kernel runs on NumPy, with that function's Python twin"
+
+
+class LLVMBackend(HostBackend):
+    mode = "cpu"
+
+    def __init__(self, evaluator: Callable[[ir.Program], Runner]) -> None:
+        """`evaluator` prepares the programs that have Python in them."""
+        super().__init__()
+        self._evaluator = evaluator
+        self._processor = processor = chosen_processor(jit.host_processor())
+        self._target = Target.for_features(processor.triple, processor.features)
+        self._threads = min(chosen_threads(), MOST_THREADS)
+        self._compiler = Compiler(processor, self._target, self.optimisations, self.programs, launcher())
+
+    def info(self) -> Info:
+        processor = self._processor
+        renderer = f"LLVM ({processor.name}, {processor.instruction_sets[-1].upper()})"
+        limits = {"elements": MOST_ELEMENTS, "lanes": self._target.lanes, "threads": self._threads}
+        return Info(self.mode, renderer, jit.VERSION, True, "llvm", limits)
+
+    def prepare(
+        self,
+        variant: Variant,
+        shape: Shape,
+        inputs: Sequence[Footprint | Form],
+        outputs: Sequence[Footprint],
+        proof: Proof,
+    ) -> Routine:
+        calls = [statement for statement in ir.walk(variant.program.body) if type(statement) is ir.Call]
+        if not calls:
+            key = variant, short_axes(shape)
+            return MachineRoutine(self._compiler, key, shape, inputs, proof, self._threads)
+        routine = super().prepare(variant, shape, inputs, outputs, proof)
+        routine.declined = [Declined(call.span, _NATIVE) for call in calls]
+        return routine
+
+    def compile(self, variant: Variant) -> Runner:
+        return self._evaluator(apply_facts(variant.program, variant.facts))
+
+    def trim(self) -> None:
+        jit.sweep()
+
+    def close(self) -> None:
+        super().close()
+        jit.sweep()

@@ -1,0 +1,128 @@
+"""From the text of a module to code in memory. It changes none of the settings of LLVM that Numba shares."""
+
+from __future__ import annotations
+
+import functools
+import os
+import pkgutil
+import weakref
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from . import cache
+from .aside import aside
+from .processor import Processor
+
+VERSION = f"{'.'.join(map(str, llvm.llvm_version_info))} (llvmlite {llvmlite.__version__})"
+
+# Modules arrive vectorised and unrolled.
+_TUNING = {"loop_vectorization": False, "slp_vectorization": False, "loop_unrolling": False}
+_LEVEL = 2
+
+
+class Code:
+    """Functions in memory. They are freed by the first `load` or `sweep` after it is dropped."""
+
+    def __init__(self, addresses: Sequence[int]) -> None:
+        self.addresses = addresses
+
+
+_loaded: dict[weakref.ref[Code], tuple[Any, Any]] = {}  # an execution engine, and its context
+_dropped: deque[weakref.ref[Code]] = deque()
+
+
+@functools.cache
+def host_processor() -> Processor:
+    return aside(_start)
+
+
+def _start() -> Processor:
+    llvm.check_jit_execution()
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    host = Processor(
+        llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    )
+    if not host.is_supported:
+        raise OSError(f"it needs an x86-64 or 64-bit ARM processor, and this is {host.triple}")
+    return host
+
+
+def load(
+    text: str, processor: Processor, names: Sequence[str], imports: Mapping[str, int] | None = None
+) -> Code:
+    """The functions of these names. `imports` has the address of each that the module only declares."""
+    entry = cache.Entry(text, processor, VERSION, _recipe())
+    cached = entry.read()
+    image, code = aside(_compile_and_link, text, cached, processor, names, imports or {})
+    if cached is None:
+        entry.write(image)
+    return code
+
+
+@functools.cache
+def _recipe() -> bytes:
+    """This file, since it decides how a module is compiled."""
+    return pkgutil.get_data(__name__.rpartition(".")[0], os.path.basename(__file__)) or b""
+
+
+def sweep() -> None:
+    """Free the code that has been dropped."""
+    if _dropped:
+        aside(_free_dropped)
+
+
+def _compile_and_link(
+    text: str, image: bytes | None, processor: Processor, names: Sequence[str], imports: Mapping[str, int]
+) -> tuple[bytes, Code]:
+    _free_dropped()
+    image = image or object_code(text, processor)
+    for name, address in imports.items():
+        llvm.add_symbol(name, address)
+    # An engine frees its code only all at once, so each module gets one.
+    context = llvm.create_context()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", context), _machine(processor), use_lmm=True)
+    with llvm.ObjectFileRef.from_data(image) as file:
+        engine.add_object_file(file)
+    engine.finalize_object()
+    code = Code([engine.get_function_address(name) for name in names])
+    _loaded[weakref.ref(code, _dropped.append)] = engine, context
+    return image, code
+
+
+def _free_dropped() -> None:
+    while _dropped:
+        for resource in _loaded.pop(_dropped.popleft()):
+            resource.close()
+
+
+def _machine(processor: Processor) -> Any:
+    # On x86 the usual model spends an instruction and a register on the address of each constant. The small
+    # one needs them near the code, which `use_lmm` sees to. On Windows, the engine links only ELF.
+    triple, model = processor.triple, ("default", "jitdefault")
+    if processor.is_x86:
+        triple, model = triple + "-elf" * ("windows" in triple), ("pic", "small")
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(processor.name, processor.features, _LEVEL, *model, jit=True)
+
+
+def object_code(text: str, processor: Processor) -> bytes:
+    with ExitStack() as stack:
+        own = stack.enter_context
+        machine = own(_machine(processor))
+        context = own(llvm.create_context())  # LLVM frees constants and types only with their context
+        module = own(llvm.parse_assembly(text, context))
+        module.triple, module.data_layout = machine.triple, str(own(machine.target_data))
+        module.verify()
+        tuning = own(llvm.create_pipeline_tuning_options(_LEVEL))
+        for name, value in _TUNING.items():
+            setattr(tuning, name, value)
+        builder = own(llvm.create_pass_builder(machine, tuning))
+        own(builder.getModulePassManager()).run(module, builder)
+        image: bytes = machine.emit_object(module)
+        return image

@@ -1,0 +1,152 @@
+"""Everything between Python's call and a kernel's code. It is machine code too, from the .ll files here.
+
+entry.ll    reads the arguments into the kernel's frame
+deputy.ll   lets go of the GIL, and keeps the main thread free for Ctrl-C
+steps.ll    runs each step of a repetition, and decides how many threads it gets
+team.ll     shares a step's items among the workers
+bells.ll    waiting and waking
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from string import Template
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ....core.form import Array
+from .. import jit
+from . import system
+
+MOST_THREADS = 256
+
+_MICROSECOND, _MILLISECOND = 1000, 1000_000
+_LONGEST_WATCHED = 10 * _MILLISECOND  # handing over a longer step adds about a hundredth to its time
+_CODE_BITS = 24
+_CONSTANTS = {
+    "LEAST_SHARE": 5 * _MICROSECOND,  # of work, for which a thread is worth calling on
+    "SHORTEST_CHUNK": 4 * _MICROSECOND,
+    "LONGEST_CHUNK": _MILLISECOND,
+    "USUAL_CHUNKS": 32,  # for each thread
+    "WORKER_YIELDS_AFTER": 20 * _MICROSECOND,
+    "WORKER_SLEEPS_AFTER": 200 * _MICROSECOND,
+    "CALLER_SLEEPS_AFTER": 200 * _MICROSECOND,
+    "TICK": 40_000,  # microseconds, as locks take them; the deputy stops a call after one or two
+    "SIGNALS_EVERY": 20_000,
+    "MOST_THREADS": MOST_THREADS,
+    "CODE_BITS": _CODE_BITS,
+    "CODE_MASK": 2**_CODE_BITS - 1,
+    "NO_FAILURE": 2**62,  # later than any item, and with a code of 0
+    "OBJECT_HEADER": object.__basicsize__,
+    "UNSIGNED_LONG": f"i{8 * ctypes.sizeof(ctypes.c_ulong)}",
+    "YIELD": system.YIELD,
+}
+_FILES = ("bells.ll", "entry.ll", "team.ll", "steps.ll", "deputy.ll")
+_METH_FASTCALL = 0x80
+
+Launch: TypeAlias = Callable[..., int]
+
+
+class Kind(IntEnum):
+    """Where a word of the frame comes from. The last three are scalars."""
+
+    CONSTANT = 0
+    INPUT = 1
+    OUTPUT = 2
+    BOOL = 3
+    INTEGER = 4
+    FLOAT32 = 5
+
+
+Word: TypeAlias = tuple[Kind, int]  # with the constant itself, or the number of the array or scalar
+
+
+class Job(NamedTuple):
+    """A kernel's code, made ready for one set of sizes."""
+
+    items: int
+    expected: int  # a first guess at the nanoseconds that one thread would take
+    threads: int  # the most to use; 0 if it is certain to be brief
+    rerunnable: bool
+    frame: Sequence[Word]
+
+
+def source(is_x86: bool) -> str:
+    texts = []
+    for name in _FILES:
+        with open(os.path.join(os.path.dirname(__file__), name), encoding="utf-8") as file:
+            texts.append(file.read())
+    kinds = {kind.name: kind.value for kind in Kind}
+    return Template("\n".join(texts)).substitute(_CONSTANTS, **kinds) + system.definitions(is_x86)
+
+
+class _MethodDefinition(ctypes.Structure):
+    """CPython's `PyMethodDef`."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+class Launcher:
+    """Its code holds the state of its threads, which never end. So there is one, and it is never freed."""
+
+    def __init__(self) -> None:
+        processor = jit.host_processor().baseline()
+        text = source(processor.is_x86)
+        code = jit.load(text, processor, ("gk_launch", "gk_begin"), system.addresses(text))
+        self._code, (launch, begin) = code, code.addresses
+        self._begin = ctypes.PYFUNCTYPE(None, ctypes.c_uint64)(begin)
+        self._method = _MethodDefinition(b"launch", launch, _METH_FASTCALL, None)
+        ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))(self)  # even at exit
+        self._new_builtin = ctypes.PYFUNCTYPE(
+            ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+        )(("PyCFunction_NewEx", ctypes.pythonapi))
+        self.begin(threading.main_thread().ident or 0)
+
+    def begin(self, main_thread: int) -> None:
+        self._begin(main_thread)
+
+    def bind(self, entry: int, job: Job) -> Launch:
+        """`launch(scalars, inputs, outputs)`, which takes a tuple and two lists of arrays on trust.
+
+        It gives 0 or a fault's code. For a repetition, it also takes what `steps` gives.
+        """
+        longest = _LONGEST_WATCHED if job.rerunnable else 0
+        head = [entry, job.items, job.expected, job.threads, longest, len(job.frame)]
+        record = np.array([*head, *(number for word in job.frame for number in word)], np.int64)
+        launch: Launch = self._new_builtin(ctypes.addressof(self._method), record, None)
+        return launch
+
+
+def steps(times: int, state: int, keys: Sequence[int], swaps: Sequence[tuple[int, Any, Any, Any]]) -> Array:
+    """The `%Steps` of steps.ll. A swap is a place in the frame and three buffers, which the caller keeps."""
+    words = [min(times, 2**64 - 1), state, *keys, len(swaps)]
+    for place, *buffers in swaps:
+        words += [place, *(buffer.ctypes.data for buffer in buffers)]
+    return np.array(words, np.uint64)
+
+
+_launchers: dict[None, Launcher] = {}
+
+
+def launcher() -> Launcher:
+    """That of this process. If two threads make one at once, the loser's is never used."""
+    return _launchers.get(None) or _launchers.setdefault(None, Launcher())
+
+
+def _after_fork() -> None:
+    for made in _launchers.values():
+        made.begin(threading.get_ident())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,174 @@
+"""A variant's machine code, and the calls of it for one set of sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, TypeAlias
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.building.cost import ACCESS_COST, cost_of
+from gpukern_transpiler.compiler import Optimisations
+from gpukern_transpiler.llvm.module import ENTRY, Module
+from gpukern_transpiler.llvm.pipeline import for_llvm
+from gpukern_transpiler.llvm.target import Target
+from gpukern_transpiler.passes.prove import Proof
+from gpukern_transpiler.types import F32, Type
+
+from ...core.form import Form, Shape
+from ...core.verdicts import Verdict
+from ...storage.storage import Footprint
+from .. import reruns
+from ..base import MachineCode, Repetition, Routine, Scalars, Variant
+from ..host import inherits_fault
+from ..programs import ProgramCache
+from . import jit
+from .launcher import Job, Kind, Launcher, Word, steps
+from .processor import Processor
+
+# Work is counted in additions of single numbers.
+_BRIEF = 100_000  # a few microseconds in vectors, and well under a millisecond at worst
+_WORK_IN_A_NANOSECOND = 20
+_GUESSED_PASSES = 1000  # at most, of a loop; its bound may be far above what it makes
+_LONGEST_GUESS = 10**8  # nanoseconds
+
+_FLOATS = {F32: Kind.FLOAT32}
+
+Key: TypeAlias = tuple[Variant, Shape]  # with the short axes that the code is specialised on
+
+
+@dataclass(eq=False, slots=True)
+class Compiled:
+    module: Module  # without its text
+    code: jit.Code | None  # None once it has left the cache of programs
+
+    def release(self) -> None:
+        self.code = None
+
+    @property
+    def released(self) -> bool:
+        return self.code is None
+
+
+@dataclass(frozen=True, slots=True)
+class Compiler:
+    processor: Processor
+    target: Target
+    optimisations: Optimisations
+    programs: ProgramCache
+    launcher: Launcher
+
+    def compiled(self, key: Key) -> Compiled:
+        found: Compiled = self.programs.get(key, lambda: self._compile(*key))
+        return found
+
+    def _compile(self, variant: Variant, short_axes: Shape) -> Compiled:
+        module = for_llvm(variant.program, variant.facts, self.target, self.optimisations, short_axes)
+        return Compiled(replace(module, text=""), jit.load(module.text, self.processor, [ENTRY]))
+
+
+class MachineRoutine(Routine):
+    def __init__(
+        self,
+        compiler: Compiler,
+        key: Key,
+        shape: Shape,
+        inputs: Sequence[Footprint | Form],
+        proof: Proof,
+        threads: int,
+    ) -> None:
+        self._compiler, self._key = compiler, key
+        self._mark_used: Callable[[Key], None] = compiler.programs.entries.move_to_end
+        program, module = key[0].program, compiler.compiled(key).module
+        self._faults, self.declined = module.faults, module.declined
+        self.can_fault, self.rerunnable = bool(module.faults), reruns.may_rerun(program)
+
+        elements = prod(shape)
+        brief = compiler.optimisations.inline and elements * _work(program.body, proof.counts) <= _BRIEF
+        likely = {loop: min(count, _GUESSED_PASSES) for loop, count in proof.counts.items()}
+        guess = min(elements * _work(program.body, likely) / _WORK_IN_A_NANOSECOND, _LONGEST_GUESS)
+        frame = _frame(program, module.uniforms, shape, inputs)
+        self._job = Job(module.items(shape), int(guess), 0 if brief else threads, self.rerunnable, frame)
+        self.machine_code = MachineCode(compiler.target.lanes, 1 if brief else threads, module.faults)
+        self._link()
+
+    def _link(self) -> None:
+        compiled = self._compiler.compiled(self._key)
+        assert compiled.code is not None
+        self._launch = self._compiler.launcher.bind(compiled.code.addresses[0], self._job)
+        self._compiled = compiled  # last: this is what says that `_launch` is safe to call
+
+    def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
+        if verdict is not None and inherits_fault(verdict):
+            return
+        if self._compiled.code is None:
+            self._link()
+        self._mark_used(self._key)
+        if (outcome := self._launch(scalars, inputs, outputs)) and verdict is not None:
+            verdict.fault = self._faults[outcome - 1]
+
+    def repeat(
+        self,
+        scalars: Scalars,
+        inputs: list[Any],
+        outputs: list[Any],
+        verdict: Verdict | None,
+        repetition: Repetition,
+    ) -> None:
+        if verdict is not None and inherits_fault(verdict):
+            return
+        if self._compiled.code is None:
+            self._link()
+        self._mark_used(self._key)
+        first, (odd, even) = repetition.first_and_later(inputs, outputs)
+        swaps, keys = [], {"key0": 0, "key1": 0}
+        for place, (kind, number) in enumerate(self._job.frame):
+            if kind in (Kind.INPUT, Kind.OUTPUT):
+                side = int(kind is Kind.OUTPUT)
+                if first[side][number] is not odd[side][number]:
+                    swaps.append((place, first[side][number], odd[side][number], even[side][number]))
+            elif kind is not Kind.CONSTANT and number in repetition.keys:
+                keys[repetition.keys[number]] = place
+        schedule = steps(repetition.times, repetition.stream.state, [*keys.values()], swaps)
+        if (outcome := self._launch(scalars, inputs, outputs, schedule)) and verdict is not None:
+            verdict.fault = self._faults[outcome - 1]
+
+    def discard(self) -> None:
+        self._compiler.programs.discard(self._key)
+        jit.sweep()
+
+
+def _frame(
+    program: ir.Program, uniforms: Sequence[ir.Uniform], shape: Shape, inputs: Sequence[Footprint | Form]
+) -> list[Word]:
+    """In the order that `gpukern_transpiler.llvm.module` gives."""
+    words = [(Kind.CONSTANT, 0)]  # the launcher supplies the stop flag
+    words += [(Kind.OUTPUT, number) for number in range(len(program.outputs))]
+    words += [(Kind.CONSTANT if isinstance(item, Form) else Kind.INPUT, n) for n, item in enumerate(inputs)]
+    forms = [item if isinstance(item, Form) else item.form for item in inputs]
+    for uniform in uniforms:
+        kind, item, axis = uniform.source
+        if kind == "scalar":
+            words.append((_kind_of(uniform.type), item))
+        elif kind == "length":
+            words.append((Kind.CONSTANT, (forms[item].shape or (1,))[axis]))
+        else:
+            words.append((Kind.CONSTANT, shape[-1 - axis] if axis < len(shape) else 1))
+    return words
+
+
+def _kind_of(type: Type) -> Kind:
+    return _FLOATS[type] if type.is_float else Kind.BOOL if type.is_bool else Kind.INTEGER
+
+
+def _work(block: ir.Block, passes: Mapping[ir.Loop, int]) -> float:
+    """For one element, if it takes both arms of each branch."""
+    simple = tuple(statement for statement in block.statements if not ir.blocks_of(statement))
+    total = ACCESS_COST + cost_of(ir.Block(simple, ()))
+    for statement in block.statements:
+        if type(statement) is ir.Table:
+            total += len(statement.items)
+        times = passes.get(statement, 2**31) if type(statement) is ir.Loop else 1
+        total += max(times, 0) * sum(_work(inner, passes) for inner in ir.blocks_of(statement))
+    return min(total, 1e30)
