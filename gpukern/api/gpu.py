@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar, overload
 
-from gpukern_transpiler import source
-
 from ..backends.base import Info
 from ..calls import launch
 from ..calls.operands import HostArray, as_operand
@@ -22,7 +20,7 @@ from ..storage.pool import Memory
 from .aliases import GPUAliases
 from .combine import combine_kernels
 from .kernels import Kernel
-from .registry import Registry
+from .registry import Registry, as_helper
 from .reloading import calling_module
 from .texture import Texture
 
@@ -134,14 +132,21 @@ class GPU(Registry, GPUAliases):
             raise ArgumentError("create_kernel_map takes a dict or a list of helpers, and then the function")
         kernel = self.kernel(function, options, **settings)
         for key, given in helpers.items() if isinstance(helpers, Mapping) else [(None, h) for h in helpers]:
-            helper = source.define(given) if isinstance(given, str) else source.without_checkers(given)
-            source.read(helper)
+            helper = as_helper(given)
+            if key is None and not hasattr(helper, "__name__"):
+                raise ArgumentError(f"{helper!r} has no name, so give the helpers in a dict")
             kernel._map(helper.__name__ if key is None else key, helper)
         return kernel
 
     def upload(self, array: Any) -> Texture:
         """Copy an array, nested list or picture to the device, so that kernels need not send it each call."""
         site, operand = caller(), as_operand(array, "array")
+        if operand is None and isinstance(array, list | tuple):
+            raise ArgumentError(
+                f"upload cannot make one array of this {type(array).__name__}: its items must be numbers, "
+                "members of one enum, or rows or named tuples of those that are all alike.\n"
+                "Hint: upload fields that differ in shape, or that need types of their own, one by one."
+            )
         if operand is None:
             raise ArgumentError(
                 f"upload takes an array, a nested list or a picture, not {type(array).__name__}"

@@ -42,7 +42,7 @@ from .blueprint import Blueprint
 from .configurable import Configurable
 from .explain import explain, shader_text
 from .latest import Latest, canvas_of
-from .registry import Registry
+from .registry import Registry, name_of
 from .reloading import teach_autoreload
 from .texture import as_result
 from .unwrapping import shield_from_beartype, unwrap
@@ -418,7 +418,7 @@ class Kernel(Configurable, Registry, KernelAliases):
             raise ArgumentError(
                 f'a kernel map needs a different string for each helper, and not "result": {key!r}'
             )
-        if helper.__name__.isidentifier():
+        if name_of(helper).isidentifier():
             self.add_function(helper)
         self._register(key, helper)
         self._mapped += (key,)

@@ -6,11 +6,27 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from gpukern_transpiler import source
+from gpukern_transpiler.frontend.wrappers import is_wrapper
 from gpukern_transpiler.language import NativeFunction, native
 
 from ..errors import ArgumentError
 
 R = TypeVar("R", bound="Registry")
+
+
+def as_helper(given: Callable[..., Any] | str) -> Callable[..., Any]:
+    """A function that a kernel can call. A plain one's source is read now, before it can be edited."""
+    helper: Callable[..., Any] = (
+        source.define(given) if isinstance(given, str) else source.without_checkers(given)
+    )
+    if not is_wrapper(helper):
+        source.read(helper)
+    return helper
+
+
+def name_of(helper: Callable[..., Any]) -> str:
+    """A partial has no name of its own."""
+    return getattr(helper, "__name__", f"<{type(helper).__name__}>")
 
 
 class Registry:
@@ -25,9 +41,8 @@ class Registry:
         if isinstance(function, NativeFunction):
             name = name or function.native.name
         else:
-            function = source.without_checkers(function)
-            source.read(function)
-            name = name or function.__name__
+            function = as_helper(function)
+            name = name or name_of(function)
         if not name.isidentifier():
             raise ArgumentError(f"{name!r} is not a name that a kernel could call; give one, with name=...")
         self._register(name, function)

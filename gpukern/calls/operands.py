@@ -34,7 +34,6 @@ from ..runtime.handle import Face, Handle, handle_of
 
 _KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__len__")
-_LARGEST_FIELD = 16  # a larger array in a named tuple stays an array of its own
 _MOST_EXACT = 64  # a longer list is data, and not a set of parameters
 _DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
 
@@ -209,21 +208,52 @@ def _from_items(items: Any, name: str) -> HostArray | None:
         return members
     if _is_object(first):
         return None
-    if has_fields and not all(map(_is_plain, first)):
+    if has_fields:
+        return _from_records(items, first, name)
+    array = _from_sequence(items, name)
+    return _with_schema(array, PLAIN if array.form.picture else schema_of(items, array.values))
+
+
+def _from_records(items: Any, first: tuple[Any, ...], name: str) -> HostArray | None:
+    """Named tuples, or with `first is items` just one. If it is None, each field is read by itself."""
+    fields = _leaves(first)
+    has_members = any(isinstance(field, Enum) and not is_number(type(field)) for field in fields)
+    # One member by itself chooses what is compiled, and may be asked for its name.
+    if not all(map(_is_plain, fields)) or (has_members and first is items):
         return None
+    _refuse_enormous(items, name)
     try:
-        array = _from_sequence(items, name)
-        values = array.values
+        array = _from_sequence(_coded(items) if has_members else items, name)
+        schema = schema_of(items, array.values)
     except (ArgumentError, KernelOverflowError):
-        if has_fields:  # each field is then read by itself, and any error names it
+        return None
+    if not array.form.element.is_unsigned and any(getattr(x, "dtype", None) == np.uint32 for x in fields):
+        return None
+    for leaf in schema.leaves():
+        if leaf.number is Enum or (leaf.is_rounded and (first is items or leaf.number is not int)):
             return None
-        raise
-    schema = PLAIN if array.form.picture else schema_of(items, values)
+    return _with_schema(array, schema)
+
+
+def _leaves(items: Sequence[Any]) -> list[Any]:
+    """What is in nested lists and tuples: one item of each class, and one array of each dtype."""
+    found: dict[object, Any] = {}
+    for _ in range(_DEEPEST):
+        found |= {x.dtype.name if isinstance(x, np.ndarray) else type(x): x for x in items}
+        items = [part for item in items if isinstance(item, list | tuple) for part in item]
+    return [item for item in found.values() if isinstance(item, Enum) or not isinstance(item, list | tuple)]
+
+
+def _coded(item: Any) -> Any:
+    if isinstance(item, Enum):
+        return code_of(item)
+    return list(map(_coded, item)) if isinstance(item, list | tuple) else item
+
+
+def _with_schema(array: HostArray, schema: Schema) -> HostArray:
     if schema is PLAIN:
         return array
-    if first is items and any(part.is_rounded for part in schema.parts):
-        return None
-    named = HostArray(values, array.form.element, schema=schema)
+    named = HostArray(array.values, array.form.element, schema=schema)
     named.exact = array.exact
     return named
 
@@ -261,14 +291,10 @@ def _is_object(item: object) -> bool:
 
 
 def _is_plain(field: object) -> bool:
-    """Whether it can be copied into an array with the fields beside it, at little cost and with no loss."""
-    if isinstance(field, list | tuple):
-        return all(map(_is_plain, field))
-    if isinstance(field, np.ndarray):
-        return field.size <= _LARGEST_FIELD and field.dtype != np.uint32
-    return isinstance(field, int | float | np.number | np.bool_ | Vector) and not isinstance(
-        field, Enum | np.uint32
-    )
+    """Whether it can be copied into an array with the fields beside it."""
+    if isinstance(field, Enum):
+        return not isinstance(field, float | tuple)
+    return isinstance(field, int | float | np.number | np.bool_ | np.ndarray | Vector)
 
 
 def _from_sequence(items: Any, name: str) -> HostArray:

@@ -11,7 +11,8 @@ import copy
 import io
 import pickle
 from collections.abc import Iterator
-from functools import lru_cache
+from enum import Enum
+from functools import lru_cache, partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -19,6 +20,7 @@ import cloudpickle
 import numpy as np
 
 from gpukern_transpiler import source
+from gpukern_transpiler.frontend.wrappers import is_wrapper
 from gpukern_transpiler.language import NativeFunction
 
 from ..api.combine import Combined
@@ -111,12 +113,16 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return copy.copy, (value.__wrapped__,)
         if isinstance(value, FunctionType):
             return self._reduce_function(value)
+        if _is_compiled(value):  # Numba has a pickler of its own, which leaves the source behind
+            return _wrapping, (cloudpickle.dumps(value), value.__wrapped__)
         if isinstance(value, CodeType):
             return _kept_code, (cloudpickle.dumps(value), self._records.get(id(value)))
         if isinstance(value, NativeFunction) and value is not self.root:
             return _kept_native, (dumps(value)[0],)
         if isinstance(value, GPU):
             return default_gpu, ()
+        if isinstance(value, type) and issubclass(value, Enum):
+            return _with_aliases(value, super().reducer_override(value))
         return super().reducer_override(value)
 
     def _reduce_function(self, function: FunctionType) -> Any:
@@ -166,6 +172,16 @@ def _kept_native(pickled: bytes) -> NativeFunction:
     return function
 
 
+def _wrapping(pickled: bytes, function: FunctionType) -> Any:
+    """A wrapper whose function has source is left alone: it may be one that this process is using."""
+    wrapper = pickle.loads(pickled)
+    try:
+        source.read(wrapper.__wrapped__)
+    except CompileError:
+        wrapper.__wrapped__ = function
+    return wrapper
+
+
 def _class_around(root: object) -> type | None:
     """The class of an unbound method. The enclosing pickle sends its other methods, but not their source."""
     if not isinstance(root, Kernel) or blueprint_of(root).bound:
@@ -177,7 +193,25 @@ def _class_around(root: object) -> type | None:
 
 def _is_instance(value: object) -> bool:
     is_code = isinstance(value, type | FunctionType | ModuleType | Kernel | Combined)
-    return not is_code and hasattr(value, "__dict__")
+    # An object may answer for any attribute, as some of llvmlite's do.
+    return not is_code and not _is_compiled(value) and isinstance(getattr(value, "__dict__", None), dict)
+
+
+def _is_compiled(value: object) -> bool:
+    """What Numba or JAX makes of a function. It holds no kernel, but does hold a whole compiler."""
+    return is_wrapper(value) and not isinstance(value, partial)
+
+
+def _with_aliases(kind: type[Enum], reduction: Any) -> Any:
+    """cloudpickle leaves aliases out of an enum's members, and then fails to set them as attributes."""
+    listed = {member.name for member in kind}
+    aliases = {name: member.value for name, member in kind.__members__.items() if name not in listed}
+    if not aliases or reduction is NotImplemented:
+        return reduction
+    make, args, (attributes, slots), *rest = reduction
+    args = tuple([arg | aliases if isinstance(arg, dict) and arg.keys() == listed else arg for arg in args])
+    attributes = {name: value for name, value in attributes.items() if name not in aliases}
+    return make, args, (attributes, slots), *rest
 
 
 def _unnamed(function: FunctionType) -> FunctionType:

@@ -121,3 +121,43 @@ def test_a_module_s_kernel_takes_its_helpers_along_and_imports_the_others(tmp_pa
     pickled = python(tmp_path, "-B", "-c", sender)
     (tmp_path / "physics.py").unlink()
     assert json.loads(python(tmp_path, "-c", WORKER, input=pickled)) == {"k": "[2, 5, 10]"}
+
+
+ALIASES = """
+class Mode(enum.Enum):
+    FAST = 1
+    SLOW = 2
+    DEFAULT = 1
+
+class Side(enum.Flag):
+    NONE = 0
+    TOP = 1
+    LEFT = 2
+    BOTH = 3
+
+k = kernel(lambda a: a[thread.x] * Mode.SLOW.value * (Mode.DEFAULT is Mode.FAST) * (Side.TOP in Side.BOTH))
+"""
+
+NUMBA = """
+import numba
+
+@numba.njit
+def double(v):
+    return v * 2
+
+double(1)
+k = kernel(lambda a: double(a[thread.x]))
+"""
+
+
+@pytest.mark.parametrize("program", [ALIASES, NUMBA], ids=["aliases", "numba"])
+def test_enums_with_aliases_and_helpers_that_numba_compiles(program, tmp_path):
+    if program is NUMBA:
+        pytest.importorskip("numba")
+    script = tmp_path / "sender.py"
+    imports = "import enum, pickle, sys\nfrom gpukern import kernel, thread\n"
+    script.write_text(f"{imports}{program}sys.stdout.buffer.write(pickle.dumps(k))")
+    pickled = subprocess.check_output([sys.executable, script])
+    script.unlink()
+    worker = "import pickle, sys; print(pickle.load(sys.stdin.buffer)([1, 2]).tolist())"
+    assert json.loads(subprocess.check_output([sys.executable, "-c", worker], input=pickled)) == [2, 4]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from types import FunctionType
@@ -172,6 +172,9 @@ class NamedView(ArrayView):
 
 class NamedVectorView(NamedView, VectorView):
     pass
+
+
+Sequence.register(NamedView)  # so that `match` takes it apart
 
 
 def _special_method(name: str) -> Any:

@@ -205,3 +205,17 @@ def test_a_value_or_key_that_is_missing_is_a_fault(gpu):
 def test_mistakes_are_refused(gpu, function, message):
     with pytest.raises(CompileError, match=message):
         gpu.kernel(function, shape=2)([Color.RED, Color.BLUE])
+
+
+def test_in_and_get_follow_the_keys_of_a_dict(gpu):
+    Light = Enum("Light", "RED AMBER GREEN")
+    table, lights = {Light.RED: 1.5, "other": 7.0}, list(Light)
+
+    def look_up(light):
+        return table.get(light, -1.0), light in table, "other" not in table, table.get("other", 0)
+
+    k = gpu.kernel(lambda lights: look_up(lights[thread.x]))
+    for gone, new in [(Light.RED, Light.GREEN), ("other", Light.AMBER), (None, Light.RED), (None, None)]:
+        assert k(lights).tolist() == [list(look_up(light)) for light in lights]
+        table.pop(gone, None)
+        table[new] = 2.5

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gpukern import CompileError, KernelIndexError, thread, vec2, vec3
+from gpukern import ArgumentError, CompileError, KernelIndexError, thread, vec2, vec3
 
 TABLE = np.float32([3, 1, 4, 1, 5, 9])
 DEFAULTS = {"gain": 2.5, "offset": (1, 2), "inner": {"n": 3}}
@@ -231,3 +231,16 @@ def test_helpers_that_numba_compiles(gpu):
     assert k(TABLE).tolist() == [2 * TABLE[:4].sum() + 2 * i + 2 for i in range(3)]
     with pytest.raises(CompileError, match="signature of `typed` converts"):
         gpu.kernel(lambda a: typed(a[thread.x]))(TABLE)
+
+
+def test_a_kernel_map_takes_partials_and_what_numba_compiles(gpu):
+    twice, thrice = pytest.importorskip("numba").njit(double), partial(operator.mul, 3)
+    k = gpu.create_kernel_map({"two": twice, "six": thrice}, lambda a: thrice(twice(a[thread.x])) + 1)
+    assert {key: values.tolist() for key, values in k([5]).items()} == {
+        "result": [31],
+        "two": [10],
+        "six": [30],
+    }
+    assert list(gpu.create_kernel_map([twice], lambda a: twice(a[thread.x]))([5])) == ["result", "double"]
+    with pytest.raises(ArgumentError, match="has no name"):
+        gpu.create_kernel_map([thrice], lambda a: thrice(a[thread.x]))

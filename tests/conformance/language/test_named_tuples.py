@@ -4,13 +4,25 @@ import copy
 import math
 import pickle
 from collections import namedtuple
+from enum import Enum, Flag, IntEnum
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gpukern import CompileError, KernelWarning, combine, constants, length, normalize, thread, vec2, vec3
+from gpukern import (
+    ArgumentError,
+    CompileError,
+    KernelWarning,
+    combine,
+    constants,
+    length,
+    normalize,
+    thread,
+    vec2,
+    vec3,
+)
 
 Box = namedtuple("Box", "x y w h")
 Cell = namedtuple("Cell", "y x")
@@ -21,6 +33,11 @@ Wide = namedtuple("Wide", "ndim width h x count index")
 Pair = namedtuple("Pair", "first second")
 Sphere = namedtuple("Sphere", "centre radius")
 Step = namedtuple("Step", "n dt on", defaults=[0.25, True])
+Item = namedtuple("Item", "mass state")
+State = Enum("State", {"SOLID": "s", "GAS": "g"})
+Rank = IntEnum("Rank", "LOW HIGH")
+Side = Flag("Side", "TOP LEFT")
+ITEMS = [Item(1.5, State.GAS), Item(2.0, State.SOLID), Item(4.0, State.GAS)]
 WEIGHTS = np.float32([2, 3])
 
 
@@ -108,7 +125,43 @@ def grown(sizes, i):
     return (total + 2 * sizes[i]).x + (-sizes[i]).w
 
 
+def heaviest_gas(items, i):
+    best = Item(0.0, State.SOLID)
+    for item in items:
+        mass, state = item
+        if state is State.GAS and best.mass < mass < 2 + 2 * i:
+            best = item
+    return best.mass + (best.state is State.GAS)
+
+
+def matched(cells, i):
+    match cells[i]:
+        case (5, x):
+            return x
+    return -1
+
+
 CASES = {
+    "matched": (matched, CELLS),
+    "make": (lambda c, i: Cell._make(c[i]).x + 10 * CELLS[0]._make([i, 3]).x, [[1, 2], [3, 4], [5, 6]]),
+    "enum field": (lambda c, i: c[i].mass * (c[i].state is State.GAS) + (c[i][1] == State.SOLID), ITEMS),
+    "enum field carried": (heaviest_gas, ITEMS),
+    "one enum field": (lambda c, i: c.mass + (c.state.name == "GAS"), ITEMS[0]),
+    "int enum field": (
+        lambda c, i: c[i].mass * (c[i].state is Rank.HIGH) + c[i].state.value,
+        [Item(k + 0.5, Rank(1 + k % 2)) for k in range(3)],
+    ),
+    "flag field": (
+        lambda c, i: c[i].mass * (Side.TOP in c[i].state),
+        [Item(2.5, Side(k)) for k in (3, 2, 1)],
+    ),
+    "mixed enum field": (lambda c, i: c[0].state is State.GAS, [Item(1, State.GAS), Item(1, Side.LEFT)]),
+    "int for a float": (lambda p, i: p[0].x * p[0].x + p[0][0] * p[0][0], [Point(100000, 2.5)]),
+    "large int for a float": (lambda p, i: p[0].x * 1.0, [Point(1700000001, 2.5)]),
+    "int in a vector": (lambda p, i: sum(p[0].y for _ in range(p[0].x + i)), [Point(2, 2.5)]),
+    "int in a record": (lambda s, i: (s[0][0] * s[0][0] + s[0].n) % 7, [Step(5001, 0.5)]),
+    "array of indexes": (lambda p, i: p.first[p.second[i]], Pair(np.arange(50.0) / 2, np.arange(50)[::-1])),
+    "array of large ints": (lambda p, i: p.second[i] % 10, Pair(np.ones(50), np.arange(50) + 2**30)),
     "field": (lambda b, i: b.w + i, Box(1, 2, 30, 40)),
     "helper": (lambda b, i: area(b) + i, Box(1, 2, 30, 40)),
     "list": (lambda c, i: c[i].x, CELLS),
@@ -204,6 +257,13 @@ def test_an_argument_is_still_an_array(gpu):
     assert gpu.kernel(lambda p: p * 2.0, shape=1)(Point(1, 2.5)).tolist() == [[2, 5]]
     assert gpu.kernel(lambda p: p.xy, shape=1)(Cell(y=1, x=2)).tolist() == [[2, 1]]
     assert gpu.kernel(lambda p: p.y, shape=1)(Pair(1, 2)).tolist() == [2]
+    assert gpu.kernel(lambda q: q.x, shape=1)(namedtuple("Q", "a b")(1.0, 2.0)).tolist() == [1]
+    assert gpu.kernel(lambda b: b.z, shape=1)(Box(1, 2, 3, 4)).tolist() == [3]
+    rows = Pair(np.arange(50.0), np.arange(50) * 2)
+    assert gpu.kernel(lambda p: p[0, thread.x] + p[thread.x][3], shape=2)(rows).tolist() == [3, 7]
+    for shape in [(50,), (5, 6), (5, 6, 7)]:
+        fields = Pair(np.ones(shape), np.ones(shape))
+        assert gpu.kernel(lambda p: p.first[thread.index] + p.second[thread.index])(fields).shape == shape
     apart = gpu.kernel(lambda p: length(p[thread.x] - p[0]))
     assert_allclose(apart(CELLS), [math.dist(cell, CELLS[0]) for cell in CELLS], rtol=1e-6)
 
@@ -211,7 +271,8 @@ def test_an_argument_is_still_an_array(gpu):
 @pytest.mark.parametrize(
     ("function", "data", "message"),
     [
-        (lambda b: b.z, Box(1, 2, 3, 4), "no attribute `z`"),
+        (lambda b: b.zw, Box(1, 2, 3, 4), "no attribute `zw`"),
+        (lambda b: b[0][thread.x], ITEMS, "may be a member of an enum"),
         (lambda c: c[thread.x].x, [Cell(1, 2), Point(1, 2)], "Cell or a Point, which do not agree on `x`"),
         (lambda c: c[thread.x].x, [(1, 2), Cell(1, 2)], "do not agree on `x`"),
         (lambda c: (c if thread.x else Point(1, 2)).x, Cell(1, 2), "do not agree on `x`"),
@@ -284,3 +345,14 @@ def test_an_annotation_keeps_the_fields(gpu):
 
     k = gpu.kernel(lambda c: halved(c) + 10 * halved(Cell(y=1, x=4)), shape=1)
     assert k(Cell(y=5, x=7)).tolist() == [23.5]
+
+
+def test_records_with_an_enum_field_are_an_array(gpu):
+    gas = gpu.kernel(lambda items: items[thread.x].mass * (items[thread.x].state is State.GAS))
+    with gpu.upload(ITEMS * 200) as items:
+        assert gas(items).tolist() == [1.5, 0, 4] * 200
+    assert gas.glsl(ITEMS * 200) == gas.glsl(ITEMS * 201)
+    with pytest.raises(CompileError, match="no member of its enum"):
+        gpu.kernel(lambda items: items[thread.x].state is State.GAS, shape=4, bounds="zero")(ITEMS)
+    with pytest.raises(ArgumentError, match="cannot make one array of this list"):
+        gpu.upload([Item(1, State.GAS), Item(1, Side.LEFT)])

@@ -64,7 +64,9 @@ def _positions(kind: type, name: str, width: int | None) -> tuple[int, ...] | No
     if all(letter in fields for letter in name):
         return tuple(map(fields.index, name))
     letters = SWIZZLES[name[0] not in SWIZZLES[0]][:width]
-    return None if is_misplaced(kind) or not set(name) <= set(letters) else tuple(map(letters.index, name))
+    if not set(name) <= set(letters) or any(fields.index(c) != letters.index(c) for c in name if c in fields):
+        return None
+    return tuple(map(letters.index, name))
 
 
 def is_misplaced(kind: type) -> bool:

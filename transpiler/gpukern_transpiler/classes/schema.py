@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import lru_cache, reduce
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from .enums import is_number
+from .enums import code_of, is_number
 from .named_tuples import SWIZZLES, Lost, Row, is_named
 
 _LETTERS = "".join(SWIZZLES)
@@ -25,13 +26,21 @@ class Schema:
     classes: frozenset[type] = frozenset()  # those of named tuples; `Row` and `tuple` stand for the others
     parts: tuple[Schema, ...] = ()  # one for each field, or one for all the items
     number: type | None = None  # past the last axis: `bool`, `int` or an enum, if every item was one
+    # (`Enum` itself stands for a mix of members and other things, whose codes cannot be told apart.)
     is_rounded: bool = False  # those integers are beside floats, and too large to be floats themselves
 
     @property
+    def is_member(self) -> bool:
+        """Whether it may stand for a member of an enum that is not a number."""
+        return self.number is not None and not is_number(self.number)
+
+    @property
     def holds_members(self) -> bool:
-        """Whether its items stand for members of an enum that are not numbers."""
-        kind = self.parts[0].number if self.parts else None
-        return kind is not None and not is_number(kind)
+        return any(part.is_member for part in self.parts)
+
+    def leaves(self) -> list[Schema]:
+        """Those past the last axis."""
+        return [leaf for part in self.parts for leaf in part.leaves()] or [self]
 
     def at(self, position: int | None) -> Schema:
         """That of one item, or with None of any."""
@@ -60,11 +69,14 @@ class Schema:
         count = max(len(self.parts), len(other.parts))
         parts = tuple([self.at(k).joined(other.at(k)) for k in range(count)])
         classes = {*(self.classes or [unnamed]), *(other.classes or [unnamed])}
-        numbers = {self.number, other.number}
+        number = self.number
+        if number is not other.number:
+            is_unknown = number is None or other.number is None
+            number = Enum if self.is_member or other.is_member else None if is_unknown else int
         return Schema(
             frozenset() if classes == {unnamed} else frozenset(classes),
             parts,
-            None if None in numbers else int if len(numbers) > 1 else self.number,
+            number,
             self.is_rounded or other.is_rounded,
         )
 
@@ -131,7 +143,16 @@ def _stand_in(name: str, fields: tuple[str, ...], lost: tuple[str, ...]) -> type
 
 def _describe(values: Sequence[Any], rank: int, as_floats: bool) -> Schema:
     classes = set(map(type, values))
+    if classes == {np.ndarray} and rank:  # its extremes can stand for an array, which may be large
+        ends = [end for array in values if array.size for end in (array.min(), array.max())]
+        return _describe(ends, 0, as_floats).nested(rank)
     if rank == 0:
+        if enums := [kind for kind in classes if issubclass(kind, Enum) and not issubclass(kind, float)]:
+            if len(classes) == 1:
+                is_rounded = as_floats and any(abs(code_of(one)) > _EXACT for one in set(values))
+                return Schema(number=enums[0], is_rounded=is_rounded)
+            if not all(map(is_number, enums)):
+                return Schema(number=Enum)
         if not classes or not all(issubclass(kind, int | np.integer | np.bool_) for kind in classes):
             return PLAIN
         is_rounded = as_floats and not -_EXACT <= min(values) <= max(values) <= _EXACT

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from collections.abc import Mapping
+from functools import partial, reduce
+from types import MappingProxyType
 
 from .. import language
-from ..classes.named_tuples import is_swizzle
+from ..classes.named_tuples import is_named, is_swizzle
 from . import enums, lists, named
 from .arithmetic import binary
 from .captures import host_attribute
@@ -44,6 +46,10 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
     match value:
         case Host() if value.value is language.thread:
             return thread_attribute(ctx, name)
+        case Host() if name == "get" and _inherits_get(value.value):
+            return Primitive(partial(enums.get, ctx, value))
+        case Host() if name == "_make" and is_named(value.value):
+            return named.maker(ctx, value.value)
         case Host():
             return host_attribute(ctx, value, name)
         case Choice():
@@ -71,6 +77,11 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             elif name in ("sort", "reverse"):
                 hint = "write `x = sorted(x)` or `x = x[::-1]`"
     raise ctx.error(f"{describe(value)} has no attribute `{name}` in a kernel", hint, value)
+
+
+def _inherits_get(value: object) -> bool:
+    """Whether it is a dict, or the like, with the usual `get`."""
+    return isinstance(value, Mapping) and type(value).get in (dict.get, Mapping.get, MappingProxyType.get)
 
 
 def _measure(ctx: Context, array: Array, name: str) -> Value:

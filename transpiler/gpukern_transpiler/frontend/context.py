@@ -43,6 +43,7 @@ class Hints:
     # For a node and a number of copies that are too heavy: whether a loop can take their place.
     rolled: dict[tuple[ast.AST, int], bool] = field(default_factory=dict)
     may_roll: bool = True
+    int_fields: bool = False  # a named tuple's ints are read as ints, though its array holds floats
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -122,6 +123,7 @@ class Context:
         self.too_large: dict[Path, CompileError] = {}  # for each such literal that gets to the device
         self.collecting: list[list[Value]] = []  # the items so far of each list that is being made
         self.rolled: set[ir.Value] = set()  # the indexes of the loops that take the place of copies
+        self.read_int_as_float = False  # for want of `hints.int_fields`
         self.argument_rank = 0
         self.none_argument: str | None = None
         self.assumed_rank: int | None = None

@@ -212,3 +212,23 @@ def entry(ctx: Context, table: Host, key: Member) -> Value:
         position = _position(ctx, key.code, list(map(code_of, present)))
         ctx.check(ctx.build.op("ge", position, ir.ZERO), ir.FaultKind.INDEX, f"`{table.name}` lacks this key")
     return lists.pick(ctx, [host_item(ctx, table, one) for one in present], position)
+
+
+def _by_key(ctx: Context, table: Host, key: Value, answer: Callable[[Any], Value]) -> Value:
+    """`answer` for the member or the string that `key` is. It may rely on which keys the dict has."""
+    if not isinstance(key, Text) and as_member(key) is None:
+        cause = f"a key of `{table.name}` needs to be a string or a member of an enum, not {describe(key)}"
+        raise ctx.error(cause, None, key)
+    ctx.bindings.guard(table.path, "length", len(table.value))
+    ctx.spend(len(table.value))
+    for present, value in table.value.items():
+        ctx.bindings.guard(Path(table.path, "item", present), "class", type(value))
+    return _tabulated(ctx, key, answer)
+
+
+def has_key(ctx: Context, table: Host, key: Value) -> ir.Value:
+    return _holds(ctx, _by_key(ctx, table, key, lambda one: Literal(one in table.value)))
+
+
+def get(ctx: Context, table: Host, key: Value, default: Value = NONE, /) -> Value:
+    return _by_key(ctx, table, key, lambda one: host_item(ctx, table, one) if one in table.value else default)

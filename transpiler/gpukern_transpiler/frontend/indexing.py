@@ -142,10 +142,9 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
             ctx, position, length, f"index out of range for {place}", None if array.is_tuple else _OUTSIDE
         )
     elif bounds == "zero":
-        if array.schema.holds_members:
-            cause = f'under bounds="zero", `{array.name}` has no member of its enum to give outside it'
-            raise ctx.error(cause, "pass their values, or use an `IntEnum`")
-        inside = op("and", inside, op("in_range", position, length))
+        count = len(array.schema.parts) if array.schema.classes else 0
+        if not (type(position) is ir.Const and 0 <= position.value < count):
+            inside = op("and", inside, op("in_range", position, length))
     else:
         ctx.check(op("gt", length, ir.ZERO), ir.FaultKind.INDEX, f"{place} is empty, so no index is in range")
         if bounds == "clamp":

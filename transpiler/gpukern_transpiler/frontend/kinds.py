@@ -13,7 +13,7 @@ from functools import partial, reduce
 from .. import ir
 from ..classes.named_tuples import Row
 from ..classes.schema import Schema
-from ..types import BOOL, I32, U32, Type
+from ..types import U32, Type
 from . import choices
 from .captures import entries_of, keys_of
 from .context import Context
@@ -71,18 +71,15 @@ def _vector_kind(array: Array) -> Vector:
     return Vector((_placeholder(array.type.element),) * (array.width or 0), array.schema)
 
 
-def _fields_kind(array: Array) -> Items:
+def _fields_kind(ctx: Context, array: Array) -> Items:
     """The kind of a named tuple in an array, with a type for each field."""
     parts: list[Value] = []
     for schema in array.schema.parts:
         if array.rank > 1:
             part = replace(array, indices=(*array.indices, ir.ZERO), schema=schema)
-            parts.append(_fields_kind(part) if schema.classes and not part.width else part)
+            parts.append(_fields_kind(ctx, part) if schema.classes and not part.width else part)
         else:
-            exact = schema.number is int and array.type.element.is_float and not schema.is_rounded
-            parts.append(
-                _placeholder(BOOL if schema.number is bool else I32 if exact else array.type.element)
-            )
+            parts.append(_plain(as_given(ctx, _placeholder(array.type.element), schema)))
     return Items(tuple(parts), schema=Schema(array.schema.classes))
 
 
@@ -193,7 +190,7 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
             a, b = one, other
         a, b = _as_record_kind(ctx, a, b), _as_record_kind(ctx, b, a)
         a, b = _as_list_kind(ctx, a, b), _as_list_kind(ctx, b, a)
-        a, b = _as_vector_kind(a, b), _as_vector_kind(b, a)
+        a, b = _as_vector_kind(ctx, a, b), _as_vector_kind(ctx, b, a)
         if isinstance(a, Unusable) or isinstance(b, Unusable):
             return a if isinstance(a, Unusable) else b
     if not _alike(ctx, a, b):
@@ -300,9 +297,9 @@ def _as_list_kind(ctx: Context, value: Value, other: Value) -> Value:
     return Items((item,) * len(other.items), other.identity, other.is_row)
 
 
-def _as_vector_kind(value: Value, other: Value) -> Value:
+def _as_vector_kind(ctx: Context, value: Value, other: Value) -> Value:
     if isinstance(value, Array) and value.schema.classes and (isinstance(other, Items) or not value.width):
-        return _fields_kind(value)
+        return _fields_kind(ctx, value)
     if isinstance(value, Array) and value.width:
         return _vector_kind(value)
     if isinstance(value, Items) and _is_vector_for(other, value):
@@ -370,7 +367,7 @@ def _conflict(a: Value, b: Value) -> Unusable:
 def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
     """Widen the kind of a written list's items to hold one more."""
     if isinstance(item, Array) and (item.width or item.schema.classes):
-        item = _as_vector_kind(item, kind)
+        item = _as_vector_kind(ctx, item, kind)
     if not is_numeric(item):
         hint = "a list that is written holds numbers, vectors or tuples, in rows of one length"
         raise ctx.error(f"a list that is written cannot hold {describe(item)}", hint, item)

@@ -28,6 +28,8 @@ def lower(request: Request) -> Lowered:
         except CompileError:
             if ctx.rolled and not ctx.stale:  # it may come from a literal that a loop has made a variable
                 hints.may_roll = False
+            elif ctx.read_int_as_float and not ctx.stale:  # it may come from a float where an int is due
+                hints.int_fields, hints.lists = True, {}
             elif not ctx.stale:  # otherwise it may come from a type that has since been corrected
                 raise
         except RecursionError:

@@ -8,13 +8,13 @@ from functools import partial
 from types import FunctionType
 
 from .. import ir
-from ..classes.named_tuples import Lost, fields_of, is_named, member, positions
+from ..classes.named_tuples import Lost, fields_of, is_named, is_swizzle, member, positions
 from ..classes.schema import PLAIN, Schema
 from ..interface import Path
 from ..types import I32
 from . import lists
 from .captures import host_attribute, reach
-from .context import Context, did_you_mean
+from .context import Context, Restart, did_you_mean
 from .indexing import array_item
 from .iteration import collect, storable
 from .values import Array, Host, Items, Method, Primitive, Value, Vector, describe
@@ -50,7 +50,12 @@ def _field(ctx: Context, value: Items | Array | Vector, position: int, name: str
     if isinstance(value, Items):
         return value.items[position]
     schema = value.schema.at(position)
-    if schema.is_rounded:
+    if not is_swizzle(name) and not ctx.hints.int_fields:  # it is read as a record, and not as a vector
+        ctx.hints.int_fields = True
+        if ctx.read_int_as_float:
+            ctx.hints.lists.clear()
+            raise Restart
+    if schema.is_rounded and ctx.hints.int_fields:
         cause = f"the field `{name}` holds integers above 2**24, which an array of floats would round"
         raise ctx.error(cause, "pass those integers as an array of their own", value)
     if isinstance(value, Vector):
@@ -72,6 +77,8 @@ def _member(ctx: Context, value: Value, kind: type, name: str) -> Value:
         return ctx.apply(ctx, reach(ctx, getter, f"{host.name}.{name}", found.fget), [value], {})
     if name == "_replace":
         return Primitive(partial(_replaced, ctx, value, kind))
+    if name == "_make":
+        return maker(ctx, kind)
     if name == "_asdict":
         entries = dict(zip(fields_of(kind), _fields(ctx, value, kind), strict=True))
         return Primitive(lambda: lists.make_record(ctx, entries))
@@ -91,6 +98,21 @@ def _fields(ctx: Context, value: Value, kind: type) -> Sequence[Value]:
 def _replaced(ctx: Context, value: Value, kind: type, /, **changes: Value) -> Value:
     present = dict(zip(fields_of(kind), _fields(ctx, value, kind), strict=True))
     return _made(ctx, kind, present | changes)
+
+
+def maker(ctx: Context, kind: type) -> Value:
+    """The class's `_make`."""
+    if "_fields" not in vars(next(base for base in kind.__mro__ if "_make" in vars(base))):
+        return host_attribute(ctx, _class(kind), "_make")
+    fields = fields_of(kind)
+
+    def make(iterable: Value) -> Value:
+        items = collect(ctx, iterable)
+        if len(items) != len(fields):
+            raise ctx.error(f"`{kind.__name__}` has {len(fields)} fields, but is given {len(items)}")
+        return _made(ctx, kind, dict(zip(fields, items, strict=True)))
+
+    return Primitive(make)
 
 
 def construct(ctx: Context, host: Host, args: Sequence[Value], keywords: dict[str, Value]) -> Value:

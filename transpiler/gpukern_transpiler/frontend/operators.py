@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
 from .. import ir
@@ -162,6 +162,8 @@ def _contains(ctx: Context, container: Value, item: Value) -> ir.Value:
         items = container.items if isinstance(container, Vector) else lists.contents(ctx, container)
         ctx.spend(len(items))
         return any_of(ctx, [compare(ctx, "==", item, candidate) for candidate in items])
+    if isinstance(container, Host) and isinstance(container.value, Mapping):
+        return enums.has_key(ctx, container, item)
     if isinstance(container, Range) and isinstance(container.step, Literal) and container.step.value == 1:
         value = integer(ctx, item, "`in range(...)`")
         return all_of(

@@ -8,16 +8,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import ir
+from ..classes.named_tuples import is_named
 from ..interface import Path
 from ..types import BOOL, I32
 from . import declarations, flow, handover, indexing, lists, operators, syntax, variables
 from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
-from .iteration import each
+from .iteration import collect, each
 from .library import symbols
 from .numbers import nonzero, type_of
 from .operators import boolean, truth
-from .values import NONE, Cell, Items, Number, StoredList, Value, describe
+from .values import NONE, Array, Cell, Items, Number, StoredList, Value, Vector, describe
 
 _DEEPEST_GUARD = 20  # beyond this, what follows a jump goes beside it instead of into its `else`
 
@@ -206,6 +207,8 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Value, captures: dict[
         case ast.MatchOr() if not syntax.assigned_names(pattern):
             return operators.any_of(ctx, [_matches(ctx, p, subject, captures) for p in pattern.patterns])
         case ast.MatchSequence() if not any(isinstance(p, ast.MatchStar) for p in pattern.patterns):
+            if isinstance(subject, Array | Vector) and all(map(is_named, subject.schema.classes or [None])):
+                subject = lists.make_tuple(ctx, collect(ctx, subject))
             if not isinstance(subject, Items | StoredList):
                 raise ctx.error(
                     f"this pattern needs a tuple or a list, not {describe(subject)}", None, subject

@@ -43,19 +43,27 @@ def as_given(ctx: Context, element: Scalar, schema: Schema) -> Scalar | Member:
     type = element.value.type
     if schema.number is not None and issubclass(schema.number, Enum):
         kind = schema.number
+        if kind is Enum:
+            cause = "this may be a member of an enum, or a field of another kind"
+            raise ctx.error(cause, "read the fields by name, or by a literal index")
         if type.is_float and not issubclass(kind, float):
             element = Scalar(ctx.build.op("to_int32", element.value))
         return replace(element, enum=kind) if is_number(kind) else Member(kind, element)
     if schema.number is bool and not type.is_bool:
         return Scalar(nonzero(ctx, element))
     if schema.number is int and type.is_float and not schema.is_rounded:
-        return Scalar(ctx.build.op("to_int32", element.value))
+        if ctx.hints.int_fields:
+            return Scalar(ctx.build.op("to_int32", element.value))
+        ctx.read_int_as_float = True
     return element
 
 
 def array_part(ctx: Context, array: Array, position: ir.Value) -> Scalar | Member | Array:
     schema = array.schema.at(position.value if type(position) is ir.Const else None)
     if array.rank == 1:
+        if schema.is_member and array.inside is not ir.TRUE:
+            cause = f'under bounds="zero", `{array.name}` has no member of its enum to give outside it'
+            raise ctx.error(cause, "pass their values, or use an `IntEnum`")
         return as_given(ctx, load(ctx, array, position), schema)
     return replace(array, indices=(*array.indices, position), schema=schema)
 

@@ -24,6 +24,14 @@ def _package(value: object) -> str:
     return type(value).__module__.partition(".")[0]
 
 
+def is_wrapper(value: object) -> bool:
+    """Whether it is one of the objects that `unwrapped` sees through."""
+    if is_partial(value):
+        return True
+    is_known = _package(value) in _COMPILERS or (isinstance(value, FunctionType) and is_checker(value))
+    return is_known and isinstance(getattr(value, "__wrapped__", None), FunctionType)
+
+
 @implements(partial)
 def _partial(ctx: Context, function: Value, /, *args: Value, **keywords: Value) -> Value:
     parts = [storable(ctx, part) for part in (function, *args, *keywords.values())]
@@ -42,8 +50,7 @@ def unwrapped(ctx: Context, host: Host) -> Partial | None:
             for k, arg in enumerate(wrapper.args)
         ]
         return Partial(function, tuple(args), entries_of(ctx, host_attribute(ctx, host, "keywords")) or {}, 0)
-    wraps = isinstance(getattr(wrapper, "__wrapped__", None), FunctionType)
-    if wraps and (_package(wrapper) in _COMPILERS or is_checker(wrapper)):
+    if is_wrapper(wrapper):
         function = reach(ctx, Path(host.path, "attribute", "__wrapped__"), host.name, wrapper.__wrapped__)
         return Partial(function, (), {}, 0)
     return None
