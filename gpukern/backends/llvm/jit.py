@@ -24,6 +24,10 @@ VERSION = f"{'.'.join(map(str, llvm.llvm_version_info))} (llvmlite {llvmlite.__v
 _TUNING = {"loop_vectorization": False, "slp_vectorization": False, "loop_unrolling": False}
 _LEVEL = 2
 
+# The engine reserves all of a module's memory at once, but forgets the table through which it calls
+# functions such as memset, and then aborts. This alignment makes it reserve a writable page too many.
+_SPARE_PAGE = "\n@gk_spare = global i64 0, align 4096\n"
+
 
 class Code:
     """Functions in memory. They are freed by the first `load` or `sweep` after it is dropped."""
@@ -116,7 +120,7 @@ def object_code(text: str, processor: Processor) -> bytes:
         own = stack.enter_context
         machine = own(_machine(processor))
         context = own(llvm.create_context())  # LLVM frees constants and types only with their context
-        module = own(llvm.parse_assembly(text, context))
+        module = own(llvm.parse_assembly(text + _SPARE_PAGE, context))
         module.triple, module.data_layout = machine.triple, str(own(machine.target_data))
         module.verify()
         tuning = own(llvm.create_pipeline_tuning_options(_LEVEL))
