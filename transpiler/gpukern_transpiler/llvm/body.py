@@ -11,15 +11,15 @@ from dataclasses import dataclass
 
 from .. import ir
 from ..building.cost import cost_of
-from ..passes.variance import dependents, varying_values
-from .affine import Y
+from ..passes.variance import dependents
+from .affine import X, Y
 from .loads import Loads
 from .tables import Tables
 from .tile import Parts, Tile
-from .writer import FALSE, Register, literal, zeros
+from .writer import TRUE, Register, literal, zeros
 
 _CHEAPEST_SKIPPED = 24  # an arm that costs less is quicker to compute than to test for
-_LONGEST_UNPOLLED = 100_000  # the cost of a whole loop
+_LONGEST_UNPOLLED = 5000  # the cost of a whole loop
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +33,10 @@ class Body:
         """`faults` has the code of each fault, and gains those that are new."""
         self.tile, self.out, self.loads, self.faults = tile, tile.out, loads, faults
         self.tables = Tables(tile)
-        self.along_x = varying_values(block) if tile.lanes > 1 else set()
         self.along_y = dependents(block, [Y]) if tile.rows > 1 else set()
+        # A loop on which rows disagree runs under a mask too, so its results are vectors.
+        masked = [loop for loop in self.along_y if type(loop) is ir.Loop]
+        self.along_x = dependents(block, [X, *masked]) if tile.lanes > 1 else set()
         self.read = ir.values_read(block)
 
     def block(self, block: ir.Block, mask: Mask) -> list[Parts]:
@@ -133,55 +135,65 @@ class Body:
         """If lanes may leave on different passes, those that have left keep their results and compute on."""
         out, tile = self.out, self.tile
         assert not mask.may_be_empty
-        diverges = loop in self.along_x
+        counts, diverges = tile[loop.count], loop in self.along_x
+        entering = [out.compare("sgt", count, 0) for count in counts]
         wanted = [number for number, result in enumerate(loop.results) if result in self.read]
-        runs = [out.compare("sgt", count, 0) for count in tile[loop.count]]
-        # What the loop carries: the program's own variables, then the mask, then the results so far.
+        # What goes around the loop: the program's own variables, then the mask, then the results so far.
         layouts = [self.layout(variable) for variable in loop.carried]
         initial = [tile[value] for value in loop.initial]
+        places, flags = {number: number for number in wanted}, []
         if diverges:
-            runs = list(map(out.both, mask.parts, runs))
-            layouts += [_Layout(tile.lanes, list(tile.parts))] * (1 + len(wanted))
-            initial += runs, *[initial[number] for number in wanted]
-        places = range(len(layouts) - len(wanted), len(layouts)) if diverges else wanted
+            entering = list(map(out.both, mask.parts, entering))
+            # Mask registers are few. A flag that says whether a lane stopped can be read off the last mask.
+            flags = [number for number in wanted if _is_uniform(counts) and _is_stop_flag(loop, number)]
+            places = {n: place for place, n in enumerate(sorted({*wanted} - {*flags}), len(initial) + 1)}
+            layouts += [_Layout(tile.lanes, list(tile.parts))] * (1 + len(places))
+            initial += entering, *[initial[number] for number in places]
 
         first = self.pack(layouts, initial)
-        is_entered = out.any(runs)
+        is_entered = out.any(entering)
         before = out.label
         with out.when(is_entered):
             with out.loop(literal("i64", 0), *first) as turn:
                 index, *registers = turn.carried
-                carried = _unpack(layouts, registers)
-                tile.set_counter(loop.index, index)
-                for variable, parts in zip(loop.carried, carried, strict=False):
-                    tile[variable] = parts
-                active = Mask(carried[len(loop.carried)]) if diverges else mask
-                *following, stops = self.block(loop.body, active)
-                if not _is_short(loop):
-                    tile.frame.poll()
-                index = out.binary("add", index, 1)
-                going = [self.goes_on(index, *pair) for pair in zip(tile[loop.count], stops, strict=True)]
-                if diverges:
-                    going = list(map(out.both, active.parts, going))
-                    kept = zip(wanted, carried[len(loop.carried) + 1 :], strict=True)
-                    following += (
-                        going,
-                        *[list(map(out.select, active.parts, following[n], old)) for n, old in kept],
-                    )
+                following, turn.again = self.one_pass(loop, index, _unpack(layouts, registers), mask, places)
                 last = self.pack(layouts, following)
-                turn.following, turn.again = [index, *last], out.any(going)
+                turn.following = out.binary("add", index, 1), *last
             end = out.label
         final = _unpack(layouts, [out.phi((a, before), (b, end)) for a, b in zip(first, last, strict=True)])
-        for number, place in zip(wanted, places, strict=True):
+        for number, place in places.items():
             tile[loop.results[number]] = final[place]
+        for number in flags:
+            running = final[len(loop.carried)]
+            tile[loop.results[number]] = list(map(out.both, entering, map(out.negate, running)))
 
-    def goes_on(self, index: Register, count: Register, stop: Register) -> Register:
-        out = self.out
-        if count.width == 1:
-            is_left = out.compare("slt", index, out.cast("sext", count, "i64"))
+    def one_pass(
+        self, loop: ir.Loop, index: Register, carried: list[Parts], mask: Mask, places: dict[int, int]
+    ) -> tuple[list[Parts], Register]:
+        """What the next pass is given, and whether there is one."""
+        out, tile = self.out, self.tile
+        counts, diverges = tile[loop.count], loop in self.along_x
+        tile.set_counter(loop.index, index)
+        for variable, parts in zip(loop.carried, carried, strict=False):
+            tile[variable] = parts
+        mask = Mask(carried[len(loop.carried)]) if diverges else mask
+        *following, stops = self.block(loop.body, mask)
+        if not _is_short(loop):
+            tile.frame.poll()
+
+        index, going, is_left = out.binary("add", index, 1), list(map(out.negate, stops)), TRUE
+        if _is_uniform(counts):
+            is_left = out.compare("slt", index, out.cast("sext", counts[0], "i64"))
         else:
-            is_left = out.compare("slt", out.cast("trunc", index, "i32"), count)
-        return is_left if stop == FALSE else out.both(is_left, out.negate(stop))
+            in_count = [out.compare("slt", out.cast("trunc", index, "i32"), count) for count in counts]
+            going = list(map(out.both, going, in_count))
+        if diverges:
+            going = list(map(out.both, mask.parts, going))
+            results = [
+                list(map(out.select, mask.parts, following[n], carried[at])) for n, at in places.items()
+            ]
+            following += going, *results
+        return following, out.both(is_left, out.any(going))
 
     def layout(self, variable: ir.Variable) -> _Layout:
         by_x, by_y = variable in self.along_x, variable in self.along_y
@@ -215,6 +227,10 @@ def _unpack(layouts: Sequence[_Layout], registers: Sequence[Register]) -> list[P
 
 def _is_uniform(parts: Parts) -> bool:
     return parts[0].width == 1 and len(set(parts)) == 1
+
+
+def _is_stop_flag(loop: ir.Loop, number: int) -> bool:
+    return loop.initial[number] is ir.FALSE and loop.body.yields[number] is loop.body.yields[-1]
 
 
 def _is_short(loop: ir.Loop) -> bool:

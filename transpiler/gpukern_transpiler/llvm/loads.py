@@ -44,6 +44,8 @@ class Loads:
         for load in ir.walk(block) if windows else ():
             if type(load) is ir.Load and len(load.indices) > 1 and self._last_is_inside(load):
                 last = self.forms[load.indices[-1]]
+                if Y in last.terms and any(isinstance(value, ir.Op | ir.Load) for value in last.terms):
+                    continue  # the rows of a tile may differ by more than a constant
                 offsets = [last.constant + last.factor(Y) * row for row in range(tile.rows)]
                 self.neighbours[self._family(load)].update(offsets)
 

@@ -14,6 +14,7 @@ from .passes.by_four import unroll_by_four
 from .passes.edges import split_edges
 from .passes.interior import interior_of
 from .passes.short_axes import can_fold, fold_axes, short_axes
+from .passes.straighten import straighten
 from .target import Target
 from .tiling import choose_tiling, elementwise_arrays
 from .traversal import Traversal
@@ -29,7 +30,7 @@ def for_llvm(
     short_axes: tuple[int, ...] = (),
 ) -> Module:
     """The module serves every call that proves the facts, and whose output's shape ends with `short_axes`."""
-    program, declined = apply_facts(program, facts), []
+    program, declined = straighten(apply_facts(program, facts), optimisations.unroll), []
     cost = cost_of(program.body)
 
     folded = 0
@@ -46,9 +47,10 @@ def for_llvm(
     interior = None
     if tiling.has_interior:
         interior = interior_of(unroll_by_four(program) if optimisations.by_four else program)
-    if optimisations.edges and target.has_masked_loads and tiling.lanes > 1:
-        program = split_edges(program)
-    code = Traversal(program, interior, tiling, target, optimisations)
+    splits = optimisations.edges and target.has_masked_loads and tiling.lanes > 1
+    code = Traversal(
+        program, split_edges(program) if splits else program, interior, tiling, target, optimisations
+    )
 
     return Module(
         text=code.text(),

@@ -97,9 +97,7 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
     along_x = varying_values(program.body)
     along_y = dependents(program.body, [Y])
     loops = [s for s in ir.walk(program.body) if type(s) is ir.Loop]
-    # Rows can share a loop's control only if they agree on it, or if it is under a mask anyway.
     may_stack = tiling.elementwise is None and program.rank > 1
-    may_stack &= all(loop in along_x or loop not in along_y for loop in loops)
     if not loops:
         if may_stack and any(_is_transposed(s, along_x, along_y) for s in ir.walk(program.body)):
             return replace(tiling, rows=4 if copies >= 4 else 1, band=64, stretch=64, grain=64)

@@ -23,10 +23,11 @@ _NOTHING = ir.Block((), ())
 
 
 class Traversal:
-    """Making one writes the whole module. Positions here are i64."""
+    """Making one writes the whole module, from two versions of a program. Positions here are i64."""
 
     def __init__(
         self,
+        program: ir.Program,
         general: ir.Program,
         interior: Interior | None,
         tiling: Tiling,
@@ -36,7 +37,7 @@ class Traversal:
         self.general, self.interior, self.tiling = general, interior, tiling
         self.target, self.optimisations = target, optimisations
         self.out, self.library = Writer(), Library(target)
-        self.frame = Frame(self.out, general, tiling)
+        self.frame = Frame(self.out, program, tiling)
         self.faults: dict[ir.Fault, int] = {}
         self.declined: list[Declined] = []  # in the code that does most of the work
         extents = [self.frame.uniforms[ir.extent(axis)] for axis in range(general.rank)]

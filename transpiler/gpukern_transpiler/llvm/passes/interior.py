@@ -7,14 +7,14 @@ them once for a row, and gives the elements outside to the general program. So a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ... import ir
 from ...passes.prune import prune
 from ...passes.rewrite import Rewriter
 from ...types import INDEX, INT_MAX, INT_MIN
-from ..affine import Affine, AffineForms, X, combined
+from ..affine import Affine, AffineForms, X, Y, combined
 
 _WIDEST_BORDER = 32  # a larger literal that is compared with `thread.x` may be either end, or the middle
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
@@ -66,7 +66,8 @@ class _Guesser(Rewriter):
         indices = [index for load in statements if type(load) is ir.Load for index in load.indices]
         self.addressing = ir.reachable(indices, {op: op.args for op in statements if type(op) is ir.Op})
         self.forms = AffineForms()
-        self.steady: set[ir.Value] = set()  # the statements that are the same for a whole row
+        # The statements that are the same for a whole row, and whether each depends on `thread.y`.
+        self.steady: dict[ir.Value, bool] = {}
         self.counts: dict[ir.Value, Affine] = {}  # of the enclosing loops, by index, from the outermost
         self.guards = 0  # enclosing branches and loops that may stop early
         self.conditions: dict[object, Affine] = {}
@@ -81,25 +82,32 @@ class _Guesser(Rewriter):
         """Record whether a new value is steady. The builder may have made some of its operands too."""
         if isinstance(value, ir.Op | ir.Load) and value not in self.steady:
             operands = ir.operands_of(value)
-            for operand in operands:
-                if type(operand) is ir.Op and all(map(self.is_steady, operand.args)):
-                    self.steady.add(operand)
-            if all(map(self.is_steady, operands)):
-                self.steady.add(value)
+            for node in (*[operand for operand in operands if type(operand) is ir.Op], value):
+                if all(map(self.is_steady, ir.operands_of(node))):
+                    self.steady[node] = bool(self.tile_axes(ir.operands_of(node)))
         return value
+
+    def tile_axes(self, values: Iterable[ir.Value]) -> set[ir.Value]:
+        """Those of a tile's two axes on which any of these depend. Each is `thread.x`, steady or an index."""
+        return {X, Y} & {Y if self.steady.get(value) else value for value in values}
 
     def moves(self, form: Affine) -> bool:
         """Whether a guess about it is worth making. A guard may be there to keep a loop's index in range."""
         return X in form.terms or (not self.guards and any(index in form.terms for index in self.counts))
 
-    def assume(self, forms: Sequence[Affine]) -> bool:
-        """Make it a condition that none of these is negative on any pass of a loop, if that can be done."""
+    def assume(self, forms: Sequence[Affine], even_idle: bool = False) -> bool:
+        """Make it a condition that none of these is negative on any pass of a loop, if that can be done.
+
+        `even_idle` includes the passes that an element sits out, while others of its tile make them.
+        """
         pending, accepted = list(forms), []
         while pending:
             form = pending.pop()
             for index, count in reversed(self.counts.items()):
                 factor, form = form.factor(index), form.without(index)
                 if factor < 0:
+                    if even_idle and self.tile_axes(form.terms) & self.tile_axes(count.terms):
+                        return False
                     form += (count - 1) * factor
                     pending.append(count - INT_MIN)  # else it would wrap, to more than its form
             if not form.is_modest or not all(v is X or self.is_steady(v) for v in form.terms):
@@ -180,7 +188,7 @@ class _Guesser(Rewriter):
         in_windows = any(X in form.terms or not all(map(self.is_shared, form.terms)) for form in forms[:-1])
         for axis, (form, length) in enumerate(zip(forms, lengths, strict=True)):
             wanted = self.moves(form) or (in_windows and axis == len(forms) - 1)
-            if wanted and self.assume([*_in_range(form, length), *[other - 1 for other in lengths]]):
+            if wanted and self.assume([*_in_range(form, length), *[n - 1 for n in lengths]], even_idle=True):
                 self.inside.add((result, axis))
         return result
 
