@@ -191,6 +191,32 @@ def f(x):
     v = [x[thread.x][j] for j in range(N)]
     return sum(layer(W1, layer(W2, layer(W1, v))))
 """
+DENSE_IN_PLACE = """
+def f(x, w1, w2):
+    hidden, out = [0.0] * N, [0.0] * N
+    for i in range(N):
+        for j in range(N):
+            hidden[i] += w1[i][j] * x[thread.x][j]
+    for i in range(N):
+        for j in range(N):
+            out[i] += w2[i][j] * hidden[j]
+    return max(out)
+"""
+SWAPS = """
+def f(a):
+    u, v, s = [1] * N, [2] * N, thread.x
+    if a[thread.x] % 3 == 0:
+        u, v = v, u
+    for i in range(len(a)):
+        if (u[i % N] + a[i]) % 3 == 0:
+            u, v = v, u
+        s += u[s % N]
+    return s + sum(u) * 3 + sum(v)
+"""
+DILATION = """
+def f(a):
+    return max([a[thread.y + i - N // 2][thread.x + j - N // 2] for i in range(N) for j in range(N)])
+"""
 EDIT_DISTANCE = """
 def f(a, b):
     prev = [j for j in range(N + 1)]
@@ -408,6 +434,9 @@ CASES = {
     "dense-zip": Case(DENSE_ZIP, 32, _rows),
     "dense-lists": Case(DENSE_ZIP.replace("W", "L"), 32, _rows),
     "dense-three": Case(DENSE_THREE, 32, _rows),
+    "dense-in-place": Case(DENSE_IN_PLACE, 32, _layers),
+    "swaps": Case(SWAPS, 700, _row, integers=True),
+    "dilation": Case(DILATION, 15, _image, "wrap", 2),
     "edit-distance": Case(EDIT_DISTANCE, 30, lambda size: _rows(size) * 2, integers=True),
     "whole-table": Case(WHOLE_TABLE, 12, lambda size: _rows(size) * 2, integers=True),
     "knapsack": Case(KNAPSACK, 24, lambda size: _rows(size) * 2, integers=True),

@@ -12,9 +12,11 @@ from dataclasses import dataclass, replace
 
 from . import ir
 from .errors import Span
+from .passes.forward import forward_stores
 from .passes.prove import Fact
 from .passes.prune import prune
 from .passes.specialise import specialise
+from .passes.swaps import swap_places
 from .passes.unroll import unroll
 
 
@@ -59,8 +61,8 @@ class Declined:
 
 def simplify(program: ir.Program, optimisations: Optimisations) -> ir.Program:
     """What is worth doing for every back end and every size."""
-    program = prune(program)
-    return prune(unroll(program)) if optimisations.unroll else program
+    program = swap_places(prune(program))
+    return prune(forward_stores(unroll(program))) if optimisations.unroll else program
 
 
 def apply_facts(program: ir.Program, facts: Iterable[Fact]) -> ir.Program:

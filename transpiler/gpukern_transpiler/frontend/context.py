@@ -44,6 +44,9 @@ class Hints:
     rolled: dict[tuple[ast.AST, int], bool] = field(default_factory=dict)
     may_roll: bool = True
     int_fields: bool = False  # a named tuple's ints are read as ints, though its array holds floats
+    # Long lists that are swapped get tables as if they were written, unless the kernel is then refused.
+    may_store_swapped: bool = True
+    stored_swapped: bool = False
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -7,19 +7,32 @@ another takes it from the first, which is an error only if that name is read aga
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 from math import prod
 from typing import TypeAlias
 
 from .. import ir
+from ..passes.swaps import LONGEST_MOVED
 from ..types import I32
 from . import flow, lists
-from .context import Context
+from .context import Context, Restart
 from .journal import other_names
-from .kinds import widen
+from .kinds import item_kind, widen
 from .merging import stored_item
-from .values import Cell, Items, MaybeSet, Number, StoredList, Unusable, Value, Vector
+from .values import (
+    DONT_CARE,
+    Cell,
+    Items,
+    ListIdentity,
+    MaybeSet,
+    Number,
+    StoredList,
+    Unusable,
+    Value,
+    Vector,
+)
 
 Move: TypeAlias = tuple[StoredList, StoredList]  # where the items go, and where they come from
 
@@ -55,8 +68,11 @@ def in_place(ctx: Context, target: ast.expr, value: Value) -> Sequence[tuple[ast
         pairs = list(zip(target.elts, value.items, strict=True))
     cells = {ctx.scope.cells[part.id]: item for part, item in pairs if isinstance(part, ast.Name)}
     moving = {cell: item for cell, item in cells.items() if not isinstance(item, Number | Vector)}
+    if _store_swapped(ctx, moving):
+        raise Restart
     moves = [move for cell, item in moving.items() if (move := _move(ctx, cell, item))]
-    if not moves or len(moves) < len(moving) or len(cells) < len(pairs):
+    is_needless = all(destination.depth == ctx.journal.depth for destination, _ in moves)
+    if is_needless or len(moves) < len(moving) or len(cells) < len(pairs):
         return [(target, value)]
     for cell, (_, source) in zip(moving, moves, strict=True):
         if all(source.tables is not destination.tables for destination, _ in moves):
@@ -66,12 +82,67 @@ def in_place(ctx: Context, target: ast.expr, value: Value) -> Sequence[tuple[ast
     return [(part, item) for part, item in pairs if isinstance(item, Number | Vector)]
 
 
+def _store_swapped(ctx: Context, moving: Mapping[Cell, Value]) -> bool:
+    """Note that long lists which change places in a loop or a branch need tables, for items of one kind.
+
+    Says whether that is news.
+    """
+    hints = ctx.hints
+    if not hints.may_store_swapped or all(cell.depth == ctx.journal.depth for cell in moving):
+        return False
+    if len(moving) < 2 or {id(cell.value) for cell in moving} != {id(value) for value in moving.values()}:
+        return False
+    wanted: list[tuple[ListIdentity, Value]] = []
+    stored = [whole for value in moving.values() if (whole := _whole(value))]
+    for value in moving.values():
+        if isinstance(value, Items) and value.identity and not value.is_row and value.size > LONGEST_MOVED:
+            wanted.append((value.identity, _first_item(value)))
+    for one, other in permutations(stored, 2):
+        same_types = [table.type for table in one.tables] == [table.type for table in other.tables]
+        if (
+            same_types
+            and prod(one.shape) > LONGEST_MOVED
+            and widen(ctx, one.item, other.item) is not one.item
+        ):
+            wanted.append((one.identity, other.item))
+    before = dict(hints.lists)
+    for identity, item in wanted:
+        hints.stored_swapped = True
+        for site in identity.sites:
+            hints.lists[site] = item_kind(ctx, hints.lists.get(site, DONT_CARE), item)
+    return any(kind is not before.get(site) for site, kind in hints.lists.items())
+
+
+def _first_item(value: Value) -> Value:
+    while isinstance(value, Items) and value.identity and value.items:
+        value = value.items[0]
+    return value
+
+
+def as_one_swap(ctx: Context, nodes: Sequence[ast.stmt]) -> list[ast.stmt] | None:
+    """`t = u; u = v; v = t` as `u, v = v, u; t = v; v = t`, in which no list takes the tables of another."""
+    match nodes:
+        case [
+            ast.Assign([ast.Name() as t], ast.Name() as old_u),
+            ast.Assign([ast.Name() as u], ast.Name() as old_v) as middle,
+            ast.Assign([ast.Name() as v], ast.Name() as old_t) as last,
+        ] if (t.id, u.id, v.id) == (old_t.id, old_u.id, old_v.id) and len({t.id, u.id, v.id}) == 3:
+            held = [ctx.scope.cells[name.id].value for name in (u, v)]
+            if not all(isinstance(value, Items | StoredList) and value.identity for value in held):
+                return None
+            swap = ast.Assign([ast.Tuple([u, v], ast.Store())], ast.Tuple([old_v, old_u], ast.Load()))
+            for made in swap, swap.value, *swap.targets:
+                ast.copy_location(made, middle)
+            return [swap, ast.copy_location(ast.Assign([t], old_v), nodes[0]), last]
+    return None
+
+
 def _move(ctx: Context, cell: Cell, source: Value) -> Move | None:
     """The list that `cell` has and the one that it is given, if the first can take the second's items."""
     destination = cell.value
     if not (isinstance(destination, StoredList) and isinstance(source, StoredList)):
         return None
-    if destination.depth == ctx.journal.depth or destination.shape != source.shape:
+    if destination.shape != source.shape:
         return None
     for one, other in ((destination, source), (source, destination)):
         if one.is_row or other_names(one, cell) or widen(ctx, one.item, other.item) is not one.item:

@@ -17,7 +17,8 @@ _MOST_WORK = 3 * MAX_SIZE  # over all attempts
 
 def lower(request: Request) -> Lowered:
     """Compile a kernel for the kinds of its present arguments and captures."""
-    hints = Hints(2 if request.options.graphical else request.options.rank)
+    rank = 2 if request.options.graphical else request.options.rank
+    hints = Hints(rank)
     work = 0
     while True:
         ctx = Context(request, hints, statements.run_body, calls.apply)
@@ -30,6 +31,8 @@ def lower(request: Request) -> Lowered:
                 hints.may_roll = False
             elif ctx.read_int_as_float and not ctx.stale:  # it may come from a float where an int is due
                 hints.int_fields, hints.lists = True, {}
+            elif hints.stored_swapped and not ctx.stale:  # a list with tables may not have two names
+                hints = Hints(rank, may_store_swapped=False)
             elif not ctx.stale:  # otherwise it may come from a type that has since been corrected
                 raise
         except RecursionError:

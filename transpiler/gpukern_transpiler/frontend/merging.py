@@ -110,7 +110,8 @@ def stored_item(ctx: Context, stored: StoredList, index: ir.Value) -> Value:
 
 def stored_offset(ctx: Context, stored: StoredList, index: ir.Value) -> ir.Value:
     op = ctx.build.op
-    return op("add", stored.offset, op("mul", index, ir.const(I32, prod(stored.shape[1:]))))
+    start = stored.offset if stored.is_row else ir.ZERO  # which a loop's variable would hide
+    return op("add", start, op("mul", index, ir.const(I32, prod(stored.shape[1:]))))
 
 
 def as_list(ctx: Context, items: Items) -> Value:

@@ -22,10 +22,13 @@ from .values import Cell, Value
 
 _HEAVIEST_COPIES = 1500  # in the weights of `building/cost.py`
 _HEAVIEST_ITEM = 40  # a lighter item of a list costs less to copy than to pass through a table
+_MOST_LOADS = 128  # in the copies that make one list; hundreds take a driver seconds to compile
 
 
 def too_heavy(first: Sequence[ir.Statement], copies: int, items: int) -> bool:
     """Whether to make a loop, given the first copy's statements and how many items of a list it made."""
+    if items and copies * sum(type(statement) is ir.Load for statement in first) > _MOST_LOADS:
+        return True
     weight = lightest_weight(first)
     return weight > _HEAVIEST_ITEM * items and (copies - 1) * weight > _HEAVIEST_COPIES
 

@@ -34,6 +34,8 @@ def block(ctx: Context, statements: Sequence[ast.stmt]) -> None:
     pending = deque(statements)
 
     def lower(node: ast.stmt) -> None:
+        if len(pending) > 1 and (swap := handover.as_one_swap(ctx, [node, pending[0], pending[1]])):
+            node, pending[0], pending[1] = swap
         ctx.descend(node)
         ctx.build.span = ctx.span()
         if isinstance(node, ast.If):

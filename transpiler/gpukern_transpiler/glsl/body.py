@@ -299,7 +299,8 @@ class BodyWriter:
         self._break_chain()
         index, head = self.name(loop.index, loop.index.name or "pass"), len(self.lines)
         # A driver that saw a constant count would unroll the loop, outside the budget that `unroll` keeps to.
-        first = "int(gk_zero)" if hide or (_tempts_unrolling(loop) and not self.dialect.thrifty) else "0"
+        may_unroll = self.dialect.thrifty and not loop.rolled
+        first = "int(gk_zero)" if hide or (_tempts_unrolling(loop) and not may_unroll) else "0"
         self.line(f"for (int {index} = {first}; {index} < {self.atom(loop.count)}")
         self.depth += 1
         chain, self._chain = self._chain, 0

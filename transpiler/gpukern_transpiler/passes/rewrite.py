@@ -51,12 +51,12 @@ class Rewriter:
                     self.bind(statement.results, self.branch(statement))
                 case ir.Loop():
                     self.bind(statement.results, self.loop(statement))
-                case ir.Table(type, items, written):
-                    self.tables[statement] = build.table(type, self.each(items), written)
+                case ir.Table():
+                    self.table(statement)
                 case ir.Read(_, table, index):
-                    self.values[statement] = build.read(self.tables[table], self.value(index))
+                    self.values[statement] = build.read(*self.locate(table, index))
                 case ir.Store(table, index, value):
-                    build.store(self.tables[table], self.value(index), self.value(value))
+                    build.store(*self.locate(table, index), self.value(value))
                 case ir.Call(function, args, results):
                     self.bind(results, build.call(function, self.each(args)))
                 case ir.TargetOp():
@@ -70,6 +70,13 @@ class Rewriter:
 
     def load(self, load: ir.Load) -> ir.Value:
         return self.build.load(load.type, load.array, self.each(load.indices))
+
+    def table(self, table: ir.Table) -> None:
+        self.tables[table] = self.build.table(table.type, self.each(table.items), table.written)
+
+    def locate(self, table: ir.Table, index: ir.Value) -> tuple[ir.Table, ir.Value]:
+        """Where an item is in the copy."""
+        return self.tables[table], self.value(index)
 
     def check(self, check: ir.Check) -> None:
         self.build.check(self.value(check.holds), check.fault)

@@ -77,6 +77,15 @@ def copies_a_row(a, n):
     return sum(prev)
 
 
+def copies_a_long_row(a, n):
+    prev, cur = [0] * 200, [1] * 200
+    for i in range(n):
+        cur[(a[i % 64] * 24 + thread.x) % 200] = (prev[i % 200] + i) % 1000
+        prev[i % 7] = 0
+        prev = cur.copy()
+    return sum(prev)
+
+
 def nests_deeply(a, n):
     s, one = thread.x, len(a) // 64
     for i in range(n):
@@ -101,6 +110,7 @@ def nests_deeply(a, n):
         (leaves_a_tuple_early, 10_000),
         (has_a_heavy_short_loop, 10_000),
         (copies_a_row, 10_000),
+        (copies_a_long_row, 300),
         (nests_deeply, 3800),
     ],
 )

@@ -264,6 +264,6 @@ class LockStep:
             stop = build.op("not", self.across("or", running))
         body = build.end([*(slot[1] for slot in slots.values()), stop])
         initial = [slot[0] for slot in slots.values()]
-        results = build.loop(count, index, list(slots), initial, body, loop.open_ended)
+        results = build.loop(count, index, list(slots), initial, body, loop.open_ended, loop.rolled)
         result_of: dict[ir.Value, ir.Value] = dict(zip(slots, results, strict=True))
         return [[result_of[variable] for variable in variables] for variables in finals]
