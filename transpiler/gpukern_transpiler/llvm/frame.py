@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import reduce
 
 from .. import ir
+from .gathers import Gathers
 from .module import ENTRY, STOPPED
+from .target import Target
 from .tiling import Tiling
 from .writer import FALSE, TRUE, Register, Writer, element_of, literal, stored_element_of
 
@@ -28,8 +30,8 @@ class Array:
 class Frame:
     """Making one writes the start of the function."""
 
-    def __init__(self, out: Writer, program: ir.Program, tiling: Tiling) -> None:
-        self.out = out
+    def __init__(self, out: Writer, program: ir.Program, tiling: Tiling, target: Target) -> None:
+        self.out, self.gathers = out, Gathers(out, target)
         self.outputs = [Register("ptr", 1, f"%output{n}") for n in range(len(program.outputs))]
         self._inputs = [Register("ptr", 1, f"%array{n}") for n in range(len(program.arrays))]
         self.uniforms: dict[ir.Uniform, Register] = {}

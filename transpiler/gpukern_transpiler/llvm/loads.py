@@ -37,7 +37,7 @@ class Loads:
     ) -> None:
         """`masks` says whether the processor has masked loads, and `windows` whether to transpose."""
         self.tile, self.out, self.inside, self.masks = tile, tile.out, inside, masks
-        self.forms = AffineForms()
+        self.forms, self.gathers = AffineForms(), tile.frame.gathers
         self.gathered: list[ir.Load] = []
         # For loads that differ only by a constant in the last index, those constants.
         self.neighbours: defaultdict[object, set[int]] = defaultdict(set)
@@ -76,9 +76,7 @@ class Loads:
             result = self._from_window(load, array, indices, part)
         if result is None:
             self.gathered.append(load)
-            start = self._address(array, [index for index in indices if index.value.width == 1], part)
-            pointers = self.out.offset(start, array.element, self._lane_offsets(array, moving))
-            result = self._load(array, pointers, self.tile.lanes)
+            result = self._gather(array, indices, part)
         return result
 
     def _index(self, load: ir.Load, axis: int, part: int) -> _Index:
@@ -122,6 +120,32 @@ class Loads:
         assert total is not None
         return total
 
+    def _lane_places(
+        self, array: Array, indices: Sequence[_Index], part: int
+    ) -> tuple[Register, list[Register]]:
+        """A pointer, and how many elements from it each lane reads, as scalars."""
+        out, moving = self.out, [index for index in indices if index.value.width > 1]
+        if not all(index.is_inside and index.step for index in moving):
+            start = self._address(array, [index for index in indices if index.value.width == 1], part)
+            return start, self.gathers.distances(self._lane_offsets(array, moving))
+        step = literal("i64", 0)
+        for index in moving:
+            step = out.binary("add", step, out.binary("mul", array.strides[index.axis], index.step or 0))
+        return self._address(array, indices, part), [
+            out.binary("mul", step, n) for n in range(self.tile.lanes)
+        ]
+
+    def _gather(self, array: Array, indices: Sequence[_Index], part: int) -> Register:
+        start = self._address(array, [index for index in indices if index.value.width == 1], part)
+        offsets = self._lane_offsets(array, [index for index in indices if index.value.width > 1])
+        key = "gather", start, offsets
+        return self.out.recall(key) or self.out.remember(
+            key,
+            self.gathers.gather(
+                start, array.element, offsets, lambda: self._lane_places(array, indices, part)
+            ),
+        )
+
     def _run(
         self, load: ir.Load, array: Array, indices: Sequence[_Index], moving: _Index, part: int
     ) -> Register | None:
@@ -162,7 +186,7 @@ class Loads:
         self, load: ir.Load, array: Array, indices: Sequence[_Index], part: int
     ) -> Register | None:
         """Where lanes read different rows, fetch a few neighbours from each and transpose them."""
-        out, lanes, (*leading, last) = self.out, self.tile.lanes, indices
+        out, (*leading, last) = self.out, indices
         offsets = self.neighbours.get(self._family(load), ()) if last.is_inside else ()
         if len(offsets) < 2:
             return None
@@ -176,16 +200,7 @@ class Loads:
             start = min(offset - (offset - low) % size, high - size + 1)
             if sum(start <= other < start + size for other in offsets) < 2:
                 return None
-        moving = [index for index in leading if index.value.width > 1]
-        if all(index.is_inside and index.step for index in moving):
-            first, step = self._address(array, leading, part), literal("i64", 0)
-            for index in moving:
-                step = out.binary("add", step, out.binary("mul", array.strides[index.axis], index.step or 0))
-            distances = [out.binary("mul", step, lane) for lane in range(lanes)]
-        else:
-            first = self._address(array, [index for index in leading if index.value.width == 1], part)
-            spread = self._lane_offsets(array, moving)
-            distances = [out.pure("i32", 1, f"extractelement {spread}, i32 {lane}") for lane in range(lanes)]
+        first, distances = self._lane_places(array, leading, part)
         first = out.offset(first, array.element, position)
         key = "window", first, distances[-1], start, size
         if out.recall((*key, 0)) is None:

@@ -25,7 +25,7 @@ class _Storage:
 
 class Tables:
     def __init__(self, tile: Tile) -> None:
-        self.tile, self.out = tile, tile.out
+        self.tile, self.out, self.gathers = tile, tile.out, tile.frame.gathers
         self.storage: dict[ir.Table, list[_Storage]] = {}
         self.gathered: list[ir.Read | ir.Store] = []
 
@@ -42,7 +42,7 @@ class Tables:
         ):
             if table.written or items not in shared:
                 width = self.tile.lanes if table.written else max(item.width for item in items)
-                pointer = out.allocate(f"[{length} x {vector_type(element, width)}]")
+                pointer = out.allocate(f"[{length + 1} x {vector_type(element, width)}]")
                 shared[items] = _Storage(pointer, element, length, width, mask)
                 self._fill(shared[items], items)
             self.storage[table].append(shared[items])
@@ -64,20 +64,24 @@ class Tables:
         return self.out.offset(storage.pointer, vector_type(storage.element, storage.width), index)
 
     def _place(self, storage: _Storage, index: Register) -> Register:
-        """Where an index points once it is forced into range. A vector gives a pointer for each lane."""
+        """Where a scalar index points, once it is forced into range."""
+        return self._item(
+            storage, self.out.cast("zext", self.out.binary("umin", index, storage.length - 1), "i64")
+        )
+
+    def _offsets(self, storage: _Storage, index: Register, mask: Register = TRUE) -> Register:
+        """The same for each lane, in elements. Those outside the mask point at a spare item past the end."""
         out = self.out
-        index = out.binary("umin", index, storage.length - 1)
-        if index.width == 1:
-            return self._item(storage, out.cast("zext", index, "i64"))
-        if storage.width > 1:
-            index = out.binary(
-                "add", out.binary("mul", index, storage.width), literals("i32", range(index.width))
-            )
-        return out.offset(storage.pointer, storage.element, index)
+        index = out.select(
+            mask, out.binary("umin", index, storage.length - 1), literal("i32", storage.length)
+        )
+        if storage.width == 1:
+            return index
+        return out.binary("add", out.binary("mul", index, storage.width), literals("i32", range(index.width)))
 
     def _load(self, storage: _Storage, pointer: Register) -> Register:
-        width = max(storage.width, pointer.width)
-        return self.out.effect(storage.element, width, self.out.load(pointer, storage.element, width))
+        element, width = storage.element, storage.width
+        return self.out.effect(element, width, self.out.load(pointer, element, width))
 
     def read(self, read: ir.Read) -> None:
         out, results = self.out, {}
@@ -87,9 +91,11 @@ class Tables:
                 value, *others = [self._load(storage, self._item(storage, k)) for k in range(storage.length)]
                 for number, item in enumerate(others, 1):
                     value = out.select(out.compare("eq", index, number), item, value)
-            else:
+            elif index.width == 1:
                 value = self._load(storage, self._place(storage, index))
-                self.gathered += [read] * (index.width > 1)
+            else:
+                value = self.gathers.gather(storage.pointer, storage.element, self._offsets(storage, index))
+                self.gathered.append(read)
             results[storage, index] = out.from_stored(value, read.type)
         self.tile[read] = [results[access] for access in accesses]
 
@@ -108,7 +114,7 @@ class Tables:
                         storage, self._item(storage, k), value, out.both(mask, out.compare("eq", index, k))
                     )
             else:
-                out.store(self._place(storage, index), value, mask)
+                self.gathers.scatter(storage.pointer, self._offsets(storage, index, mask), value)
                 self.gathered.append(store)
 
     def _blend(self, storage: _Storage, pointer: Register, value: Register, mask: Register) -> None:

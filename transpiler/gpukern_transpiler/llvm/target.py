@@ -31,6 +31,11 @@ class Target:
         return "avx2" in self.features or "avx512f" in self.features
 
     @property
+    def gathers_slowly(self) -> bool:
+        """Whether a load for each lane beats the gather instruction, as on AMD's processors."""
+        return "sse4a" in self.features  # no other maker has it
+
+    @property
     def has_fma(self) -> bool:
         """Whether one instruction multiplies and adds, with a single rounding."""
         return "fma" in self.features or self.triple.startswith(("aarch64", "arm64"))

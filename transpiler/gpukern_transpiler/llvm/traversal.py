@@ -37,7 +37,7 @@ class Traversal:
         self.general, self.interior, self.tiling = general, interior, tiling
         self.target, self.optimisations = target, optimisations
         self.out, self.library = Writer(), Library(target)
-        self.frame = Frame(self.out, program, tiling)
+        self.frame = Frame(self.out, program, tiling, target)
         self.faults: dict[ir.Fault, int] = {}
         self.declined: list[Declined] = []  # in the code that does most of the work
         extents = [self.frame.uniforms[ir.extent(axis)] for axis in range(general.rank)]

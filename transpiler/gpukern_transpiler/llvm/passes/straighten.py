@@ -1,4 +1,4 @@
-"""Removes the control flow that costs more than it saves: small branches, and loops over a short last axis."""
+"""Removes control flow that costs more than it saves: small branches, and loops over a short last axis."""
 
 from __future__ import annotations
 
