@@ -3,7 +3,6 @@
 The kernel is called as `function(a[thread.x])`, so the operand is data and differs between lanes.
 """
 
-import contextlib
 import math
 from collections import namedtuple
 
@@ -11,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gpukern import LoopLimitError, thread, vec2, vec3
+from gpukern import thread, vec2, vec3
 
 OPERANDS = np.arange(-9, 14, dtype=np.int32)
 PROGRAMS = []
@@ -539,8 +538,7 @@ def test_a_long_list_is_made_afresh_in_every_pass(compiled_gpu):
     kernel = compiled_gpu.kernel(tally, shape=2)
     assert kernel(3).tolist() == [tally(3)] * 2
     assert "int[](" not in kernel.glsl(3), "writing out every item is slow to compile"
-    with contextlib.suppress(LoopLimitError):  # filling the list spends an old llvmpipe's budget of loops
-        assert kernel(700).tolist() == [tally(700)] * 2
+    assert kernel(700).tolist() == [tally(700)] * 2
 
 
 def test_a_counter_does_not_come_back_to_where_it_started(gpu):

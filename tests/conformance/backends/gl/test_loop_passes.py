@@ -45,7 +45,7 @@ def scramble(x):
 def has_a_heavy_comprehension(a, n):
     s = thread.x
     for i in range(n):
-        h = [scramble(s + j + a[i % 64]) for j in range(20)]
+        h = [scramble(scramble(s + j) + a[i % 64]) for j in range(33)]
         s = h[s % 20] + h[3]
     return s
 
@@ -70,18 +70,19 @@ def has_a_heavy_short_loop(a, n):
 
 
 def copies_a_row(a, n):
-    prev, cur = [0] * 20, [1] * 20
+    prev, cur = [a[0]] * 33, [a[1]] * 33
     for i in range(n):
-        cur[(a[i % 64] + thread.x) % 20] = (prev[i % 20] + i) % 1000
+        cur[(a[i % 64] + thread.x) % 33] = (prev[i % 33] + i) % 1000
+        prev[i % 7] = a[2]
         prev = cur.copy()
     return sum(prev)
 
 
 def copies_a_long_row(a, n):
-    prev, cur = [0] * 200, [1] * 200
+    prev, cur = [a[0]] * 132, [a[1]] * 132
     for i in range(n):
-        cur[(a[i % 64] * 24 + thread.x) % 200] = (prev[i % 200] + i) % 1000
-        prev[i % 7] = 0
+        cur[(a[i % 64] * 24 + thread.x) % 132] = (prev[i % 132] + i) % 1000
+        prev[i % 7] = a[2]
         prev = cur.copy()
     return sum(prev)
 
@@ -106,11 +107,11 @@ def nests_deeply(a, n):
     [
         (fills_a_list, 25_600),
         (fills_a_long_list, 600),
-        (has_a_heavy_comprehension, 10_000),
+        (has_a_heavy_comprehension, 2500),
         (leaves_a_tuple_early, 10_000),
         (has_a_heavy_short_loop, 10_000),
-        (copies_a_row, 10_000),
-        (copies_a_long_row, 300),
+        (copies_a_row, 5000),
+        (copies_a_long_row, 500),
         (nests_deeply, 3800),
     ],
 )
