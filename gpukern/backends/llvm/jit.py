@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
-import os
-import pkgutil
 import weakref
+import zlib
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
-from . import cache
+from . import cache, ternary_logic
 from .aside import aside
 from .processor import Processor
 
@@ -70,9 +70,9 @@ def load(
 
 
 @functools.cache
-def _recipe() -> bytes:
-    """This file, since it decides how a module is compiled."""
-    return pkgutil.get_data(__name__.rpartition(".")[0], os.path.basename(__file__)) or b""
+def _recipe() -> int:
+    """A checksum of the files that decide how a module is compiled."""
+    return zlib.crc32(b"".join(Path(file).read_bytes() for file in (__file__, ternary_logic.__file__)))
 
 
 def sweep() -> None:
@@ -127,6 +127,20 @@ def object_code(text: str, processor: Processor) -> bytes:
         for name, value in _TUNING.items():
             setattr(tuning, name, value)
         builder = own(llvm.create_pass_builder(machine, tuning))
-        own(builder.getModulePassManager()).run(module, builder)
+        passes = builder.getModulePassManager()
+        stack.callback(_free_passes, passes)
+        passes.run(module, builder)
+        optimised = str(module) if "+avx512f" in processor.features else None  # emitting changes it
         image: bytes = machine.emit_object(module)
+        if optimised is not None and ternary_logic.may_be_wrong(image):
+            fenced = ternary_logic.with_choices_fenced(optimised)
+            image = machine.emit_object(own(llvm.parse_assembly(fenced, context)))
+            if ternary_logic.may_be_wrong(image):
+                return object_code(text, processor.limited_to("avx2"))
         return image
+
+
+def _free_passes(passes: Any) -> None:
+    """Its own `close` frees nothing, because a base class hides this method. That loses 100 KiB a module."""
+    llvm.NewPassManager._dispose(passes)
+    passes.detach()
