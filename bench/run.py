@@ -38,7 +38,7 @@ def measure(name: str, gpus: dict[str, gpukern.GPU], gl, seconds: float, on_cpu:
         if body:
             groups[0][label] = by_hand(gl, work, inputs, lanes)
     if on_cpu:
-        cpu_mode = with_gpukern(gpukern.GPU("cpu"), work, inputs)
+        cpu_mode = with_gpukern(gpukern.GPU("cpu", stage="numpy"), work, inputs)
         groups.append({"NumPy": lambda: work.with_numpy(*inputs), "cpu mode": cpu_mode})
     expected, times = work.with_numpy(*inputs), {}
     for runs in groups:

@@ -29,6 +29,7 @@ def compute(
 ) -> Array | Handle:
     """`function` of the inputs' values. With `pipeline` it is kept as a texture of that form.
 
+    Without `pipeline`, `function` must give a new array, since it may be given the textures' own memory.
     Either way the pool lends storage for the result, so `memory_limit` holds as it does on a device.
     """
     engine, site = inputs[0].engine, caller()
@@ -40,7 +41,7 @@ def compute(
     def fill() -> None:
         storages = [handle.computed() for handle in inputs]
         with np.errstate(all="ignore"):
-            exact = function(*(backend.read(storage.buffer, storage.footprint) for storage in storages))
+            exact = function(*(backend.view(storage.buffer, storage.footprint) for storage in storages))
             values = np.asarray(exact, form.element.dtype, order="C")
         own = result.storage()
         backend.write(own.buffer, own.footprint, values)
@@ -50,10 +51,15 @@ def compute(
             own.verdict.fault = too_large_a_total(name, result)
         engine.settle()
 
+    def answer() -> Array:
+        storages = [handle.computed() for handle in inputs]
+        for storage in storages:
+            engine.raise_fault(storage)
+        with np.errstate(all="ignore"):
+            return np.asarray(function(*(backend.view(one.buffer, one.footprint) for one in storages)))
+
     result = engine.perform(reserve)
     if pipeline:
         engine.perform(fill)
         return result
-    values = [handle.to_array() for handle in inputs]
-    with np.errstate(all="ignore"):
-        return np.asarray(function(*values))
+    return engine.perform(answer)

@@ -144,6 +144,7 @@ class Backend(ABC):
 
     uses_opengl = False
     in_host_memory = False  # reading its buffers costs no transfer, so NumPy does its reductions and scans
+    works_in_place = False  # an aligned, C-contiguous NumPy array can serve a routine as a buffer
     survives_fork = False  # a forked child can go on using it
     can_scatter = False  # it has `scatter`
     runs_function = False  # it needs `request`, the call that is being made, and not only the program
@@ -179,6 +180,10 @@ class Backend(ABC):
     @abstractmethod
     def read(self, buffer: Any, footprint: Footprint) -> Array:
         """A new array."""
+
+    def view(self, buffer: Any, footprint: Footprint) -> Array:
+        """As `read`, but it may be the buffer's own memory: only for looking at, while the lock is held."""
+        return self.read(buffer, footprint)
 
     @abstractmethod
     def zero(self, buffer: Any) -> None: ...

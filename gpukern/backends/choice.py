@@ -50,7 +50,7 @@ def open_backend(mode: str, device: int | None, context: Any, stage: str) -> Bac
 
 
 def _open_cpu(stage: str) -> Backend:
-    if stage == "llvm":
+    if stage == "llvm" or (stage != "numpy" and why_no_machine_code() is None):
         return _open_llvm()
     from .numpy.backend import NumpyBackend
 

@@ -28,7 +28,7 @@ def _view(buffer: Array | None, form: Form) -> Array:
     dtype = form.element.dtype
     if buffer is None:
         return np.broadcast_to(dtype.type(0), form.shape)
-    return buffer.view(dtype)[: form.size].reshape(form.shape)
+    return buffer.reshape(-1).view(dtype)[: form.size].reshape(form.shape)
 
 
 def inherits_fault(verdict: Verdict) -> bool:
@@ -60,6 +60,9 @@ class HostBackend(Backend):
 
     def read(self, buffer: Array, footprint: Footprint) -> Array:
         return _view(buffer, footprint.form).copy()
+
+    def view(self, buffer: Array, footprint: Footprint) -> Array:
+        return _view(buffer, footprint.form)
 
     def zero(self, buffer: Array) -> None:
         buffer.fill(0)

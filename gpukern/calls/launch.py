@@ -7,7 +7,10 @@ A warm call has a few microseconds in all, so their loops avoid `zip`, `enumerat
 from __future__ import annotations
 
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any
+
+import numpy as np
 
 from ..backends.base import Routine, Scalars
 from ..core import profiling
@@ -21,6 +24,32 @@ from ..storage.storage import Footprint, Storage
 from .operands import HostArray, Operand
 from .plans import Plan
 from .previous import CloneEvent, PreviousResult, make_stale, no_previous_results
+
+
+class _InPlace(Storage):
+    """A NumPy array that a routine reads or writes where it lies.
+
+    The pool still lends storage for it, which is never touched, so that counts and limits are as on a device.
+    """
+
+    __slots__ = ("lent",)
+
+    def __init__(self, values: Array, lent: Storage) -> None:
+        self.buffer, self.footprint, self.lent = values, lent.footprint, lent
+        self.references, self.verdict = lent.references, None
+
+
+def _lend(engine: Engine, array: HostArray, footprint: Footprint, kernel: str) -> Storage:
+    """Storage for an argument of a call that runs at once."""
+    if not engine.backend.works_in_place:
+        return upload(engine, array, footprint, kernel)
+    lent = engine.pool.acquire(footprint)
+    start, values = perf_counter(), array.values  # only now that there is room, since this may convert them
+    if not values.flags.aligned:
+        values = values.copy()
+    if profiling.active:
+        profiling.charge(kernel, upload=perf_counter() - start, bytes_uploaded=values.nbytes)
+    return _InPlace(values, lent)
 
 
 def upload(
@@ -68,7 +97,7 @@ def _inputs(engine: Engine, plan: Plan, operands: Sequence[Operand]) -> list[Sto
         else:
             assert isinstance(operand, HostArray)
             footprint = plan.inputs[len(storages)]
-            storages.append(upload(engine, operand, footprint, plan.program.name) if footprint else None)
+            storages.append(_lend(engine, operand, footprint, plan.program.name) if footprint else None)
     return storages
 
 
@@ -108,7 +137,7 @@ def draw(
     if borrowed:
         for storage in inputs:
             if storage is not None and not storage.references:
-                engine.pool.give_back(storage)
+                engine.pool.give_back(storage.lent if type(storage) is _InPlace else storage)
 
 
 def _profile_run(engine: Engine, kernel: str, routine: Routine, *args: Any) -> None:
@@ -124,8 +153,18 @@ def to_arrays(engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[O
     """Draw, and read the results back."""
     inputs = _inputs(engine, plan, operands)
     outputs = [engine.pool.acquire(footprint) for footprint in plan.outputs]
-    draw(engine, plan, scalars, inputs, outputs)
-    arrays = [engine.read(storage, plan.program.name) for storage in outputs]
+    if engine.backend.works_in_place:
+        arrays = [np.empty(each.form.shape, each.form.element.dtype) for each in plan.outputs]
+        results = list(map(_InPlace, arrays, outputs))
+        draw(engine, plan, scalars, inputs, results)
+        start = perf_counter()
+        engine.raise_fault(results[0])  # they share one verdict
+        if profiling.active:
+            time, size = perf_counter() - start, sum(array.nbytes for array in arrays)
+            profiling.charge(plan.program.name, read=time, bytes_read=size)
+    else:
+        draw(engine, plan, scalars, inputs, outputs)
+        arrays = [engine.read(storage, plan.program.name) for storage in outputs]
     for storage in outputs:
         engine.pool.give_back(storage)
     return arrays

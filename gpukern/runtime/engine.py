@@ -131,13 +131,17 @@ class Engine:
 
     def _read(self, storage: Storage) -> Array:
         values = self.backend.read(storage.buffer, storage.footprint)
+        self.raise_fault(storage)
+        return values
+
+    def raise_fault(self, storage: Storage) -> None:
+        """Raise the fault that spoiled the storage's values, if there is one."""
         verdict = storage.verdict
         if verdict is not None:
             if not verdict.settled:
                 self.settle()
             if verdict.failure is not None:
                 raise verdict.failure.report()
-        return values
 
     def finish(self) -> None:
         self.backend.finish()

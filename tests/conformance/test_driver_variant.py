@@ -76,8 +76,16 @@ def unoptimised(gpu):
 
 
 def nogl(gpu):
-    assert gpu.mode == "cpu"
+    assert gpu.info.stage == "llvm"
     assert not gpukern.is_gpu_supported()
+
+
+def avx2(gpu):
+    assert "AVX2" in gpu.info.renderer and gpu.info.limits["lanes"] == 8
+
+
+def sse2(gpu):
+    assert "SSE2" in gpu.info.renderer and gpu.info.limits["lanes"] == 4
 
 
 def wine(gpu):
@@ -85,7 +93,8 @@ def wine(gpu):
 
 
 CHECKS = {
-    check.__name__: check for check in (gl41, softpipe, mesa, fragment, compute, unoptimised, nogl, wine)
+    check.__name__: check
+    for check in (gl41, softpipe, mesa, fragment, compute, unoptimised, nogl, avx2, sse2, wine)
 }
 
 

@@ -13,6 +13,7 @@ from .evaluate import prepare
 
 class NumpyBackend(HostBackend):
     mode = "cpu"
+    works_in_place = True
 
     def info(self) -> Info:
         return Info(self.mode, "NumPy", np.__version__, True, "numpy", {"elements": MOST_ELEMENTS})

@@ -2,6 +2,7 @@
 
 import ast
 import gc
+import importlib.util
 import os
 import runpy
 import subprocess
@@ -91,6 +92,7 @@ def test_a_recursion_limit_set_during_a_compile_stays(gpu):
         sys.setrecursionlimit(limit)
 
 
+CPU_MODULE = "llvm.aside" if importlib.util.find_spec("llvmlite") else "numpy.translate"
 FORK_DURING_IMPORT = """
 import os, pickle, signal, sys, threading
 import gpukern
@@ -128,7 +130,7 @@ os._exit(os.waitpid(child, 0)[1] != 0)
 @pytest.mark.parametrize(
     ("mode", "module", "use"),
     [
-        ("dev", "gpukern.backends.numpy.translate", "gpukern.GPU('cpu').kernel('lambda: 4', shape=1)() == 4"),
+        ("dev", f"gpukern.backends.{CPU_MODULE}", "gpukern.GPU('cpu').kernel('lambda: 4', shape=1)() == 4"),
         ("cpu", "gpukern.backends.dev.stage", "gpukern.GPU('dev').kernel('lambda: 4', shape=1)() == 4"),
         ("cpu", "gpukern.algorithms.reduce", "gpukern.upload([1, 2]).sum() == 3"),
         ("cpu", "cloudpickle.cloudpickle", "pickle.loads(pickle.dumps(double))([2])[0] == 4"),
