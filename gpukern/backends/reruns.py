@@ -1,6 +1,6 @@
 """The one place that decides whether a draw may be made a second time.
 
-Five things would like to make one twice, and each asks here:
+Six things would like to make one twice, and each asks here:
 
 - The queue of draws starts again at the draw that Ctrl-C interrupted (gl/session.py). If that is not
   allowed, it holds signals back until the draw has left the queue.
@@ -10,6 +10,8 @@ Five things would like to make one twice, and each asks here:
   not allowed, it counts all of the time as running.
 - A recorded call is drawn again if Ctrl-C came while it was handing over its results (lazy/recording.py).
   If that is not allowed, the call is not recorded, but drawn at once.
+- A call whose loops old llvmpipe cut short is tried again with a shader that saves passes (gl/retrying.py).
+  If that is not allowed, it raises LoopLimitError.
 - The main thread gives up a step of machine code that turns out to be long, and another thread starts it
   again (llvm/launcher/deputy.ll). If that is not allowed, the other thread runs it from the first.
 """
