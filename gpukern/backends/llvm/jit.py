@@ -20,9 +20,10 @@ from .processor import Processor
 
 VERSION = f"{'.'.join(map(str, llvm.llvm_version_info))} (llvmlite {llvmlite.__version__})"
 
-# Modules arrive vectorised and unrolled.
-_TUNING = {"loop_vectorization": False, "slp_vectorization": False, "loop_unrolling": False}
-_LEVEL = 2
+# Modules arrive vectorised, unrolled and without repeated work. LLVM's own lists of passes take five times as
+# long as this one, and give code that is no faster.
+_PASSES = ("always_inliner", "sroa", "instruction_combine", "simplify_cfg", "aggressive_dce")
+_LEVEL = 2  # of the code generator
 
 # The engine reserves all of a module's memory at once, but forgets the table through which it calls
 # functions such as memset, and then aborts. This alignment makes it reserve a writable page too many.
@@ -124,11 +125,11 @@ def object_code(text: str, processor: Processor) -> bytes:
         module.triple, module.data_layout = machine.triple, str(own(machine.target_data))
         module.verify()
         tuning = own(llvm.create_pipeline_tuning_options(_LEVEL))
-        for name, value in _TUNING.items():
-            setattr(tuning, name, value)
         builder = own(llvm.create_pass_builder(machine, tuning))
-        passes = builder.getModulePassManager()
+        passes = llvm.create_new_module_pass_manager()
         stack.callback(_free_passes, passes)
+        for name in _PASSES:
+            getattr(passes, f"add_{name}_pass")()
         passes.run(module, builder)
         optimised = str(module) if "+avx512f" in processor.features else None  # emitting changes it
         image: bytes = machine.emit_object(module)

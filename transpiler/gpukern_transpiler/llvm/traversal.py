@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from .. import ir
 from ..compiler import Declined, Optimisations
-from .affine import Affine, X
+from .affine import X
 from .body import Body, Mask
 from .frame import Frame
 from .library import Library
@@ -135,7 +135,7 @@ class Traversal:
                 *position[1:],
             ]
             high = out.select(out.compare("sge", position[0], 0), stop, start)
-        low, high = self.solve(interior.conditions, position, start, high)
+        low, high = self.solve(interior, position, start, high)
 
         def whole_vectors(column: Register) -> Register:
             return out.binary(
@@ -153,14 +153,16 @@ class Traversal:
         return out.select(fits, low, stop), out.select(fits, high, stop)
 
     def solve(
-        self, conditions: Sequence[Affine], position: Sequence[Register], low: Register, high: Register
+        self, interior: Interior, position: Sequence[Register], low: Register, high: Register
     ) -> tuple[Register, Register]:
         """Narrow a range of columns to those at which no condition is negative, in any of a tile's rows."""
         out = self.out
         tile = Tile(self.frame, self.library, [_ZERO, *position], 1, 1, self.tiling.rows)
-        needed = _statements_for([value for condition in conditions for value in condition.terms])
+        # Tiles will find these values already written.
+        ahead = interior.steady if self.optimisations.hoist else ()
+        needed = _statements_for([*ahead, *[value for form in interior.conditions for value in form.terms]])
         Body(tile, Loads(tile, _NOTHING, (), False, False), needed, self.faults).block(needed, Mask([]))
-        for condition in conditions:
+        for condition in interior.conditions:
             step = condition.factor(X)
             for row in tile.parts:
                 rest = out.binary("add", *tile.at_first_lane(condition.without(X), row))

@@ -29,12 +29,14 @@ class Interior:
     conditions: tuple[Affine, ...] = ()
     # The axes of loads whose index is in range for such an element, even in an arm that it does not take.
     inside: frozenset[tuple[ir.Load, int]] = frozenset()
+    steady: tuple[ir.Value, ...] = ()  # what the whole row shares, and so can be computed ahead of it
 
 
 def interior_of(program: ir.Program) -> Interior:
     guesser = _Guesser(program)
     result = prune(guesser.program(program))
-    return Interior(result, tuple(guesser.conditions.values()), frozenset(guesser.inside))
+    steady = [s for s in result.body.statements if isinstance(s, ir.Value) and s in guesser.steady]
+    return Interior(result, tuple(guesser.conditions.values()), frozenset(guesser.inside), tuple(steady))
 
 
 def _is_size(value: ir.Value) -> bool:
