@@ -383,7 +383,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         return shader_text(self._prepare(args, kwargs))
 
     def explain(self, *args: Any, **kwargs: Any) -> str:
-        """Types and layouts for these arguments, the checks left to the shader, and what was not shared."""
+        """Types and layouts for these arguments, the checks left in the code, and what was not vectorised."""
         return explain(self._prepare(args, kwargs), self._find_device().engine.backend.mode)
 
     @property

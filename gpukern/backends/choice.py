@@ -60,17 +60,24 @@ def _open_cpu(stage: str) -> Backend:
 def why_no_machine_code() -> str | None:
     """The cause and the cure; None if there is nothing to stop it."""
     try:
-        import llvmlite
+        return _start_llvm()
+    except Exception as error:  # a broken binary, or a release with another interface, may raise anything
+        try:
+            _start_llvm()
+        except Exception:
+            missing = isinstance(error, ModuleNotFoundError) and error.name == "llvmlite"
+            return f"llvmlite {'is not installed.' if missing else f'does not work here: {error}'}\n{_EXTRA}"
+        raise  # it did not come again, so it was a signal handler's
 
-        if tuple(map(int, re.findall(r"\d+", llvmlite.__version__)[:2])) < OLDEST_LLVMLITE:
-            return f"llvmlite {llvmlite.__version__} is too old.\n{_EXTRA}"
-        from .llvm.launcher import launcher
 
-        launcher()
-    except (ImportError, OSError, AttributeError, RuntimeError) as error:
-        if isinstance(error, ModuleNotFoundError) and error.name == "llvmlite":
-            return f"llvmlite is not installed.\n{_EXTRA}"
-        return f"llvmlite does not work here: {error}\n{_EXTRA}"
+def _start_llvm() -> str | None:
+    import llvmlite
+
+    if tuple(map(int, re.findall(r"\d+", llvmlite.__version__)[:2])) < OLDEST_LLVMLITE:
+        return f"llvmlite {llvmlite.__version__} is too old.\n{_EXTRA}"
+    from .llvm.launcher import launcher
+
+    launcher()  # compiling it uses all that gpukern needs of llvmlite
     return None
 
 

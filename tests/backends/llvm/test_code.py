@@ -170,7 +170,8 @@ def test_the_launcher_compiles_for_arm(jit, triple, start):
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     image = jit.object_code(launcher.source(is_x86=False), processor.Processor(triple, "generic", "+neon"))
-    assert image.startswith(start) and b"gk_launch" in image
+    assert image.startswith(b"\x7fELF" if os.name == "nt" else start)  # there llvmlite makes nothing else
+    assert b"gk_launch" in image
 
 
 @pytest.mark.slow

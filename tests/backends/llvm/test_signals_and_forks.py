@@ -149,3 +149,30 @@ def test_a_kernel_can_be_compiled_while_the_process_exits(python):
         atexit.register(lambda: print(gpu.kernel(increment)(np.zeros(10**6, int)).sum()))
     """
     assert python(script).stdout.strip() == "1000000"
+
+
+def test_ctrl_c_does_not_wait_for_a_compile(linux, python):
+    script = """
+        import signal, threading
+        from gpukern.backends.llvm import jit
+
+        gpu, go_on, object_code = gpukern.GPU("cpu", stage="llvm"), threading.Event(), jit.object_code
+
+        def held_up(*args):
+            os.kill(os.getpid(), signal.SIGINT)
+            assert go_on.wait(60)
+            return object_code(*args)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        k, jit.object_code = gpu.kernel(increment), held_up
+        try:
+            k([1])
+            raise AssertionError("it finished")
+        except KeyboardInterrupt:
+            jit.object_code = object_code
+            go_on.set()
+        assert list(k([1])) == [2]
+        jit.sweep()
+        assert len(jit._loaded) == 2  # with the launcher
+    """
+    python(script, GPUKERN_CACHE_DIR="off")
