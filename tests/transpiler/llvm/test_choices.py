@@ -53,9 +53,9 @@ def test_the_interior_of_a_stencil(built):
 
 
 def test_a_tile_shares_the_loads_of_a_product(built):
-    """Four rows by four vectors take sixteen multiplications and four loads. The border has one more."""
+    """Four rows by four vectors take sixteen multiplications and four loads. The border has one vector."""
     text = module_of(built, "product").text
-    assert text.count("fmul") == 17
+    assert text.count("fmul") == 20
     assert text.count("load <16 x float>") == 4
     assert module_of(built, "product", off=["tiles"]).text.count("fmul") == 2
 

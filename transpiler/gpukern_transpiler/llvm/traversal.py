@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 
 from .. import ir
 from ..compiler import Declined, Optimisations
@@ -98,15 +97,13 @@ class Traversal:
             self.rows(position, start, stop)
             return
         top = out.binary("mul", position[0], tiling.band)
-        with out.count(top, self.row_limit(top, tiling.band), tiling.rows) as row:
+        bottom = out.binary("smin", out.binary("add", top, tiling.band), self.extents[1])
+        with out.count(top, bottom, tiling.rows) as row:
             self.rows([row, *position[1:]], start, stop)
-
-    def row_limit(self, top: Register, rows: int) -> Register:
-        return self.out.binary("smin", self.out.binary("add", top, rows), self.extents[1])
 
     def rows(self, position: Sequence[Register], start: Register, stop: Register) -> None:
         """As many rows as a tile has. `position` has the coordinates of the first, from `thread.y` on."""
-        out, rows = self.out, self.tiling.rows
+        out = self.out
         self.frame.poll()
         done = self.whole_tiles(self.interior, position, start, stop) if self.interior else (stop, stop)
 
@@ -114,14 +111,10 @@ class Traversal:
             return out.select(out.compare("eq", column, done[0]), done[1], column)
 
         first = skip_done(start)
-        with out.when(out.compare("slt", first, stop)):
-            each_row: AbstractContextManager[Register | None] = nullcontext()
-            if rows > 1:
-                each_row = out.count(position[0], self.row_limit(position[0], rows))
-            with each_row as row, out.loop(first) as loop:
-                self.border([loop.carried[0], *([row, *position[1:]] if row else position)], stop)
-                loop.following = [skip_done(out.binary("add", loop.carried[0], self.tiling.lanes))]
-                loop.again = out.compare("slt", loop.following[0], stop)
+        with out.when(out.compare("slt", first, stop)), out.loop(first) as loop:
+            self.border([loop.carried[0], *position], stop)
+            loop.following = [skip_done(out.binary("add", loop.carried[0], self.tiling.lanes))]
+            loop.again = out.compare("slt", loop.following[0], stop)
 
     def whole_tiles(
         self, interior: Interior, position: Sequence[Register], start: Register, stop: Register
@@ -149,7 +142,7 @@ class Traversal:
         with out.when(fits), out.count(low, high, tiling.columns) as column:
             corner = [out.binary("smin", column, final), *position]
             tile = Tile(self.frame, self.library, corner, tiling.lanes, tiling.vectors, tiling.rows)
-            self.compute(interior, tile, corner, TRUE)
+            self.compute(interior, tile, corner, [TRUE] * len(tile.parts))
         return out.select(fits, low, stop), out.select(fits, high, stop)
 
     def solve(
@@ -177,24 +170,28 @@ class Traversal:
         return low, high
 
     def border(self, corner: Sequence[Register], stop: Register) -> None:
-        """One vector of the general program. Its lanes from `stop` on are masked off."""
-        out, lanes = self.out, self.tiling.lanes
+        """A vector of each row, by the general program. Lanes from `stop` on or past the last row are off."""
+        out, lanes, rows = self.out, self.tiling.lanes, self.tiling.rows
         left = out.cast("trunc", out.binary("sub", stop, corner[0]), "i32")
-        mask = out.compare("slt", literals("i32", range(lanes)), left) if lanes > 1 else TRUE
+        masks = [out.compare("slt", literals("i32", range(lanes)), left) if lanes > 1 else TRUE]
+        for row in range(1, rows):
+            masks.append(
+                out.both(masks[0], out.compare("slt", out.binary("add", corner[1], row), self.extents[1]))
+            )
         self.compute(
-            Interior(self.general), Tile(self.frame, self.library, corner, lanes, 1, 1), corner, mask
+            Interior(self.general), Tile(self.frame, self.library, corner, lanes, 1, rows), corner, masks
         )
 
-    def compute(self, version: Interior, tile: Tile, corner: Sequence[Register], mask: Register) -> None:
+    def compute(self, version: Interior, tile: Tile, corner: Sequence[Register], masks: Parts) -> None:
         out, block = self.out, version.program.body
         loads = Loads(tile, block, version.inside, self.target.has_masked_loads, self.optimisations.windows)
         body = Body(tile, loads, block, self.faults)
-        yields = iter(body.block(block, Mask([mask] * len(tile.parts))))
+        yields = iter(body.block(block, Mask(masks)))
         flat = _ZERO
         for position, extent in zip(reversed(corner), reversed(self.extents), strict=True):
             flat = out.binary("add", out.binary("mul", flat, extent), position)
         for pointer, output in zip(self.frame.outputs, version.program.outputs, strict=True):
-            self.store(tile, pointer, flat, [next(yields) for _ in range(output.width)], mask)
+            self.store(tile, pointer, flat, [next(yields) for _ in range(output.width)], masks)
         if version is self.interior or self.interior is None:
             for load in loads.gathered:
                 name = version.program.arrays[load.array].name
@@ -205,10 +202,10 @@ class Traversal:
                 self.declined.append(Declined(access.span, reason))
 
     def store(
-        self, tile: Tile, output: Register, flat: Register, components: list[Parts], mask: Register
+        self, tile: Tile, output: Register, flat: Register, components: list[Parts], masks: Parts
     ) -> None:
         out, lanes, width = self.out, tile.lanes, len(components)
-        for part, (row, column) in enumerate(tile.places):
+        for part, ((row, column), mask) in enumerate(zip(tile.places, masks, strict=True)):
             values = [out.splat(out.to_stored(parts[part]), lanes) for parts in components]
             element = values[0].element
             first = out.binary("add", flat, out.binary("mul", self.extents[0], row)) if row else flat
