@@ -18,6 +18,7 @@ from .writer import TRUE, Register, literal, literals, zeros
 
 _LONGEST_STRIDE = 4
 _WINDOW = 4
+_PASSES_AHEAD = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,8 @@ class Loads:
         self.tile, self.out, self.inside, self.masks = tile, tile.out, inside, masks
         self.forms, self.gathers = AffineForms(), tile.frame.gathers
         self.gathered: list[ir.Load] = []
+        loops = [loop for loop in ir.walk(block) if type(loop) is ir.Loop]
+        self.counters = {statement: loop.index for loop in loops for statement in loop.body.statements}
         # For loads that differ only by a constant in the last index, those constants.
         self.neighbours: defaultdict[object, set[int]] = defaultdict(set)
         for load in ir.walk(block) if windows else ():
@@ -178,9 +181,18 @@ class Loads:
             mask = out.compare("ult", moving.value, array.lengths[moving.axis])
             if stride > 1 or moving.step < 0:
                 mask = out.shuffle(mask, [n if k < wanted else lanes for n in order for k in range(stride)])
+        self._prefetch(load, array, pointer, others)
         run = self._load(array, pointer, stride * lanes, mask)
         picks = [stride * lane + (component or 0) for lane in order]
         return run if picks == list(range(run.width)) else out.shuffle(run, picks)
+
+    def _prefetch(self, load: ir.Load, array: Array, pointer: Register, fixed: Sequence[_Index]) -> None:
+        """A processor does not foresee a loop that walks down columns. A prefetch cannot fault."""
+        for index in fixed:
+            step = index.form.factor(self.counters[load]) if load in self.counters else 0
+            if step and index.is_inside and Y not in index.form.terms and index.axis < len(load.indices) - 1:
+                ahead = self.out.binary("mul", array.strides[index.axis], step * _PASSES_AHEAD)
+                self.out.prefetch(self.out.offset(pointer, array.element, ahead))
 
     def _from_window(
         self, load: ir.Load, array: Array, indices: Sequence[_Index], part: int

@@ -231,6 +231,14 @@ class Writer:
         args = value, pointer, literal("i32", alignment), self.splat(mask, value.width)
         self.write(self.call("void", name, [value, pointer], *args))
 
+    def prefetch(self, pointer: Register) -> None:
+        if self.recall(("prefetch", pointer)) is None:
+            self.remember(("prefetch", pointer), pointer)
+            for_reading, into_every_cache, as_data = (literal("i32", number) for number in (0, 3, 1))
+            self.write(
+                self.call("void", "prefetch", [pointer], pointer, for_reading, into_every_cache, as_data)
+            )
+
     def to_stored(self, value: Register) -> Register:
         return self.cast("zext", value, "i8") if value.element == "i1" else value
 

@@ -91,7 +91,7 @@ class _Guesser(Rewriter):
 
     def tile_axes(self, values: Iterable[ir.Value]) -> set[ir.Value]:
         """Those of a tile's two axes on which any of these depend. Each is `thread.x`, steady or an index."""
-        return {X, Y} & {Y if self.steady.get(value) else value for value in values}
+        return {Y if self.steady.get(value) else value for value in values}.intersection((X, Y))
 
     def moves(self, form: Affine) -> bool:
         """Whether a guess about it is worth making. A guard may be there to keep a loop's index in range."""
