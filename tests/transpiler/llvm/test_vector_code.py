@@ -278,6 +278,28 @@ def test_only_an_active_lane_fails_a_check(loaded, place):
         assert_array_equal(run([a], (50,)), np.resize([-25, -34, 33], 50))
 
 
+def two_faults(a):
+    total = a[thread.x - 1]
+    for k in range(len(a) // 100):
+        assert a[thread.x] != 1
+        total += k // (a[thread.x] - 2)
+    return total
+
+
+@pytest.mark.parametrize("place", range(16, 144, 16))
+def test_the_fault_does_not_depend_on_how_items_are_shared_out(loaded, place):
+    a = np.zeros(400, np.int32)
+    a[place - 1], a[place] = 2, 1
+    run = loaded(two_faults, [a], a.shape)
+    items = run.module.items(a.shape)
+
+    def first_fault(*ranges):
+        codes = [run([a], a.shape, items=own) for own in ranges]
+        return next(code for code in codes if isinstance(code, int))
+
+    assert len({first_fault((0, cut), (cut, items)) for cut in range(items)}) == 1
+
+
 def test_the_stop_flag_ends_a_call(loaded):
     a = numbers(3, 70, dtype=np.int32)
     assert loaded(halvings, [a], a.shape)([a], a.shape, stop=1) == STOPPED

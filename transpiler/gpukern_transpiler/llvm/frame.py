@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 
@@ -12,7 +13,9 @@ from .target import Target
 from .tiling import Tiling
 from .writer import FALSE, TRUE, Register, Writer, element_of, literal, stored_element_of
 
-_ONE = literal("i32", 1)
+FIRST, LAST = Register("i64", 1, "%first"), Register("i64", 1, "%last")
+_FRAME, _ONE = Register("ptr", 1, "%frame"), literal("i32", 1)
+_ATTRIBUTES = 'attributes #0 = { nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }'
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ class Frame:
         self.arrays = {array: self._array(program, array, rank) for array, rank in ranks.items()}
 
     def _word(self, number: int) -> Register:
-        return self.out.offset(Register("ptr", 1, "%frame"), "i64", number)
+        return self.out.offset(_FRAME, "i64", number)
 
     def _merge_axes(self, rank: int, arrays: tuple[int, ...]) -> None:
         """If the arrays have the output's shape, give them all the shape of one long row."""
@@ -89,16 +92,24 @@ class Frame:
         flag = self.out.effect("i32", 1, "load volatile i32, ptr %stop, align 4")
         self.out.return_if(self.out.compare("ne", flag, 0), STOPPED)
 
-    def functions(self) -> str:
+    def functions(self, faults: Mapping[ir.Fault, int]) -> str:
         """The function, and the entry that calls it: only parameters can be marked as not overlapping."""
         pointers = [pointer.text for pointer in (*self.outputs, *self._inputs)]
-        parameters = "".join(f"ptr noalias {pointer}, " for pointer in pointers)
-        parameters += "ptr %stop, ptr %frame, i64 %first, i64 %last"
-        lines = [f"define i32 @{ENTRY}(ptr %frame, i64 %first, i64 %last) #0 {{"]
+        shared = "".join(f"ptr noalias {pointer}, " for pointer in pointers) + "ptr %stop, ptr %frame"
+        work = self.out.function(f"define internal i32 @work({shared}, i64 %first, i64 %last) noinline #0")
+        entry = Writer()
         for number, name in enumerate(["%stop", *pointers]):
-            lines.append(f"{name}.at = getelementptr i64, ptr %frame, i64 {number}")
-            lines.append(f"{name} = load ptr, ptr {name}.at")
-        lines += f"%code = call i32 @work({parameters})", "ret i32 %code", "}"
-        attributes = 'attributes #0 = { nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }'
-        work = self.out.function(f"define internal i32 @work({parameters}) alwaysinline #0")
-        return "\n".join([work, *lines, attributes])
+            entry.write(f"{name} = load ptr, {entry.offset(_FRAME, 'i64', number)}")
+        code = entry.effect("i32", 1, f"call i32 @work({shared}, {FIRST}, {LAST})")
+        # Which elements share a tile depends on where a range starts, and so would the first fault among
+        # them. The items are run again singly to settle that, unless it took a loop's limit to get here.
+        quick = [n for fault, n in faults.items() if fault.kind is not ir.FaultKind.LOOP_LIMIT]
+        if quick and len(faults) > 1:
+            is_quick = entry.any([entry.compare("eq", code, number) for number in quick])
+            with entry.when(is_quick), entry.count(FIRST, LAST) as item:
+                own = entry.effect(
+                    "i32", 1, f"call i32 @work({shared}, {item}, {entry.binary('add', item, 1)})"
+                )
+                entry.return_if(entry.compare("ne", own, 0), own)
+        header = f"define i32 @{ENTRY}({_FRAME}, {FIRST}, {LAST}) #0"
+        return "\n".join([work, entry.function(header, code), _ATTRIBUTES])

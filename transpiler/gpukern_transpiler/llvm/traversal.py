@@ -8,7 +8,7 @@ from .. import ir
 from ..compiler import Declined, Optimisations
 from .affine import X
 from .body import Body, Mask
-from .frame import Frame
+from .frame import FIRST, LAST, Frame
 from .library import Library
 from .loads import Loads
 from .passes.interior import Interior
@@ -41,7 +41,7 @@ class Traversal:
         self.declined: list[Declined] = []  # in the code that does most of the work
         extents = [self.frame.uniforms[ir.extent(axis)] for axis in range(general.rank)]
         self.extents = [self.out.cast("zext", extent, "i64") for extent in extents]
-        self.work_items(Register("i64", 1, "%first"), Register("i64", 1, "%last"))
+        self.work_items(FIRST, LAST)
 
     def text(self) -> str:
         # The library may have declared some of the same functions.
@@ -51,7 +51,7 @@ class Traversal:
             for line in self.out.globals
             if not line.startswith("declare") or _name_in(line) not in library
         ]
-        return "\n".join([self.frame.functions(), *own, library, ""])
+        return "\n".join([self.frame.functions(self.faults), *own, library, ""])
 
     def start_of(self, item: Register) -> tuple[Register, Register]:
         """The band in which a work item starts, and the column."""

@@ -84,14 +84,14 @@ class Writer:
         self.globals: dict[str, None] = {}  # the lines that the module needs outside the function
         self._allocations: list[str] = []
         self._lines: list[str] = []
-        self._exits: dict[int, str] = {}
+        self._exits: dict[Register | int, str] = {}
         self._known: dict[object, Register] = {}
         self._count = 0
 
-    def function(self, header: str) -> str:
-        exits = [f"{label}:\nret i32 {code}" for code, label in self._exits.items()]
+    def function(self, header: str, result: Register | int = 0) -> str:
+        exits = [f"{label}:\n{_returning(code)}" for code, label in self._exits.items()]
         return "\n".join(
-            [header + " {", "entry:", *self._allocations, *self._lines, "ret i32 0", *exits, "}"]
+            [header + " {", "entry:", *self._allocations, *self._lines, _returning(result), *exits, "}"]
         )
 
     def name(self) -> str:
@@ -260,7 +260,7 @@ class Writer:
     def branch(self, condition: Register, then: str, otherwise: str) -> None:
         self._lines.append(f"br {condition}, label %{then}, label %{otherwise}")
 
-    def return_if(self, condition: Register, code: int) -> None:
+    def return_if(self, condition: Register, code: Register | int) -> None:
         label, exit = self.new_label(), self._exits.setdefault(code, f"exit{len(self._exits)}")
         self._lines.append(f"br {condition}, label %{exit}, label %{label}, {_UNLIKELY}")
         self.begin(label)
@@ -311,3 +311,7 @@ class Writer:
             yield loop.carried[0]
             loop.following = [self.binary("add", loop.carried[0], step)]
             loop.again = self.compare("slt", loop.following[0], stop)
+
+
+def _returning(code: Register | int) -> str:
+    return f"ret {literal('i32', code) if isinstance(code, int) else code}"
