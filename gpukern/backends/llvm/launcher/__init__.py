@@ -36,7 +36,7 @@ _CONSTANTS = {
     "WORKER_YIELDS_AFTER": 20 * _MICROSECOND,
     "WORKER_SLEEPS_AFTER": 200 * _MICROSECOND,
     "CALLER_SLEEPS_AFTER": 200 * _MICROSECOND,
-    "TICK": 40_000,  # microseconds, as locks take them; the deputy stops a call after one or two
+    "TICK": 25_000,  # microseconds, as locks take them; the deputy stops a call after one or two
     "SIGNALS_EVERY": 20_000,
     "MOST_THREADS": MOST_THREADS,
     "CODE_BITS": _CODE_BITS,
