@@ -10,7 +10,19 @@ from gpukern import thread, vec3
 from gpukern_transpiler import ir
 from gpukern_transpiler.llvm.module import STOPPED
 
-SHAPES = [(1, 1), (3, 5), (5, 16), (4, 17), (2, 63), (7, 64), (9, 97), (35, 131), (67, 200), (2, 600)]
+SHAPES = [
+    (1, 1),
+    (3, 5),
+    (5, 16),
+    (4, 17),
+    (2, 63),
+    (7, 64),
+    (9, 97),
+    (35, 131),
+    (67, 200),
+    (2, 600),
+    (261, 70),
+]
 OPTIMISATIONS = "unroll", "edges", "by_four", "lanes", "windows", "interior", "tiles", "hoist"
 
 

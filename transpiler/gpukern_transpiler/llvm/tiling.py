@@ -100,7 +100,7 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
     may_stack = tiling.elementwise is None and program.rank > 1
     if not loops:
         if may_stack and any(_is_transposed(s, along_x, along_y) for s in ir.walk(program.body)):
-            return replace(tiling, rows=4 if copies >= 4 else 1, band=64, stretch=64, grain=64)
+            return replace(tiling, rows=4 if copies >= 4 else 1, band=256, stretch=32, grain=32)
         return replace(tiling, vectors=2 if tiling.elementwise is not None and copies > 100 else 1)
 
     innermost = [loop for loop in loops if not any(type(s) is ir.Loop for s in ir.walk(loop.body))]
