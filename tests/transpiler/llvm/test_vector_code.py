@@ -328,3 +328,15 @@ def long_lists(a):
 def test_long_lists_take_fewer_lanes(loaded):
     a = numbers(21, dtype=np.int32)
     assert_array_equal(loaded(long_lists, [a], a.shape)([a], a.shape), 1 + (3999 - np.arange(21)) // 2 + a)
+
+
+def one_long_list(a):
+    items = [0] * 4096
+    items[thread.z + 20] = a[thread.index]
+    return items[thread.y + 20]
+
+
+def test_a_long_list_is_not_copied_for_each_item_of_short_axes(loaded):
+    a = numbers(70, 4, 4, dtype=np.int32)
+    z, y, _ = np.indices(a.shape)
+    assert_array_equal(loaded(one_long_list, [a], a.shape)([a], a.shape), a * (z == y))

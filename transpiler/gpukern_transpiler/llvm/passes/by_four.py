@@ -37,6 +37,8 @@ class _ByFour(Rewriter):
     def pays(self, loop: ir.Loop) -> bool:
         if loop.body.yields[-1] is not ir.FALSE or weight_of(loop.body.statements) > _HEAVIEST_BODY:
             return False
+        if any(type(statement) is ir.Table for statement in ir.walk(loop.body)):
+            return False  # each copy would take more of the stack
         return any(
             type(load) is ir.Load
             and not self.arrays[load.array].type.width

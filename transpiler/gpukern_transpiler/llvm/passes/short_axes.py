@@ -19,6 +19,7 @@ _LONGEST_AXIS = 4
 _MOST_COMPONENTS = 16
 _LEAST_ELEMENTS = 1024  # below this, other code would not repay compiling it
 _HEAVIEST = 4000
+_MOST_LIST_ITEMS = 1024
 
 
 def short_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -31,7 +32,10 @@ def short_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def can_fold(program: ir.Program, lengths: tuple[int, ...]) -> bool:
-    return math.prod(lengths) * weight_of(program.body.statements) <= _HEAVIEST
+    """Each copy of the program has its own code, and its own lists on the stack."""
+    copies = math.prod(lengths)
+    items = sum(len(s.items) for s in ir.walk(program.body) if type(s) is ir.Table and not s.is_constant)
+    return copies * weight_of(program.body.statements) <= _HEAVIEST and copies * items <= _MOST_LIST_ITEMS
 
 
 def fold_axes(program: ir.Program, lengths: tuple[int, ...]) -> ir.Program:
