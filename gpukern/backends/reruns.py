@@ -14,6 +14,10 @@ Six things would like to make one twice, and each asks here:
   If that is not allowed, it raises LoopLimitError.
 - The main thread gives up a step of machine code that turns out to be long, and another thread starts it
   again (llvm/launcher/deputy.ll). If that is not allowed, the other thread runs it from the first.
+
+Machine code also computes some elements twice within one run: where a row's last tile overlaps the one
+before, and when it looks for the first element that faulted. Its generator knows only harmless statements,
+and fails on any other.
 """
 
 from __future__ import annotations
