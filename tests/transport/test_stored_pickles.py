@@ -24,6 +24,8 @@ PIXELS = [[[255 * x, 51, 255 * y, 255] for x in range(2)] for y in range(2)]
 
 
 def stored(name):
+    if np.lib.NumpyVersion(np.__version__) < "1.26.1":
+        pytest.skip("they hold arrays that NumPy 2 pickled, which this NumPy cannot load")
     return gzip.decompress((STORED / "format-1" / f"{name}.pickle.gz").read_bytes())
 
 

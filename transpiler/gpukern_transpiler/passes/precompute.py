@@ -25,7 +25,7 @@ from .widening import UNBOUNDED, only_for_floats
 
 # Each operation costs the host time on every call, and each result takes one of the device's uniforms.
 _MOST_OPERATIONS = 512
-_MOST_SCALES = 16
+_MOST_SCALES = _MOST_ARRAYS = 16
 _DEEPEST = 200
 _DECAYS = ("exp", "exp2", "erfc")  # it is in their nature to come close to zero
 
@@ -50,7 +50,9 @@ def precompute(lowered: Lowered, exact: Collection[int] = ()) -> Lowered:
     search = _Search(lowered, range(len(program.arrays)))
     # For these arrays, and no others, it matters to the program whether they are exact.
     wanted = {array for known in (*search.moved.values(), *search.scales) for array in known.arrays}
-    if not wanted.issubset(exact):
+    if len(wanted) > _MOST_ARRAYS:
+        search, wanted = _Search(lowered, ()), set()
+    elif not wanted.issubset(exact):
         search = _Search(lowered, wanted.intersection(exact))
     if widened := only_for_floats(program.body, {v for v, known in search.known.items() if known.names}):
         search = _Search(lowered, wanted.intersection(exact), widened)
