@@ -206,7 +206,10 @@ def test_np_float32_of_a_scalar_rounds(compiled_gpu):
         return (x + 1) - x
 
     gpu, big = compiled_gpu, np.float32(1e8)
-    assert gpu.kernel(lambda x: (np.float32(x) + 1) - np.float32(x), shape=1)(1e8)[0] == (big + np.float32(1)) - big
+    assert (
+        gpu.kernel(lambda x: (np.float32(x) + 1) - np.float32(x), shape=1)(1e8)[0]
+        == (big + np.float32(1)) - big
+    )
     assert gpu.kernel(annotated, shape=1)(1e8)[0] == (big + np.float32(1)) - big
 
 

@@ -116,6 +116,8 @@ def nests_deeply(a, n):
     ],
 )
 def test_only_the_kernels_own_long_loops_count(gl_gpu, function, n, monkeypatch):
+    if not gl_gpu._engine.backend.optimisations.unroll:
+        pytest.skip("with unrolling switched off, short loops count too")
     kernel = gl_gpu.kernel(function, shape=8)
     expected = in_python(function, monkeypatch, n)
     for _ in range(2):
