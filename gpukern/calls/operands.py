@@ -110,7 +110,7 @@ def picture_on_device(value: object) -> Handle | None:
     return handle if handle is not None and handle.form.picture else None
 
 
-def array_type(value: Any, name: str) -> ArrayType | None:
+def array_type(value: Any, name: str, double: bool) -> ArrayType | None:
     if isinstance(value, Form):
         return value.array_type
     operand = as_operand(value, name)

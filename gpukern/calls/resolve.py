@@ -50,6 +50,7 @@ class Definition(NamedTuple):
             rank=None if shape is None else len(shape),
             bounds=settings.bounds,
             overflow=settings.overflow,
+            precision=settings.precision,
             dtype=dtype,
             integer_result=settings.dtype
             if settings.dtype is not None and settings.dtype.kind in "iu"

@@ -12,12 +12,12 @@ from weakref import ref
 import numpy as np
 
 from gpukern_transpiler.classes.schema import PLAIN, Schema
-from gpukern_transpiler.types import TYPES, ArrayType, Type
+from gpukern_transpiler.types import BOOL, F32, I32, U32, ArrayType, Type
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Shape: TypeAlias = tuple[int, ...]
 
-TEXTURE_DTYPES = {type.dtype: type for type in TYPES}
+TEXTURE_DTYPES = {type.dtype: type for type in (BOOL, I32, U32, F32)}
 
 
 @dataclass(frozen=True, eq=False)

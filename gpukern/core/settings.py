@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from gpukern_transpiler.interface import Bounds, Overflow
+from gpukern_transpiler.interface import Bounds, Overflow, Precision
 from gpukern_transpiler.types import INT_MAX, MAX_RANK
 
 from ..errors import ArgumentError, KernelValueError
@@ -24,7 +24,6 @@ _GPUJS_NAMES = {
 _ALWAYS_ON = ("dynamic_output", "dynamic_arguments")
 _NOT_NEEDED = {
     "tactic": "desktop GLSL always computes in full 32-bit precision",
-    "precision": "textures always hold full 32-bit values",
     "optimizefloatmemory": "storage is always packed, four numbers to a texel",
     "fixintegerdivisionaccuracy": "whole quotients are always exact",
     "strictintegers": "integers are always integers",
@@ -54,6 +53,7 @@ class Settings:
     dtype: np.dtype[Any] | None = None
     seed: int | None = None
     loop_max_iterations: int = 1_000_000
+    precision: Precision | None = None
 
     @property
     def host_dtype(self) -> np.dtype[Any] | None:
@@ -173,6 +173,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "constants": _constants,
     "bounds": one_of(*get_args(Bounds)),
     "overflow": one_of(*get_args(Overflow)),
+    "precision": lambda value, name: None if value is None else one_of(*get_args(Precision))(value, name),
     "dtype": _dtype,
     "seed": lambda value, name: None if value is None else whole_number(value, name),
     "loop_max_iterations": lambda value, name: whole_number(value, name, 1, INT_MAX - 2),

@@ -21,6 +21,7 @@ from .types import ArrayType, Type
 Bounds: TypeAlias = Literal["raise", "clamp", "wrap", "zero"]
 Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis", "exact"]
 Overflow: TypeAlias = Literal["raise", "wrap"]
+Precision: TypeAlias = Literal["single", "double"]
 
 
 class Path(NamedTuple):
@@ -98,7 +99,9 @@ class Options:
     rank: int | None = None  # of the output; None to work it out from what the kernel addresses
     bounds: Bounds = "raise"
     overflow: Overflow = "raise"
-    dtype: Type | None = None
+    # None means single, unless the kernel reads an array whose `ArrayType` has 64-bit numbers.
+    precision: Precision | None = None
+    dtype: Type | None = None  # of the outputs, as they are stored
     # The integer dtype that the caller will get, which may be wider or narrower than any `Type`.
     integer_result: np.dtype[Any] | None = None
     graphical: bool = False
@@ -116,8 +119,9 @@ class Request:
     arguments: tuple[Any, ...]  # one for each parameter, keyword-only ones too, in the order written
     options: Options
     # The type of an array, texture, picture or nested list; None for anything else. It is given the
-    # value and its name, and raises ArgumentError for data that it refuses (ragged, complex, ...).
-    array_type: Callable[[Any, str], ArrayType | None]
+    # value, its name, and whether the program is in double precision: if not, 64-bit data on the host is
+    # narrowed. It raises ArgumentError for data that it refuses (ragged, strings, ...).
+    array_type: Callable[[Any, str, bool], ArrayType | None]
     constants: Mapping[str, Any] = field(default_factory=dict)
     functions: Mapping[str, Any] = field(default_factory=dict)
     # The shape of anything that `array_type` accepts.
@@ -141,6 +145,7 @@ class Lowered:
     scalars: tuple[Path, ...]  # beside `program.scalars`; the runtime converts each and checks that it fits
     arrays: tuple[Path, ...]  # beside `program.arrays`; every array argument is listed, read or not
     direct: tuple[DirectIndex, ...]
+    double: bool  # the precision in which it computes, and for which `Request.array_type` was asked
     varies: bool  # whether the kernel reads `thread` or draws a random number
     # The products so far of the factors by which a value is scaled in turn, as in `a[i] * H * H`, each with
     # the factors' names. The device never holds them, but one that float32 cannot hold is worth a warning.

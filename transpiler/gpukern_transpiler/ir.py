@@ -146,11 +146,15 @@ class Op(Value):
 
 @dataclass(eq=False, repr=False, slots=True)
 class Load(Value):
-    """An element of `Program.arrays[array]`: one int32 index per axis. Outside the array, any value."""
+    """An element of `Program.arrays[array]`: one int32 index per axis. Outside the array, any value.
+
+    Its type is the carrier of the array's.
+    """
 
     array: int
     indices: tuple[Value, ...]
     span: Span | None
+    part: int = 0  # 1 for the imaginary part of a complex element
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -299,10 +303,15 @@ _KINDS = frozenset(get_args(Statement))
 @dataclass(frozen=True, slots=True)
 class Output:
     key: str | None  # in the returned dict; None if the kernel returns one thing
-    type: Type
+    type: Type  # as it is stored; the program yields its carrier, and only numbers that it holds exactly
     width: int  # 1 for a number; 2 to 4 adds a last axis
     picture: bool = False
     schema: Schema = PLAIN  # of that last axis
+
+    @property
+    def yields(self) -> int:
+        """How many values the program yields for it. A real part comes just before its imaginary part."""
+        return self.width * self.type.parts
 
 
 @dataclass(frozen=True, slots=True)

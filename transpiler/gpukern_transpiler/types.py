@@ -1,6 +1,9 @@
 """The types of the IR's values, and of the data that a kernel is given.
 
 A type is a record. Code asks it what it means (`type.is_float`, `type.limits`), and never which one it is.
+
+An array may have any of `STORED_TYPES`, but a value has one of `TYPES`. An element goes into and out of an
+array as its type's `carrier`, which holds it exactly; a complex element goes as two of those.
 """
 
 from __future__ import annotations
@@ -22,6 +25,7 @@ class Kind(Enum):
     SIGNED = "i"
     UNSIGNED = "u"
     FLOAT = "f"
+    COMPLEX = "c"
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -36,7 +40,8 @@ class Type:
     is_integer: bool  # signed or unsigned; a bool is not one
     is_signed: bool  # a signed integer
     is_unsigned: bool
-    is_float: bool
+    is_float: bool  # a complex number is not one
+    is_complex: bool  # the fields below then describe each of its parts
     limits: tuple[int, int]  # the lowest and the highest finite value; a bool is 0 or 1
     exact_to: int  # it holds every whole number from zero up to this
     overflow: float  # the least magnitude that rounds to infinity, in a float
@@ -48,7 +53,7 @@ class Type:
         dtype = np.dtype(numpy_type)
         kind, bits = Kind(dtype.kind), 8 * dtype.itemsize
         overflow = underflow = 0.0
-        if kind is Kind.FLOAT:
+        if kind in (Kind.FLOAT, Kind.COMPLEX):
             info = np.finfo(dtype.name)
             limits, exact_to = (int(info.min), int(info.max)), 2 ** (info.nmant + 1)
             overflow = float(info.max) + 2.0 ** (info.maxexp - info.nmant - 2)
@@ -66,6 +71,7 @@ class Type:
             is_signed=kind is Kind.SIGNED,
             is_unsigned=kind is Kind.UNSIGNED,
             is_float=kind is Kind.FLOAT,
+            is_complex=kind is Kind.COMPLEX,
             limits=limits,
             exact_to=exact_to,
             overflow=overflow,
@@ -74,6 +80,21 @@ class Type:
 
     def __repr__(self) -> str:
         return self.name
+
+    @property
+    def carrier(self) -> Type:
+        """The type of the values that a `Load` gives, and that a program yields, for such an element."""
+        return _CARRIERS.get(self, self)
+
+    @property
+    def parts(self) -> int:
+        """How many carriers make up an element."""
+        return 2 if self.is_complex else 1
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has 64-bit numbers."""
+        return self.carrier.bits == 64
 
     def holds(self, number: Any) -> bool:
         """Whether a number is within range. A float type may round it, and also holds NaN and infinity."""
@@ -87,17 +108,30 @@ class Type:
         return (whole - low) % (high - low + 1) + low
 
 
-BOOL, I32, U32, F32 = Type.of(np.bool_), Type.of(np.int32), Type.of(np.uint32), Type.of(np.float32)
-TYPES = (BOOL, I32, U32, F32)  # from the lowest in promotion to the highest
+BOOL = Type.of(np.bool_)
+I8, I16, I32, I64 = map(Type.of, (np.int8, np.int16, np.int32, np.int64))
+U8, U16, U32, U64 = map(Type.of, (np.uint8, np.uint16, np.uint32, np.uint64))
+F16, F32, F64 = map(Type.of, (np.float16, np.float32, np.float64))
+C64, C128 = map(Type.of, (np.complex64, np.complex128))
+
+TYPES = (BOOL, I32, U32, I64, U64, F32, F64)  # from the lowest in promotion to the highest
 NUMBERS = tuple(type for type in TYPES if not type.is_bool)
 INTEGERS = tuple(type for type in TYPES if type.is_integer)
+SIGNED = tuple(type for type in TYPES if type.is_signed)
+FLOATS = tuple(type for type in TYPES if type.is_float)
+
+_CARRIERS = {I8: I32, I16: I32, U8: I32, U16: I32, F16: F32, C64: F32, C128: F64}
+STORED_TYPES = {type.dtype: type for type in (*TYPES, *_CARRIERS)}
 
 # The type in which two numbers meet, with a column for each of `TYPES`. None means that they may not.
 _PROMOTION: dict[Type, tuple[Type | None, ...]] = {
-    BOOL: (BOOL, I32,  U32,  F32),
-    I32:  (I32,  I32,  None, F32),
-    U32:  (U32,  None, U32,  F32),
-    F32:  (F32,  F32,  F32,  F32),
+    BOOL: (BOOL, I32,  U32,  I64,  U64,  F32, F64),
+    I32:  (I32,  I32,  None, I64,  None, F32, F64),
+    U32:  (U32,  None, U32,  I64,  U64,  F32, F64),
+    I64:  (I64,  I64,  I64,  I64,  None, F64, F64),
+    U64:  (U64,  None, U64,  None, U64,  F64, F64),
+    F32:  (F32,  F32,  F32,  F64,  F64,  F32, F64),
+    F64:  (F64,  F64,  F64,  F64,  F64,  F64, F64),
 }  # fmt: skip
 
 INDEX = I32  # of coordinates, indexes, lengths and the counts of loops
@@ -126,7 +160,7 @@ def type_of(dtype: np.dtype[Any]) -> Type | None:
 class ArrayType:
     """What a kernel is compiled for, of an array or texture: never its size."""
 
-    element: Type
+    element: Type  # as it is stored
     rank: int  # of the stored data: a picture's four channels count as its last axis
     width: int | None = None  # the length of the last axis, if that is 2, 3 or 4
     picture: bool = False

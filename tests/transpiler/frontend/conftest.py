@@ -9,7 +9,7 @@ from gpukern_transpiler.interface import Options, Request
 from gpukern_transpiler.types import BOOL, ArrayType, type_of
 
 
-def array_type(value, name):
+def array_type(value, name, double):
     if not isinstance(value, np.ndarray):
         return None
     width = value.shape[-1] if 2 <= value.shape[-1] <= 4 else None

@@ -21,7 +21,7 @@ AVX512 = Target.for_features("x86_64-unknown-linux-gnu", "+avx512f,+avx2,+fma")
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 
-def array_type(value, name):
+def array_type(value, name, double):
     if not isinstance(value, np.ndarray):
         return None
     width = value.shape[-1] if value.ndim > 1 and 2 <= value.shape[-1] <= 4 else None

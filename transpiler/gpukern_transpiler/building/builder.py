@@ -86,11 +86,11 @@ class Builder:
             self._known[key] = value
         return value
 
-    def load(self, type: Type, array: int, indices: Sequence[ir.Value]) -> ir.Value:
-        key = (array, tuple(indices))
+    def load(self, type: Type, array: int, indices: Sequence[ir.Value], part: int = 0) -> ir.Value:
+        key = (array, tuple(indices), part)
         value: ir.Load | None = self._known.get(key)
         if value is None:
-            value = self._known[key] = ir.Load(type, array, key[1], self.span)
+            value = self._known[key] = ir.Load(type, array, key[1], self.span, part)
             self.add(value)
         return value
 

@@ -87,7 +87,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if isinstance(value, np.ndarray) and value.ndim == 0 and _number(path, name, value[()]):
         guard(path, "class", type(value))
         return reach(ctx, Path(path, "item", ()), name, value[()])
-    array_type = ctx.request.array_type(value, name)
+    array_type = ctx.request.array_type(value, name, False)
     if array_type is None:
         if isinstance(value, list | tuple):
             return _taken_apart(ctx, path, name, value)

@@ -85,7 +85,7 @@ def _attempt(ctx: Context) -> Lowered:
     scalars = tuple([path for path, _ in bindings.scalars])
     guards, arrays, direct = tuple(bindings.guards.values()), tuple(bindings.arrays), tuple(bindings.direct)
     varies = coordinates.reads_thread(ctx) or Path(None, "runtime", "key0") in scalars
-    lowered = precompute(Lowered(program, guards, scalars, arrays, direct, varies), bindings.exact)
+    lowered = precompute(Lowered(program, guards, scalars, arrays, direct, False, varies), bindings.exact)
     for path in lowered.scalars:
         if path in ctx.too_large:
             raise ctx.too_large[path]

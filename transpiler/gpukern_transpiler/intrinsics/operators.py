@@ -7,15 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from ..types import BOOL, I32, INT_MAX, INT_MIN, INTEGERS, NUMBERS, TYPES, Type
+from ..types import (
+    BOOL,
+    F32,
+    F64,
+    FLOATS,
+    I32,
+    I64,
+    INT_MAX,
+    INT_MIN,
+    INTEGERS,
+    NUMBERS,
+    SIGNED,
+    TYPES,
+    U32,
+    Type,
+)
 from .record import Intrinsic
 
-_ZERO, _SMALLEST, _LARGEST = np.int32(0), np.int32(INT_MIN), np.int32(INT_MAX)
+_ZERO = np.int32(0)
 
 
 def _add_fits(a: Any, b: Any) -> Any:
     if not b.ndim:  # a counter's step, usually
-        return a <= _LARGEST - b if b >= _ZERO else a >= _SMALLEST - b
+        limits, same = np.iinfo(b.dtype), b.dtype.type
+        return a <= same(limits.max) - b if b >= _ZERO else a >= same(limits.min) - b
     return (a + b < a) == (b < _ZERO)
 
 
@@ -25,9 +41,26 @@ def _sub_fits(a: Any, b: Any) -> Any:
 
 def _mul_fits(a: Any, b: Any) -> Any:
     if not a.ndim and not b.ndim:
-        return np.bool_(INT_MIN <= int(a) * int(b) <= INT_MAX)
-    # A product that wrapped is off by 2**32 or more, which even a float can see.
-    return np.abs(a.astype(np.float32) * b.astype(np.float32) - (a * b).astype(np.float32)) < np.float32(2e9)
+        return np.bool_(int(a) * int(b) == int(a * b))
+    # A product that wrapped is off by the type's whole range or more, which even a float can see.
+    error = a.astype(np.float32) * b.astype(np.float32) - (a * b).astype(np.float32)
+    return np.abs(error) < np.float32(np.iinfo(a.dtype).max)
+
+
+def _to_index(a: Any) -> Any:
+    return np.clip(a, INT_MIN, INT_MAX).astype(np.int32)
+
+
+def _to_half(a: Any) -> Any:
+    return a.astype(np.float16).astype(np.float32)
+
+
+def _word(shift: int) -> Callable[..., Any]:
+    return lambda a: (a.view(np.uint64) >> np.uint64(shift)).astype(np.uint32)
+
+
+def _from_words(high: Any, low: Any) -> Any:
+    return (high.astype(np.uint64) << np.uint64(32) | low.astype(np.uint64)).view(np.float64)
 
 
 def _integer_remainder(a: Any, b: Any) -> Any:
@@ -64,7 +97,7 @@ def _arithmetic() -> Iterator[Intrinsic]:
         yield Intrinsic("or", (t, t), t, np.bitwise_or)
         yield Intrinsic("xor", (t, t), t, np.bitwise_xor)
         yield Intrinsic("not", (t,), t, np.invert)
-        # A count of 32 or more shifts every bit out; a negative one gives any value.
+        # A count of `t.bits` or more shifts every bit out; a negative one gives any value.
         yield Intrinsic("shl", (t, t), t, np.left_shift)
         yield Intrinsic("shr", (t, t), t, np.right_shift)
 
@@ -98,15 +131,27 @@ def _conversions() -> Iterator[Intrinsic]:
         for source in TYPES:
             if source is not to or to.is_float:
                 yield Intrinsic(f"to_{to.name}", (source,), to, _cast(to))
+    yield Intrinsic("clamp_to_index", (I64,), I32, _to_index, cost=2)
+    for t in FLOATS:  # rounded once, to the nearest float16, which a float32 carries
+        yield Intrinsic("round_to_half", (t,), F32, _to_half, cost=10)
+
+
+def _building_blocks() -> Iterator[Intrinsic]:
+    """What `formulas/` makes the functions of doubles from."""
+    yield Intrinsic("high_word", (F64,), U32, _word(32))
+    yield Intrinsic("low_word", (F64,), U32, _word(0))
+    yield Intrinsic("from_words", (U32, U32), F64, _from_words)
+    # A target rounds it once or twice, whichever is faster.
+    yield Intrinsic("multiply_add", (F64, F64, F64), F64, lambda a, b, c: a * b + c)
 
 
 def _predicates() -> Iterator[Intrinsic]:
-    """Whether an int32 operation gives the exact result, or an index lies in `range(length)`."""
-    pair = (I32, I32)
-    yield Intrinsic("add_fits", pair, BOOL, _add_fits, cost=4)
-    yield Intrinsic("sub_fits", pair, BOOL, _sub_fits, cost=4)
-    yield Intrinsic("mul_fits", pair, BOOL, _mul_fits, cost=6)
-    yield Intrinsic("in_range", pair, BOOL, lambda i, n: (i >= 0) & (i < n))
+    """Whether a signed operation gives the exact result, or an index lies in `range(length)`."""
+    for t in SIGNED:
+        yield Intrinsic("add_fits", (t, t), BOOL, _add_fits, cost=4)
+        yield Intrinsic("sub_fits", (t, t), BOOL, _sub_fits, cost=4)
+        yield Intrinsic("mul_fits", (t, t), BOOL, _mul_fits, cost=6)
+    yield Intrinsic("in_range", (I32, I32), BOOL, lambda i, n: (i >= 0) & (i < n))
 
 
 def _indexing() -> Iterator[Intrinsic]:
@@ -119,4 +164,4 @@ def _indexing() -> Iterator[Intrinsic]:
     yield Intrinsic("short_shr", pair, I32, np.right_shift)
 
 
-OPERATORS = (*_arithmetic(), *_logic(), *_conversions(), *_predicates(), *_indexing())
+OPERATORS = (*_arithmetic(), *_logic(), *_conversions(), *_building_blocks(), *_predicates(), *_indexing())

@@ -9,34 +9,32 @@ from typing import Any
 
 import numpy as np
 
-from ..types import INT_MAX, INT_MIN
-
 _HALF_LOG_TAU = math.log(math.tau) / 2
 _ERFC_END = 11.0  # from here on, erfc is zero in float32
 
 
 def through_float64(function: np.ufunc) -> Callable[..., Any]:
     """So that `log10(1000)` is exactly 3: NumPy does not promise to round its float32 results correctly."""
-    return lambda *operands: function(*[x.astype(np.float64) for x in operands]).astype(np.float32)
+    return lambda *operands: function(*[x.astype(np.float64) for x in operands]).astype(operands[0].dtype)
 
 
 def degrees(x: Any) -> Any:
-    return x * np.float32(180 / math.pi)
+    return x * x.dtype.type(180 / math.pi)
 
 
 def radians(x: Any) -> Any:
-    return x * np.float32(math.pi / 180)
+    return x * x.dtype.type(math.pi / 180)
 
 
 def rsqrt(x: Any) -> Any:
-    return np.float32(1) / np.sqrt(x)
+    return x.dtype.type(1) / np.sqrt(x)
 
 
 def powi(x: Any, n: Any) -> Any:
     if n.ndim == 0 and 2 <= n <= 4:
         square = x * x
         return square if n == 2 else square * (x if n == 3 else square)
-    return np.power(x.astype(np.float64), n.astype(np.float64)).astype(np.float32)
+    return np.power(x.astype(np.float64), n.astype(np.float64)).astype(x.dtype)
 
 
 def remainder(x: Any, y: Any) -> Any:
@@ -44,16 +42,18 @@ def remainder(x: Any, y: Any) -> Any:
     step = np.abs(y.astype(np.float64))
     rest = np.fmod(np.abs(x.astype(np.float64)), 2 * step)
     rest = np.where(rest >= 1.5 * step, rest - 2 * step, np.where(rest > 0.5 * step, rest - step, rest))
-    return np.where(np.signbit(x), -rest, rest).astype(np.float32)
+    return np.where(np.signbit(x), -rest, rest).astype(x.dtype)
 
 
 def ipow(x: Any, n: Any) -> Any:
-    return np.power(x.astype(np.uint32), n.astype(np.uint32)).astype(x.dtype)
+    unsigned = f"u{x.dtype.itemsize}"
+    return np.power(x.astype(unsigned), n.astype(unsigned)).astype(x.dtype)
 
 
 def ipow_fits(x: Any, n: Any) -> Any:
     power = np.power(x.astype(np.float64), np.maximum(n.astype(np.float64), 0))
-    return (power > INT_MIN - 0.5) & (power < INT_MAX + 0.5)
+    # As for a product, a power that wrapped is off by the type's whole range or more.
+    return np.abs(power - ipow(x, np.maximum(n, 0))) < float(np.iinfo(x.dtype).max)
 
 
 def shl_fits(x: Any, n: Any) -> Any:

@@ -68,6 +68,6 @@ class _Joiner(Rewriter):
 
     def load(self, load: ir.Load) -> ir.Value:
         if (link := self.links[load.array]) >= 0:
-            return self.build.load(load.type, link, self.each(load.indices))
+            return self.build.load(load.type, link, self.each(load.indices), load.part)
         component = load.indices[-1]
         return self.results[~link][int(component.value) if type(component) is ir.Const else 0]

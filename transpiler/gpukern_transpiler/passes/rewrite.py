@@ -69,7 +69,7 @@ class Rewriter:
         return self.build.op(op.name, *self.each(op.args))
 
     def load(self, load: ir.Load) -> ir.Value:
-        return self.build.load(load.type, load.array, self.each(load.indices))
+        return self.build.load(load.type, load.array, self.each(load.indices), load.part)
 
     def table(self, table: ir.Table) -> None:
         self.tables[table] = self.build.table(table.type, self.each(table.items), table.written)

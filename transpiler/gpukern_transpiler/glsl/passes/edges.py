@@ -35,7 +35,7 @@ class _EdgeSplitter(Specialiser):
 
         def read(base: ir.Value, offset: int) -> ir.Value:
             position = self.build.op("add", base, ir.const(I32, offset))
-            return self.build.load(load.type, load.array, [*leading, position])
+            return self.build.load(load.type, load.array, [*leading, position], load.part)
 
         choose = self._clamped if last.name in ("min", "max") else self._wrapped
         return choose(read, index, limit, fact.amount)

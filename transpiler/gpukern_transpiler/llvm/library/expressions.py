@@ -7,13 +7,8 @@ import struct
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from ...types import BOOL, Type
 from ..target import Target
-
-# For working precision inside a function.
-DOUBLE, LONG = Type.of(np.float64), Type.of(np.int64)
 
 Operand: TypeAlias = "Value | float"
 

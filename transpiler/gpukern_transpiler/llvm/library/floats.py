@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from ...types import F32, I32, Type
+from ...types import F32, F64, I32, I64, Type
 from .control import Formula
-from .expressions import DOUBLE, LONG, Value, at_least, at_most, clamp, multiply_add, where
+from .expressions import Value, at_least, at_most, clamp, multiply_add, where
 
 
 def sqrt(x: Value) -> Value:
@@ -45,7 +45,7 @@ def rounder(type: Type) -> float:
 
 def nearest_whole(x: Value, factor: float) -> tuple[Value, Value]:
     """x * factor rounded, as a float and as an integer, if it is below a quarter of `x.type.exact_to`."""
-    shifted, integer = multiply_add(x, factor, rounder(x.type)), I32 if x.type.bits == 32 else LONG
+    shifted, integer = multiply_add(x, factor, rounder(x.type)), I32 if x.type.bits == 32 else I64
     return shifted - rounder(x.type), shifted.view(integer) - x.like(rounder(x.type)).view(integer)
 
 
@@ -79,15 +79,15 @@ def trunc(x: Value) -> Value:
 
 def two_to(n: Value) -> Value:
     """2**n, for the exponent of a normal number: a float32 from an int32, and a double from an int64."""
-    return (n + 127 << 23).view(F32) if n.type.bits == 32 else (n + 1023 << 52).view(DOUBLE)
+    return (n + 127 << 23).view(F32) if n.type.bits == 32 else (n + 1023 << 52).view(F64)
 
 
 def ldexp(x: Value, n: Value) -> Value:
-    return (x.to(DOUBLE) * two_to(clamp(n, -300, 300).to(LONG))).to(F32)
+    return (x.to(F64) * two_to(clamp(n, -300, 300).to(I64))).to(F32)
 
 
 def hypot(x: Value, y: Value) -> Value:
-    a, b = x.to(DOUBLE), y.to(DOUBLE)
+    a, b = x.to(F64), y.to(F64)
     return where(isinf(x) | isinf(y), math.inf, sqrt(a * a + b * b).to(F32))
 
 

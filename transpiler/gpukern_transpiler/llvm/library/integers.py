@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...intrinsics import random
-from ...types import F32, I32, U32
+from ...types import F32, F64, I32, I64, U32
 from .control import Formula, called, inlined, iterate
-from .expressions import DOUBLE, LONG, Value, at_least, at_most, clamp, multiply_add, where
+from .expressions import Value, at_least, at_most, clamp, multiply_add, where
 from .floats import copysign, rounder, sqrt
 
 
@@ -23,9 +23,9 @@ def floordiv(a: Value, b: Value) -> Value:
 
 def _scalar_quotient(a: Value, b: Value) -> Value:
     """In 64 bits, where the lowest int32 divided by -1 does not trap."""
-    n, d = a.to(LONG), where(b == 0, 1, b).to(LONG)
+    n, d = a.to(I64), where(b == 0, 1, b).to(I64)
     quotient = n.binary("sdiv", d)
-    return (quotient - ((quotient * d != n) & ((n ^ d) < 0)).to(LONG)).to(a.type)
+    return (quotient - ((quotient * d != n) & ((n ^ d) < 0)).to(I64)).to(a.type)
 
 
 def _vector_quotient(a: Value, b: Value) -> Value:
@@ -33,9 +33,9 @@ def _vector_quotient(a: Value, b: Value) -> Value:
 
     Half a unit added to `a` keeps the quotient further from a whole number than a double's error.
     """
-    divisor = b.to(DOUBLE)
-    dividend = a.to(DOUBLE) + copysign(divisor.like(0.5), divisor)
-    return (multiply_add(dividend, 1 / divisor, -0.5) + rounder(DOUBLE)).view(LONG).to(a.type)
+    divisor = b.to(F64)
+    dividend = a.to(F64) + copysign(divisor.like(0.5), divisor)
+    return (multiply_add(dividend, 1 / divisor, -0.5) + rounder(F64)).view(I64).to(a.type)
 
 
 def mod(a: Value, b: Value) -> Value:
@@ -84,7 +84,7 @@ def mul_fits(a: Value, b: Value) -> Value:
         low, high = a.type.limits if b.known > 0 else a.type.limits[::-1]
         return _between(a, -(-low // b.known), high // b.known)
     if a.code.width == 1:
-        return a.to(LONG) * b.to(LONG) == (a * b).to(LONG)
+        return a.to(I64) * b.to(I64) == (a * b).to(I64)
     # A product that wrapped is off by 2**32 or more, which even a float can see.
     return abs(a.to(F32) * b.to(F32) - (a * b).to(F32)) < 2e9
 
@@ -103,7 +103,7 @@ def ipow(x: Value, n: Value) -> Value:
 
 @inlined
 def ipow_fits(x: Value, n: Value) -> Value:
-    power = _by_squaring(x.to(DOUBLE), clamp(n, 0, x.type.bits))
+    power = _by_squaring(x.to(F64), clamp(n, 0, x.type.bits))
     return (power >= x.type.limits[0]) & (power <= x.type.limits[1])
 
 
@@ -145,7 +145,7 @@ SPELLINGS: dict[str, Formula] = {
     **{f.__name__: f for f in (floordiv, mod, shl, shr, ipow, gcd, add_fits, sub_fits, mul_fits, ipow_fits)},
     "min": at_most,
     "max": at_least,
-    "isqrt": lambda n: sqrt(at_least(n, 0).to(DOUBLE)).to(I32).to(n.type),
+    "isqrt": lambda n: sqrt(at_least(n, 0).to(F64)).to(I32).to(n.type),
     "shl_fits": lambda a, count: shr(shl(a, count), count) == a,
     "in_range": lambda index, length: index.to(U32) < at_least(length, 0).to(U32),
     "from_end": lambda index, length: where(index < 0, index + length, index),

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import math
 
-from ...types import F32, I32
+from ...types import F32, F64, I32, I64
 from .control import Formula, inlined
 from .exponentials import LN2, with_log_edges
-from .expressions import DOUBLE, LONG, Value, clamp, multiply_add, where
+from .expressions import Value, clamp, multiply_add, where
 from .floats import copysign, floor, isfinite, nearest_whole, times_sign, two_to
 from .polynomials import fitted
 
@@ -19,12 +19,12 @@ from .polynomials import fitted
 @inlined
 def double_log2(x: Value) -> Value:
     """Of a positive double, to 1e-14 of the result. log(m) is 2 atanh(s), where s = (m - 1) / (m + 1)."""
-    bits = x.view(LONG)
-    e = bits - x.like(math.sqrt(0.5)).view(LONG) >> 52
-    m = (bits - (e << 52)).view(DOUBLE)
+    bits = x.view(I64)
+    e = bits - x.like(math.sqrt(0.5)).view(I64) >> 52
+    m = (bits - (e << 52)).view(F64)
     s = (m - 1) / (m + 1)
     series = fitted(s * s, lambda z: 2 / LN2 * math.atanh(z**0.5) / z**0.5, 0, 0.0295, 6)
-    return with_log_edges(x, multiply_add(s, series, e.to(I32).to(DOUBLE)))
+    return with_log_edges(x, multiply_add(s, series, e.to(I32).to(F64)))
 
 
 @inlined
@@ -37,12 +37,12 @@ def double_exp2(x: Value) -> Value:
 
 def _power_of_size(x: Value, y: Value) -> Value:
     """|x|**y for a double y."""
-    return double_exp2(y * double_log2(abs(x).to(DOUBLE))).to(F32)
+    return double_exp2(y * double_log2(abs(x).to(F64))).to(F32)
 
 
 @inlined
 def pow(x: Value, y: Value) -> Value:
-    size = where((y == 0) | (x == 1) | ((x == -1) & (y == y)), 1, _power_of_size(x, y.to(DOUBLE)))
+    size = where((y == 0) | (x == 1) | ((x == -1) & (y == y)), 1, _power_of_size(x, y.to(F64)))
     whole = floor(y) == y
     signed = where(whole & (2 * floor(0.5 * y) != y), times_sign(size, x), size)
     return where((x < 0) & isfinite(x) & ~whole, math.nan, signed)
@@ -50,18 +50,18 @@ def pow(x: Value, y: Value) -> Value:
 
 @inlined
 def powi(x: Value, n: Value) -> Value:
-    size = where(n == 0, 1, _power_of_size(x, n.to(DOUBLE)))
+    size = where(n == 0, 1, _power_of_size(x, n.to(F64)))
     return where(n & 1 != 0, times_sign(size, x), size)
 
 
 @inlined
 def cbrt(x: Value) -> Value:
-    return copysign(_power_of_size(x, x.code.constant(DOUBLE, 1 / 3)), x)
+    return copysign(_power_of_size(x, x.code.constant(F64, 1 / 3)), x)
 
 
 @inlined
 def log10(x: Value) -> Value:
-    return (double_log2(x.to(DOUBLE)) * math.log10(2)).to(F32)
+    return (double_log2(x.to(F64)) * math.log10(2)).to(F32)
 
 
 SPELLINGS: dict[str, Formula] = {f.__name__: f for f in (pow, powi, cbrt, log10)}

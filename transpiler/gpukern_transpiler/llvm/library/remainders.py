@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from ...types import F32
+from ...types import F32, F64
 from .control import Formula, cold, inlined, rarely
-from .expressions import DOUBLE, Value, where
+from .expressions import Value, where
 from .floats import copysign, floor, times_sign
 
 # A quotient of this many bits, times a float32, is exact in a double; and its floor is the true one.
@@ -33,13 +33,13 @@ def _rest(a: Value, b: Value) -> Value:
 
 @inlined
 def fmod(a: Value, b: Value) -> Value:
-    return copysign(_rest(abs(a).to(DOUBLE), abs(b).to(DOUBLE)).to(F32), a)
+    return copysign(_rest(abs(a).to(F64), abs(b).to(F64)).to(F32), a)
 
 
 @inlined
 def remainder(a: Value, b: Value) -> Value:
-    step = abs(b).to(DOUBLE)
-    rest = _rest(abs(a).to(DOUBLE), 2 * step)
+    step = abs(b).to(F64)
+    rest = _rest(abs(a).to(F64), 2 * step)
     rest = where(rest >= 1.5 * step, rest - 2 * step, where(rest > 0.5 * step, rest - step, rest))
     return times_sign(rest.to(F32), a)
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from ...types import F32, I32
+from ...types import F32, F64, I32
 from .control import Formula, called, inlined
 from .exponentials import LN2, exp_scaled
-from .expressions import DOUBLE, Value, at_most, where
+from .expressions import Value, at_most, where
 from .floats import copysign, floor, isinf, rint
 from .polynomials import fitted, polynomial
 from .powers import double_exp2, double_log2
@@ -64,12 +64,12 @@ def _log_gamma(x: Value) -> Value:
 
 @called
 def lgamma(x: Value) -> Value:
-    return where((x == 1) | (x == 2), 0, where(isinf(x), math.inf, _log_gamma(x.to(DOUBLE)).to(F32)))
+    return where((x == 1) | (x == 2), 0, where(isinf(x), math.inf, _log_gamma(x.to(F64)).to(F32)))
 
 
 @called
 def gamma(x: Value) -> Value:
-    size = double_exp2(_log_gamma(at_most(x, 40).to(DOUBLE)) * (1 / LN2)).to(F32)
+    size = double_exp2(_log_gamma(at_most(x, 40).to(F64)) * (1 / LN2)).to(F32)
     whole = floor(x)
     below_zero = where(whole == x, math.nan, where(2 * floor(0.5 * whole) == whole, size, -size))
     return where(x < 0, below_zero, copysign(size, x))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from ...types import F32, I32
+from ...types import F32, F64, I32
 from .control import Formula, cold, inlined, rarely
-from .expressions import DOUBLE, Value, at_least, at_most, multiply_add, where
+from .expressions import Value, at_least, at_most, multiply_add, where
 from .floats import copysign, isinf, isnan, nearest_whole, rint, signbit, sqrt, times_sign
 from .polynomials import fitted, fitted_odd
 
@@ -34,7 +34,7 @@ def _few_quarter_turns(a: Value) -> tuple[Value, Value]:
     if a.code.target.has_fma:
         pieces = _pieces(_HALF_PI, 24, 3)
     else:  # the products have to be exact
-        a, whole, pieces = a.to(DOUBLE), whole.to(DOUBLE), _pieces(_HALF_PI, 35, 2)
+        a, whole, pieces = a.to(F64), whole.to(F64), _pieces(_HALF_PI, 35, 2)
     for piece in pieces:
         a = multiply_add(whole, -piece, a)
     return a.to(F32), quarters
@@ -42,7 +42,7 @@ def _few_quarter_turns(a: Value) -> tuple[Value, Value]:
 
 def _many_quarter_turns(a: Value) -> tuple[Value, Value]:
     """The same for any angle (Payne and Hanek): each product with a piece of 2 / pi is exact in a double."""
-    a = a.to(DOUBLE)
+    a = a.to(F64)
     quarters = fraction = a.like(0)
     for piece in _pieces(_TWO_OVER_PI, 29, 7):
         product = a * piece

@@ -54,7 +54,9 @@ class _Splitter(Rewriter):
         axis, indices = self.axes[load], self.each(load.indices)
 
         def read(index: ir.Value) -> ir.Value:
-            return self.build.load(load.type, load.array, [*indices[:axis], index, *indices[axis + 1 :]])
+            return self.build.load(
+                load.type, load.array, [*indices[:axis], index, *indices[axis + 1 :]], load.part
+            )
 
         return self.split(load.indices[axis], read)
 
