@@ -147,6 +147,7 @@ class Backend(ABC):
     works_in_place = False  # an aligned, C-contiguous NumPy array can serve a routine as a buffer
     survives_fork = False  # a forked child can go on using it
     can_scatter = False  # it has `scatter`
+    has_doubles = True  # it can compute in float64; any back end can store them
     runs_function = False  # it needs `request`, the call that is being made, and not only the program
 
     request: Request | None = None
@@ -178,8 +179,11 @@ class Backend(ABC):
         """`values` are C-contiguous and of the form's dtype, and have been read when this returns."""
 
     @abstractmethod
-    def read(self, buffer: Any, footprint: Footprint) -> Array:
-        """A new array."""
+    def read(self, buffer: Any, footprint: Footprint, out: Array | None = None) -> Array:
+        """A new array, or else `out`, which is C-contiguous and of the form's dtype and shape.
+
+        Filling `out` allocates nothing in proportion to the array.
+        """
 
     def view(self, buffer: Any, footprint: Footprint) -> Array:
         """As `read`, but it may be the buffer's own memory: only for looking at, while the lock is held."""
@@ -237,7 +241,7 @@ class Backend(ABC):
 
 def too_large(form: Form, limit: str) -> OutOfMemoryError:
     return OutOfMemoryError(
-        f"a {form} array ({in_bytes(4 * form.size)}) is too large for this device: {limit}.\n"
+        f"a {form} array ({in_bytes(form.nbytes)}) is too large for this device: {limit}.\n"
         "Hint: work on it in pieces. dask.array's map_blocks and map_overlap take a kernel as they take any "
         "function; see docs/ecosystem.md."
     )

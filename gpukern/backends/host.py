@@ -45,7 +45,8 @@ class HostBackend(Backend):
     def footprint(self, form: Form) -> Footprint:
         if max((form.size, *form.shape)) > MOST_ELEMENTS:
             raise too_large(form, f"the limit is {MOST_ELEMENTS:,} elements")
-        return Footprint(form, form.size, 4 * max(form.size, 1))
+        nbytes = max(form.nbytes, form.element.dtype.itemsize)
+        return Footprint(form, nbytes, nbytes)
 
     def allocate(self, footprint: Footprint) -> Array:
         room = np.empty(footprint.nbytes + _CACHE_LINE, np.uint8)
@@ -58,8 +59,11 @@ class HostBackend(Backend):
     def write(self, buffer: Array, footprint: Footprint, values: Array) -> None:
         _view(buffer, footprint.form)[...] = values
 
-    def read(self, buffer: Array, footprint: Footprint) -> Array:
-        return _view(buffer, footprint.form).copy()
+    def read(self, buffer: Array, footprint: Footprint, out: Array | None = None) -> Array:
+        if out is None:
+            return _view(buffer, footprint.form).copy()
+        out[...] = _view(buffer, footprint.form)
+        return out
 
     def view(self, buffer: Array, footprint: Footprint) -> Array:
         return _view(buffer, footprint.form)

@@ -31,6 +31,11 @@ class Form:
     size: int
 
     @property
+    def nbytes(self) -> int:
+        """Of its elements as they are stored, with no padding."""
+        return self.size * self.element.dtype.itemsize
+
+    @property
     def array_type(self) -> ArrayType:
         width = self.shape[-1] if self.shape and 2 <= self.shape[-1] <= 4 else None
         return ArrayType(self.element, len(self.shape), width, self.picture, self.schema or PLAIN)
