@@ -12,6 +12,7 @@ import gpukern
 
 MODES = os.environ.get("GPUKERN_TEST_MODES", "gpu,cpu,dev").split(",")
 STAGE = os.environ.get("GPUKERN_STAGE", "auto")
+_GPU_FIXTURES = ("gpu", "compiled_gpu", "gl_gpu", "new_gpu")
 
 
 def stage_for(mode):
@@ -55,6 +56,15 @@ def compiled_gpu(request, _shared):
 @pytest.fixture(params=[mode for mode in MODES if mode == "gpu"])
 def gl_gpu(request, _shared):
     return _shared(request.param)
+
+
+@pytest.fixture
+def doubles(request, _shared):
+    """Skips a test that runs on OpenGL, if the driver has no doubles."""
+    chosen = getattr(request.node, "callspec", None)
+    modes = [chosen.params[name] for name in _GPU_FIXTURES if name in chosen.params] if chosen else []
+    if "gpu" in (modes or MODES) and not _shared("gpu")._engine.backend.has_doubles:
+        pytest.skip("this driver has no doubles")
 
 
 @pytest.fixture(params=MODES)

@@ -40,6 +40,7 @@ class GLBackend(Backend):
     mode = "gpu"
     uses_opengl = True
     can_scatter = True
+    has_doubles = True
 
     def __init__(self, context: Context, stage: str) -> None:
         super().__init__()
