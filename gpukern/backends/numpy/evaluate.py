@@ -25,7 +25,7 @@ _Box: TypeAlias = tuple[slice, ...]
 
 def prepare(program: ir.Program) -> Evaluator:
     """Each native function that `program` calls must have a Python twin."""
-    return Evaluator(translate(program), tuple(output.width for output in program.outputs))
+    return Evaluator(translate(program), program.outputs)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Evaluator:
     """A program, ready to run. It keeps nothing between calls, so threads may share it."""
 
     routine: Routine
-    widths: tuple[int, ...]
+    outputs: tuple[ir.Output, ...]
 
     def __call__(
         self,
@@ -44,9 +44,9 @@ class Evaluator:
     ) -> ir.Fault | None:
         """Fill `outputs`, or stop at the first check that fails and give its fault."""
         targets = [
-            output if width == 1 else output[..., component]
-            for output, width in zip(outputs, self.widths, strict=True)
-            for component in range(width)
+            target
+            for array, output in zip(outputs, self.outputs, strict=True)
+            for target in _targets(array, output)
         ]
         limit = min(max(_MOST_WORDS // max(self.routine.footprint, 1), 1), _LARGEST_CHUNK)
         with np.errstate(all="ignore"):
@@ -63,6 +63,13 @@ class Evaluator:
             except FailedCheck as failure:
                 return failure.fault
         return None
+
+
+def _targets(array: Any, output: ir.Output) -> Iterator[Any]:
+    """A view of the array for each of the values that the program yields for it."""
+    for component in range(output.width):
+        numbers = array if output.width == 1 else array[..., component]
+        yield from (numbers.real, numbers.imag) if output.type.is_complex else (numbers,)
 
 
 def _uniform(

@@ -77,8 +77,9 @@ def choose(condition: Any, a: Any, b: Any) -> Any:
         if min(share, 1 - share) < _LARGEST_PATCH:
             return _patch(b, a, condition) if share < 0.5 else _patch(a, b, ~condition)
     # `np.where` branches on each element, which is several times slower when the condition is irregular.
-    other = b.view(np.int32)
-    return ((a.view(np.int32) ^ other) * condition.astype(np.int32) ^ other).view(a.dtype)
+    bits = f"i{a.itemsize}"
+    other = b.view(bits)
+    return ((a.view(bits) ^ other) * condition.astype(bits) ^ other).view(a.dtype)
 
 
 def _patch(usual: Any, rare: Any, mask: Any) -> Any:

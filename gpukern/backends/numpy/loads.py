@@ -37,6 +37,11 @@ def load(lanes: Lanes, array: Any, indices: Sequence[Any], ramps: Sequence[bool]
     return _gather(array, indices)
 
 
+def parts(array: Any) -> Any:
+    """A complex array as floats, with one more axis for the two parts."""
+    return array[..., None].view(array.real.dtype)
+
+
 def _gather(array: Any, indices: Sequence[Any]) -> Any:
     offset, flat, stride = 0, None, 1
     for index, length in zip(reversed(indices), reversed(array.shape), strict=True):

@@ -15,6 +15,7 @@ import numpy as np
 from gpukern_transpiler import ir
 from gpukern_transpiler.building.algebra import split_offset
 from gpukern_transpiler.intrinsics import INTRINSICS
+from gpukern_transpiler.types import INDEX
 
 from . import control, lanes, loads, natives, tables
 
@@ -49,7 +50,7 @@ _SPELLINGS: dict[object, str] = {
 _RUNTIME = (
     *(lanes.both, lanes.either, lanes.choose),
     *(control.check, control.branch, control.loop),
-    *(loads.load, tables.table, natives.call),
+    *(loads.load, loads.parts, tables.table, natives.call),
 )
 _ACCESS_COST = 8  # of a load or of a table's item, in additions
 _ASSUMED_PASSES = 16
@@ -88,6 +89,7 @@ class _Translator:
     def __init__(self, program: ir.Program) -> None:
         self.namespace: dict[str, Any] = {function.__name__: function for function in _RUNTIME}
         self.names: dict[_Node, str] = {}
+        self.arrays = program.arrays
         self.filename = f"<gpukern cpu: {program.name}>"
         self.read = set(program.body.yields)
         for statement in ir.walk(program.body):
@@ -147,10 +149,9 @@ class _Translator:
                     else f"{self.bind(intrinsic.numpy)}({listed})"
                 )
                 return _Instruction(f"{self.name(statement)} = {code}", args, [statement], intrinsic.cost)
-            case ir.Load(_, array, indices):
-                ramps = tuple(type(split_offset(index)[0]) is ir.Coord for index in indices)
-                code = f"{self.name(statement)} = load(lanes, arrays[{array}], ({listed}), {ramps})"
-                return _Instruction(code, indices, [statement], _ACCESS_COST)
+            case ir.Load():
+                code = f"{self.name(statement)} = {self.load(statement)}"
+                return _Instruction(code, operands, [statement], _ACCESS_COST)
             case ir.Table(element, items, written):
                 code = f"table(lanes, ({listed}), {written})"
                 if statement.is_constant:
@@ -177,6 +178,14 @@ class _Translator:
                 raise AssertionError("this operation belongs to another target")
             case _:
                 ir.assert_never(statement)
+
+    def load(self, load: ir.Load) -> str:
+        stored, array, indices = self.arrays[load.array].type.element, f"arrays[{load.array}]", load.indices
+        if stored.is_complex:
+            array, indices = f"parts({array})", (*(indices or [ir.ZERO]), ir.const(INDEX, load.part))
+        ramps = tuple(type(split_offset(index)[0]) is ir.Coord for index in indices)
+        code = f"load(lanes, {array}, ({self.listed(indices)}), {ramps})"
+        return f"{code}.astype({self.bind(load.type.dtype)})" if stored.bits < load.type.bits else code
 
     def branch(self, branch: ir.If) -> _Instruction:
         blocks = ir.blocks_of(branch)
@@ -212,4 +221,5 @@ class _Translator:
 
 
 def _words(node: _Node) -> int:
-    return len(node.items) if isinstance(node, ir.Table) and not node.is_constant else 1
+    numbers = len(node.items) if isinstance(node, ir.Table) and not node.is_constant else 1
+    return 2 * numbers if node.type.is_wide else numbers

@@ -14,7 +14,7 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.building.builder import Builder
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.intrinsics import INTRINSICS
-from gpukern_transpiler.types import BOOL, F32, I32
+from gpukern_transpiler.types import BOOL, F32, I32, ArrayType
 
 X, Y, Z = map(ir.coord, range(3))
 SPAN = Span("kernel.py", 1, 0, 1, "x", "kernel")
@@ -29,7 +29,10 @@ def program(build, *yields, widths=None):
     widths = widths or [1] * len(yields)
     firsts = np.cumsum([0, *widths[:-1]])
     outputs = tuple(ir.Output(None, yields[i].type, width) for i, width in zip(firsts, widths, strict=True))
-    return ir.Program("kernel", 2, (), (), outputs, build.end(yields))
+    body = build.end(yields)
+    read = {s.array: ArrayType(s.type, len(s.indices)) for s in ir.walk(body) if type(s) is ir.Load}
+    arrays = tuple(ir.ArrayInput("a", read.get(n, ArrayType(F32, 1))) for n in range(4))
+    return ir.Program("kernel", 2, (), arrays, outputs, body)
 
 
 def run(program, shape, arrays=(), scalars=()):

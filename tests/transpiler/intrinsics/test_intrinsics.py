@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.intrinsics.maths import MATHS
-from gpukern_transpiler.types import BOOL, F32, U32
+from gpukern_transpiler.types import BOOL, F32, F64, U32
 from tests.maths_cases import CASES, WHOLE_RESULTS
 
 
@@ -33,11 +33,11 @@ def test_whole_results_are_exact():
 
 
 def test_numpy_forms_treat_scalars_as_they_treat_broadcast_arrays():
-    samples = {F32: [-2.5, 0.0, 3.0, np.nan], BOOL: [0, 1, 1, 0]}
+    samples = {F32: [-2.5, 0.0, 3.0, np.nan], F64: [-2.5, 0.0, 3.0, np.nan], BOOL: [0, 1, 1, 0]}
     for key, intrinsic in INTRINSICS.items():
         rows = [np.array(samples.get(t, [-(2**31), -1, 3, 2**31 - 1])).astype(t.dtype) for t in key[1]]
-        if intrinsic.name.startswith("to_") and key[1] == (F32,):
-            rows = [np.float32([0.0, 0.5, 3.0, 1e9])]  # what does not fit may give any value
+        if intrinsic.name.startswith("to_") and key[1][0].is_float:
+            rows = [np.array([0.0, 0.5, 3.0, 1e9], key[1][0].dtype)]  # what does not fit may give any value
         grid = np.meshgrid(*rows, indexing="ij", sparse=True)
         together = intrinsic.numpy(*grid)
         assert together.dtype == intrinsic.result.dtype, key
@@ -45,7 +45,7 @@ def test_numpy_forms_treat_scalars_as_they_treat_broadcast_arrays():
             alone = intrinsic.numpy(*[row[i] for row, i in zip(rows, place, strict=True)])
             assert alone.dtype == intrinsic.result.dtype, key
             assert alone == pytest.approx(
-                together[place], rel=1e-6 * (intrinsic.result is F32), nan_ok=True
+                together[place], rel={F32: 1e-6, F64: 1e-15}.get(intrinsic.result, 0), nan_ok=True
             ), key
 
 

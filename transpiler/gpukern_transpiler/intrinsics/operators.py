@@ -48,7 +48,7 @@ def _mul_fits(a: Any, b: Any) -> Any:
 
 
 def _to_index(a: Any) -> Any:
-    return np.clip(a, INT_MIN, INT_MAX).astype(np.int32)
+    return np.minimum(np.maximum(a, np.int64(INT_MIN)), np.int64(INT_MAX)).astype(np.int32)
 
 
 def _to_half(a: Any) -> Any:

@@ -48,7 +48,8 @@ def on_scalars(intrinsic: Intrinsic) -> Callable[..., Any]:
     """The intrinsic as a function of Python's numbers. It is total, and integer results wrap."""
     name, first = intrinsic.name, intrinsic.parameters[0]
     total = _TOTAL.get(name) or _TOTAL_BY_KIND.get(first.kind, {}).get(name)
-    if total:
+    rounds = intrinsic.result.is_float and intrinsic.result.bits < first.bits  # as `np.float32(x)` in double
+    if total and not rounds:
         return total
     kinds = [np.float64 if type.is_float else type.dtype.type for type in intrinsic.parameters]
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 _HALF_LOG_TAU = math.log(math.tau) / 2
 _ERFC_END = 11.0  # from here on, erfc is zero in float32
+
+_Unary: TypeAlias = Callable[[Any], Any]
 
 
 def through_float64(function: np.ufunc) -> Callable[..., Any]:
@@ -39,10 +41,13 @@ def powi(x: Any, n: Any) -> Any:
 
 def remainder(x: Any, y: Any) -> Any:
     """What is left of `x` after taking away the nearest multiple of `y`; ties go to the even multiple."""
-    step = np.abs(y.astype(np.float64))
-    rest = np.fmod(np.abs(x.astype(np.float64)), 2 * step)
-    rest = np.where(rest >= 1.5 * step, rest - 2 * step, np.where(rest > 0.5 * step, rest - step, rest))
-    return np.where(np.signbit(x), -rest, rest).astype(x.dtype)
+    step = np.abs(y)
+    rest = np.fmod(np.abs(x), step + step)  # if that sum is infinite, `x` is below it anyway
+    odd = rest >= step
+    rest = np.where(odd, rest - step, rest)
+    short = step - rest
+    rest = np.where((rest > short) | (odd & (rest == short)), -short, rest)
+    return np.where(np.signbit(x), -rest, rest)
 
 
 def ipow(x: Any, n: Any) -> Any:
@@ -61,7 +66,35 @@ def shl_fits(x: Any, n: Any) -> Any:
 
 
 def isqrt(n: Any) -> Any:
-    return np.sqrt(np.maximum(n.astype(np.float64), 0)).astype(n.dtype)
+    root = np.sqrt(np.maximum(n.astype(np.float64), 0))
+    if n.itemsize < 8:
+        return root.astype(n.dtype)
+    # Rounding can lift a number that is just below a square up to it.
+    root = np.minimum(root, 2.0**32 - 1).astype(np.uint64)
+    return (root - (root * root > n.astype(np.uint64)).astype(np.uint64)).astype(n.dtype)
+
+
+def _each(function: Callable[[float], float], x: Any) -> Any:
+    return np.fromiter(map(function, x.ravel().tolist()), np.float64, x.size).reshape(x.shape)
+
+
+def _total_lgamma(x: float) -> float:
+    try:
+        return math.lgamma(x)
+    except (OverflowError, ValueError):
+        return math.inf
+
+
+def _total_gamma(x: float) -> float:
+    try:
+        return math.gamma(x)
+    except (OverflowError, ValueError):
+        return math.nan if x <= -1 else math.copysign(math.inf, x)
+
+
+def _in_float64(exact: Callable[[float], float]) -> Callable[[_Unary], _Unary]:
+    """Float64 gets `math`'s own function, one element at a time. The one decorated suits only float32."""
+    return lambda rough: lambda x: _each(exact, x) if x.itemsize == 8 else rough(x)
 
 
 @cache
@@ -83,12 +116,14 @@ def _erfc_of_magnitude(x: Any) -> Any:
     return np.exp(-size * size) * _error_function_fits()[1](2 / (2 + size))
 
 
+@_in_float64(math.erf)
 def erf(x: Any) -> Any:
     x = x.astype(np.float64)
     near = x * _error_function_fits()[0](x * x)
     return np.where(np.abs(x) < 1, near, np.copysign(1 - _erfc_of_magnitude(x), x)).astype(np.float32)
 
 
+@_in_float64(math.erfc)
 def erfc(x: Any) -> Any:
     tail = _erfc_of_magnitude(x.astype(np.float64))
     return np.where(x < 0, 2 - tail, tail).astype(np.float32)
@@ -108,10 +143,12 @@ def _log_gamma(x: Any) -> Any:
     return np.where(np.isinf(x), np.inf, np.where(x < 0, reflected, direct))
 
 
+@_in_float64(_total_lgamma)
 def lgamma(x: Any) -> Any:
     return np.where((x == 1) | (x == 2), 0.0, _log_gamma(x.astype(np.float64))).astype(np.float32)
 
 
+@_in_float64(_total_gamma)
 def gamma(x: Any) -> Any:
     x = x.astype(np.float64)
     size, whole = np.exp(_log_gamma(x)), np.floor(x)

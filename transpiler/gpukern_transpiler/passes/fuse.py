@@ -49,7 +49,7 @@ class _Joiner(Rewriter):
         self, build: Builder, part: LinkedProgram, first_scalar: int, results: list[list[ir.Value]]
     ) -> None:
         super().__init__(build)
-        self.links, self.rank = part.links, part.program.rank
+        self.links, self.rank, self.arrays = part.links, part.program.rank, part.program.arrays
         self.first_scalar, self.results = first_scalar, results
 
     def value(self, old: ir.Value) -> ir.Value:
@@ -62,12 +62,13 @@ class _Joiner(Rewriter):
             return old
         if (link := self.links[item]) >= 0:
             return ir.length(link, axis)
-        return (
-            ir.extent(self.rank - 1 - axis) if axis < self.rank else ir.const(I32, len(self.results[~link]))
-        )
+        if axis < self.rank:
+            return ir.extent(self.rank - 1 - axis)
+        return ir.const(I32, len(self.results[~link]) // self.arrays[item].type.element.parts)
 
     def load(self, load: ir.Load) -> ir.Value:
         if (link := self.links[load.array]) >= 0:
             return self.build.load(load.type, link, self.each(load.indices), load.part)
-        component = load.indices[-1]
-        return self.results[~link][int(component.value) if type(component) is ir.Const else 0]
+        last = load.indices[-1]
+        component = int(last.value) if type(last) is ir.Const else 0
+        return self.results[~link][component * self.arrays[load.array].type.element.parts + load.part]
