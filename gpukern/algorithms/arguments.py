@@ -31,10 +31,12 @@ def valid_axis(axis: Any, rank: int) -> int:
 
 def on_device(engine: Engine, value: Any, name: str) -> Handle:
     """The handle that `value` is or wraps, or else that of an upload, which the caller's scope ends."""
-    operand = as_operand(np.asarray(value) if isinstance(value, int | float | np.generic) else value, name)
+    operand = as_operand(
+        np.asarray(value) if isinstance(value, int | float | complex | np.generic) else value, name
+    )
     if operand is None:
         raise ArgumentError(f"`{name}` is an array or a texture, not {type(value).__name__}")
     if isinstance(operand, HostArray):
-        return engine.perform(upload_to_handle, engine, operand, caller())
+        return engine.perform(upload_to_handle, engine, operand.widened(), caller())
     engine.perform(storage_of, engine, operand, name)
     return operand

@@ -71,7 +71,7 @@ def _read_back(value: Any) -> Any:
         return value
     warn_of_lost_names("a combined function", handle.form)
     is_picture = handle.form.picture and len(handle.form.shape) == 3
-    return Canvas(to_bytes(handle.to_array())) if is_picture else handle.to_array()[()]
+    return Canvas(to_bytes(handle.stored_values())) if is_picture else handle.to_array()[()]
 
 
 @overload

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from gpukern_transpiler.interface import Bounds, Overflow
+from gpukern_transpiler.interface import Bounds, Overflow, Precision
 
 from ..core.settings import Settings
 
@@ -53,8 +53,12 @@ class Configurable:
         return self._configure(bounds=bounds)
 
     def set_overflow(self: C, overflow: Overflow) -> C:
-        """What an int32 result that does not fit does."""
+        """What an integer result that does not fit does."""
         return self._configure(overflow=overflow)
+
+    def set_precision(self: C, precision: Precision | None) -> C:
+        """Compute in 32 bits ("single") or 64 ("double"); None to follow the textures of each call."""
+        return self._configure(precision=precision)
 
     def set_dtype(self: C, dtype: Any) -> C:
         """The result's dtype; None to infer it."""

@@ -85,14 +85,15 @@ def kernel(function: Function | None = None, options: Options = None, /, **setti
     """Make a kernel from a function, a lambda or source text: `@kernel`, `@kernel(...)` or `kernel(fn, ...)`.
 
     The settings are `output` or `shape`, `pipeline`, `immutable`, `graphical`, `debug`, `constants`,
-    `bounds`, `overflow`, `dtype`, `seed` and `loop_max_iterations`. Nothing is compiled until the first call.
+    `bounds`, `overflow`, `precision`, `dtype`, `seed` and `loop_max_iterations`. Nothing is compiled until
+    the first call.
     """
     return make_kernel(function, default_device, options, settings)
 
 
-def upload(array: Any) -> Texture:
-    """Copy an array, nested list or picture to the default GPU."""
-    return default_gpu().upload(array)
+def upload(array: Any, dtype: Any = None) -> Texture:
+    """Copy an array, nested list or picture to the default GPU. See `GPU.upload`."""
+    return default_gpu().upload(array, dtype)
 
 
 def memory() -> Memory:

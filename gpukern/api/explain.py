@@ -51,9 +51,10 @@ def _text_for_opengl_33(plan: Plan) -> str:
     return "\n".join(texts)
 
 
-def explain(plan: Plan, mode: str) -> str:
+def explain(plan: Plan, double: bool, mode: str) -> str:
     program = plan.program
-    lines = [f"kernel {program.name} over {plan.shape}, in {mode} mode"]
+    precision = ", in double precision" if double else ""
+    lines = [f"kernel {program.name} over {plan.shape}, in {mode} mode{precision}"]
     for array, form, footprint in zip(program.arrays, plan.forms, plan.inputs, strict=True):
         lines.append(f"  {array.name}: {form}; {_stored(footprint)}")
     lines += [f"  {scalar.name}: {scalar.type.name}" for scalar in program.scalars]

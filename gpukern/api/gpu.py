@@ -8,14 +8,14 @@ from typing import Any, TypeAlias, TypeVar, overload
 
 from ..backends.base import Info
 from ..calls import launch
-from ..calls.operands import HostArray, as_operand
+from ..calls.uploading import to_upload
 from ..core.settings import Settings
 from ..core.sites import caller
 from ..errors import ArgumentError
 from ..lazy.recording import draw_recorded, promised_references
 from ..runtime.device import Device
 from ..runtime.engine import Engine
-from ..runtime.handle import Handle, face_for
+from ..runtime.handle import face_for
 from ..storage.pool import Memory
 from .aliases import GPUAliases
 from .combine import combine_kernels
@@ -138,22 +138,13 @@ class GPU(Registry, GPUAliases):
             kernel._map(helper.__name__ if key is None else key, helper)
         return kernel
 
-    def upload(self, array: Any) -> Texture:
-        """Copy an array, nested list or picture to the device, so that kernels need not send it each call."""
-        site, operand = caller(), as_operand(array, "array")
-        if operand is None and isinstance(array, list | tuple):
-            raise ArgumentError(
-                f"upload cannot make one array of this {type(array).__name__}: its items must be numbers, "
-                "members of one enum, or rows or named tuples of those that are all alike.\n"
-                "Hint: upload fields that differ in shape, or that need types of their own, one by one."
-            )
-        if operand is None:
-            raise ArgumentError(
-                f"upload takes an array, a nested list or a picture, not {type(array).__name__}"
-            )
-        if isinstance(operand, Handle):
-            form = operand.form
-            operand = HostArray(operand.to_array(), form.element, form.picture, form.schema)
+    def upload(self, array: Any, dtype: Any = None) -> Texture:
+        """Copy an array, nested list or picture to the device, so that kernels need not send it each call.
+
+        Floats become float32, complex numbers complex64, and integers other than uint32 int32, unless a
+        `dtype` is given: `upload(a, dtype=a.dtype)` keeps any type. Values that do not fit are refused.
+        """
+        site, operand = caller(), to_upload(array, dtype)
         return face_for(Texture, self._engine.perform(launch.upload_to_handle, self._engine, operand, site))
 
     def memory(self) -> Memory:

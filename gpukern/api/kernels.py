@@ -251,15 +251,19 @@ class Kernel(Configurable, Registry, KernelAliases):
             self._thread.previous,
         )
         # Otherwise each result is converted on the host, or each step is run by Python in any case.
-        on_device = settings.host_dtype is None and (settings.pipeline or not settings.graphical)
-        on_device &= not device.engine.backend.runs_function
+        on_device = (settings.pipeline or not settings.graphical) and not device.engine.backend.runs_function
         while True:
             binding, gathered, plan = self._resolve(device, settings, args)
             places = repeating.feedback(plan, self._parameters.names, self._first_free, bool(self._mapped))
             if not times:
                 fed = [(output, args[place]) for place, output in places.items()]
                 return {plan.keys[output]: value for output, value in fed} if plan.keys else fed[0][1]
-            if times > 1 and on_device and repeating.is_steady(plan, places, args, self._size(settings)):
+            size, double = self._size(settings), binding.lowered.double
+            if (
+                times > 1
+                and on_device
+                and repeating.is_steady(plan, places, args, size, settings.dtype, double)
+            ):
                 # The last step is an ordinary call, and so returns whatever one does.
                 results = self._run_steps(device.engine, times - 1, binding, plan, gathered, places, site)
                 times = 1
@@ -272,8 +276,14 @@ class Kernel(Configurable, Registry, KernelAliases):
                 results = list(result.values()) if plan.keys else [result]
                 del result
                 for n in places.values():
-                    if (form := plan.outputs[n].form).schema is not None:
-                        results[n] = as_result(names.with_names(device.engine, results[n], form, site))
+                    form = plan.outputs[n].form
+                    # An array would lose the names of its fields, or the precision that a texture implied.
+                    if form.schema is not None or (
+                        double and not settings.precision and form.element.is_wide
+                    ):
+                        results[n] = as_result(
+                            repeating.as_handle(device.engine, results[n], form, double, site)
+                        )
             args = tuple(results[places[n]] if n in places else value for n, value in enumerate(args))
             del results, gathered  # so that the next step can have the storage of what it does not read
 
@@ -337,7 +347,7 @@ class Kernel(Configurable, Registry, KernelAliases):
     ) -> Any:
         results: list[Any]
         recording, keys = open_recording.get(), plan.keys
-        if recording is not None and recording.open and settings.host_dtype is None:
+        if recording is not None and recording.open and settings.is_recorded:
             results = engine.perform(recording.record, engine, plan, scalars, operands, site, settings.debug)
             self._latest = "combined"
         elif settings.pipeline:
@@ -384,7 +394,9 @@ class Kernel(Configurable, Registry, KernelAliases):
 
     def explain(self, *args: Any, **kwargs: Any) -> str:
         """Types and layouts for these arguments, the checks left in the code, and what was not vectorised."""
-        return explain(self._prepare(args, kwargs), self._find_device().engine.backend.mode)
+        device, args = self._find_device(), self._parameters.bind(self._bound + args, kwargs)
+        binding, _, plan = self._resolve(device, self._settings, args)
+        return explain(plan, binding.lowered.double, device.engine.backend.mode)
 
     @property
     def stats(self) -> Stats:

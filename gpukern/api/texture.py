@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..core.form import Array, Shape
+from ..core.form import Array, Form, Shape
 from ..core.sites import caller
-from ..errors import ArgumentError
+from ..errors import ArgumentError, KernelValueError
 from ..pictures.canvas import Picture, to_bytes
 from ..pictures.units import BYTES, COLOURS, Units, computing_with
 from ..runtime.handle import DrawnOver, Handle, face_for
@@ -46,7 +47,7 @@ class Texture(Picture, Reducible, TextureAliases):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self._handle.form.element.dtype
+        return self._handle.form.dtype
 
     @property
     def nbytes(self) -> int:
@@ -63,13 +64,19 @@ class Texture(Picture, Reducible, TextureAliases):
         """How many live handles share this one's storage; 0 if it holds nothing."""
         return self._handle.count_sharers()
 
-    def to_array(self) -> Array:
-        """Its values, in a new array. A picture gives float32 colours, unclamped."""
-        return self._handle.to_array()
+    def to_array(self, out: Array | None = None) -> Array:
+        """Its values, in a new array. A picture gives float32 colours, unclamped.
 
-    async def to_array_async(self) -> Array:
+        Given `out`, a C-contiguous array of its shape and dtype, it fills that and allocates nothing.
+        """
+        if out is None:
+            return self._handle.to_array()
+        self._handle.to_array(_fit_to_fill(out, self._handle.form))
+        return out
+
+    async def to_array_async(self, out: Array | None = None) -> Array:
         """`to_array`, leaving the event loop free while the device works."""
-        return await off_the_loop(self._handle.engine, self.to_array)
+        return await off_the_loop(self._handle.engine, partial(self.to_array, out))
 
     def _pixels(self) -> Array:
         if not self._handle.form.picture or self.ndim != 3:
@@ -77,14 +84,14 @@ class Texture(Picture, Reducible, TextureAliases):
                 f"this {self._handle.form} texture is not a picture.\n"
                 "Hint: read it with to_array(), or draw it with a kernel that has graphical=True."
             )
-        return to_bytes(self.to_array())
+        return to_bytes(self._handle.stored_values())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("a texture's values are on the device, so they cannot be had without a copy")
         if self._handle.form.picture and (function := computing_with()):
             self._used(BYTES, function)
-        values = to_bytes(self.to_array()) if self._handle.form.picture else self.to_array()
+        values = to_bytes(self._handle.stored_values()) if self._handle.form.picture else self.to_array()
         return values if dtype is None else values.astype(dtype, copy=False)
 
     @property
@@ -126,6 +133,9 @@ class Texture(Picture, Reducible, TextureAliases):
 
     def __float__(self) -> float:
         return float(self.__array__())
+
+    def __complex__(self) -> complex:
+        return complex(self.__array__())
 
     def __int__(self) -> int:
         return int(self.__array__())
@@ -180,6 +190,22 @@ class Texture(Picture, Reducible, TextureAliases):
         stale = isinstance(self._handle.reference.end_reason, DrawnOver)
         state = "stale" if stale else "deleted" if self.deleted else f"on {self._handle.engine.backend.mode}"
         return f"<Texture {self._handle.form}, {state}>"
+
+
+def _fit_to_fill(out: object, form: Form) -> Array:
+    """The plain array in `out`, if the values can go straight into its memory."""
+    hint = f"\nHint: make it once, with np.empty({form.shape}, np.{form.dtype.type.__name__})."
+    if not isinstance(out, np.ndarray) or hasattr(out, "mask"):
+        raise ArgumentError(f"`out` is a NumPy array, not {type(out).__name__}.{hint}")
+    if out.dtype != form.dtype:
+        raise ArgumentError(f"`out` has dtype {out.dtype}, but the texture has {form.dtype}.{hint}")
+    if out.shape != form.shape:
+        raise KernelValueError(f"`out` has shape {out.shape}, but the texture has {form.shape}.{hint}")
+    if not out.flags.writeable:
+        raise KernelValueError(f"`out` is read-only.{hint}")
+    if not out.flags.c_contiguous:
+        raise KernelValueError(f"`out` is not C-contiguous, so it cannot be filled without a copy.{hint}")
+    return np.asarray(out)
 
 
 def as_result(value: Any) -> Any:

@@ -176,11 +176,11 @@ class Backend(ABC):
 
     @abstractmethod
     def write(self, buffer: Any, footprint: Footprint, values: Array) -> None:
-        """`values` are C-contiguous and of the form's dtype, and have been read when this returns."""
+        """`values` are C-contiguous and of the form's element, and have been read when this returns."""
 
     @abstractmethod
     def read(self, buffer: Any, footprint: Footprint, out: Array | None = None) -> Array:
-        """A new array, or else `out`, which is C-contiguous and of the form's dtype and shape.
+        """A new array, or else `out`, which is C-contiguous and has the form's element and shape.
 
         Filling `out` allocates nothing in proportion to the array.
         """

@@ -9,7 +9,7 @@ from gpukern_transpiler.compiler import simplify
 from gpukern_transpiler.frontend import lower
 from gpukern_transpiler.interface import Request
 from gpukern_transpiler.passes.intervals import WHOLE, Interval
-from gpukern_transpiler.types import I32
+from gpukern_transpiler.types import I32, I64
 
 from ..backends.base import Backend
 from ..core.form import Shape
@@ -19,7 +19,7 @@ from .sizing import infer_shape
 
 _MOST_PLANS = 256
 _MOST_VALUES = 8  # of one integer scalar, before plans stop being made for its exact value
-_BANDS = ((0, 2**15), (0, 2**30), (-(2**15), 2**15), WHOLE[I32])
+_BANDS = ((0, 2**15), (0, 2**30), (-(2**15), 2**15), WHOLE[I32], WHOLE[I64])
 
 
 class Binding:
@@ -83,10 +83,10 @@ def band(value: int) -> Interval:
 
 
 def _integers(program: ir.Program) -> list[int]:
-    """The int32 scalars that the program computes with as integers."""
+    """The signed scalars that the program computes with as integers."""
     found: set[ir.Value] = set()
     for statement in ir.walk(program.body):
-        if type(statement) is not ir.Op or statement.name != "to_float32":
+        if type(statement) is not ir.Op or statement.name not in ("to_float32", "to_float64"):
             found.update(ir.operands_of(statement))
             found.update(value for block in ir.blocks_of(statement) for value in block.yields)
     uniforms = (value for value in found if type(value) is ir.Uniform and value.type.is_signed)

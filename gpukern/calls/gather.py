@@ -20,7 +20,8 @@ from gpukern_transpiler.types import F32
 
 from ..backends.base import Scalars
 from ..runtime.handle import Face
-from .operands import Operand, as_float, as_number, as_operand, exact_values
+from .conversion import as_float, as_number
+from .operands import Operand, as_operand, exact_values
 
 # The scalars, the arrays, and a key of all that a plan depends on: the arrays' forms, then the integers.
 Gathered: TypeAlias = tuple[Scalars, tuple[Operand, ...], tuple[Any, ...]]
@@ -93,9 +94,8 @@ def write_gather(
     conversions = []
     for number, (path, array) in enumerate(zip(lowered.arrays, lowered.program.arrays, strict=True)):
         value, name = variable(path), constant(array.name)
-        conversions.append(
-            f"a{number} = {value}._handle if isinstance({value}, Face) else as_operand({value}, {name})"
-        )
+        converted = f"as_operand({value}, {name}{', True' if lowered.double else ''})"
+        conversions.append(f"a{number} = {value}._handle if isinstance({value}, Face) else {converted}")
         conversions.append(f"if a{number} is None: return None")
     for path, test, expected in lowered.guards:
         if test == "axis":
@@ -112,7 +112,8 @@ def write_gather(
         """A number of the host in its type, but with a float still in float64."""
         value, name = variable(path), constant(scalar.name)
         if scalar.type.is_float:
-            return value if classes.get(path) is float else f"as_float({value}, {name})"
+            general = f"as_float({value}, {name}, {constant(scalar.type)})"
+            return value if classes.get(path) is float else general
         general = f"as_number({value}, {constant(scalar.type)}, {name})"
         if classes.get(path) is int and scalar.type.is_signed:
             low, high = scalar.type.limits
@@ -139,13 +140,13 @@ def write_gather(
     for number, (path, scalar) in enumerate(zip(lowered.scalars, lowered.program.scalars, strict=True)):
         name = f"s{number}"
         conversions.append(f"{name} = {term(path.key) if path.step == 'formula' else given(path, scalar)}")
-        if scalar.type.is_float and classes.get(path) not in (np.float16, np.float32):
+        if scalar.type is F32 and classes.get(path) not in (np.float16, np.float32):
             conversions.append(
                 f"if {name} and not {scalar.type.underflow} <= abs({name}) < {scalar.type.overflow}: "
                 f"{name} = _beyond_float32({name}, {constant(path)}, {constant(scalar.name)}, warn)"
             )
 
-    for formula, names in lowered.scales:
+    for formula, names in () if lowered.double else lowered.scales:
         scale = term(formula)
         conversions.append(
             f"if {scale} and not {F32.underflow} <= abs({scale}) < {constant(F32.overflow)}: "

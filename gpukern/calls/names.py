@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-
 from gpukern_transpiler.classes.named_tuples import is_named, misread_names
 
 from ..core.form import Form
-from ..core.sites import Site, warn
+from ..core.sites import warn
 from ..errors import KernelWarning
-from ..runtime.engine import Engine
-from .launch import upload_to_handle
-from .operands import HostArray, as_operand
 
 
 def warn_of_lost_names(owner: str, form: Form) -> None:
@@ -31,12 +24,3 @@ def warn_of_lost_names(owner: str, form: Form) -> None:
             "Hint: set pipeline=True, since a texture keeps them; or return a plain tuple or a dict.",
             KernelWarning,
         )
-
-
-def with_names(engine: Engine, result: Any, form: Form, site: Site) -> Any:
-    """A result for the next step of `repeat`. One that has lost the names of its form becomes a handle."""
-    array = as_operand(result, "result") if form.schema and type(result) is np.ndarray else None
-    if not isinstance(array, HostArray):
-        return result
-    named = HostArray(array.values, array.form.element, schema=form.schema)
-    return engine.perform(upload_to_handle, engine, named, site)

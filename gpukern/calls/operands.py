@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import chain
 from typing import Any, TypeAlias
@@ -15,31 +16,27 @@ import numpy as np
 from gpukern_transpiler.classes.enums import code_of, is_number
 from gpukern_transpiler.classes.named_tuples import is_named
 from gpukern_transpiler.classes.schema import PLAIN, Schema, schema_of
-from gpukern_transpiler.ir import Number
 from gpukern_transpiler.language import Matrix, Vector
-from gpukern_transpiler.types import (
-    F32,
-    I32,
-    INT_MAX,
-    MAX_RANK,
-    ArrayType,
-    Type,
-    type_of,
-)
+from gpukern_transpiler.types import F32, F64, I32, I64, INT_MAX, MAX_RANK, STORED_TYPES, ArrayType, Type
 
-from ..core.form import TEXTURE_DTYPES, Array, Form, Shape, form_of
+from ..core.form import Array, Form, Shape, form_of
+from ..core.levels import as_colours
 from ..errors import ArgumentError, KernelOverflowError, OutOfMemoryError
-from ..pictures.decode import colours_of, is_picture
+from ..pictures.decode import is_picture, levels_of
 from ..runtime.handle import Face, Handle, handle_of
+from .conversion import UNNARROWED, narrowed, sent_as
 
-_KINDS = {"c": "complex numbers", "O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
+_KINDS = {"O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__len__")
 _MOST_EXACT = 64  # a longer list is data, and not a set of parameters
 _DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
 
 
+Convert: TypeAlias = Callable[[Array, Type, str], Array]
+
+
 class HostArray:
-    """An array that is ready to upload: C-contiguous, and of one of the four dtypes."""
+    """An array that is ready to upload: C-contiguous, and of a dtype that a texture can have."""
 
     __slots__ = ("exact", "form", "values")
 
@@ -50,33 +47,92 @@ class HostArray:
         self.exact: Array | None = None  # the values in float64, if they came as a few of Python's floats
         self.form = form_of(values.shape, element, picture, schema)
 
+    @property
+    def given(self) -> Array:
+        """Its values before any conversion."""
+        return self.values
+
+    def in_double(self) -> HostArray:
+        """As a kernel in double precision takes it."""
+        return self
+
+    def widened(self) -> HostArray:
+        """With 8- and 16-bit numbers in 32 bits, which is how `upload` stores them unless it is told."""
+        element = self.form.element
+        return self if self.form.picture or element.bits >= 32 else self.converted(element.carrier)
+
+    def converted(self, element: Type, convert: Convert = narrowed) -> HostArray:
+        return _Unconverted(self.given, element, element, "array", self.form.schema, convert)
+
 
 class _Unconverted(HostArray):
-    """It is converted when its values are first read, which is after the device has found room for them."""
+    """It is converted when its values are first read, which is after the device has found room for them.
 
-    __slots__ = ("_given", "_name")
+    By then the kernel's precision is known too, which a texture that it captures may decide.
+    """
 
-    def __init__(self, given: Array, element: Type, name: str) -> None:
-        self._given, self._name, self.exact = given, name, None
-        self.form = form_of(given.shape, element)
+    __slots__ = ("_convert", "_given", "_name", "_wide")
+
+    def __init__(
+        self,
+        given: Array,
+        element: Type,
+        wide: Type,
+        name: str,
+        schema: Schema | None = None,
+        convert: Convert = narrowed,
+    ) -> None:
+        self._given, self._wide, self._name, self._convert, self.exact = given, wide, name, convert, None
+        self.form = form_of(given.shape, element, False, schema)
 
     def __getattr__(self, name: str) -> Array:
         if name != "values":
             raise AttributeError(name)
-        self.values = _narrowed(self._given, self.form.element, self._name)
+        self.values = self._convert(self._given, self.form.element, self._name)
         return self.values
+
+    @property
+    def given(self) -> Array:
+        return self._given
+
+    def in_double(self) -> HostArray:
+        if self._wide is self.form.element:
+            return self
+        schema = self.form.schema
+        if schema is not None and _is_rounded(schema) and not (abs(self._given) >= F64.exact_to).any():
+            schema = _unrounded(schema)
+        wide = _Unconverted(self._given, self._wide, self._wide, self._name, schema)
+        wide.exact = self.exact
+        return wide
+
+
+def _is_rounded(schema: Schema) -> bool:
+    return any(leaf.is_rounded for leaf in schema.leaves())
+
+
+def _unrounded(schema: Schema) -> Schema:
+    return replace(schema, parts=tuple(map(_unrounded, schema.parts)), is_rounded=False)
 
 
 Operand: TypeAlias = Handle | HostArray
 
 
-def as_operand(value: Any, name: str) -> Operand | None:
-    """The array that `value` is or holds; None if it is something else, such as a number."""
+def as_operand(value: Any, name: str, double: bool = False) -> Operand | None:
+    """The array that `value` is or holds; None if it is something else, such as a number.
+
+    Unless it is for a kernel in `double` precision, 64-bit data on the host is narrowed.
+    """
     if type(value) is np.ndarray:
-        element = TEXTURE_DTYPES.get(value.dtype)
+        element = (STORED_TYPES if double else UNNARROWED).get(value.dtype)
         if element is not None and value.flags.c_contiguous and value.ndim <= MAX_RANK + 1:
             return HostArray(value, element)
-        return _converted(value, name)
+        operand: Operand | None = _converted(value, name)
+    else:
+        operand = _from_object(value, name, double)
+    return operand.in_double() if double and isinstance(operand, HostArray) else operand
+
+
+def _from_object(value: Any, name: str, double: bool) -> Operand | None:
     if isinstance(value, HostArray):
         return value
     if (handle := handle_of(value)) is not None:
@@ -84,9 +140,9 @@ def as_operand(value: Any, name: str) -> Operand | None:
     if isinstance(value, np.generic | Vector | Matrix | type):
         return None
     if is_picture(value):
-        return HostArray(colours_of(value, name), F32, picture=True)
+        return _picture(levels_of(value, name))
     if isinstance(value, list | tuple | range):
-        return _from_sequence(value, name) if type(value) is range else _from_items(value, name)
+        return _from_sequence(value, name) if type(value) is range else _from_items(value, name, double)
     kind = type(value)
     if hasattr(kind, "__array__") or hasattr(kind, "__array_interface__") or _is_buffer(value):
         convert: Any = np.asanyarray
@@ -100,9 +156,7 @@ def as_operand(value: Any, name: str) -> Operand | None:
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise ArgumentError(f"`{name}` cannot be read as an array: {error}") from error
     _refuse_masked([array], name)
-    operand = _converted(np.asarray(array), name)
-    schema = schema_of(value, array)
-    return operand if schema is PLAIN else HostArray(operand.values, operand.form.element, schema=schema)
+    return _with_schema(_converted(np.asarray(array), name), schema_of(value, array))
 
 
 def picture_on_device(value: object) -> Handle | None:
@@ -110,17 +164,29 @@ def picture_on_device(value: object) -> Handle | None:
     return handle if handle is not None and handle.form.picture else None
 
 
+@dataclass(frozen=True, slots=True)
+class Forms:
+    """An array at each precision, which is all that the compiler need be given of it."""
+
+    single: Form
+    double: Form
+
+
+def forms_of(operand: Operand) -> Forms:
+    return Forms(operand.form, (operand.in_double() if isinstance(operand, HostArray) else operand).form)
+
+
 def array_type(value: Any, name: str, double: bool) -> ArrayType | None:
-    if isinstance(value, Form):
-        return value.array_type
-    operand = as_operand(value, name)
+    if isinstance(value, Forms):
+        return (value.double if double else value.single).array_type
+    operand = as_operand(value, name, double)
     return operand.form.array_type if operand is not None else None
 
 
 def array_shape(value: Any, name: str) -> Shape:
-    if isinstance(value, Form):
-        return value.shape
-    operand = as_operand(value, name)
+    if isinstance(value, Forms):
+        return value.single.shape
+    operand = as_operand(value, name) or as_operand(value, name, True)
     return operand.form.shape if operand is not None else ()
 
 
@@ -131,35 +197,6 @@ def exact_values(operand: object) -> Array | None:
 def is_exact(value: Any, name: str) -> bool:
     is_list = isinstance(value, list | tuple)
     return exact_values(as_operand(value, name) if is_list else value) is not None
-
-
-def as_float(value: Any, name: str) -> float:
-    is_wide = isinstance(value, int | np.longdouble)
-    if is_wide and sys.float_info.max < abs(value) < math.inf:
-        raise KernelOverflowError(f"`{name}` is too large for float32, in which kernels compute")
-    return float(value)
-
-
-def as_number(value: Any, type: Type, name: str) -> Number:
-    if type.is_bool:
-        return bool(value)
-    if type.is_float:
-        exact: Any = value if isinstance(value, int | np.longdouble) else float(value)
-        if not type.holds(exact):
-            raise KernelOverflowError(f"`{name}` is too large for {type}, in which kernels compute")
-        return float(value)
-    low, high = type.limits
-    if not low <= int(value) <= high:
-        raise _does_not_fit(name, int(value), type)
-    return int(value)
-
-
-def _does_not_fit(name: str, value: int, type: Type) -> KernelOverflowError:
-    shown = value if value.bit_length() < 200 else "a huge integer"
-    return KernelOverflowError(
-        f"`{name}` holds {shown}, which does not fit in {type.name}.\n"
-        "Hint: kernels compute integers in 32 bits; pass floats, or np.uint32 for bit patterns."
-    )
 
 
 def _is_buffer(value: object) -> bool:
@@ -198,7 +235,7 @@ def _refuse_enormous(value: Any, name: str) -> None:
         )
 
 
-def _from_items(items: Any, name: str) -> HostArray | None:
+def _from_items(items: Any, name: str, double: bool) -> HostArray | None:
     """None if it holds functions, other objects, or named tuples that no array can stand for."""
     first = items
     while isinstance(first, list | tuple) and first and not is_named(type(first)):
@@ -209,12 +246,12 @@ def _from_items(items: Any, name: str) -> HostArray | None:
     if _is_object(first):
         return None
     if has_fields:
-        return _from_records(items, first, name)
+        return _from_records(items, first, name, double)
     array = _from_sequence(items, name)
-    return _with_schema(array, PLAIN if array.form.picture else schema_of(items, array.values))
+    return _with_schema(array, PLAIN if array.form.picture else _schema(items, array))
 
 
-def _from_records(items: Any, first: tuple[Any, ...], name: str) -> HostArray | None:
+def _from_records(items: Any, first: tuple[Any, ...], name: str, double: bool) -> HostArray | None:
     """Named tuples, or with `first is items` just one. If it is None, each field is read by itself."""
     fields = _leaves(first)
     has_members = any(isinstance(field, Enum) and not is_number(type(field)) for field in fields)
@@ -224,15 +261,27 @@ def _from_records(items: Any, first: tuple[Any, ...], name: str) -> HostArray | 
     _refuse_enormous(items, name)
     try:
         array = _from_sequence(_coded(items) if has_members else items, name)
-        schema = schema_of(items, array.values)
+        array = _with_schema(array, _schema(items, array))
+        array = array.in_double() if double else array
+        element = STORED_TYPES[array.values.dtype]  # converted now, since a field may not fit
     except (ArgumentError, KernelOverflowError):
         return None
-    if not array.form.element.is_unsigned and any(getattr(x, "dtype", None) == np.uint32 for x in fields):
+    unsigned = ("uint32", "uint64") if double else ("uint32",)
+    if not element.is_unsigned and any(str(getattr(x, "dtype", None)) in unsigned for x in fields):
         return None
-    for leaf in schema.leaves():
+    if element.is_complex and not all(map(np.iscomplexobj, fields)):
+        return None
+    for leaf in (array.form.schema or PLAIN).leaves():
         if leaf.number is Enum or (leaf.is_rounded and (first is items or leaf.number is not int)):
             return None
-    return _with_schema(array, schema)
+    return array
+
+
+def _schema(items: Any, array: HostArray) -> Schema:
+    given = array.given
+    if given.dtype.kind == "O":  # Python's own numbers, and what counts is the type that they will have
+        given = np.empty(given.shape, array.form.element.dtype)
+    return schema_of(items, given)
 
 
 def _leaves(items: Sequence[Any]) -> list[Any]:
@@ -251,11 +300,9 @@ def _coded(item: Any) -> Any:
 
 
 def _with_schema(array: HostArray, schema: Schema) -> HostArray:
-    if schema is PLAIN:
-        return array
-    named = HostArray(array.values, array.form.element, schema=schema)
-    named.exact = array.exact
-    return named
+    if schema is not PLAIN:
+        array.form = form_of(array.form.shape, array.form.element, schema=schema)
+    return array
 
 
 def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
@@ -273,8 +320,7 @@ def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
         array = _from_sequence(codes(items), name)
     except LookupError:
         return None
-    schema = Schema(number=kind).nested(len(array.form.shape))
-    return HostArray(array.values, array.form.element, schema=schema)
+    return _with_schema(array, Schema(number=kind).nested(len(array.form.shape)))
 
 
 def _is_object(item: object) -> bool:
@@ -294,7 +340,7 @@ def _is_plain(field: object) -> bool:
     """Whether it can be copied into an array with the fields beside it."""
     if isinstance(field, Enum):
         return not isinstance(field, float | tuple)
-    return isinstance(field, int | float | np.number | np.bool_ | np.ndarray | Vector)
+    return isinstance(field, int | float | complex | np.number | np.bool_ | np.ndarray | Vector)
 
 
 def _from_sequence(items: Any, name: str) -> HostArray:
@@ -308,51 +354,67 @@ def _from_sequence(items: Any, name: str) -> HostArray:
     except ValueError:
         raise ArgumentError(f"`{name}` is ragged: its rows are not all of one length") from None
     if array.dtype.kind == "O" and all(isinstance(item, int | float) for item in array.flat):
-        element = I32 if all(isinstance(item, int) for item in array.flat) else F32
-        array = np.array([as_number(item, element, name) for item in array.flat]).reshape(array.shape)
+        _refuse_rank(array, name)
+        if all(isinstance(item, int) for item in array.flat):
+            return _Unconverted(array, I32, I64, name)
+        operand: HostArray = _Unconverted(array, F32, F64, name)
+        if array.size <= _MOST_EXACT:
+            operand.exact = narrowed(array, F64, name)
+        return operand
     operand = _converted(array, name)
+    if _has_huge_ints(items, array):
+        operand = _Unconverted(np.array(items, object), operand.form.element, I64, name)
     if array.size <= _MOST_EXACT and array.dtype == np.float64:
         operand.exact = array
     return operand
 
 
+def _has_huge_ints(items: Any, array: Array) -> bool:
+    """Whether they are Python's ints, of which NumPy made floats or unsigned ones since they pass int64."""
+    first = items
+    while isinstance(first, list | tuple | range) and first:
+        first = first[0]
+    if type(first) is not int or array.dtype.kind not in "uf" or not array.max() >= 2.0**63:
+        return False
+    return all(type(leaf) is int for leaf in _leaves([items]))
+
+
 def _frames(pictures: Any, name: str) -> HostArray:
-    frames = []
+    """Each is copied in as it is decoded, so that they are never all held twice."""
+    frames = np.empty(0)
     for number, picture in enumerate(pictures):
         if handle := picture_on_device(picture):
-            frames.append(handle.to_array())
+            frame = handle.stored_values()
         elif is_picture(picture):
-            frames.append(colours_of(picture, name))
+            frame = levels_of(picture, name)
         else:
             raise ArgumentError(f"`{name}` is a list of pictures, but item {number} is not a picture")
-        if frames[-1].shape != frames[0].shape:
-            first, this = (f"{frame.shape[1]}x{frame.shape[0]}" for frame in (frames[0], frames[-1]))
+        if not number:
+            frames = np.empty((len(pictures), *frame.shape), frame.dtype)
+        if frame.shape != frames.shape[1:]:
+            first, this = (f"{shape[1]}x{shape[0]}" for shape in (frames.shape[1:], frame.shape))
             raise ArgumentError(
                 f"the pictures in `{name}` differ in size: item 0 is {first}, item {number} {this}"
             )
-    return HostArray(np.stack(frames), F32, picture=True)
+        if frame.dtype != frames.dtype:
+            frames, frame = as_colours(frames), as_colours(frame)
+        frames[number] = frame
+    return _picture(frames)
+
+
+def _picture(levels: Array) -> HostArray:
+    return HostArray(levels, STORED_TYPES[levels.dtype], picture=True)
 
 
 def _converted(array: Array, name: str) -> HostArray:
-    element = type_of(array.dtype)
-    if element is None:
+    element, wide = sent_as(array.dtype, False), sent_as(array.dtype, True)
+    if element is None or wide is None:
         what = _KINDS.get(array.dtype.kind, f"{array.dtype} data")
-        raise ArgumentError(f"`{name}` holds {what}; a kernel takes only real numbers and bools")
+        raise ArgumentError(f"`{name}` holds {what}; a kernel takes only numbers and bools")
+    _refuse_rank(array, name)
+    return _Unconverted(array, element, wide, name)
+
+
+def _refuse_rank(array: Array, name: str) -> None:
     if array.ndim > MAX_RANK + 1:
         raise ArgumentError(f"`{name}` has {array.ndim} axes; the limit is {MAX_RANK}, and one for vectors")
-    return _Unconverted(array, element, name)
-
-
-def _narrowed(array: Array, element: Type, name: str) -> Array:
-    if element.is_signed and array.dtype.itemsize > element.dtype.itemsize and array.size:
-        for extreme in (int(array.min()), int(array.max())):
-            if not element.holds(extreme):
-                raise _does_not_fit(name, extreme, element)
-    with np.errstate(all="ignore"):
-        values = np.asarray(array, element.dtype, order="C")
-    narrowed = element.is_float and array.dtype.itemsize > element.dtype.itemsize
-    if narrowed and (infinite := np.isinf(values)).any() and np.isfinite(array[infinite]).any():
-        raise KernelOverflowError(
-            f"`{name}` holds a number too large for {element}, in which kernels compute"
-        )
-    return values

@@ -14,7 +14,7 @@ from gpukern_transpiler.passes.gains import gains
 from ..core.form import Array
 from ..core.settings import Settings
 from ..core.sites import warn
-from ..errors import KernelWarning
+from ..errors import ArgumentError, KernelWarning
 from ..runtime.engine import Engine
 from .operands import HostArray, Operand
 from .plans import Plan
@@ -44,8 +44,8 @@ class Pitfalls:
         self._once(
             what if span is None else (span.file, span.line),
             f"{what} is {value:.6g}, which is too {outcome}.",
-            "numbers that are the same for every element are combined in float64, so bring them together "
-            "before they meet an array, as in `a[i] * (small * large)`; or work in other units",
+            'give the kernel precision="double"; or bring together the numbers that are the same for every '
+            "element, which are combined in float64, as in `a[i] * (small * large)`; or work in other units",
             span,
         )
 
@@ -54,13 +54,18 @@ class Pitfalls:
     ) -> None:
         """Look over a call that is unlike the one before it."""
         dtype, outputs = settings.dtype, plan.program.outputs
-        widened = dtype is not None and dtype.kind == "f" and dtype.itemsize > 4
-        if widened and any(output.type.is_float for output in outputs):
+        if dtype is not None and dtype.kind != "c" and any(output.type.is_complex for output in outputs):
+            raise ArgumentError(
+                f"kernel {self._kernel} returns a complex number, which dtype={dtype} cannot hold.\n"
+                "Hint: return its `.real` or its `abs`, or give a complex dtype."
+            )
+        widened = dtype is not None and dtype.itemsize > {"f": 4, "c": 8}.get(dtype.kind, dtype.itemsize)
+        if widened and not lowered.double and any(output.type.carrier.is_float for output in outputs):
             self._once(
                 "dtype",
                 f"its result has dtype={dtype}, but its arithmetic was float32, good for about 7 digits.",
-                "subtract any large offset from the data beforehand, and convert the result with "
-                "`.astype` if a wider type is all that you need",
+                'give the kernel precision="double"; or convert the result with `.astype`, if a wider type '
+                "is all that you need",
             )
         if settings.shape is None and not lowered.varies and any(length > 1 for length in plan.shape):
             self._once(
@@ -93,7 +98,7 @@ class Pitfalls:
 def _values(engine: Engine, operand: Operand) -> Array | None:
     """An array's values, unless they cannot be bytes or would be costly to look at."""
     form = operand.form
-    if form.picture or form.element.is_bool or not form.size:
+    if form.picture or form.element.is_bool or form.element.is_complex or not form.size:
         return None
     if isinstance(operand, HostArray):
         return operand.values
@@ -106,5 +111,5 @@ def _values(engine: Engine, operand: Operand) -> Array | None:
 def _look_like_bytes(values: Array, gain: float) -> bool:
     """Floats often pass 1 in a few bright places, which is no mistake."""
     return bool(
-        np.mean(values > 2) > 0.5 if values.dtype.kind == "f" else values.max() * min(gain, 1) > 1.001
+        np.mean(values > 2) > 0.5 if values.dtype.kind == "f" else int(values.max()) * min(gain, 1) > 1.001
     )

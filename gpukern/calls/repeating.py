@@ -22,7 +22,7 @@ from ..runtime.handle import Handle, handle_of
 from . import launch
 from .bindings import Binding
 from .gather import Gathered
-from .operands import as_operand
+from .operands import HostArray, as_operand
 from .plans import Plan
 from .previous import CloneEvent, PreviousResult
 
@@ -46,14 +46,21 @@ def feedback(plan: Plan, parameters: Sequence[str], first: int, is_map: bool) ->
 
 
 def is_steady(
-    plan: Plan, places: Mapping[int, int], args: Sequence[Any], size: Shape | Callable[..., Shape] | None
+    plan: Plan,
+    places: Mapping[int, int],
+    args: Sequence[Any],
+    size: Shape | Callable[..., Shape] | None,
+    dtype: np.dtype[Any] | None,
+    double: bool,
 ) -> bool:
     """Whether every later step will have this plan too: each result is just like what it replaces."""
     measured = list(args)
     for place, output in places.items():
         given, form = args[place], plan.outputs[output].form
-        operand = as_operand(given, "") if type(given) is np.ndarray else handle_of(given)
+        operand = as_operand(given, "", double) if type(given) is np.ndarray else handle_of(given)
         if operand is None or operand.form is not form:
+            return False
+        if dtype is not None and dtype != form.dtype:  # the host converts each result
             return False
         measured[place] = _Measures(form)
     try:
@@ -69,15 +76,19 @@ class _Measures:
     __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, form: Form) -> None:
-        self.shape, self.ndim, self.size, self.dtype = (
-            form.shape,
-            len(form.shape),
-            form.size,
-            form.element.dtype,
-        )
+        self.shape, self.ndim, self.size, self.dtype = form.shape, len(form.shape), form.size, form.dtype
 
     def __len__(self) -> int:
         return self.shape[0]
+
+
+def as_handle(engine: Engine, result: Any, form: Form, double: bool, site: Site) -> Any:
+    """A result for the next step. If it was read back, it returns to the device with the form's schema."""
+    array = as_operand(result, "result", double) if type(result) is np.ndarray else None
+    if not isinstance(array, HostArray):
+        return result
+    named = HostArray(array.values, array.form.element, schema=form.schema)
+    return engine.perform(launch.upload_to_handle, engine, named, site)
 
 
 def run_steps(

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import repeat
 from time import perf_counter
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gpukern_transpiler.interface import Options, Request
-from gpukern_transpiler.types import type_of
 
 from ..core import profiling
 from ..core.compiling import with_deep_recursion
@@ -21,7 +19,7 @@ from ..runtime.engine import Engine
 from ..runtime.handle import handle_of
 from .bindings import Binding
 from .gather import Gathered
-from .operands import HostArray, array_shape, array_type, as_operand, is_exact
+from .operands import HostArray, array_shape, array_type, as_operand, forms_of, is_exact
 from .pitfalls import Pitfalls
 from .plans import Plan
 
@@ -44,14 +42,13 @@ class Definition(NamedTuple):
         settings = self.settings
         if settings.graphical and shape is not None and len(shape) != 2:
             raise ArgumentError(f"kernel {self.name} is graphical, so its output has two axes, not {shape}")
-        dtype = None if settings.dtype is None or settings.host_dtype is not None else type_of(settings.dtype)
         options = Options(
             name=self.name,
             rank=None if shape is None else len(shape),
             bounds=settings.bounds,
             overflow=settings.overflow,
             precision=settings.precision,
-            dtype=dtype,
+            dtype=settings.stored_type,
             integer_result=settings.dtype
             if settings.dtype is not None and settings.dtype.kind in "iu"
             else None,
@@ -72,20 +69,21 @@ class Definition(NamedTuple):
 
     def converted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """The arguments with each array converted, once, however many programs are tried."""
-        return tuple(map(_converted, arguments, self.parameters))
+        precision, handles = self.settings.precision, filter(None, map(handle_of, arguments))
+        double = precision == "double" if precision else any(one.form.element.is_wide for one in handles)
+        return tuple(map(_converted, arguments, self.parameters, repeat(double)))
 
 
-def _converted(value: Any, name: str) -> Any:
-    operand = as_operand(value, name)
+def _converted(value: Any, name: str, double: bool) -> Any:
+    operand = as_operand(value, name, double)
     if isinstance(operand, HostArray) and not operand.form.shape:
-        number = np.asarray(value)[()]
-        return number if number.dtype == np.float64 else operand.values[()]
+        return operand.given[()]
     return value if operand is None else operand
 
 
 def _form_if_array(value: Any) -> Any:
     operand = value if isinstance(value, HostArray) else handle_of(value)
-    return value if operand is None or is_exact(operand, "") else operand.form
+    return value if operand is None or is_exact(operand, "") else forms_of(operand)
 
 
 def resolve(

@@ -12,12 +12,10 @@ from weakref import ref
 import numpy as np
 
 from gpukern_transpiler.classes.schema import PLAIN, Schema
-from gpukern_transpiler.types import BOOL, F32, I32, U32, ArrayType, Type
+from gpukern_transpiler.types import F32, ArrayType, Type
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Shape: TypeAlias = tuple[int, ...]
-
-TEXTURE_DTYPES = {type.dtype: type for type in (BOOL, I32, U32, F32)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +23,15 @@ class Form:
     """Made by `form_of` alone, so equal forms are one object and a warm call compares them by identity."""
 
     shape: Shape
-    element: Type
+    element: Type  # as it is stored
     picture: bool
     schema: Schema | None
     size: int
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """That of its values. A picture's are float32 colours, though it may be stored as integers."""
+        return (F32 if self.picture else self.element).dtype
 
     @property
     def nbytes(self) -> int:

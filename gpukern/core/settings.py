@@ -10,10 +10,10 @@ from typing import Any, get_args
 import numpy as np
 
 from gpukern_transpiler.interface import Bounds, Overflow, Precision
-from gpukern_transpiler.types import INT_MAX, MAX_RANK
+from gpukern_transpiler.types import BOOL, F32, I32, INT_MAX, MAX_RANK, STORED_TYPES, U32, Type
 
 from ..errors import ArgumentError, KernelValueError
-from .form import TEXTURE_DTYPES, Shape
+from .form import Shape
 
 _GPUJS_NAMES = {
     "loopMaxIterations": "loop_max_iterations",
@@ -21,9 +21,10 @@ _GPUJS_NAMES = {
     "dynamicArguments": "dynamic_arguments",
     "randomSeed": "seed",
 }
+_WORDS = frozenset([None, *(type.dtype for type in (BOOL, I32, U32, F32))])
 _ALWAYS_ON = ("dynamic_output", "dynamic_arguments")
 _NOT_NEEDED = {
-    "tactic": "desktop GLSL always computes in full 32-bit precision",
+    "tactic": 'kernels compute in full 32-bit precision, or in 64 with precision="double"',
     "optimizefloatmemory": "storage is always packed, four numbers to a texel",
     "fixintegerdivisionaccuracy": "whole quotients are always exact",
     "strictintegers": "integers are always integers",
@@ -56,9 +57,18 @@ class Settings:
     precision: Precision | None = None
 
     @property
-    def host_dtype(self) -> np.dtype[Any] | None:
-        """The `dtype`, if no texture can hold it, so that results are converted after they are read back."""
-        return None if self.dtype is None or self.dtype in TEXTURE_DTYPES else self.dtype
+    def stored_type(self) -> Type | None:
+        """The type to which the device converts results. With none, the host applies any `dtype`."""
+        type = None if self.dtype is None else STORED_TYPES.get(self.dtype)
+        if type is None or type.is_integer or not type.is_wide:
+            return type
+        # Floats that may be single cross over in half the bytes, and need no driver with doubles.
+        return type if self.pipeline or self.precision == "double" else None
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether `combine` keeps the results as textures. Another `dtype` is taken to ask for an array."""
+        return self.pipeline or self.dtype in _WORDS
 
     def updated(self, changes: Mapping[str, Any]) -> Settings:
         changes = {_GPUJS_NAMES.get(name, name): value for name, value in changes.items()}
@@ -77,9 +87,10 @@ class Settings:
                 name, value = "shape", checked.get("shape") if value is None else value
             checked[name] = value
         settings = replace(self, **checked)
-        if settings.pipeline and settings.host_dtype is not None:
+        if settings.pipeline and settings.dtype is not None and settings.stored_type is None:
             raise ArgumentError(
-                f"with pipeline=True, dtype is float32, int32, uint32 or bool, not {settings.dtype}"
+                f"with pipeline=True, dtype cannot be {settings.dtype}: textures have the machine's own byte "
+                "order, and nothing wider than float64 and complex128"
             )
         if settings.graphical and settings.dtype is not None and settings.dtype != np.float32:
             raise ArgumentError(
@@ -151,15 +162,24 @@ def one_of(*choices: str) -> Callable[[Any, str], Any]:
     return check
 
 
-def _dtype(value: Any, name: str) -> np.dtype[Any] | None:
+def _precision(value: Any, name: str) -> Any:
+    if isinstance(value, str) and value == "unsigned":
+        raise ArgumentError(
+            'GPU.js\'s `precision` of "unsigned" has no use here: floats are never encoded as bytes.\n'
+            'Hint: leave it out, or give "single" or "double"; for results in bytes, set dtype=np.uint8.'
+        )
+    return None if value is None else one_of(*get_args(Precision))(value, name)
+
+
+def as_dtype(value: Any, name: str) -> np.dtype[Any] | None:
     if value is None:
         return None
     try:
         dtype: np.dtype[Any] = np.dtype(value)
     except TypeError:
         raise ArgumentError(f"`dtype` is a NumPy dtype, not {value!r}") from None
-    if dtype.kind not in "fiub":
-        raise ArgumentError(f"`dtype` must be of real numbers or bools, not {dtype}")
+    if dtype.kind not in "fiubc":
+        raise ArgumentError(f"`dtype` must be of numbers or bools, not {dtype}")
     return dtype
 
 
@@ -173,8 +193,8 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "constants": _constants,
     "bounds": one_of(*get_args(Bounds)),
     "overflow": one_of(*get_args(Overflow)),
-    "precision": lambda value, name: None if value is None else one_of(*get_args(Precision))(value, name),
-    "dtype": _dtype,
+    "precision": _precision,
+    "dtype": as_dtype,
     "seed": lambda value, name: None if value is None else whole_number(value, name),
     "loop_max_iterations": lambda value, name: whole_number(value, name, 1, INT_MAX - 2),
 }

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.alias import Alias
 from ..core.form import Array
+from ..core.levels import as_colours
 from ..core.readable import Readable
 from ..errors import ArgumentError
 from .destination import as_path
@@ -20,7 +21,13 @@ if TYPE_CHECKING:
 
 
 def to_bytes(colours: Array) -> Array:
-    """Colours from 0 to 1, clamped and rounded; NaN becomes 0. It overwrites `colours`."""
+    """Colours from 0 to 1, clamped and rounded; NaN becomes 0. It overwrites `colours`.
+
+    They may also be the integer levels of a picture.
+    """
+    if colours.dtype == np.uint8:
+        return colours
+    colours = as_colours(colours)
     np.fmin(np.fmax(colours, 0, out=colours), 1, out=colours)
     colours *= 255
     pixels: Array = np.rint(colours, out=colours).astype(np.uint8)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.form import Array
+from ..core.levels import as_colours
 from ..errors import ArgumentError
 from .canvas import Canvas, Picture, to_bytes
 from .errors import PictureError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 _WHITE_16 = 65535
+_STRIP = 2**17  # pixels
 
 
 def is_picture(value: object) -> bool:
@@ -26,9 +28,14 @@ def is_picture(value: object) -> bool:
 
 def colours_of(picture: Any, name: str) -> Array:
     """A Canvas or Pillow image as a `(height, width, 4)` float32 array of RGBA from 0 to 1."""
-    values = picture._values if isinstance(picture, Canvas) else _rgba(picture, f"`{name}`")
-    colours: Array = np.divide(values, np.float32(255), order="C") if values.dtype == np.uint8 else values
-    return colours
+    return as_colours(levels_of(picture, name))
+
+
+def levels_of(picture: Any, name: str) -> Array:
+    """As `colours_of`, but in uint8 or uint16 if those hold the colours exactly."""
+    return np.ascontiguousarray(
+        picture._values if isinstance(picture, Canvas) else _rgba(picture, f"`{name}`")
+    )
 
 
 def pixels_of(picture: Any, what: str) -> Array:
@@ -39,8 +46,7 @@ def pixels_of(picture: Any, what: str) -> Array:
         except ArgumentError as error:
             raise ArgumentError(f"{what} cannot be shown: {error}") from None
     elif is_picture(picture):
-        values = _rgba(picture, what)
-        pixels = values if values.dtype == np.uint8 else to_bytes(values)
+        pixels = to_bytes(_rgba(picture, what))
     elif isinstance(picture, np.ndarray):
         pixels = _from_array(picture, what)
     else:
@@ -67,7 +73,7 @@ def _from_array(array: Array, what: str) -> Array:
 
 
 def _rgba(image: Image.Image, what: str) -> Array:
-    """uint8, or float32 from 0 to 1 for the modes that a byte cannot hold."""
+    """uint8; or for the modes that a byte cannot hold, uint16 or else float32 from 0 to 1."""
     try:
         image.load()  # `Image.open` reads only the header
     except MemoryError:
@@ -81,20 +87,35 @@ def _rgba(image: Image.Image, what: str) -> Array:
     if image.mode == "F" or image.mode.startswith("I"):
         return _deep_grey(image, what)
     try:
-        if image.mode in ("La", "LAB"):  # Pillow has no direct conversion of La, and may make LAB transparent
-            image = image.convert("LA" if image.mode == "La" else "RGB")
-        return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+        return _in_strips(image)
     except (ValueError, ImportError) as error:
         raise ArgumentError(
             f"{what} is a picture of mode {image.mode}, which this Pillow cannot convert to RGBA: {error}"
         ) from error
 
 
+def _in_strips(image: Image.Image) -> Array:
+    """On its way to NumPy, Pillow would make three copies of the whole."""
+    (width, height), rows = image.size, max(_STRIP // image.width, 1)
+    if height <= rows:
+        return _as_rgba(image)
+    pixels = np.empty((height, width, 4), np.uint8)
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = _as_rgba(image.crop((0, top, width, min(top + rows, height))))
+    return pixels
+
+
+def _as_rgba(image: Image.Image) -> Array:
+    if image.mode in ("La", "LAB"):  # Pillow has no direct conversion of La, and may make LAB transparent
+        image = image.convert("LA" if image.mode == "La" else "RGB")
+    return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+
+
 def _deep_grey(image: Image.Image, what: str) -> Array:
     """Pillow's own conversion clips these to 255, where it should scale them."""
     levels = np.asarray(image)
-    colours = np.ones((*levels.shape, 4), np.float32)
     if image.mode == "F":
+        colours = np.ones((*levels.shape, 4), np.float32)
         colours[..., :3] = levels[..., None]
         return colours
     low, high = int(levels.min()), int(levels.max())
@@ -103,7 +124,8 @@ def _deep_grey(image: Image.Image, what: str) -> Array:
             f"{what} is a picture with levels from {low} to {high}, outside the 0 to {_WHITE_16} of "
             "16-bit grey.\nHint: pass np.asarray(image), and scale the integers in the kernel."
         )
-    colours[..., :3] = levels.astype(np.float32)[..., None] / np.float32(_WHITE_16)
+    pixels = np.full((*levels.shape, 4), _WHITE_16, np.uint16)
+    pixels[..., :3] = levels[..., None]
     if (key := image.info.get("transparency")) is not None:
-        colours[levels == key, 3] = 0
-    return colours
+        pixels[levels == key, 3] = 0
+    return pixels

@@ -8,22 +8,23 @@ from typing import Any
 from PIL import Image
 
 from ..core.form import Array
+from ..core.levels import as_levels
 
 
 class DeepImage(Image.Image):
-    """Pillow sees bytes; a kernel reads the float32 colours, until the image is changed.
+    """Pillow sees bytes; a kernel reads the exact colours, until the image is changed.
 
     They are not kept in `info`, which Pillow would hand on to a cropped or mirrored image.
     """
 
-    _colours: Array
+    _colours: Array  # uint16 levels, or float32 if those cannot hold them
     _fingerprint: tuple[Any, ...]
 
     @classmethod
     def of(cls, image: Image.Image, colours: Array) -> DeepImage:
         deep = cls()
         vars(deep).update(vars(image))
-        deep._colours, deep._fingerprint = colours, _fingerprint(image)
+        deep._colours, deep._fingerprint = as_levels(colours), _fingerprint(image)
         return deep
 
     def exact_colours(self) -> Array | None:

@@ -121,15 +121,18 @@ class Engine:
         self.backend.collect()
         self.verdicts.settle()
 
-    def read(self, storage: Storage, kernel: str = profiling.TRANSFERS) -> Array:
+    def read(self, storage: Storage, kernel: str = profiling.TRANSFERS, out: Array | None = None) -> Array:
         """The storage's values, or the fault that spoiled them. A profile charges the kernel for it."""
         if not profiling.active:
-            return self._read(storage)
-        time, values = profiling.seconds(self.backend.finish, self._read, storage)
+            return self._read(storage, out)
+        time, values = profiling.seconds(self.backend.finish, self._read, storage, out)
         profiling.charge(kernel, read=time, bytes_read=values.nbytes)
         return values
 
-    def _read(self, storage: Storage) -> Array:
+    def _read(self, storage: Storage, out: Array | None) -> Array:
+        if out is not None:
+            self.raise_fault(storage)  # first, so that a fault leaves the caller's array as it was
+            return self.backend.read(storage.buffer, storage.footprint, out)
         values = self.backend.read(storage.buffer, storage.footprint)
         self.raise_fault(storage)
         return values

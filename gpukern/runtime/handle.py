@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from ..core import containers, profiling
 from ..core.form import Array, Form
+from ..core.levels import read_as_colours
 from ..core.sites import Site, describe
 from ..errors import DeletedTextureError, StaleTextureError
 from ..storage.storage import Reference, Storage
@@ -63,13 +64,22 @@ class Handle:
         self.storage().compute()
         return self.storage()
 
-    def to_array(self) -> Array:
-        values: Array = self.engine.perform(self.engine.backend.batch, self._read)
+    def to_array(self, out: Array | None = None) -> Array:
+        """Its values, in a new array or in `out`, which is C-contiguous and of its dtype and shape."""
+        form = self.form
+        if form.picture and form.element.is_integer:
+            return read_as_colours(self.stored_values, form, out)
+        values: Array = self.engine.perform(self.engine.backend.batch, self._read, out)
         return values
 
-    def _read(self) -> Array:
+    def stored_values(self, out: Array | None = None) -> Array:
+        """As `to_array`, but a picture that is stored as integers gives those."""
+        values: Array = self.engine.perform(self.engine.backend.batch, self._read, out)
+        return values
+
+    def _read(self, out: Array | None) -> Array:
         storage = self.computed()
-        return self.engine.read(storage, getattr(storage.writer, "kernel", profiling.TRANSFERS))
+        return self.engine.read(storage, getattr(storage.writer, "kernel", profiling.TRANSFERS), out)
 
     def count_sharers(self) -> int:
         """How many live handles, with this one, refer to its storage."""

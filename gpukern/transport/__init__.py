@@ -13,13 +13,15 @@ import warnings
 from importlib.util import find_spec
 from typing import Any
 
+from gpukern_transpiler.types import STORED_TYPES
+
 from .._version import __version__
 from ..api.combine import Combined
 from ..api.default import upload
 from ..api.kernels import Kernel
 from ..api.texture import Texture
 from ..calls.operands import HostArray
-from ..core.form import TEXTURE_DTYPES, Array
+from ..core.form import Array
 from ..core.sites import caller, file_and_line
 from ..errors import GpuKernError
 from .old_names import serve_old_modules
@@ -53,14 +55,15 @@ def register() -> None:
 def reduce_texture(texture: Texture) -> tuple[Any, ...]:
     form = texture._handle.form
     names = () if form.schema is None else (form.schema,)
-    return load_texture, (FORMAT, texture.to_array(), form.picture, *names)
+    return load_texture, (FORMAT, texture._handle.stored_values(), form.picture, *names)
 
 
 def load_texture(written_as: int | str, *contents: Any) -> Texture:
     _require_known("texture", written_as)
     values: Array = contents[0]
     values = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
-    return upload(HostArray(values, TEXTURE_DTYPES[values.dtype], *contents[1:]))
+    dtype = None if contents[1] else values.dtype  # a picture is always stored as it comes
+    return upload(HostArray(values, STORED_TYPES[values.dtype], *contents[1:]), dtype)
 
 
 def reduce_callable(root: Kernel | Combined) -> tuple[Any, ...]:

@@ -1,0 +1,51 @@
+"""The array that `upload` stores, for what it is given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpukern_transpiler.types import F32, STORED_TYPES, Type
+
+from ..core.settings import as_dtype
+from ..errors import ArgumentError
+from ..runtime.handle import Handle
+from .conversion import stored_as
+from .operands import HostArray, as_operand
+
+
+def to_upload(value: Any, dtype: Any) -> HostArray:
+    element = _stored_type(dtype)
+    operand = as_operand(value, "array", element is not None and element.is_wide)
+    if operand is None and isinstance(value, list | tuple):
+        raise ArgumentError(
+            f"upload cannot make one array of this {type(value).__name__}: its items must be numbers, "
+            "members of one enum, or rows or named tuples of those that are all alike.\n"
+            "Hint: upload fields that differ in shape, or that need types of their own, one by one."
+        )
+    if operand is None:
+        raise ArgumentError(f"upload takes an array, a nested list or a picture, not {type(value).__name__}")
+    form = operand.form
+    if form.picture and element not in (None, F32):
+        raise ArgumentError(
+            f"a picture is stored as its own bytes and read as colours, so it cannot have dtype={element}.\n"
+            "Hint: for a texture of its bytes as numbers, upload np.asarray(picture) with that dtype."
+        )
+    if isinstance(operand, Handle):
+        operand = HostArray(operand.stored_values(), form.element, form.picture, form.schema)
+    elif element is None:
+        return operand.widened()
+    if element is None or form.picture:
+        return operand
+    has_whole_fields = form.schema is not None and any(leaf.number for leaf in form.schema.leaves())
+    if has_whole_fields and (element.is_complex or (element.is_float and element.bits < 32)):
+        raise ArgumentError(f"`array` has fields that are ints, bools or enums, which {element} cannot keep")
+    return operand.converted(element, stored_as)
+
+
+def _stored_type(dtype: Any) -> Type | None:
+    checked = as_dtype(dtype, "dtype")
+    if checked is None:
+        return None
+    if (element := STORED_TYPES.get(checked.newbyteorder("="))) is None:
+        raise ArgumentError(f"no texture stores {checked}; the widest types are float64 and complex128")
+    return element
