@@ -14,7 +14,7 @@ from gpukern_transpiler.llvm.module import ENTRY, Module
 from gpukern_transpiler.llvm.pipeline import for_llvm
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.passes.prove import Proof
-from gpukern_transpiler.types import F32, Type
+from gpukern_transpiler.types import F32, F64, Type
 
 from ...core.form import Form, Shape
 from ...core.verdicts import Verdict
@@ -33,7 +33,7 @@ _WORK_IN_A_NANOSECOND = 20
 _GUESSED_PASSES = 1000  # at most, of a loop; its bound may be far above what it makes
 _LONGEST_GUESS = 10**8  # nanoseconds
 
-_FLOATS = {F32: Kind.FLOAT32}
+_FLOATS = {F32: Kind.FLOAT32, F64: Kind.FLOAT64}
 
 Key: TypeAlias = tuple[Variant, Shape]  # with the short axes that the code is specialised on
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import reduce
 
 from .. import ir
 from .gathers import Gathers
 from .module import ENTRY, STOPPED
+from .runs import Array, Runs
 from .target import Target
 from .tiling import Tiling
 from .writer import FALSE, TRUE, Register, Writer, element_of, literal, stored_element_of
@@ -18,23 +18,11 @@ _FRAME, _ONE = Register("ptr", 1, "%frame"), literal("i32", 1)
 _ATTRIBUTES = 'attributes #0 = { nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }'
 
 
-@dataclass(frozen=True, slots=True)
-class Array:
-    """An input. An empty one points at a few zeros instead, and all its lengths are zero."""
-
-    pointer: Register
-    element: str
-    width: int | None  # the length of the last axis, if the code is compiled for it
-    lengths: list[Register]
-    lasts: list[Register]  # the highest index that is safe to read, on each axis
-    strides: list[Register]  # in elements, as i64
-
-
 class Frame:
     """Making one writes the start of the function."""
 
     def __init__(self, out: Writer, program: ir.Program, tiling: Tiling, target: Target) -> None:
-        self.out, self.gathers = out, Gathers(out, target)
+        self.out, self.gathers, self.runs = out, Gathers(out, target), Runs(out)
         self.outputs = [Register("ptr", 1, f"%output{n}") for n in range(len(program.outputs))]
         self._inputs = [Register("ptr", 1, f"%array{n}") for n in range(len(program.arrays))]
         self.uniforms: dict[ir.Uniform, Register] = {}
@@ -73,10 +61,10 @@ class Frame:
 
     def _array(self, program: ir.Program, number: int, rank: int) -> Array:
         out, type = self.out, program.arrays[number].type
-        element = stored_element_of(type.element)
+        nothing = out.constant(stored_element_of(type.element), [0] * 4 * type.element.parts)
         lengths = [self.uniforms[ir.length(number, axis)] for axis in range(rank)]
         is_empty = out.any([FALSE, *[out.compare("eq", length, 0) for length in lengths]])
-        pointer = out.select(is_empty, out.constant(element, [0] * 4), self._inputs[number])
+        pointer = out.select(is_empty, nothing, self._inputs[number])
         lengths = [out.select(is_empty, literal("i32", 0), length) for length in lengths]
         lasts = [out.binary("smax", out.binary("sub", length, 1), 0) for length in lengths]
         strides = [literal("i64", 1)] * min(rank, 1)
@@ -85,7 +73,7 @@ class Frame:
                 strides.insert(0, literal("i64", type.width))
             else:
                 strides.insert(0, out.binary("mul", strides[0], out.cast("zext", length, "i64")))
-        return Array(pointer, element, type.width, lengths, lasts, strides)
+        return Array(pointer, type.element, type.width, lengths, lasts, strides)
 
     def poll(self) -> None:
         """Return if the caller has asked for that."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from .target import Target
-from .writer import Register, Writer, zeros
+from .writer import Register, Writer, bytes_of, zeros
 
 _MOST_BY_LANE = 24  # in a module; each takes far longer to compile than the single instruction
 
@@ -33,16 +33,20 @@ class Gathers:
         return [self.out.cast("zext", offset, "i64") for offset in self.lanes_of(offsets)]
 
     def gather(
-        self, start: Register, element: str, offsets: Register, places: Places | None = None
+        self, start: Register, element: str, offsets: Register, places: Places | None = None, unit: str = ""
     ) -> Register:
-        """`places` gives the same as scalars, if that takes less than to pull the offsets apart."""
-        out, width = self.out, offsets.width
-        if not self._goes_by_lane():
-            return out.effect(element, width, out.load(out.offset(start, element, offsets), element, width))
+        """`places` gives the same as scalars, if that takes less than to pull the offsets apart.
+
+        `unit` is the type that offsets count in, if it is not `element`.
+        """
+        out, width, unit = self.out, offsets.width, unit or element
+        # No instruction gathers 8- or 16-bit numbers.
+        if bytes_of(element) >= 4 and not self._goes_by_lane():
+            return out.effect(element, width, out.load(out.offset(start, unit, offsets), element, width))
         start, distances = places() if places else (start, self.distances(offsets))
         result = zeros(element, width)
         for lane, distance in enumerate(distances):
-            item = out.effect(element, 1, out.load(out.offset(start, element, distance), element, 1))
+            item = out.effect(element, 1, out.load(out.offset(start, unit, distance), element, 1))
             result = out.pure(element, width, f"insertelement {result}, {item}, i32 {lane}")
         return result
 

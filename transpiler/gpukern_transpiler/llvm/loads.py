@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 from .. import ir
 from .affine import Affine, AffineForms, X, Y
-from .frame import Array
+from .runs import Array
 from .tile import Tile
-from .writer import TRUE, Register, literal, literals, zeros
+from .writer import Register, literal, zeros
 
 _LONGEST_STRIDE = 4
 _WINDOW = 4
@@ -38,7 +38,7 @@ class Loads:
     ) -> None:
         """`masks` says whether the processor has masked loads, and `windows` whether to transpose."""
         self.tile, self.out, self.inside, self.masks = tile, tile.out, inside, masks
-        self.forms, self.gathers = AffineForms(), tile.frame.gathers
+        self.forms, self.gathers, self.runs = AffineForms(), tile.frame.gathers, tile.frame.runs
         self.gathered: list[ir.Load] = []
         loops = [loop for loop in ir.walk(block) if type(loop) is ir.Loop]
         self.counters = {statement: loop.index for loop in loops for statement in loop.body.statements}
@@ -64,22 +64,22 @@ class Loads:
         return (load, len(load.indices) - 1) in self.inside or self._component(load) is not None
 
     def read(self, load: ir.Load) -> None:
-        self.tile[load] = [
-            self.out.from_stored(self._read(load, part), load.type) for part in self.tile.parts
-        ]
+        stored = self.tile.frame.arrays[load.array].type
+        self.tile[load] = [self.tile.widen(self._read(load, part), stored) for part in self.tile.parts]
 
     def _read(self, load: ir.Load, part: int) -> Register:
         array = self.tile.frame.arrays[load.array]
         indices = [self._index(load, axis, part) for axis in range(len(load.indices))]
         moving = [index for index in indices if index.value.width > 1]
         if not moving:
-            return self._load(array, self._address(array, indices, part), 1)
+            pointer = self.out.offset(self._address(array, indices, part), array.number, load.part)
+            return self.out.pure(array.number, 1, self.out.load(pointer, array.number, 1))
         result = self._run(load, array, indices, moving[0], part) if len(moving) == 1 else None
         if result is None and moving[-1] is not indices[-1]:
             result = self._from_window(load, array, indices, part)
         if result is None:
             self.gathered.append(load)
-            result = self._gather(array, indices, part)
+            result = self._gather(load, array, indices, part)
         return result
 
     def _index(self, load: ir.Load, axis: int, part: int) -> _Index:
@@ -91,8 +91,9 @@ class Loads:
         is_regular = all(value is X or tile[value][part].width == 1 for value in form.terms)
         return _Index(axis, tile[index][part], form, is_inside, form.factor(X) if is_regular else None)
 
-    def _load(self, array: Array, pointer: Register, width: int, mask: Register = TRUE) -> Register:
-        return self.out.pure(array.element, width, self.out.load(pointer, array.element, width, mask))
+    def _pick(self, load: ir.Load, array: Array, run: Register, elements: Sequence[int]) -> Register:
+        picks = [array.parts * element + load.part for element in elements]
+        return run if picks == list(range(run.width)) else self.out.shuffle(run, picks)
 
     def _address(self, array: Array, indices: Sequence[_Index], part: int, shift: int = 0) -> Register:
         """Of the first lane's element, moved by `shift`. Each index is a scalar, or regular and inside."""
@@ -138,15 +139,17 @@ class Loads:
             out.binary("mul", step, n) for n in range(self.tile.lanes)
         ]
 
-    def _gather(self, array: Array, indices: Sequence[_Index], part: int) -> Register:
+    def _gather(self, load: ir.Load, array: Array, indices: Sequence[_Index], part: int) -> Register:
+        def places() -> tuple[Register, list[Register]]:
+            first, distances = self._lane_places(array, indices, part)
+            return self.out.offset(first, array.number, load.part), distances
+
         start = self._address(array, [index for index in indices if index.value.width == 1], part)
+        start = self.out.offset(start, array.number, load.part)
         offsets = self._lane_offsets(array, [index for index in indices if index.value.width > 1])
         key = "gather", start, offsets
         return self.out.recall(key) or self.out.remember(
-            key,
-            self.gathers.gather(
-                start, array.element, offsets, lambda: self._lane_places(array, indices, part)
-            ),
+            key, self.gathers.gather(start, array.number, offsets, places, array.element)
         )
 
     def _run(
@@ -154,7 +157,8 @@ class Loads:
     ) -> Register | None:
         """One load and a shuffle, if the lanes read neighbours, or elements that lie a few apart."""
         out, lanes, unit = self.out, self.tile.lanes, array.strides[moving.axis].text
-        if not moving.step or moving.step < -1 or not unit.isdigit() or not (moving.is_inside or self.masks):
+        is_safe = moving.is_inside or self.masks or array.is_narrow
+        if not moving.step or moving.step < -1 or not unit.isdigit() or not is_safe:
             return None
         stride = abs(moving.step) * int(unit)
         if stride > _LONGEST_STRIDE:
@@ -167,11 +171,8 @@ class Loads:
         lowest = moving.step * order[0]
         if moving.is_inside:
             pointer = self._address(array, [*others, moving], part, lowest * int(unit))
-            mask = (
-                TRUE
-                if wanted == stride
-                else literals("i1", [k % stride < wanted for k in range(stride * lanes)])
-            )
+            self._prefetch(load, array, pointer, others)
+            run = self.runs.spaced(array, pointer, stride * lanes, wanted, stride)
         else:
             # From the lowest lane's index as an int32, the others can only wrap to outside the array.
             position, constant = self.tile.at_first_lane(moving.form, part)
@@ -181,10 +182,9 @@ class Loads:
             mask = out.compare("ult", moving.value, array.lengths[moving.axis])
             if stride > 1 or moving.step < 0:
                 mask = out.shuffle(mask, [n if k < wanted else lanes for n in order for k in range(stride)])
-        self._prefetch(load, array, pointer, others)
-        run = self._load(array, pointer, stride * lanes, mask)
-        picks = [stride * lane + (component or 0) for lane in order]
-        return run if picks == list(range(run.width)) else out.shuffle(run, picks)
+            self._prefetch(load, array, pointer, others)
+            run = self.runs.masked(array, pointer, mask)
+        return self._pick(load, array, run, [stride * lane + (component or 0) for lane in order])
 
     def _prefetch(self, load: ir.Load, array: Array, pointer: Register, fixed: Sequence[_Index]) -> None:
         """A processor does not foresee a loop that walks down columns. A prefetch cannot fault."""
@@ -214,12 +214,13 @@ class Loads:
                 return None
         first, distances = self._lane_places(array, leading, part)
         first = out.offset(first, array.element, position)
-        key = "window", first, distances[-1], start, size
+        key = "window", first, distances[-1], start, size, load.part
         if out.recall((*key, 0)) is None:
             pointers = [
                 out.offset(out.offset(first, array.element, d), array.element, start) for d in distances
             ]
-            for number, column in enumerate(self._transposed([self._load(array, p, size) for p in pointers])):
+            rows = [self._pick(load, array, self.runs.whole(array, p, size), range(size)) for p in pointers]
+            for number, column in enumerate(self._transposed(rows)):
                 out.remember((*key, number), column)
         return out.recall((*key, offset - start))
 

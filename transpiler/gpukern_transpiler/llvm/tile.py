@@ -6,15 +6,16 @@ agree, else a vector. Parts that agree get the same register, because the writer
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from .. import ir
 from ..intrinsics import INTRINSICS
+from ..types import Type
 from .affine import Affine, X, Y
 from .frame import Frame
 from .library import Library
-from .writer import Register, element_of, literal, literals
+from .writer import Register, element_of, literal, literals, stored_element_of
 
 Parts: TypeAlias = Sequence[Register]
 
@@ -64,6 +65,25 @@ class Tile:
             term = out.binary("mul", wide, factor)
             total = out.binary("add", total, term) if total else term
         return total or literal("i64", 0), form.constant + form.factor(X) * column + form.factor(Y) * row
+
+    def widen(self, raw: Register, type: Type) -> Register:
+        """The carrier of numbers that were stored as `type`."""
+        if type.bits >= 32 or type.is_bool:
+            return self.out.from_stored(raw, type)
+        return self._converted(self.library.widen, raw, type, element_of(type.carrier))
+
+    def narrow(self, value: Register, type: Type) -> Register:
+        if type.bits >= 32 or type.is_bool:
+            return self.out.to_stored(value)
+        return self._converted(self.library.narrow, value, type, stored_element_of(type))
+
+    def _converted(self, spell: Callable[..., list[str]], value: Register, type: Type, to: str) -> Register:
+        out, key = self.out, (value, type, to)
+        result = out.recall(key)
+        if result is None:
+            result = out.remember(key, Register(to, value.width, out.name()))
+            out.write(*spell(type, value.text, value.width, result.text))
+        return result
 
     def compute(self, op: ir.Op) -> None:
         out, results = self.out, []

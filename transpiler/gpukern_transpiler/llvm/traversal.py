@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from .. import ir
 from ..compiler import Declined, Optimisations
+from ..types import Type
 from .affine import X
 from .body import Body, Mask
 from .frame import FIRST, LAST, Frame
@@ -15,7 +16,7 @@ from .passes.interior import Interior
 from .target import Target
 from .tile import Parts, Tile
 from .tiling import Tiling
-from .writer import TRUE, Register, Writer, literal, literals
+from .writer import TRUE, Register, Writer, bytes_of, literal, literals
 
 _ZERO, _ONE = literal("i64", 0), literal("i64", 1)
 _NOTHING = ir.Block((), ())
@@ -191,7 +192,7 @@ class Traversal:
         for position, extent in zip(reversed(corner), reversed(self.extents), strict=True):
             flat = out.binary("add", out.binary("mul", flat, extent), position)
         for pointer, output in zip(self.frame.outputs, version.program.outputs, strict=True):
-            self.store(tile, pointer, flat, [next(yields) for _ in range(output.width)], masks)
+            self.store(tile, pointer, output.type, flat, [next(yields) for _ in range(output.yields)], masks)
         if version is self.interior or self.interior is None:
             for load in loads.gathered:
                 name = version.program.arrays[load.array].name
@@ -202,11 +203,11 @@ class Traversal:
                 self.declined.append(Declined(access.span, reason))
 
     def store(
-        self, tile: Tile, output: Register, flat: Register, components: list[Parts], masks: Parts
+        self, tile: Tile, output: Register, type: Type, flat: Register, components: list[Parts], masks: Parts
     ) -> None:
         out, lanes, width = self.out, tile.lanes, len(components)
         for part, ((row, column), mask) in enumerate(zip(tile.places, masks, strict=True)):
-            values = [out.splat(out.to_stored(parts[part]), lanes) for parts in components]
+            values = [out.splat(tile.narrow(parts[part], type), lanes) for parts in components]
             element = values[0].element
             first = out.binary("add", flat, out.binary("mul", self.extents[0], row)) if row else flat
             pointer = out.offset(
@@ -214,11 +215,23 @@ class Traversal:
             )
             if lanes == 1 or width == 1:
                 for number, value in enumerate(values):
-                    out.store(out.offset(pointer, element, number), value, mask)
+                    self.put(out.offset(pointer, element, number), value, mask, mask)
                 continue
             picks = [number * lanes + lane for lane in range(lanes) for number in range(width)]
             spread = mask if mask == TRUE else out.shuffle(mask, [pick % lanes for pick in picks])
-            out.store(pointer, out.shuffle(out.concatenate(values), picks), spread)
+            self.put(pointer, out.shuffle(out.concatenate(values), picks), spread, mask)
+
+    def put(self, pointer: Register, run: Register, mask: Register, lanes: Register) -> None:
+        """LLVM masks 8- and 16-bit numbers by a branch for each, so those are stored whole if they can be."""
+        out = self.out
+        if mask == TRUE or bytes_of(run.element) >= 4:
+            out.store(pointer, run, mask)
+            return
+        is_partial = out.any([out.negate(lanes)])
+        with out.when(is_partial):
+            out.store(pointer, run, mask)
+        with out.when(out.negate(is_partial)):
+            out.store(pointer, run)
 
 
 def _name_in(declaration: str) -> str:

@@ -39,8 +39,9 @@ def element_of(type: Type) -> str:
 
 
 def stored_element_of(type: Type) -> str:
-    """In memory a bool is a byte."""
-    return _FLOATS[type.bits] if type.is_float else f"i{type.bits}"
+    """In memory a bool is a byte, a float16 is its bits, and a complex number is two floats."""
+    bits = type.bits // type.parts
+    return _FLOATS[bits] if type.carrier.is_float and bits in _FLOATS else f"i{bits}"
 
 
 def bytes_of(element: str) -> int:

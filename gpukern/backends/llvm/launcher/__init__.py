@@ -53,7 +53,7 @@ Launch: TypeAlias = Callable[..., int]
 
 
 class Kind(IntEnum):
-    """Where a word of the frame comes from. The last three are scalars."""
+    """Where a word of the frame comes from. The last four are scalars."""
 
     CONSTANT = 0
     INPUT = 1
@@ -61,6 +61,7 @@ class Kind(IntEnum):
     BOOL = 3
     INTEGER = 4
     FLOAT32 = 5
+    FLOAT64 = 6
 
 
 Word: TypeAlias = tuple[Kind, int]  # with the constant itself, or the number of the array or scalar

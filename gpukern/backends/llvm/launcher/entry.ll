@@ -130,7 +130,11 @@ done:
 }
 
 define internal i64 @bits_of(ptr %object, i64 %kind) {
-  switch i64 %kind, label %integer [ i64 $BOOL, label %bool  i64 $FLOAT32, label %float32 ]
+  switch i64 %kind, label %integer [
+    i64 $BOOL, label %bool
+    i64 $FLOAT32, label %float32
+    i64 $FLOAT64, label %float64
+  ]
 integer:
   %whole = call i64 @PyLong_AsUnsignedLongLongMask(ptr %object)
   ret i64 %whole
@@ -144,4 +148,8 @@ float32:
   %single.bits = bitcast float %single to i32
   %single.word = zext i32 %single.bits to i64
   ret i64 %single.word
+float64:
+  %real = call double @PyFloat_AsDouble(ptr %object)
+  %real.word = bitcast double %real to i64
+  ret i64 %real.word
 }

@@ -1,6 +1,6 @@
 """Every intrinsic as LLVM IR, on scalars and on vectors, with no call into the C library.
 
-Each is total, and gives the same bits at every width. docs/accuracy.md states the accuracy.
+The functions of doubles are left to `formulas`. Each is total, and gives the same bits at every width. docs/accuracy.md states the accuracy.
 """
 
 from __future__ import annotations
@@ -8,12 +8,25 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ...intrinsics import Intrinsic
+from ...types import Type
 from ..target import Target
-from . import exponentials, floats, integers, operators, powers, remainders, special, trigonometry
+from . import (
+    conversions,
+    exponentials,
+    floats,
+    integers,
+    operators,
+    powers,
+    remainders,
+    special,
+    stored,
+    trigonometry,
+)
 from .expressions import Code, Value
 
 _ON_FLOATS: dict[str, Callable[..., Value]] = {
     **operators.SPELLINGS,
+    **conversions.SPELLINGS,
     **floats.SPELLINGS,
     **remainders.SPELLINGS,
     **exponentials.SPELLINGS,
@@ -21,7 +34,11 @@ _ON_FLOATS: dict[str, Callable[..., Value]] = {
     **trigonometry.SPELLINGS,
     **special.SPELLINGS,
 }
-_ON_INTEGERS: dict[str, Callable[..., Value]] = {**operators.SPELLINGS, **integers.SPELLINGS}
+_ON_INTEGERS: dict[str, Callable[..., Value]] = {
+    **operators.SPELLINGS,
+    **conversions.SPELLINGS,
+    **integers.SPELLINGS,
+}
 
 
 class Library:
@@ -38,11 +55,17 @@ class Library:
         """
         code = Code(self._target, width, self._definitions, result)
         operands = [Value(code, type, text) for type, text in zip(intrinsic.parameters, args, strict=True)]
-        if intrinsic.name.startswith("to_"):
-            value = operands[0].to(intrinsic.result)
-        else:
-            value = (_ON_FLOATS if operands[0].type.is_float else _ON_INTEGERS)[intrinsic.name](*operands)
+        value = (_ON_FLOATS if operands[0].type.is_float else _ON_INTEGERS)[intrinsic.name](*operands)
         return code.lines_that_define(result, value)
+
+    def widen(self, type: Type, raw: str, width: int, result: str) -> list[str]:
+        """The same for the carrier of numbers that were stored as `type`."""
+        code = Code(self._target, width, self._definitions, result)
+        return code.lines_that_define(result, stored.widen(Value(code, stored.raw_type(type), raw), type))
+
+    def narrow(self, type: Type, carrier: str, width: int, result: str) -> list[str]:
+        code = Code(self._target, width, self._definitions, result)
+        return code.lines_that_define(result, stored.narrow(Value(code, type.carrier, carrier), type))
 
     def definitions(self) -> str:
         """The declarations and functions that the spellings so far have used."""

@@ -35,7 +35,7 @@ def isfinite(x: Value) -> Value:
 
 
 def signbit(x: Value) -> Value:
-    return x.view(I32) < 0
+    return x.view(I32 if x.type.bits == 32 else I64) < 0
 
 
 def rounder(type: Type) -> float:
@@ -93,7 +93,7 @@ def hypot(x: Value, y: Value) -> Value:
 
 SPELLINGS: dict[str, Formula] = {
     **{f.__name__: f for f in (sqrt, copysign, isnan, isinf, isfinite, signbit, ldexp, hypot)},
-    **{f.__name__: f for f in (rint, floor, ceil, trunc)},
+    **{f.__name__: f for f in (rint, floor, ceil, trunc, multiply_add)},
     "fabs": abs,
     "rsqrt": lambda x: 1 / sqrt(x),
     "minimum": lambda a, b: where(isnan(b), b, at_most(a, b)),

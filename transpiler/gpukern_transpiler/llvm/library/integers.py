@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from ...intrinsics import random
-from ...types import F32, F64, I32, I64, U32
-from .control import Formula, called, inlined, iterate
+from ...types import BOOL, F32, F64, I32, I64, U32, U64
+from .control import Formula, called, cold, inlined, iterate, rarely
+from .conversions import convert
 from .expressions import Value, at_least, at_most, clamp, multiply_add, where
-from .floats import copysign, rounder, sqrt
+from .floats import copysign, floor, rounder, sqrt
+
+
+def _unsigned(x: Value) -> Value:
+    return x.to(U32 if x.type.bits == 32 else U64)
 
 
 def floordiv(a: Value, b: Value) -> Value:
@@ -14,10 +19,11 @@ def floordiv(a: Value, b: Value) -> Value:
     if b.known is not None and b.known > 0:  # LLVM multiplies in place of dividing by a constant
         if b.known.bit_count() == 1:
             return a >> b.known.bit_length() - 1
-        if a.type.is_unsigned:
-            return a.binary("udiv", b)
-        sign = a >> a.type.bits - 1
-        return (a ^ sign).binary("udiv", b) ^ sign
+        if a.type.bits == 32 or a.code.width == 1:
+            sign = a >> a.type.bits - 1 if a.type.is_signed else None
+            return a.binary("udiv", b) if sign is None else (a ^ sign).binary("udiv", b) ^ sign
+    if a.type.bits == 64:
+        return _exact_quotient(a, b) if a.code.width == 1 else _wide_quotient(a, b)
     return where(b == 0, 0, _scalar_quotient(a, b) if a.code.width == 1 else _vector_quotient(a, b))
 
 
@@ -38,6 +44,31 @@ def _vector_quotient(a: Value, b: Value) -> Value:
     return (multiply_add(dividend, 1 / divisor, -0.5) + rounder(F64)).view(I64).to(a.type)
 
 
+def _exact_quotient(a: Value, b: Value) -> Value:
+    """By the processor's own division, one lane at a time. The lowest int64 divided by -1 would trap."""
+    if a.type.is_unsigned:
+        return where(b == 0, 0, a.binary("udiv", where(b == 0, 1, b)))
+    is_trivial = (b == 0) | (b == -1)
+    quotient = a.binary("sdiv", where(is_trivial, 1, b))
+    return where(is_trivial, a * b, quotient - ((quotient * b != a) & ((a ^ b) < 0)).to(I64))
+
+
+@cold
+def _long_quotient(a: Value, b: Value) -> Value:
+    return _exact_quotient(a, b)
+
+
+@inlined
+def _wide_quotient(a: Value, b: Value) -> Value:
+    """Most 64-bit integers are small. Doubles hold those, and the floor of their quotient is the true one."""
+    offset = 2**50 if a.type.is_signed else 0
+    is_long = _unsigned(a + offset | b + offset) >> 51 != 0
+    zero = a.code.constant(F64, rounder(F64))
+    n, d = ((x + zero.view(a.type)).view(F64) - zero for x in (a, b))
+    short = (floor(n / d) + zero).view(a.type) - zero.view(a.type)
+    return rarely(is_long, lambda: _long_quotient(a, b), where(b == 0, 0, short))
+
+
 def mod(a: Value, b: Value) -> Value:
     if b.known is not None and b.known > 0 and b.known.bit_count() == 1:
         return a & b.known - 1
@@ -50,12 +81,12 @@ def _natural(operation: Formula) -> Formula:
 
 
 def shl(a: Value, count: Value) -> Value:
-    return where(count.to(U32) < a.type.bits, a << count, 0)
+    return where(_unsigned(count) < a.type.bits, a << count, 0)
 
 
 def shr(a: Value, count: Value) -> Value:
     if a.type.is_signed:
-        return a >> at_most(count.to(U32), a.type.bits - 1)
+        return a >> at_most(_unsigned(count), a.type.bits - 1)
     return where(count < a.type.bits, a >> count, 0)
 
 
@@ -84,16 +115,24 @@ def mul_fits(a: Value, b: Value) -> Value:
         low, high = a.type.limits if b.known > 0 else a.type.limits[::-1]
         return _between(a, -(-low // b.known), high // b.known)
     if a.code.width == 1:
-        return a.to(I64) * b.to(I64) == (a * b).to(I64)
-    # A product that wrapped is off by 2**32 or more, which even a float can see.
-    return abs(a.to(F32) * b.to(F32) - (a * b).to(F32)) < 2e9
+        twice = f"i{2 * a.type.bits}"
+        x, y, wrapped = (a.code.emit(a.type, f"sext {n.typed} to {twice}").text for n in (a, b, a * b))
+        product = a.code.emit(a.type, f"mul {twice} {x}, {y}").text
+        return a.code.emit(BOOL, f"icmp eq {twice} {product}, {wrapped}")
+    real = F32 if a.type.bits == 32 else F64
+    return _is_near(convert(a, real) * convert(b, real), a * b)
+
+
+def _is_near(estimate: Value, wrapped: Value) -> Value:
+    """A result that wrapped is off by its type's whole range or more, which even a float can see."""
+    return abs(estimate - convert(wrapped, estimate.type)) < wrapped.type.limits[1]
 
 
 def _by_squaring(x: Value, exponent: Value) -> Value:
     def step(power: Value, square: Value, n: Value) -> tuple[Value, ...]:
         return where(n & 1 != 0, power * square, power), square * square, n >> 1, n > 1
 
-    return iterate(step, x.like(1), x, exponent.to(U32))[0]
+    return iterate(step, x.like(1), x, _unsigned(exponent))[0]
 
 
 @inlined
@@ -103,7 +142,10 @@ def ipow(x: Value, n: Value) -> Value:
 
 @inlined
 def ipow_fits(x: Value, n: Value) -> Value:
-    power = _by_squaring(x.to(F64), clamp(n, 0, x.type.bits))
+    n = clamp(n, 0, x.type.bits)
+    power = _by_squaring(convert(x, F64), n)
+    if x.type.bits == 64:
+        return _is_near(power, _by_squaring(x, n))
     return (power >= x.type.limits[0]) & (power <= x.type.limits[1])
 
 
@@ -121,9 +163,18 @@ def gcd(x: Value, y: Value) -> Value:
         gap = at_least(a, b) - least
         return least, where(gap == 0, least, gap >> _twos(gap)), gap != 0
 
-    m, n = abs(x).to(U32), abs(y).to(U32)
+    m, n = _unsigned(abs(x)), _unsigned(abs(y))
     m, n = where(m == 0, n, m), where(n == 0, m, n)
     return (iterate(step, m >> _twos(m), n >> _twos(n))[0] << _twos(m | n)).to(x.type)
+
+
+def isqrt(n: Value) -> Value:
+    n = at_least(n, 0)
+    if n.type.bits == 32:
+        return sqrt(n.to(F64)).to(I32).to(n.type)
+    # A double may round `n` up to the next square, but never down past one.
+    root = at_most(convert(sqrt(convert(n, F64)), U64), 2**32 - 1)
+    return (root - (root * root > n.to(U64)).to(U64)).to(n.type)
 
 
 def _scramble(x: Value) -> Value:
@@ -145,7 +196,7 @@ SPELLINGS: dict[str, Formula] = {
     **{f.__name__: f for f in (floordiv, mod, shl, shr, ipow, gcd, add_fits, sub_fits, mul_fits, ipow_fits)},
     "min": at_most,
     "max": at_least,
-    "isqrt": lambda n: sqrt(at_least(n, 0).to(F64)).to(I32).to(n.type),
+    "isqrt": isqrt,
     "shl_fits": lambda a, count: shr(shl(a, count), count) == a,
     "in_range": lambda index, length: index.to(U32) < at_least(length, 0).to(U32),
     "from_end": lambda index, length: where(index < 0, index + length, index),

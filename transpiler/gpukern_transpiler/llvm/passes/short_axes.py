@@ -50,9 +50,7 @@ def fold_axes(program: ir.Program, lengths: tuple[int, ...]) -> ir.Program:
             copier.bind((ir.coord(axis), ir.extent(axis)), (ir.const(INDEX, index), ir.const(INDEX, length)))
         yields = iter(copier.inline(program.body))
         for own, output in zip(components, program.outputs, strict=True):
-            own += [next(yields) for _ in range(output.width)]
+            own += [next(yields) for _ in range(output.yields)]
     body = copier.build.end([value for own in components for value in own])
-    outputs = [
-        replace(output, width=len(own)) for own, output in zip(components, program.outputs, strict=True)
-    ]
+    outputs = [replace(output, width=output.width * math.prod(lengths)) for output in program.outputs]
     return prune(replace(program, rank=program.rank - folded, outputs=tuple(outputs), body=body))
