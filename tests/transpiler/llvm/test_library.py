@@ -1,16 +1,19 @@
 """The LLVM library, for each instruction set that this processor can run, with no compiler in between."""
 
 import ctypes
+import math
 import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpukern_transpiler.formulas import is_expanded
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.llvm.library import Library
 from gpukern_transpiler.llvm.target import Target
-from gpukern_transpiler.types import BOOL, F32, I32, U32
+from gpukern_transpiler.types import BOOL, F32, F64, I32, I64, INTEGERS, SIGNED, U32, U64
 from tests.maths_cases import CASES, INT_EDGES, TINY, WHOLE_RESULTS, float_pairs, int_pairs, signed, sizes
 
 llvm = pytest.importorskip("llvmlite.binding")
@@ -24,31 +27,31 @@ INSTRUCTION_SETS = {
     "sse2": (X86, "+sse2"),
     "neon": (ARM, "+neon"),
 }
-LANES = {BOOL: "i1", I32: "i32", U32: "i32", F32: "float"}
+LANES = {BOOL: "i1", I32: "i32", U32: "i32", I64: "i64", U64: "i64", F32: "float", F64: "double"}
 TYPES = {t.dtype: t for t in LANES}
+SPELLED = {key: intrinsic for key, intrinsic in INTRINSICS.items() if not is_expanded(intrinsic)}
 
 
 def loop(library, name, intrinsic, width, constants=None):
-    """A function that applies the intrinsic along rows of 32-bit words, and stores in the row after them."""
+    """A function that applies the intrinsic along rows of 8 * n bytes, and stores in the row after them."""
 
     def vector(lane):
         return lane if width == 1 else f"<{width} x {lane}>"
 
     lines, args = [], []
     for k, t in enumerate([*intrinsic.parameters, intrinsic.result]):
-        lines += [f"%row{k} = mul i64 %n, {k}", f"%at{k} = add i64 %row{k}, %i"]
-        lines.append(f"%p{k} = getelementptr i32, ptr %rows, i64 %at{k}")
+        word = vector(f"i{t.bits}")
+        lines += [f"%at{k} = mul i64 %n, {k}", f"%row{k} = getelementptr i64, ptr %rows, i64 %at{k}"]
+        lines.append(f"%p{k} = getelementptr i{t.bits}, ptr %row{k}, i64 %i")
         if k in (constants or {}):
-            args.append(str(constants[k]) if width == 1 else f"splat (i32 {constants[k]})")
+            args.append(str(constants[k]) if width == 1 else f"splat (i{t.bits} {constants[k]})")
         elif k < len(intrinsic.parameters):
-            lines.append(f"%w{k} = load {vector('i32')}, ptr %p{k}, align 4")
-            lines.append(
-                f"%a{k} = {'trunc' if t is BOOL else 'bitcast'} {vector('i32')} %w{k} to {vector(LANES[t])}"
-            )
+            lines.append(f"%w{k} = load {word}, ptr %p{k}, align 1")
+            lines.append(f"%a{k} = {'trunc' if t is BOOL else 'bitcast'} {word} %w{k} to {vector(LANES[t])}")
             args.append(f"%a{k}")
     lines += library.spell(intrinsic, args, width, "%r")
-    lines.append(f"%bits = {'zext' if t is BOOL else 'bitcast'} {vector(LANES[t])} %r to {vector('i32')}")
-    lines.append(f"store {vector('i32')} %bits, ptr %p{k}, align 4")
+    lines.append(f"%bits = {'zext' if t is BOOL else 'bitcast'} {vector(LANES[t])} %r to {word}")
+    lines.append(f"store {word} %bits, ptr %p{k}, align 1")
     return "\n".join(
         [
             f"define void @{name}(ptr %rows, i64 %n) {{\nentry:\nbr label %loop\nloop:",
@@ -92,15 +95,14 @@ def run(request):
         )
         engine.finalize_object()
         count = len(operands[0])
-        rows = np.zeros((len(operands) + 1, count + -count % 64), np.uint32)
+        rows = np.zeros((len(operands) + 1, count + -count % 64), np.uint64)
         for row, operand in zip(rows, operands, strict=False):
-            row[:count] = operand if operand.dtype == bool else operand.view(np.uint32)
+            row.view(operand.dtype)[:count] = operand
         results = []
         for width in widths:
             address = engine.get_function_address(f"by{width}")
             ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(address)(rows.ctypes.data, rows.shape[1])
-            bits = rows[-1, :count].copy()
-            results.append(bits != 0 if intrinsic.result is BOOL else bits.view(intrinsic.result.dtype))
+            results.append(rows[-1].view(intrinsic.result.dtype)[:count].copy())
         for other in results[1:]:
             assert_same_bits(other, results[0], name)
         return results[0]
@@ -130,12 +132,38 @@ def test_whole_results_are_exact(run):
         assert_array_equal(run(name, [np.float32(x) for x in operands]), np.float32(result), err_msg=name)
 
 
+def wide_pairs(t):
+    """Numbers of every size, and every pair of those near where a word, a double or the type runs out."""
+    rng = np.random.default_rng(0)
+    bits = rng.integers(0, 2**64, (2, 4000), np.uint64) >> rng.integers(0, 64, (2, 4000), np.uint64)
+    roots = bits[0] >> np.uint64(32)
+    near = [2**n + step for n in (0, 6, 31, 32, 50, 51, 53, 63) for step in (-1, 0, 1)]
+    edges = np.array(
+        [U64.wrap(sign * n) for n in (*near, 3037000499, 3037000500) for sign in (1, -1)], np.uint64
+    )
+    small = rng.integers(-3, 68, 4000).astype(np.uint64)
+    halves = np.uint64(2**63) // np.maximum(roots, np.uint64(1)) + rng.integers(0, 2, 4000, np.uint64)
+    first = np.concatenate(
+        [bits[0], -bits[0], roots**2, roots**2 - np.uint64(1), small, halves, np.sort(roots)]
+    )
+    second = np.concatenate([bits[1], bits[1], -bits[1], small, small[::-1] >> np.uint64(1), roots, small])
+    pairs = np.append(first, edges.repeat(len(edges))), np.append(second, np.tile(edges, len(edges)))
+    if t is not F64:
+        return [column.view(t.dtype) for column in pairs]
+    scales = 2.0 ** rng.integers(-3, 2, len(pairs[0]))
+    return [
+        np.concatenate([column.view(np.int64) * scales, column.view(np.float64), single.astype(np.float64)])
+        for column, single in zip(pairs, float_pairs(rng), strict=True)
+    ]
+
+
 def sample(types):
     rng = np.random.default_rng(0)
     columns = []
     for k, t in enumerate(types):
         with np.errstate(all="ignore"):
-            column = (float_pairs if t is F32 else int_pairs)(np.random.default_rng(0))[k % 2]
+            narrow = float_pairs if t is F32 else int_pairs
+            column = (wide_pairs(t) if t.bits == 64 else narrow(np.random.default_rng(0)))[k % 2]
             columns.append(rng.random(len(column)) < 0.5 if t is BOOL else column.astype(t.dtype))
     count = max(map(len, columns))
     return [
@@ -143,37 +171,62 @@ def sample(types):
     ]
 
 
-COVERED = {(case.name, case.parameters) for case in CASES if case.parameters[0] is F32}
+COVERED = {(case.name, case.parameters) for case in CASES if case.parameters[0] is F32} | {
+    ("multiply_add", (F64,) * 3)
+}
 
 
-@pytest.mark.parametrize("key", [key for key in INTRINSICS if key not in COVERED], ids=str)
+@pytest.mark.parametrize("key", [key for key in SPELLED if key not in COVERED], ids=str)
 def test_exact_operation_is_its_definition_for_all_operands(run, key):
     name, types = key
     operands = sample(types)
     keep = slice(None)
-    if name.startswith("to_") and types[0] is F32:
+    if name.startswith("to_") and types[0].is_float and INTRINSICS[key].result.is_integer:
         low, high = INTRINSICS[key].result.limits
-        keep = (operands[0] >= low) & (operands[0] < high + 1)
+        keep = (operands[0] >= float(low)) & (operands[0] < float(high + 1))
     operands = [operand[keep] for operand in operands]
     assert_same_bits(run(name, operands), defined(name, operands), name)
 
 
+PYTHONS = {
+    "floordiv": lambda a, b: b and a // b,
+    "mod": lambda a, b: b and a % b,
+    "gcd": math.gcd,
+    "isqrt": lambda a: math.isqrt(max(a, 0)),
+    "ipow": lambda a, b: pow(a, b % 2**64, 2**64),
+    "mul_fits": lambda a, b: I64.holds(a * b),
+    "ipow_fits": lambda a, b: I64.holds(a ** min(max(b, 0), 64)),
+}
+
+
+@pytest.mark.parametrize(
+    "key", [key for key in SPELLED if key[0] in PYTHONS and key[1][0].bits == 64], ids=str
+)
+def test_wide_integers_are_pythons(run, key):
+    operands, result = sample(key[1]), INTRINSICS[key].result
+    wanted = map(PYTHONS[key[0]], *[operand.tolist() for operand in operands])
+    assert run(key[0], operands).tolist() == list(map(result.wrap, wanted))
+
+
+def test_multiply_add_rounds_once_or_twice(run):
+    a, b, c = np.random.default_rng(0).normal(size=(3, 500))
+    once = [float(Fraction(x) * Fraction(y) + Fraction(z)) for x, y, z in zip(a, b, c, strict=True)]
+    assert run("multiply_add", [a, b, c]).tolist() in (once, (a * b + c).tolist())
+
+
 @pytest.mark.parametrize(
     ("name", "t"),
-    [
-        (name, I32)
-        for name in ("floordiv", "mod", "natural_div", "natural_mod", "add_fits", "sub_fits", "mul_fits")
-    ]
-    + [("floordiv", U32), ("mod", U32)],
+    [(name, t) for name in ("floordiv", "mod") for t in INTEGERS]
+    + [(name, t) for name in ("add_fits", "sub_fits", "mul_fits") for t in SIGNED]
+    + [("natural_div", I32), ("natural_mod", I32)],
     ids=str,
 )
 def test_a_constant_operand_changes_nothing(run, name, t):
-    for number in (0, 1, -1, 7, -7, 8, 2**31 - 1, -(2**31)):
-        limits = [limit // (number or 1) + step for limit in I32.limits for step in (-1, 0, 1)]
-        others = np.concatenate(
-            [signed(INT_EDGES), limits, np.add.outer(I32.limits, np.arange(-9, 9)).ravel()]
-        )
-        others = others.astype(t.dtype)
+    ends = (I32 if t.bits == 32 else I64).limits
+    for number in (0, 1, -1, 7, -7, 8, *ends):
+        limits = [limit // (number or 1) + step for limit in ends for step in (-1, 0, 1)]
+        limits += [limit + step for limit in ends for step in range(-9, 9)]
+        others = np.array([t.wrap(int(n)) for n in (*signed(INT_EDGES), *limits)], t.dtype)
         if name.startswith("natural"):
             others, number = others[others >= 0], max(number, 1)
         constant = np.full(len(others), t.wrap(number), t.dtype)
@@ -217,7 +270,7 @@ def test_nothing_calls_the_c_library(instruction_set):
     library = Library(target)
     functions = [
         loop(library, f"f{k}_{width}", intrinsic, width)
-        for k, intrinsic in enumerate(INTRINSICS.values())
+        for k, intrinsic in enumerate(SPELLED.values())
         for width in (1, target.lanes)
     ]
     module, machine = optimised("\n".join([*functions, library.definitions()]), triple, features, jit=False)

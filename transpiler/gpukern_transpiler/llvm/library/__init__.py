@@ -1,6 +1,7 @@
 """Every intrinsic as LLVM IR, on scalars and on vectors, with no call into the C library.
 
-The functions of doubles are left to `formulas`. Each is total, and gives the same bits at every width. docs/accuracy.md states the accuracy.
+The functions of doubles are left to `formulas`. Each is total, and gives the same bits at every width.
+docs/accuracy.md states the accuracy.
 """
 
 from __future__ import annotations

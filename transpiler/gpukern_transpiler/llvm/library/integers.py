@@ -19,9 +19,10 @@ def floordiv(a: Value, b: Value) -> Value:
     if b.known is not None and b.known > 0:  # LLVM multiplies in place of dividing by a constant
         if b.known.bit_count() == 1:
             return a >> b.known.bit_length() - 1
-        if a.type.bits == 32 or a.code.width == 1:
-            sign = a >> a.type.bits - 1 if a.type.is_signed else None
-            return a.binary("udiv", b) if sign is None else (a ^ sign).binary("udiv", b) ^ sign
+        if a.type.is_unsigned:
+            return a.binary("udiv", b)
+        sign = a >> a.type.bits - 1
+        return (a ^ sign).binary("udiv", b) ^ sign
     if a.type.bits == 64:
         return _exact_quotient(a, b) if a.code.width == 1 else _wide_quotient(a, b)
     return where(b == 0, 0, _scalar_quotient(a, b) if a.code.width == 1 else _vector_quotient(a, b))
