@@ -7,11 +7,12 @@ that are not active too, so no load depends on a check or on the mask of the cod
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import ir
 from .affine import Affine, AffineForms, X, Y
+from .passes.interior import Interior
 from .runs import Array
 from .tile import Tile
 from .writer import Register, literal, zeros
@@ -33,11 +34,10 @@ class _Index:
 
 
 class Loads:
-    def __init__(
-        self, tile: Tile, block: ir.Block, inside: Collection[tuple[ir.Load, int]], masks: bool, windows: bool
-    ) -> None:
+    def __init__(self, tile: Tile, version: Interior, masks: bool, windows: bool) -> None:
         """`masks` says whether the processor has masked loads, and `windows` whether to transpose."""
-        self.tile, self.out, self.inside, self.masks = tile, tile.out, inside, masks
+        self.tile, self.out, self.masks, block = tile, tile.out, masks, version.program.body
+        self.inside, self.interleaved = version.inside, version.interleaved
         self.forms, self.gathers, self.runs = AffineForms(), tile.frame.gathers, tile.frame.runs
         self.gathered: list[ir.Load] = []
         loops = [loop for loop in ir.walk(block) if type(loop) is ir.Loop]
@@ -74,6 +74,9 @@ class Loads:
         if not moving:
             pointer = self.out.offset(self._address(array, indices, part), array.number, load.part)
             return self.out.pure(array.number, 1, self.out.load(pointer, array.number, 1))
+        if load in self.interleaved:
+            start = indices[-1].form.constant * self.tile.lanes
+            return self.runs.whole(array, self._address(array, indices[:-1], part, start), self.tile.lanes)
         result = self._run(load, array, indices, moving[0], part) if len(moving) == 1 else None
         if result is None and moving[-1] is not indices[-1]:
             result = self._from_window(load, array, indices, part)

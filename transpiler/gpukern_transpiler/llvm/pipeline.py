@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from .. import ir
 from ..building.cost import cost_of
@@ -11,6 +12,7 @@ from ..passes.hoist import hoist
 from ..passes.prove import Fact
 from .module import Module
 from .passes.by_four import unroll_by_four
+from .passes.channels import interleaved_loads
 from .passes.edges import split_edges
 from .passes.interior import interior_of
 from .passes.short_axes import can_fold, fold_axes, short_axes
@@ -47,6 +49,8 @@ def for_llvm(
     interior = None
     if tiling.has_interior:
         interior = interior_of(unroll_by_four(program) if optimisations.by_four else program)
+        if optimisations.windows:
+            interior = replace(interior, interleaved=interleaved_loads(interior))
     splits = optimisations.edges and target.has_masked_loads and tiling.lanes > 1
     code = Traversal(
         program, split_edges(program) if splits else program, interior, tiling, target, optimisations

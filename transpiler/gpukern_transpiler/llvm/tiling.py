@@ -20,6 +20,7 @@ _HEAVIEST_TILE = 2000  # all the copies of a program together, as `cost.py` weig
 _HEAVIEST_INTERIOR = 3000  # a heavier program is compiled only once
 _LONG_PASS = 120  # the weight of a loop's body that keeps the processor busy without a second vector
 _CHEAP_ITEM = 256  # elements
+_FEWEST_LANES = 4  # that `loads.py` can transpose
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ def choose_tiling(
 ) -> tuple[Tiling, list[Declined]]:
     tables = [s for s in ir.walk(program.body) if type(s) is ir.Table and not s.is_constant]
     stack = sum(len(table.items) * table.type.dtype.itemsize for table in tables)  # for one lane
-    lanes, declined = target.lanes if optimisations.lanes else 1, []
+    lanes, declined = _lanes_for(program, target) if optimisations.lanes else 1, []
     if stack * lanes > _MOST_STACK:
         span = max(tables, key=lambda table: len(table.items)).span
         if stack > _MOST_STACK:
@@ -84,6 +85,16 @@ def choose_tiling(
     return tiling, declined
 
 
+def _lanes_for(program: ir.Program, target: Target) -> int:
+    """As many as fill a register with the numbers that most of the work is done on."""
+    work = {32: 0, 64: 0}
+    for value in varying_values(program.body):
+        if type(value) is ir.Op or type(value) is ir.Load:
+            bits = max(operand.type.bits for operand in (value, *ir.operands_of(value)))
+            work[max(bits, 32)] += own_weight(value)
+    return max(target.lanes // 2, _FEWEST_LANES) if 2 * work[64] > work[32] else target.lanes
+
+
 def _weight_of_a_copy(program: ir.Program) -> int:
     """The vectors of a tile share its loops."""
     return 1 + sum(own_weight(s) for s in ir.walk(program.body) if type(s) is not ir.Loop)
@@ -104,7 +115,11 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
         return replace(tiling, vectors=2 if tiling.elementwise is not None and copies > 100 else 1)
 
     innermost = [loop for loop in loops if not any(type(s) is ir.Loop for s in ir.walk(loop.body))]
-    held = max(sum(variable in along_x for variable in loop.carried) for loop in innermost)
+    room = 32 * target.lanes // tiling.lanes  # the bits of a register that are each lane's
+    held = max(
+        sum(-(-variable.type.bits // room) for variable in loop.carried if variable in along_x)
+        for loop in innermost
+    )
     copies = min(copies, target.registers // 2 // max(held, 1))
     is_shared = any(
         type(load) is ir.Load and load in along_x and load not in along_y

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .. import ir
 from ..compiler import Declined, Optimisations
-from ..types import Type
 from .affine import X
 from .body import Body, Mask
 from .frame import FIRST, LAST, Frame
 from .library import Library
 from .loads import Loads
 from .passes.interior import Interior
+from .stores import store
 from .target import Target
 from .tile import Parts, Tile
 from .tiling import Tiling
-from .writer import TRUE, Register, Writer, bytes_of, literal, literals
+from .writer import TRUE, Register, Writer, literal, literals
 
 _ZERO, _ONE = literal("i64", 0), literal("i64", 1)
-_NOTHING = ir.Block((), ())
 
 
 class Traversal:
@@ -155,7 +155,8 @@ class Traversal:
         # Tiles will find these values already written.
         ahead = interior.steady if self.optimisations.hoist else ()
         needed = _statements_for([*ahead, *[value for form in interior.conditions for value in form.terms]])
-        Body(tile, Loads(tile, _NOTHING, (), False, False), needed, self.faults).block(needed, Mask([]))
+        loads = Loads(tile, Interior(replace(interior.program, body=needed)), False, False)
+        Body(tile, loads, needed, self.faults).block(needed, Mask([]))
         for condition in interior.conditions:
             step = condition.factor(X)
             for row in tile.parts:
@@ -185,14 +186,24 @@ class Traversal:
 
     def compute(self, version: Interior, tile: Tile, corner: Sequence[Register], masks: Parts) -> None:
         out, block = self.out, version.program.body
-        loads = Loads(tile, block, version.inside, self.target.has_masked_loads, self.optimisations.windows)
+        loads = Loads(tile, version, self.target.has_masked_loads, self.optimisations.windows)
         body = Body(tile, loads, block, self.faults)
         yields = iter(body.block(block, Mask(masks)))
         flat = _ZERO
         for position, extent in zip(reversed(corner), reversed(self.extents), strict=True):
             flat = out.binary("add", out.binary("mul", flat, extent), position)
         for pointer, output in zip(self.frame.outputs, version.program.outputs, strict=True):
-            self.store(tile, pointer, output.type, flat, [next(yields) for _ in range(output.yields)], masks)
+            components = [next(yields) for _ in range(output.yields)]
+            store(
+                tile,
+                pointer,
+                output.type,
+                flat,
+                self.extents[0],
+                components,
+                masks,
+                bool(version.interleaved),
+            )
         if version is self.interior or self.interior is None:
             for load in loads.gathered:
                 name = version.program.arrays[load.array].name
@@ -201,37 +212,6 @@ class Traversal:
             for access in body.tables.gathered:
                 reason = "neighbouring elements use different items of this list, so they go one at a time"
                 self.declined.append(Declined(access.span, reason))
-
-    def store(
-        self, tile: Tile, output: Register, type: Type, flat: Register, components: list[Parts], masks: Parts
-    ) -> None:
-        out, lanes, width = self.out, tile.lanes, len(components)
-        for part, ((row, column), mask) in enumerate(zip(tile.places, masks, strict=True)):
-            values = [out.splat(tile.narrow(parts[part], type), lanes) for parts in components]
-            element = values[0].element
-            first = out.binary("add", flat, out.binary("mul", self.extents[0], row)) if row else flat
-            pointer = out.offset(
-                out.offset(output, element, out.binary("mul", first, width)), element, column * width
-            )
-            if lanes == 1 or width == 1:
-                for number, value in enumerate(values):
-                    self.put(out.offset(pointer, element, number), value, mask, mask)
-                continue
-            picks = [number * lanes + lane for lane in range(lanes) for number in range(width)]
-            spread = mask if mask == TRUE else out.shuffle(mask, [pick % lanes for pick in picks])
-            self.put(pointer, out.shuffle(out.concatenate(values), picks), spread, mask)
-
-    def put(self, pointer: Register, run: Register, mask: Register, lanes: Register) -> None:
-        """LLVM masks 8- and 16-bit numbers by a branch for each, so those are stored whole if they can be."""
-        out = self.out
-        if mask == TRUE or bytes_of(run.element) >= 4:
-            out.store(pointer, run, mask)
-            return
-        is_partial = out.any([out.negate(lanes)])
-        with out.when(is_partial):
-            out.store(pointer, run, mask)
-        with out.when(out.negate(is_partial)):
-            out.store(pointer, run)
 
 
 def _name_in(declaration: str) -> str:

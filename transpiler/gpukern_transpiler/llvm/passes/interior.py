@@ -30,6 +30,7 @@ class Interior:
     # The axes of loads whose index is in range for such an element, even in an arm that it does not take.
     inside: frozenset[tuple[ir.Load, int]] = frozenset()
     steady: tuple[ir.Value, ...] = ()  # what the whole row shares, and so can be computed ahead of it
+    interleaved: frozenset[ir.Load] = frozenset()  # see `channels.py`
 
 
 def interior_of(program: ir.Program) -> Interior:
