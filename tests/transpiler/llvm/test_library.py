@@ -185,6 +185,8 @@ def test_exact_operation_is_its_definition_for_all_operands(run, key):
         low, high = INTRINSICS[key].result.limits
         keep = (operands[0] >= float(low)) & (operands[0] < float(high + 1))
     operands = [operand[keep] for operand in operands]
+    if name in ("minimum", "maximum", "fmin", "fmax"):  # either of two zeros will do
+        operands = [operand[(operands[0] != 0) | (operands[1] != 0)] for operand in operands]
     assert_same_bits(run(name, operands), defined(name, operands), name)
 
 
