@@ -28,7 +28,7 @@ LAYERS = [
     ["gpukern_transpiler.frontend", "gpukern_transpiler.glsl", "gpukern_transpiler.llvm"],
     ["gpukern_transpiler.source"],
     ["gpukern_transpiler.language"],
-    ["gpukern_transpiler.native", "gpukern_transpiler.compiler"],
+    ["gpukern_transpiler.native", "gpukern_transpiler.compiler", "gpukern_transpiler.formulas"],
     ["gpukern_transpiler.passes"],
     ["gpukern_transpiler.building", "gpukern_transpiler.interface"],
     ["gpukern_transpiler.ir", "gpukern_transpiler.intrinsics"],
