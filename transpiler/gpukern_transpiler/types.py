@@ -156,6 +156,15 @@ def type_of(dtype: np.dtype[Any]) -> Type | None:
     return U32 if dtype.kind == "u" and dtype.itemsize == 4 else _BY_KIND.get(dtype.kind)
 
 
+def computed(stored: Type, double: bool) -> Type:
+    """The type in which a kernel of that precision computes with elements of this type."""
+    if stored.is_bool or stored is U32 or (double and stored is U64):
+        return stored
+    if stored.is_integer:
+        return I64 if double else I32
+    return (F64 if double else F32) if stored.is_float else (C128 if double else C64)
+
+
 @dataclass(frozen=True, slots=True)
 class ArrayType:
     """What a kernel is compiled for, of an array or texture: never its size."""

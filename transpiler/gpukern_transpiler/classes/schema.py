@@ -16,7 +16,6 @@ from .enums import code_of, is_number
 from .named_tuples import SWIZZLES, Lost, Row, is_named
 
 _LETTERS = "".join(SWIZZLES)
-_EXACT = 2**24  # float32 holds every integer up to this
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +83,13 @@ class Schema:
 PLAIN = Schema()
 
 
-def schema_of(sequence: Any, array: np.ndarray[Any, Any]) -> Schema:
-    """`array` was made of `sequence`."""
+def schema_of(sequence: Any, array: np.ndarray[Any, Any], exact_to: int = 2**24) -> Schema:
+    """`array` was made of `sequence`. Its floats will hold every integer up to `exact_to`."""
     level, classes = [sequence], {type(sequence)}
     for axis in range(array.ndim):
         classes = set(map(type, level))
         if any(map(is_named, classes)):
-            return _describe([sequence], array.ndim, array.dtype.kind == "f")
+            return _describe([sequence], array.ndim, exact_to if array.dtype.kind in "fc" else math.inf)
         if axis + 1 < array.ndim:
             nested = {kind for kind in classes if issubclass(kind, list | tuple) or _has_letters(kind)}
             level = list(chain.from_iterable(item for item in level if type(item) in nested))
@@ -141,28 +140,28 @@ def _stand_in(name: str, fields: tuple[str, ...], lost: tuple[str, ...]) -> type
     return type(name, (tuple,), {"__slots__": (), "_fields": fields, **dict.fromkeys(lost, Lost)})
 
 
-def _describe(values: Sequence[Any], rank: int, as_floats: bool) -> Schema:
+def _describe(values: Sequence[Any], rank: int, exact_to: float) -> Schema:
     classes = set(map(type, values))
     if classes == {np.ndarray} and rank:  # its extremes can stand for an array, which may be large
         ends = [end for array in values if array.size for end in (array.min(), array.max())]
-        return _describe(ends, 0, as_floats).nested(rank)
+        return _describe(ends, 0, exact_to).nested(rank)
     if rank == 0:
         if enums := [kind for kind in classes if issubclass(kind, Enum) and not issubclass(kind, float)]:
             if len(classes) == 1:
-                is_rounded = as_floats and any(abs(code_of(one)) > _EXACT for one in set(values))
+                is_rounded = any(abs(code_of(one)) > exact_to for one in set(values))
                 return Schema(number=enums[0], is_rounded=is_rounded)
             if not all(map(is_number, enums)):
                 return Schema(number=Enum)
         if not classes or not all(issubclass(kind, int | np.integer | np.bool_) for kind in classes):
             return PLAIN
-        is_rounded = as_floats and not -_EXACT <= min(values) <= max(values) <= _EXACT
+        is_rounded = not -exact_to <= int(min(values)) <= int(max(values)) <= exact_to
         return Schema(number=bool if classes <= {bool, np.bool_} else int, is_rounded=is_rounded)
     if not all(issubclass(kind, list | tuple) for kind in classes):
         values = [
             value if isinstance(value, list | tuple) else np.asarray(value).tolist() for value in values
         ]
     if any(map(is_named, classes)):
-        parts = [_describe(column, rank - 1, as_floats) for column in zip(*values, strict=True)]
+        parts = [_describe(column, rank - 1, exact_to) for column in zip(*values, strict=True)]
         return Schema(frozenset(kind if is_named(kind) else Row for kind in classes), tuple(parts))
-    part = _describe(list(chain.from_iterable(values)), rank - 1, as_floats)
+    part = _describe(list(chain.from_iterable(values)), rank - 1, exact_to)
     return PLAIN if part == PLAIN else Schema(parts=(part,))

@@ -1,4 +1,4 @@
-"""Operators on numbers, with Python's meaning and the checks that 32 bits call for."""
+"""Operators on numbers, with Python's meaning and the checks that a fixed width calls for."""
 
 from __future__ import annotations
 
@@ -9,16 +9,21 @@ from typing import Any
 
 from .. import ir
 from ..building.algebra import is_op
-from ..types import BOOL, F32, I32, INT_MAX, U32, Type
+from ..types import BOOL, I32, Type, promoted
 from .context import Context
 from .numbers import (
+    USE_DOUBLE,
     as_float,
     bool_ceiling,
+    cast,
     convert,
     either_bool,
+    is_bool,
+    is_float,
     is_weak,
     known,
     promote,
+    to_int,
     type_of,
     widened,
 )
@@ -42,7 +47,11 @@ _NAMES = {"+": "add", "-": "sub", "*": "mul", "//": "floordiv", "%": "mod", "&":
 _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _MAX_BITS = 2048  # of a folded integer: more than any float holds, and still quick
 _MAX_MULTIPLIED_POWER = 8
-_OVERFLOW_HINT = 'compute in floats, or in `np.uint32` for a hash; or set overflow="wrap"'
+
+
+def overflow_hint(double: bool) -> str:
+    hint = f'compute in floats, or in `np.uint{64 if double else 32}` for a hash; or set overflow="wrap"'
+    return hint if double else f"{USE_DOUBLE} for ints of 64 bits; {hint}"
 
 
 def _fold(symbol: str, a: Any, b: Any) -> Any:
@@ -80,7 +89,7 @@ def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
         return _power(ctx, a, b)
     bitwise = symbol in ("&", "|", "^", "<<", ">>")
     for operand in (a, b) if bitwise else ():
-        if type_of(operand).is_float:
+        if is_float(operand):
             hint = "a power is written `**`" if symbol == "^" else "convert it with `int(...)`"
             if symbol in "&|":
                 hint = "join conditions with `and` and `or`; convert a number with `int(...)`"
@@ -89,7 +98,7 @@ def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
         return _shift(ctx, symbol, a, b)
     type, weak = promote(ctx, a, b)
     if type.is_bool and not bitwise:
-        type = I32
+        type = ctx.int_type
     x, y = convert(ctx, a, type), convert(ctx, b, type)
     name = _NAMES[symbol]
     ceiling = _ceiling(ctx, symbol, bool_ceiling(a), bool_ceiling(b)) if type.is_signed else 0
@@ -115,55 +124,63 @@ def _ceiling(ctx: Context, symbol: str, a: int, b: int) -> int:
 
 def _check_fits(ctx: Context, symbol: str, holds: ir.Value) -> None:
     if ctx.options.overflow == "raise":
-        ctx.check(
-            holds, ir.FaultKind.OVERFLOW, f"the result of `{symbol}` does not fit in int32", _OVERFLOW_HINT
-        )
+        cause = f"the result of `{symbol}` does not fit in {ctx.int_type}"
+        ctx.check(holds, ir.FaultKind.OVERFLOW, cause, overflow_hint(ctx.double))
 
 
 def _refuse_silent_wrap(ctx: Context, symbol: str, type: Type, weak: bool) -> None:
-    """A literal past int32 is held as a uint32, but only one that the user asked for may wrap."""
+    """A literal too large to be signed is held as unsigned, but only one that the user asked for may wrap."""
     if type.is_unsigned and weak:
-        cause = f"`{symbol}` is applied to an int that does not fit in int32"
-        hint = "write `np.uint32(...)` around it to compute modulo 2**32, or `int(...)` if it is sure to fit"
+        cause = f"`{symbol}` is applied to an int that does not fit in {ctx.int_type}"
+        hint = f"write `np.{type}(...)` around it to compute modulo 2**{type.bits}"
+        hint += ", or `int(...)` if it is sure to fit" + f"; or {USE_DOUBLE}" * (not ctx.double)
         ctx.deferred.append(ctx.error(cause, hint))
 
 
 def _checked(ctx: Context, symbol: str, name: str, x: ir.Value, y: ir.Value, weak: bool = False) -> ir.Value:
     _refuse_silent_wrap(ctx, symbol, x.type, weak)
-    if x.type.is_signed and ctx.options.overflow == "raise":
-        neutral = (ir.ZERO, ir.ONE) if name == "mul" else (ir.ZERO,)
-        if y not in neutral and (name == "sub" or x not in neutral):
-            _check_fits(ctx, symbol, ctx.build.op(f"{name}_fits", x, y))
+    is_checked = x.type.is_signed and ctx.options.overflow == "raise"
+    if is_checked and not _is_neutral(name, y) and (name == "sub" or not _is_neutral(name, x)):
+        _check_fits(ctx, symbol, ctx.build.op(f"{name}_fits", x, y))
     return ctx.build.op(name, x, y)
+
+
+def _is_neutral(name: str, operand: ir.Value) -> bool:
+    return type(operand) is ir.Const and operand.value in ((0, 1) if name == "mul" else (0,))
 
 
 def _divide(ctx: Context, x: ir.Value, y: ir.Value) -> ir.Value:
     divisor = (y.exact or y.value) if type(y) is ir.Const else 0.0
     if 2.0**-126 <= abs(divisor) <= 2.0**126 and abs(math.frexp(divisor)[0]) == 0.5:
-        return ctx.build.op("mul", x, ir.const(F32, 1 / divisor))
+        return ctx.build.op("mul", x, ir.const(x.type, 1 / divisor))
     return ctx.build.op("div", x, y)
 
 
 def _count(ctx: Context, count: Number, type: Type, cause: str, hint: str | None = None) -> ir.Value:
     """A shift count or an exponent, which may have the other signedness but may not be negative."""
-    op = ctx.build.op
-    if type_of(count).is_unsigned:
-        unsigned = widened(ctx, count, U32)
-        return unsigned if type.is_unsigned else op("to_int32", op("min", unsigned, ir.const(U32, INT_MAX)))
-    signed = widened(ctx, count, I32)
-    ctx.check(op("ge", signed, ir.ZERO), ir.FaultKind.VALUE, cause, hint)
-    return signed if type.is_signed else op("to_uint32", signed)
+    op, source = ctx.build.op, _as_integer(ctx, type_of(ctx, count))
+    value = widened(ctx, count, source)
+    if source.is_signed:
+        ctx.check(op("ge", value, ir.const(source, 0)), ir.FaultKind.VALUE, cause, hint)
+    if source.limits[1] > type.limits[1]:
+        if type.is_unsigned:  # a power that wraps depends on all of its exponent
+            return to_int(ctx, Scalar(value), type)
+        value = op("min", value, ir.const(source, type.limits[1]))
+    return cast(ctx, value, type)
 
 
-def _left_type(a: Number, b: Number) -> tuple[Type, bool]:
+def _left_type(ctx: Context, a: Number, b: Number) -> tuple[Type, bool]:
     """The type of `a << b` or `a ** b`: that of `a`, unless it adapts to `b`."""
-    unsigned = type_of(a).is_unsigned or (is_weak(a) and type_of(b).is_unsigned and not is_weak(b))
-    weak = is_weak(a) and (is_weak(b) or (unsigned and not type_of(b).is_unsigned))
-    return (U32 if unsigned else I32), weak
+    left, right = type_of(ctx, a), type_of(ctx, b)
+    if left.is_unsigned:
+        type = right if right.is_unsigned and right.bits > left.bits else left
+    else:
+        type = right if is_weak(a) and right.is_unsigned and not is_weak(b) else ctx.int_type
+    return type, is_weak(a) and (is_weak(b) or (type.is_unsigned and not right.is_unsigned))
 
 
 def _shift(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
-    type, weak = _left_type(a, b)
+    type, weak = _left_type(ctx, a, b)
     x, count = convert(ctx, a, type), _count(ctx, b, type, "negative shift count")
     if symbol == "<<":
         _refuse_silent_wrap(ctx, symbol, type, weak)
@@ -175,9 +192,9 @@ def _shift(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
 def _power(ctx: Context, a: Number, b: Number) -> Scalar:
     op = ctx.build.op
     exponent = b.value if isinstance(b, Literal) else None
-    if type_of(a).is_float or type_of(b).is_float or (exponent is not None and exponent < 0):
+    if is_float(a) or is_float(b) or (exponent is not None and exponent < 0):
         return Scalar(float_power(ctx, as_float(ctx, a), b))
-    type, weak = _left_type(a, b)
+    type, weak = _left_type(ctx, a, b)
     _refuse_silent_wrap(ctx, "**", type, weak)
     x = convert(ctx, a, type)
     if exponent is not None and exponent <= _MAX_MULTIPLIED_POWER:
@@ -196,14 +213,14 @@ def float_power(ctx: Context, x: ir.Value, power: Number) -> ir.Value:
         exponent = power.value
         if abs(exponent) <= _MAX_MULTIPLIED_POWER and exponent == int(exponent):
             product = _multiplied(ctx, x, abs(int(exponent)))
-            return product if exponent >= 0 else op("div", ir.const(F32, 1), product)
+            return product if exponent >= 0 else op("div", ir.const(x.type, 1), product)
         if exponent == 0.5:
             return op("sqrt", x)
         if exponent in (-0.5, -1.5):
             return _multiplied(ctx, op("rsqrt", _as_power_sees(ctx, x)), int(-2 * exponent))
         if not I32.holds(exponent):
             return op("pow", x, as_float(ctx, power))
-    if type_of(power).is_signed or type_of(power).is_bool:
+    if type_of(ctx, power) is I32 or is_bool(power) or (isinstance(power, Literal) and not is_float(power)):
         return op("powi", x, widened(ctx, power, I32))
     return op("pow", x, as_float(ctx, power))
 
@@ -213,7 +230,7 @@ def _as_power_sees(ctx: Context, x: ir.Value) -> ir.Value:
     if _never_negative(x, 8):
         return x
     op = ctx.build.op
-    invalid = op("and", op("lt", x, ir.const(F32, 0)), op("gt", x, ir.const(F32, -math.inf)))
+    invalid = op("and", op("lt", x, ir.const(x.type, 0)), op("gt", x, ir.const(x.type, -math.inf)))
     return op("select", invalid, x, op("abs", x))
 
 
@@ -236,7 +253,7 @@ def _multiplied(ctx: Context, x: ir.Value, exponent: int) -> ir.Value:
 
 def unary(ctx: Context, symbol: str, a: Number) -> Number:
     """`-`, `+`, `~` or `abs`."""
-    type, op = type_of(a), ctx.build.op
+    type, op = type_of(ctx, a), ctx.build.op
     if symbol == "~" and type.is_float:
         raise ctx.error(f"`~` needs an integer, not {describe(a)}", "a condition is negated with `not`", a)
     if symbol == "~" and bool_ceiling(a):
@@ -249,10 +266,10 @@ def unary(ctx: Context, symbol: str, a: Number) -> Number:
         return Literal(python(a.value))
     if not type.is_bool and (symbol == "+" or (symbol == "abs" and type.is_unsigned)):
         return a
-    x = widened(ctx, a, _as_integer(type))
+    x = widened(ctx, a, _as_integer(ctx, type))
     _refuse_silent_wrap(ctx, symbol, type, is_weak(a))
     if type.is_signed and symbol != "~" and ctx.options.overflow == "raise":
-        _check_fits(ctx, symbol, op("sub_fits", ir.ZERO, x))
+        _check_fits(ctx, symbol, op("sub_fits", ir.const(type, 0), x))
     result = x if symbol == "+" else op({"-": "neg", "~": "not", "abs": "abs"}[symbol], x)
     present = known(a) if not type.is_unsigned else None
     ceiling = bool_ceiling(a) if symbol == "abs" else 0
@@ -260,8 +277,8 @@ def unary(ctx: Context, symbol: str, a: Number) -> Number:
     return Scalar(result, is_weak(a), present, bool_ceiling=ceiling)
 
 
-def _as_integer(type: Type) -> Type:
-    return I32 if type.is_bool else type
+def _as_integer(ctx: Context, type: Type) -> Type:
+    return ctx.int_type if type.is_bool else type
 
 
 def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
@@ -269,22 +286,25 @@ def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
     python = getattr(operator, name)
     if isinstance(a, Literal) and isinstance(b, Literal):
         return ir.const(BOOL, python(a.value, b.value))
-    types = type_of(a), type_of(b)
+    types = type_of(ctx, a), type_of(ctx, b)
     if not any(type.is_float for type in types):
         # A literal outside the other side's type is above or below all of its values.
         # That side is still read, so that a call checks that a Python int does fit its type.
-        if isinstance(b, Literal) and not _as_integer(types[0]).holds(b.value):
+        if isinstance(b, Literal) and not _as_integer(ctx, types[0]).holds(b.value):
             widened(ctx, a, types[0])
             return ir.const(BOOL, python(0, b.value))
-        if isinstance(a, Literal) and not _as_integer(types[1]).holds(a.value):
+        if isinstance(a, Literal) and not _as_integer(ctx, types[1]).holds(a.value):
             widened(ctx, b, types[1])
             return ir.const(BOOL, python(a.value, 0))
-    type = _as_integer(promote(ctx, a, b)[0])
+    type = _as_integer(ctx, promote(ctx, a, b)[0])
+    if type.is_unsigned and not (isinstance(a, Literal) or isinstance(b, Literal)):
+        type = promoted(types) or type  # a signed type that holds both, if there is one
     op = ctx.build.op
     result = op(name, widened(ctx, a, type), widened(ctx, b, type))
     for side, when_negative in ((a, python(-1, 0)), (b, python(0, -1))):
         if type.is_unsigned and isinstance(side, Scalar) and side.value.type.is_signed:
-            result = op("select", op("lt", side.value, ir.ZERO), ir.const(BOOL, when_negative), result)
+            is_negative = op("lt", side.value, ir.const(side.value.type, 0))
+            result = op("select", is_negative, ir.const(BOOL, when_negative), result)
     return result
 
 

@@ -85,7 +85,7 @@ def _inherits_get(value: object) -> bool:
 
 
 def _measure(ctx: Context, array: Array, name: str) -> Value:
-    lengths: list[Number] = [axis_length(array, axis) for axis in range(array.rank)]
+    lengths: list[Number] = [axis_length(ctx, array, axis) for axis in range(array.rank)]
     if name == "size":
         return reduce(lambda a, b: binary(ctx, "*", a, b), lengths)
     return Items(tuple(lengths)) if name == "shape" else Literal(array.rank)

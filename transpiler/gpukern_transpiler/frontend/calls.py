@@ -23,7 +23,7 @@ from .context import Context, Frame, did_you_mean
 from .iteration import storable
 from .journal import with_parts
 from .library import BUILT_INS
-from .numbers import known, number, widened
+from .numbers import as_computed, known, number, widened
 from .values import (
     NONE,
     Cell,
@@ -57,7 +57,7 @@ _SIZING: tuple[Any, ...] = (
 )
 _NO_NUMBA = object()
 _DEBUGGING = 'use `GPU(mode="dev")`, which runs the function as plain Python'
-_FLOAT64 = "it is about the spacing of float64, and kernels compute in float32"
+_SPACING = "the spacing of floats depends on the kernel's precision: work it out with `frexp` and `ldexp`"
 _INSTEAD = {
     "print": _DEBUGGING,
     "breakpoint": _DEBUGGING,
@@ -72,8 +72,8 @@ _INSTEAD = {
     "mean": "write `sum(x) / len(x)`",
     "min": "use Python's own `min`",
     "max": "use Python's own `max`",
-    "ulp": _FLOAT64,
-    "nextafter": _FLOAT64,
+    "ulp": _SPACING,
+    "nextafter": _SPACING,
 }
 
 
@@ -213,9 +213,10 @@ def _call_native(ctx: Context, native: ir.Native, args: Sequence[Value], keyword
         if len(parts) != width:
             raise ctx.error(f"{role} needs {width} components, not {len(parts)}", None, arg)
         for part in parts:
-            conformed = declarations.conform(ctx, part, Declared(TYPE_NAMES[type], type), role)
+            declared = Declared(TYPE_NAMES[type], type)
+            conformed = declarations.conform(ctx, part, declared, role)
             operands.append(widened(ctx, number(ctx, conformed), type))
-    parts = tuple([Scalar(result) for result in ctx.build.call(native, operands)])
+    parts = tuple([as_computed(ctx, result) for result in ctx.build.call(native, operands)])
     return Vector(parts) if len(parts) > 1 else parts[0]
 
 

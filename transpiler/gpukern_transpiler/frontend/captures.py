@@ -17,8 +17,9 @@ from ..classes.enums import is_enum
 from ..classes.named_tuples import fields_of, is_named
 from ..classes.schema import PLAIN, Schema
 from ..interface import Path
-from ..types import BOOL, F32, I32, INT_MAX, type_of
-from .context import Context, did_you_mean
+from ..types import BOOL, INT_MAX, STORED_TYPES, computed, type_of
+from .context import Context, NeedsDouble, did_you_mean
+from .elements import load
 from .members import literal
 from .numbers import number
 from .values import (
@@ -31,7 +32,6 @@ from .values import (
     Matrix,
     Member,
     Method,
-    Scalar,
     Text,
     Value,
     is_argument,
@@ -50,7 +50,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     guard = ctx.bindings.guard
     if path in ctx.bindings.arrays:
         return _as_read(ctx, ctx.bindings.arrays[path])
-    if (as_number := _number(path, name, value)) is not None:
+    if (as_number := _number(ctx, path, name, value)) is not None:
         guard(path, "class", type(value))
         return as_number
     if isinstance(value, Flag):  # there are too many combinations to compile for each
@@ -84,15 +84,17 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         return Matrix(tuple([as_vector(ctx, row, name) for row in parts]))
     if isinstance(value, tuple) and _is_taken_apart(value, path):
         return _taken_apart(ctx, path, name, value)
-    if isinstance(value, np.ndarray) and value.ndim == 0 and _number(path, name, value[()]):
+    if isinstance(value, np.ndarray) and value.ndim == 0 and _number(ctx, path, name, value[()]):
         guard(path, "class", type(value))
         return reach(ctx, Path(path, "item", ()), name, value[()])
-    array_type = ctx.request.array_type(value, name, False)
+    array_type = ctx.request.array_type(value, name, ctx.double)
     if array_type is None:
         if isinstance(value, list | tuple):
             return _taken_apart(ctx, path, name, value)
         guard(path, "class", type(value))
         return host
+    if array_type.element.is_wide and not ctx.double and ctx.options.precision is None:
+        raise NeedsDouble
     guard(path, "array", array_type)
     array = ctx.bindings.arrays[path] = Array(
         len(ctx.bindings.arrays), array_type, path, name, schema=array_type.schema
@@ -108,7 +110,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
 
 def _as_read(ctx: Context, array: Array) -> Value:
     """A texture with no axes, such as a total that stayed on the device, is a number."""
-    return array if array.type.rank else Scalar(ctx.build.load(array.type.element, array.slot, [ir.ZERO]))
+    return array if array.type.rank else load(ctx, array, ir.ZERO)
 
 
 def _is_routine(value: object) -> bool:
@@ -123,12 +125,14 @@ def is_partial(value: object) -> bool:
     return isinstance(value, partial) and type(value).__call__ is partial.__call__
 
 
-def _number(path: Path, name: str, value: Any) -> Input | None:
+def _number(ctx: Context, path: Path, name: str, value: Any) -> Input | None:
     if isinstance(value, np.generic):
-        type = type_of(value.dtype)
-        return None if type is None else Input(path, name, type, False, value)
+        type = STORED_TYPES.get(value.dtype) or type_of(value.dtype)
+        if type is None or type.is_complex:
+            return None
+        return Input(path, name, computed(type, ctx.double), False, value)
     if isinstance(value, int | float):
-        type = BOOL if isinstance(value, bool) else I32 if isinstance(value, int) else F32
+        type = BOOL if isinstance(value, bool) else ctx.int_type if isinstance(value, int) else ctx.float_type
         return Input(path, name, type, True, value, value.__class__ if isinstance(value, Enum) else None)
     return None
 

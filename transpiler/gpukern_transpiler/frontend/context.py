@@ -11,7 +11,7 @@ from .. import ir
 from ..building.builder import Builder
 from ..errors import ArgumentError, CompileError, Span
 from ..interface import DirectIndex, Guard, Path, Request, Test
-from ..types import U32, Type
+from ..types import F32, F64, I32, I64, U32, Type
 from .journal import Journal
 from .values import NONE, Array, Cell, Host, Scalar, Scope, Value, is_argument
 
@@ -31,11 +31,16 @@ class Restart(Exception):
     """Lowering has learned something that changes what it has already done."""
 
 
+class NeedsDouble(Exception):
+    """The precision is left open, and the kernel reads a texture of 64-bit numbers."""
+
+
 @dataclass(slots=True)
 class Hints:
     """What earlier attempts learned."""
 
     rank: int | None  # of the output, once it is certain
+    double: bool  # the precision
     least_rank: int = 0  # that the coordinates in use need
     indexed_rank: int | None = None  # the lowest of the arrays that `thread.index` indexes
     lists: dict[int, Value] = field(default_factory=dict)  # site of a written list -> kind of its items
@@ -109,6 +114,8 @@ class Context:
         self.request = request
         self.options = request.options
         self.hints = hints
+        self.double = hints.double
+        self.int_type, self.float_type = (I64, F64) if hints.double else (I32, F32)
         # Calls contain statements, which contain calls. These two close that circle.
         self.run_body = run_body
         self.apply = apply

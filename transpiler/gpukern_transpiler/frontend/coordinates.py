@@ -6,7 +6,8 @@ from .. import ir
 from ..errors import ArgumentError
 from ..types import MAX_RANK
 from .context import Context, Restart, did_you_mean
-from .values import Items, Scalar, Value
+from .numbers import python_int
+from .values import Items, Value
 
 _AXES = ("x", "y", "z")
 
@@ -28,13 +29,14 @@ def thread_attribute(ctx: Context, name: str) -> Value:
     if name in _AXES:
         axis = _AXES.index(name)
         hints.least_rank = max(hints.least_rank, axis + 1)
-        return Scalar(ir.ZERO if hints.rank is not None and axis >= hints.rank else ir.coord(axis))
+        return python_int(ctx, ir.ZERO if hints.rank is not None and axis >= hints.rank else ir.coord(axis))
     if name not in ("index", "shape"):
         hint = did_you_mean(name, ["index", "shape"]) or "it has `x`, `y`, `z`, `index` and `shape`"
         raise ctx.error(f"`thread` has no attribute `{name}`", hint)
     axes = reversed(range(whole_rank(ctx)))
     items = [
-        Scalar(ir.coord(axis)) if name == "index" else Scalar(ir.extent(axis), weak=True) for axis in axes
+        python_int(ctx, ir.coord(axis)) if name == "index" else python_int(ctx, ir.extent(axis), weak=True)
+        for axis in axes
     ]
     return Items(tuple(items), per_axis=True)
 

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from ..classes.schema import Schema
 from ..language.declared import DECLARED, Declared, declared_class
+from ..types import F32, U64, computed
 from .context import Context
-from .numbers import as_float32, astype, to_int, type_of
+from .numbers import as_computed, astype, python_int, rounded, to_int, type_of
 from .values import Items, Matrix, Number, Scalar, Value, Vector, describe
 from .vectors import float_vector, settled
 
 
 def resolve(ctx: Context, annotation: object) -> Declared | None:
     kind = declared_class(annotation, ctx.scope.host.value)
-    return DECLARED[kind] if kind else None
+    return DECLARED[kind] if kind and (ctx.double or DECLARED[kind].type is not U64) else None
 
 
 def conform(ctx: Context, value: Value, declared: Declared | None, what: str, narrows: bool = False) -> Value:
@@ -32,14 +33,15 @@ def conform(ctx: Context, value: Value, declared: Declared | None, what: str, na
             if len(numbers) == len(whole.items) == declared.width:
                 return replace(float_vector(ctx, numbers), schema=Schema(whole.schema.classes))
     elif isinstance(value, Number):
-        source, type = type_of(value), declared.type
-        if declared.name == "float32":
-            return Scalar(as_float32(ctx, value))
+        source, type = type_of(ctx, value), declared.type if ctx.double else computed(declared.type, False)
+        if declared.name == "float32" or (ctx.double and type is F32):
+            return as_computed(ctx, rounded(ctx, value, F32))
         if source is type and (declared.is_python or not type.is_signed):
             return value
         if type.is_float or (type.is_bool and narrows):
             return Scalar(astype(ctx, value, type))
         if not type.is_bool and (not source.is_float or narrows):
-            return Scalar(to_int(ctx, value, type))
+            integer = to_int(ctx, value, type)
+            return python_int(ctx, integer) if declared.is_python else as_computed(ctx, integer)
         hint = f"convert it with `{'bool' if type.is_bool else 'int'}(...)`, or change the annotation"
     raise ctx.error(f"{what} is declared `{declared.name}`, but is given {describe(value)}", hint, value)

@@ -17,7 +17,7 @@ from . import arithmetic, lists
 from .captures import host_attribute, host_item, reach
 from .context import Context, did_you_mean
 from .members import as_member, coded, literal
-from .numbers import constant, known, nonzero, type_of
+from .numbers import constant, is_float, known, nonzero
 from .values import NONE, Host, Items, Literal, Member, Method, Number, Scalar, Text, Value, describe
 
 _COMPARISONS = {
@@ -180,7 +180,7 @@ def construct(ctx: Context, host: Host, args: Sequence[Value], keywords: dict[st
             return literal(kind(given.value))
         except ValueError as error:
             raise ctx.error(str(error)) from None
-    if not isinstance(given, Number) or (issubclass(kind, Flag) and type_of(given).is_float):
+    if not isinstance(given, Number) or (issubclass(kind, Flag) and is_float(given)):
         raise ctx.error(f"`{host.name}` cannot find a member by {describe(given)}", None, given)
     if issubclass(kind, Flag):
         if not is_number(kind):

@@ -16,7 +16,7 @@ from .context import Context
 from .iteration import collect, each, storable
 from .library import symbols
 from .merging import as_record
-from .numbers import type_of
+from .numbers import is_bool
 from .operators import boolean, truth
 from .values import (
     FALSE,
@@ -139,7 +139,7 @@ def _unary(ctx: Context, node: ast.UnaryOp) -> Value:
 def _boolean(ctx: Context, node: ast.BoolOp) -> Value:
     def combined(first: Value, operand: ast.expr) -> Value:
         holds, both = truth(ctx, first), isinstance(node.op, ast.And)
-        if isinstance(first, Number) and type_of(first).is_bool:
+        if isinstance(first, Number) and is_bool(first):
             first = FALSE if both else TRUE  # which lets the result fold to a plain `and` or `or`
         arms = (lambda: evaluate(ctx, operand)), (lambda: first)
         return flow.conditional(ctx, holds, *(arms if both else arms[::-1]))
@@ -334,7 +334,7 @@ def _unpacked(ctx: Context, value: Value, targets: Sequence[ast.expr]) -> Sequen
     if isinstance(value, Items) and value.per_axis and star is None:
         coordinates.note_unpacking(ctx, count)
     if isinstance(value, Array) and star is None and not (value.width or value.schema.classes):
-        length = indexing.axis_length(value, 0)
+        length = indexing.axis_length(ctx, value, 0)
         holds = operators.compare(ctx, "==", length, Literal(count))
         ctx.check(
             holds, ir.FaultKind.VALUE, f"this axis of `{value.name}` does not have {count} items to unpack"

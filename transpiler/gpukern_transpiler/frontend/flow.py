@@ -227,7 +227,7 @@ def _settle(
     kinds: dict[Cell, Value] = {}
     for cell in (*written, *[cell for cell in ctx.hidden if (site, f" {cell.name}") in ctx.loop_kinds]):
         if _holds_value(cell.value):
-            kinds[cell] = loosen(cell.value)
+            kinds[cell] = loosen(ctx, cell.value)
             # An outer loop lowers this one again and again. Starting from the last answer keeps that cheap.
             wider = widen(ctx, kinds[cell], ctx.loop_kinds.get((site, _key(cell)), DONT_CARE), cell)
             if is_numeric(wider):
@@ -239,7 +239,7 @@ def _settle(
         settled = True
         for cell, value in {} if attempt.dead else attempt.changes.items():
             if cell in kinds or (not cell.control and _holds_value(cell.value) and value is not cell.value):
-                wider = widen(ctx, kinds[cell] if cell in kinds else loosen(cell.value), value, cell)
+                wider = widen(ctx, kinds[cell] if cell in kinds else loosen(ctx, cell.value), value, cell)
                 if wider is not kinds.get(cell):
                     kinds[cell], settled = wider, False
                     if is_numeric(wider):

@@ -8,13 +8,14 @@ from dataclasses import replace
 from .. import ir
 from ..classes.enums import is_enum
 from ..interface import DirectIndex, Guard
-from ..types import I32, INT_MAX, INT_MIN, U32
+from ..types import I32
 from . import coordinates, enums, lists
 from .captures import host_item
 from .context import Context, did_you_mean
+from .elements import load
 from .members import as_member
 from .merging import stored_item
-from .numbers import constant, integer, type_of, widened
+from .numbers import as_index, cast, constant, integer, is_bool, python_int, type_of, widened
 from .values import (
     NONE,
     Array,
@@ -22,9 +23,7 @@ from .values import (
     Host,
     Items,
     Known,
-    Literal,
     Matrix,
-    Number,
     Record,
     Scalar,
     StoredList,
@@ -34,7 +33,7 @@ from .values import (
     describe,
     kind_name,
 )
-from .vectors import array_part, load, settled
+from .vectors import array_part, settled
 
 _OUTSIDE = 'test the index first, or set bounds="clamp", "wrap" or "zero"'
 
@@ -70,15 +69,6 @@ def subscript(ctx: Context, target: Value, index: Value) -> Value:
     raise ctx.error(f"{describe(target)} cannot be indexed", hint, target)
 
 
-def _signed(ctx: Context, index: Number) -> ir.Value:
-    """An index as an int32. One that is too large for that stays out of range."""
-    if isinstance(index, Literal):
-        return ir.const(I32, min(max(index.value, INT_MIN), INT_MAX))
-    if type_of(index).is_unsigned:
-        return ctx.build.op("to_int32", ctx.build.op("min", widened(ctx, index, U32), ir.const(U32, INT_MAX)))
-    return widened(ctx, index, I32)
-
-
 def _checked(
     ctx: Context, index: ir.Value, length: ir.Value, cause: str, hint: str | None = None
 ) -> ir.Value:
@@ -99,7 +89,7 @@ def position_in(ctx: Context, target: Items | Vector | Matrix | StoredList, inde
     if size == 0:
         raise ctx.error("this list or tuple is empty", "make a list at its full size, as in `[0.0] * 9`")
     return _checked(
-        ctx, _signed(ctx, index), ir.const(I32, size), f"index out of range for {kind_name(target)}"
+        ctx, as_index(ctx, index), ir.const(I32, size), f"index out of range for {kind_name(target)}"
     )
 
 
@@ -129,10 +119,10 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
         hint = "give one integer for each axis, as in `a[p.y, p.x]`"
         raise ctx.error(f"an index needs an integer, not {describe(value)}", hint, value)
     index = integer(ctx, value, "an index")
-    if type_of(index).is_bool:
+    if is_bool(index):
         raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
     op, axis = ctx.build.op, len(array.indices)
-    length, position, inside = ir.length(array.slot, axis), _signed(ctx, index), array.inside
+    length, position, inside = ir.length(array.slot, axis), as_index(ctx, index), array.inside
     if type(position) is ir.Coord:
         ctx.bindings.direct[DirectIndex(position.axis, array.slot, axis)] = None
     place = f"axis {axis} of `{array.name}`"
@@ -149,10 +139,10 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
         ctx.check(op("gt", length, ir.ZERO), ir.FaultKind.INDEX, f"{place} is empty, so no index is in range")
         if bounds == "clamp":
             position = op("min", op("max", position, ir.ZERO), op("sub", length, ir.ONE))
-        elif type_of(index).is_unsigned:
-            position = op("to_int32", op("mod", widened(ctx, index, U32), op("to_uint32", length)))
         else:
-            position = op("mod", widened(ctx, index, I32), length)
+            whole = type_of(ctx, index)
+            rest = op("mod", widened(ctx, index, whole), cast(ctx, length, whole))
+            position = op("to_int32", rest) if whole.is_unsigned else as_index(ctx, Scalar(rest))
     return array_item(ctx, replace(array, inside=inside), position)
 
 
@@ -166,7 +156,7 @@ def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:
     return settled(ctx, part) if array.type.picture else part
 
 
-def axis_length(array: Array, axis: int) -> Scalar:
+def axis_length(ctx: Context, array: Array, axis: int) -> Scalar:
     """The length of one of the axes that are left."""
     axis += len(array.indices)
     present = Known(array.shape[axis], frozenset([Guard(array.path, "axis", (axis, array.shape[axis]))]))
@@ -174,7 +164,7 @@ def axis_length(array: Array, axis: int) -> Scalar:
         present = Known(array.type.width, frozenset())
     elif axis == len(array.indices) and array.schema.classes:
         present = Known(len(array.schema.parts), frozenset())
-    return Scalar(ir.length(array.slot, axis), weak=True, known=present)
+    return python_int(ctx, ir.length(array.slot, axis), weak=True, known=present)
 
 
 def sliced(ctx: Context, target: Value, bounds: Sequence[Value]) -> Value:

@@ -6,15 +6,16 @@ from collections import deque
 from collections.abc import Sequence
 
 from .. import ir
+from ..building.algebra import is_op
 from ..classes.enums import is_enum
 from ..errors import CompileError
-from ..types import I32, INT_MIN
+from ..types import I32, INT_MAX
 from . import flow, lists, rolling
 from .context import Context, Restart
 from .indexing import array_item, axis_length
 from .members import literal
 from .merging import stored_item
-from .numbers import constant, fixed_int, is_weak, known, to_int, type_of, widened
+from .numbers import as_index, constant, fixed_int, is_weak, known, python_int, to_int, type_of, widened
 from .values import (
     Array,
     Cell,
@@ -46,17 +47,15 @@ def indexed(ctx: Context, value: Value) -> Indexed:
         case Range():
             return _range(ctx, value)
         case Array():
-            return Indexed(axis_length(value, 0), lambda k: array_item(ctx, value, widened(ctx, k, I32)))
+            return Indexed(axis_length(ctx, value, 0), lambda k: array_item(ctx, value, as_index(ctx, k)))
         case StoredList():
             size = Literal(value.shape[0])
-            return Indexed(size, lambda k: stored_item(ctx, value, widened(ctx, k, I32)), lists=(value,))
+            return Indexed(size, lambda k: stored_item(ctx, value, as_index(ctx, k)), lists=(value,))
         case Items() | Vector() | Matrix():
             items = value.items
-            unroll = len(items) <= _LONGEST_UNROLLED or len({_layout(item) for item in items}) > 1
-            unroll = unroll or _layout(items[0]) is None
-            return Indexed(
-                Literal(len(items)), lambda k: lists.pick(ctx, items, widened(ctx, k, I32)), unroll
-            )
+            unroll = len(items) <= _LONGEST_UNROLLED or len({_layout(ctx, item) for item in items}) > 1
+            unroll = unroll or _layout(ctx, items[0]) is None
+            return Indexed(Literal(len(items)), lambda k: lists.pick(ctx, items, as_index(ctx, k)), unroll)
         case Host() if is_enum(value.value):
             return indexed(ctx, Items(tuple(map(literal, value.value))))
         case Generator():
@@ -65,12 +64,12 @@ def indexed(ctx: Context, value: Value) -> Indexed:
     raise ctx.error(f"{describe(value)} cannot be iterated over", hint, value)
 
 
-def _layout(item: Value) -> object:
+def _layout(ctx: Context, item: Value) -> object:
     """Equal for items that fit one table with no widening; None for one that fits no table."""
     if isinstance(item, Number):
-        return type_of(item), is_weak(item)
+        return type_of(ctx, item), is_weak(item)
     if isinstance(item, Items | Vector | Matrix):
-        parts = tuple([_layout(part) for part in item.items])
+        parts = tuple([_layout(ctx, part) for part in item.items])
         return None if None in parts else (type(item), parts)
     return None
 
@@ -79,23 +78,29 @@ def _range(ctx: Context, span: Range) -> Indexed:
     op = ctx.build.op
     bounds = span.start, span.stop, span.step
     start, stop, step = (to_int(ctx, bound) for bound in bounds)
-    ctx.check(op("ne", step, ir.ZERO), ir.FaultKind.VALUE, "the step of this range is zero")
+    whole = ctx.int_type
+    zero, one = ir.const(whole, 0), ir.const(whole, 1)
+    ctx.check(op("ne", step, zero), ir.FaultKind.VALUE, "the step of this range is zero")
     if type(step) is ir.Const:
         low, high = (start, stop) if step.value > 0 else (stop, start)
     else:
-        rising = op("gt", step, ir.ZERO)
+        rising = op("gt", step, zero)
         low, high = op("select", rising, start, stop), op("select", rising, stop, start)
-    cause = "the ends of this range are too far apart for int32"
-    if low is not ir.ZERO:
+    cause = f"the ends of this range are too far apart for {whole}"
+    if low is not zero:
         ctx.check(op("sub_fits", high, low), ir.FaultKind.OVERFLOW, cause)
     count = op("sub", high, low)
-    if (stride := op("abs", step)) is not ir.ONE:
-        ctx.check(op("ne", step, ir.const(I32, INT_MIN)), ir.FaultKind.OVERFLOW, cause)
-        count = op("add", op("floordiv", op("sub", op("max", count, ir.ZERO), ir.ONE), stride), ir.ONE)
+    if (stride := op("abs", step)) is not one:
+        ctx.check(op("ne", step, ir.const(whole, whole.limits[0])), ir.FaultKind.OVERFLOW, cause)
+        count = op("add", op("floordiv", op("sub", op("max", count, zero), one), stride), one)
 
     present = [fact for fact in map(known, bounds) if fact is not None]
     size = None
-    if len(present) == 3 and present[2].value and all(abs(fact.value) <= 2**31 for fact in present):
+    if (
+        len(present) == 3
+        and present[2].value
+        and all(abs(fact.value) <= 2 ** (61 if ctx.double else 31) for fact in present)
+    ):
         guards = present[0].guards | present[1].guards | present[2].guards
         size = Known(len(range(*[fact.value for fact in present])), guards)
 
@@ -104,7 +109,7 @@ def _range(ctx: Context, span: Range) -> Indexed:
             first, _, distance = (fixed_int(ctx, bound, "the size of a list") for bound in bounds)
             return Literal(first + k.value * distance)
         weak = isinstance(k, Scalar) and k.weak  # it stands in for a literal
-        return Scalar(op("add", start, op("mul", widened(ctx, k, I32), step)), weak)
+        return python_int(ctx, op("add", start, op("mul", widened(ctx, k, whole), step)), weak)
 
     return Indexed(Scalar(count, weak=True, known=size), item)
 
@@ -141,14 +146,17 @@ def _go_through(
     node, site = ctx.node, ctx.site
     size = fixed_int(ctx, sequence.count, "the size of a list") if fixed else constant(sequence.count)
     if not fixed and (size is None or not sequence.unroll):
-        count = widened(ctx, sequence.count, I32)
+        count = as_index(ctx, sequence.count)
         flow.loop(ctx, count, lambda index: visit(sequence.item(Scalar(index))), written, targets)
+        if ctx.double and not ctx.dead:
+            ctx.node = node
+            _check_finished(ctx, sequence.count)
         return
 
     lists.check_size(ctx, size)
     hints, pending = ctx.hints, deque(range(size))
     items = ctx.collecting[-1] if fixed else []
-    if hints.may_roll and hints.rolled.get((node, size)) and _alike(sequence, size):
+    if hints.may_roll and hints.rolled.get((node, size)) and _alike(ctx, sequence, size):
         _roll(ctx, sequence, size, visit, written, fixed, targets)
         return
 
@@ -161,7 +169,7 @@ def _go_through(
         if k > 0 or not hints.may_roll or (node, size) in hints.rolled:
             return
         made = items[before:]
-        if rolling.too_heavy(ctx.build.since(mark), size, len(made)) and _alike(sequence, size):
+        if rolling.too_heavy(ctx.build.since(mark), size, len(made)) and _alike(ctx, sequence, size):
             hints.rolled[node, size] = ctx.stale = True
             lists.check_size(ctx, len(made) * size)
             items.extend(made * len(pending))  # stand-ins, as this attempt goes on only to learn more
@@ -171,7 +179,18 @@ def _go_through(
     ctx.site, ctx.node = site, node
 
 
-def _alike(sequence: Indexed, size: int) -> bool:
+def _check_finished(ctx: Context, count: Number) -> None:
+    """A loop counts in int32. A longer range will do if the loop is left before that runs out."""
+    wide = widened(ctx, count, ctx.int_type)
+    if not any(source.type is I32 for source in is_op(wide, "to_int64")):
+        holds = ctx.build.op("or", ctx.build.op("le", wide, ir.const(wide.type, INT_MAX)), flow.jumped(ctx))
+        cause = f"this loop makes over {INT_MAX:,} passes"
+        ctx.check(
+            holds, ir.FaultKind.LOOP_LIMIT, cause, "share the work among more elements, or nest two loops"
+        )
+
+
+def _alike(ctx: Context, sequence: Indexed, size: int) -> bool:
     """Whether one variable can hold each of the items as it is."""
 
     def layout(item: Value) -> object:
@@ -180,7 +199,7 @@ def _alike(sequence: Indexed, size: int) -> bool:
         if isinstance(item, Items):
             parts = tuple(map(layout, item.items))
             return None if None in parts else parts
-        return _layout(item)
+        return _layout(ctx, item)
 
     layouts = {layout(sequence.item(Scalar(ir.const(I32, k)))) for k in range(size)}
     return len(layouts) == 1 and None not in layouts
@@ -206,7 +225,7 @@ def _roll(
         before = len(items)
         one_pass(index)
         made, items[before:] = items[before:], []
-        if None in map(_layout, made):
+        if any(_layout(ctx, item) is None for item in made):
             raise ctx.error("only numbers can be kept in a table")
         return made
 

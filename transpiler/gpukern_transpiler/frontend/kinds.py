@@ -13,13 +13,22 @@ from functools import partial, reduce
 from .. import ir
 from ..classes.named_tuples import Row
 from ..classes.schema import Schema
-from ..types import U32, Type
+from ..types import Type
 from . import choices
 from .captures import entries_of, keys_of
 from .context import Context
+from .elements import element_type
 from .journal import other_names
 from .members import as_member
-from .numbers import MIXED_SIGNS, common_type, either_bool, is_weak, type_of
+from .numbers import (
+    USE_DOUBLE,
+    common_type,
+    either_bool,
+    is_weak,
+    mixed_signs,
+    type_of,
+    unsigned_type,
+)
 from .values import (
     DONT_CARE,
     NONE,
@@ -67,8 +76,8 @@ def _placeholder(type: Type, weak: bool = False) -> Scalar:
     return Scalar(ir.undefined(type), weak)
 
 
-def _vector_kind(array: Array) -> Vector:
-    return Vector((_placeholder(array.type.element),) * (array.width or 0), array.schema)
+def _vector_kind(ctx: Context, array: Array) -> Vector:
+    return Vector((_placeholder(element_type(ctx, array)),) * (array.width or 0), array.schema)
 
 
 def _fields_kind(ctx: Context, array: Array) -> Items:
@@ -79,7 +88,7 @@ def _fields_kind(ctx: Context, array: Array) -> Items:
             part = replace(array, indices=(*array.indices, ir.ZERO), schema=schema)
             parts.append(_fields_kind(ctx, part) if schema.classes and not part.width else part)
         else:
-            parts.append(_plain(as_given(ctx, _placeholder(array.type.element), schema)))
+            parts.append(_plain(ctx, as_given(ctx, _placeholder(element_type(ctx, array)), schema)))
     return Items(tuple(parts), schema=Schema(array.schema.classes))
 
 
@@ -145,17 +154,17 @@ def assemble(like: Value, parts: Sequence[Value]) -> Value:
     return like
 
 
-def loosen(value: Value) -> Value:
+def loosen(ctx: Context, value: Value) -> Value:
     """The kind of a value whose numbers will all change, so that none is kept as a literal."""
     if isinstance(value, Scalar):
         return value
     if isinstance(value, Number):
-        kind = _placeholder(type_of(value), is_weak(value))
+        kind = _placeholder(type_of(ctx, value), is_weak(value))
         kind.from_zero = isinstance(value, Literal) and value.value == 0
         kind.enum = value.enum
         return kind
     if isinstance(value, Items | Record | MaybeSet | Method | Member):
-        return assemble(value, [loosen(part) for part in parts_of(value)])
+        return assemble(value, [loosen(ctx, part) for part in parts_of(value)])
     return value
 
 
@@ -171,7 +180,7 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     if a is DONT_CARE or b is DONT_CARE:
         a = b = b if a is DONT_CARE else a
     if isinstance(a, Number) and isinstance(b, Number):
-        return _labelled(_widen_numbers(a, b), a.enum if a.enum is b.enum else None)
+        return _labelled(ctx, _widen_numbers(ctx, a, b), a.enum if a.enum is b.enum else None)
     if isinstance(a, Unusable) or isinstance(b, Unusable):
         return a if isinstance(a, Unusable) else b
     if a is UNSET or b is UNSET:
@@ -218,16 +227,16 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     return a if all(x is y for x, y in zip(before, parts, strict=True)) else assemble(a, parts)
 
 
-def _labelled(kind: Value, enum: type[Enum] | None) -> Value:
+def _labelled(ctx: Context, kind: Value, enum: type[Enum] | None) -> Value:
     """The kind of a number, for one that is a member of `enum`, or with None that may be no member."""
     if not isinstance(kind, Number) or kind.enum is enum:
         return kind
-    plain = _plain(kind)
+    plain = _plain(ctx, kind)
     assert isinstance(plain, Scalar)
     return replace(plain, enum=enum)
 
 
-def _widen_numbers(a: Number, b: Number) -> Value:
+def _widen_numbers(ctx: Context, a: Number, b: Number) -> Value:
     if a is b or (isinstance(a, Input) and isinstance(b, Input) and a.path == b.path):
         return a
     if isinstance(a, Scalar) and isinstance(b, Scalar) and a.value.type is b.value.type and a.weak == b.weak:
@@ -236,16 +245,22 @@ def _widen_numbers(a: Number, b: Number) -> Value:
     literals = [x.value for x in (a, b) if isinstance(x, Literal)]
     if len(literals) == 2 and literals[0] == literals[1] and repr(literals[0]) == repr(literals[1]):
         return a
-    common = common_type((a, b))
+    common = common_type(ctx, (a, b))
     if common is None:
-        return Unusable("is an int32 on one path and a uint32 on another", MIXED_SIGNS)
+        unsigned = unsigned_type(ctx)
+        return Unusable(
+            f"is an {ctx.int_type} on one path and a {unsigned} on another", mixed_signs(unsigned)
+        )
     type, weak = common
     if weak and type.is_signed and any(isinstance(x, Input) and x.value > type.limits[1] for x in (a, b)):
-        type = U32  # as for a literal; a later value that does not fit is refused when it is bound
+        type = unsigned_type(
+            ctx
+        )  # as for a literal; a later value that does not fit is refused when it is bound
     if type.is_signed and literals and min(literals) < 0:
-        weak = False  # or a later path could make it a uint32
+        weak = False  # or a later path could make it unsigned
     if not all(type.holds(literal) for literal in literals):
-        return Unusable(f"does not fit in {type} on one path", "use `math.inf` for a value beyond all others")
+        hint = f"{USE_DOUBLE}, or " * (not ctx.double) + "use `math.inf` for a value beyond all others"
+        return Unusable(f"does not fit in {type} on one path", hint)
     ceiling = either_bool(type, a, b)
     covers = isinstance(a, Scalar) and a.value.type is type and (weak or not a.weak or type.is_float)
     if covers and either_bool(type, a) == ceiling:
@@ -293,7 +308,7 @@ def _as_list_kind(ctx: Context, value: Value, other: Value) -> Value:
         return value
     ctx.bindings.guard(value.path, "class", list)
     ctx.bindings.guard(value.path, "axis", (0, len(other.items)))
-    item = as_given(ctx, _placeholder(value.type.element), value.schema.at(None))
+    item = as_given(ctx, _placeholder(element_type(ctx, value)), value.schema.at(None))
     return Items((item,) * len(other.items), other.identity, other.is_row)
 
 
@@ -301,14 +316,14 @@ def _as_vector_kind(ctx: Context, value: Value, other: Value) -> Value:
     if isinstance(value, Array) and value.schema.classes and (isinstance(other, Items) or not value.width):
         return _fields_kind(ctx, value)
     if isinstance(value, Array) and value.width:
-        return _vector_kind(value)
+        return _vector_kind(ctx, value)
     if isinstance(value, Items) and _is_vector_for(other, value):
         numbers = [item for item in value.items if isinstance(item, Number)]
-        common = common_type(numbers) if len(numbers) == len(value.items) else None
+        common = common_type(ctx, numbers) if len(numbers) == len(value.items) else None
         if common is not None:
             return Vector((_placeholder(*common),) * len(numbers), value.schema)
     if isinstance(value, Scalar) and value.from_zero:
-        other = _vector_kind(other) if isinstance(other, Array) else other
+        other = _vector_kind(ctx, other) if isinstance(other, Array) else other
         if isinstance(other, Vector) and other.items:
             return Vector((_placeholder(value.value.type, value.weak),) * len(other.items))
     return value
@@ -371,7 +386,7 @@ def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
     if not is_numeric(item):
         hint = "a list that is written holds numbers, vectors or tuples, in rows of one length"
         raise ctx.error(f"a list that is written cannot hold {describe(item)}", hint, item)
-    wider = widen(ctx, _plain(item) if kind is DONT_CARE else kind, item)
+    wider = widen(ctx, _plain(ctx, item) if kind is DONT_CARE else kind, item)
     if isinstance(wider, Unusable):
         before = kind_name(kind)
         hint = "give it items of one kind from the start, as in `[vec3(0.0)] * 4`"
@@ -379,12 +394,12 @@ def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
     return wider
 
 
-def _plain(value: Value) -> Value:
+def _plain(ctx: Context, value: Value) -> Value:
     """The kind of a numeric value, with nothing of the value itself left."""
     if isinstance(value, Number):
-        type = type_of(value)
+        type = type_of(ctx, value)
         return Scalar(
             ir.undefined(type), is_weak(value), bool_ceiling=either_bool(type, value), enum=value.enum
         )
     value = as_member(value) or value
-    return assemble(value, [_plain(part) for part in parts_of(value)])
+    return assemble(value, [_plain(ctx, part) for part in parts_of(value)])

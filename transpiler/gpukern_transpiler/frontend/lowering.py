@@ -9,7 +9,7 @@ from ..errors import CompileError
 from ..interface import Lowered, Path, Request
 from ..passes.precompute import precompute
 from . import calls, captures, coordinates, results, rolling, statements, syntax
-from .context import MAX_SIZE, Context, Frame, Hints, Restart
+from .context import MAX_SIZE, Context, Frame, Hints, NeedsDouble, Restart
 from .values import Host
 
 _MOST_WORK = 3 * MAX_SIZE  # over all attempts
@@ -18,7 +18,7 @@ _MOST_WORK = 3 * MAX_SIZE  # over all attempts
 def lower(request: Request) -> Lowered:
     """Compile a kernel for the kinds of its present arguments and captures."""
     rank = 2 if request.options.graphical else request.options.rank
-    hints = Hints(rank)
+    hints = Hints(rank, request.options.precision == "double")
     work = 0
     while True:
         ctx = Context(request, hints, statements.run_body, calls.apply)
@@ -26,13 +26,15 @@ def lower(request: Request) -> Lowered:
             return _attempt(ctx)
         except Restart:
             pass
+        except NeedsDouble:
+            hints = Hints(rank, double=True)
         except CompileError:
             if ctx.rolled and not ctx.stale:  # it may come from a literal that a loop has made a variable
                 hints.may_roll = False
             elif ctx.read_int_as_float and not ctx.stale:  # it may come from a float where an int is due
                 hints.int_fields, hints.lists = True, {}
             elif hints.stored_swapped and not ctx.stale:  # a list with tables may not have two names
-                hints = Hints(rank, may_store_swapped=False)
+                hints = Hints(rank, hints.double, may_store_swapped=False)
             elif not ctx.stale:  # otherwise it may come from a type that has since been corrected
                 raise
         except RecursionError:
@@ -85,7 +87,9 @@ def _attempt(ctx: Context) -> Lowered:
     scalars = tuple([path for path, _ in bindings.scalars])
     guards, arrays, direct = tuple(bindings.guards.values()), tuple(bindings.arrays), tuple(bindings.direct)
     varies = coordinates.reads_thread(ctx) or Path(None, "runtime", "key0") in scalars
-    lowered = precompute(Lowered(program, guards, scalars, arrays, direct, False, varies), bindings.exact)
+    lowered = precompute(
+        Lowered(program, guards, scalars, arrays, direct, ctx.double, varies), bindings.exact
+    )
     for path in lowered.scalars:
         if path in ctx.too_large:
             raise ctx.too_large[path]

@@ -16,7 +16,7 @@ from . import choices
 from .context import Context
 from .kinds import assemble, item_kind, parts_of, records_of, widen
 from .members import as_member
-from .numbers import widened
+from .numbers import convert, widened
 from .values import (
     DONT_CARE,
     TRUE,
@@ -54,7 +54,9 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
     """Append the numbers of `value` that `kind` leaves open."""
     if isinstance(kind, Scalar):
         type = kind.value.type
-        into.append(widened(ctx, value, type) if isinstance(value, Number) else ir.undefined(type))
+        # In double precision any Python int may meet an unsigned one here, so it is checked.
+        change = convert if ctx.double else widened
+        into.append(change(ctx, value, type) if isinstance(value, Number) else ir.undefined(type))
         return into
     kinds = parts_of(kind)
     if not kinds:

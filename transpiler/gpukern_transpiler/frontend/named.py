@@ -56,7 +56,8 @@ def _field(ctx: Context, value: Items | Array | Vector, position: int, name: str
             ctx.hints.lists.clear()
             raise Restart
     if schema.is_rounded and ctx.hints.int_fields:
-        cause = f"the field `{name}` holds integers above 2**24, which an array of floats would round"
+        bits = 53 if isinstance(value, Array) and value.type.element.is_wide else 24
+        cause = f"the field `{name}` holds integers above 2**{bits}, which an array of floats would round"
         raise ctx.error(cause, "pass those integers as an array of their own", value)
     if isinstance(value, Vector):
         return as_given(ctx, value.items[position], schema)

@@ -9,7 +9,7 @@ from .. import ir
 from ..types import BOOL
 from . import arithmetic, enums, lists, rows
 from .context import Context
-from .numbers import fixed_int, integer, nonzero, type_of
+from .numbers import fixed_int, integer, is_float, nonzero
 from .values import (
     NONE,
     Array,
@@ -70,7 +70,7 @@ def _sequence_operation(ctx: Context, symbol: str, a: Items | StoredList, b: Val
     items: Sequence[Value]
     if symbol == "+" and isinstance(b, Items | StoredList) and (a.identity is None) == (b.identity is None):
         items = [*lists.contents(ctx, a), *lists.contents(ctx, b)]
-    elif symbol == "*" and isinstance(b, Number) and type_of(b).dtype.kind != "f":
+    elif symbol == "*" and isinstance(b, Number) and not is_float(b):
         items = lists.contents(ctx, a)
         times = max(fixed_int(ctx, b, "the size of a list"), 0) if items else 0
         lists.check_size(ctx, len(items) * times)

@@ -10,11 +10,22 @@ import numpy as np
 
 from .. import ir
 from ..classes.schema import PLAIN, Schema
-from ..types import F32, I32, Type
+from ..types import BOOL, F32, I32, U32, Type
 from . import lists
 from .context import Context
 from .merging import as_record
-from .numbers import as_float, astype, convert, number, truncates_into, type_of
+from .numbers import (
+    as_float,
+    astype,
+    cast,
+    convert,
+    is_float,
+    number,
+    rounded,
+    truncates_into,
+    type_of,
+    widened,
+)
 from .values import (
     NONE,
     UNSET,
@@ -34,6 +45,12 @@ from .values import (
 from .vectors import float_vector, settled, vector
 
 _ALLOWED = "return a number, a vector, a tuple of 2 to 4 numbers, or a dict of those"
+_LEFT_TO_THE_HOST = (
+    BOOL,
+    I32,
+    U32,
+    F32,
+)  # with these as `dtype`, a kernel map's textures keep their own types
 
 
 def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = False) -> Number | Vector:
@@ -52,7 +69,7 @@ def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = 
         fields = [PLAIN] * len(parts)
         if dtype is None:
             is_read = isinstance(source, Vector)
-            fields = [source.schema.at(k) if is_read else _schema_of(x) for k, x in enumerate(parts)]
+            fields = [source.schema.at(k) if is_read else _schema_of(ctx, x) for k, x in enumerate(parts)]
         return replace(result, schema=Schema(source.schema.classes, tuple(fields)))
 
     whole = settled(ctx, value)
@@ -71,34 +88,48 @@ def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = 
     raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
 
 
-def _schema_of(field: Number) -> Schema:
-    type = type_of(field)
+def _schema_of(ctx: Context, field: Number) -> Schema:
+    type = type_of(ctx, field)
     return Schema(number=field.enum or (bool if type.is_bool else int if type.is_signed else None))
 
 
-def misfit(dtype: np.dtype[Any]) -> tuple[str, str]:
+def misfit(dtype: np.dtype[Any], double: bool = False) -> tuple[str, str]:
     """The cause and the hint for a float result that an integer dtype cannot hold."""
     limits = np.iinfo(dtype)
-    high = limits.max - (limits.max >> 24)  # the largest that is also a float32
-    return (
-        f"the result is NaN or does not fit in dtype={dtype}",
-        f"clamp it, as in `clamp(x, {limits.min}, {high})`, and test for NaN with `math.isnan(x)`",
-    )
+    high = limits.max - (limits.max >> (53 if double else 24))  # the largest that is also a float
+    hint = f"clamp it, as in `clamp(x, {limits.min}, {high})`, and test for NaN with `math.isnan(x)`"
+    if double or dtype.itemsize < 8:
+        hint += f"; or write `saturate(x, np.{dtype})`, which does both, and rounds"
+    return f"the result is NaN or does not fit in dtype={dtype}", hint
 
 
 def _check_fits(ctx: Context, value: Number) -> None:
-    if isinstance(value, Literal) and ctx.options.integer_result == np.int32:
-        convert(ctx, value, type_of(value) if type_of(value).is_float else I32)  # 3_000_000_000 must not wrap
-    if (dtype := ctx.options.integer_result) is not None and type_of(value).is_float:
-        ctx.check(truncates_into(ctx, as_float(ctx, value), dtype), ir.FaultKind.OVERFLOW, *misfit(dtype))
+    stored = ctx.options.dtype
+    dtype = stored.dtype if stored and stored.is_integer else ctx.options.integer_result
+    if dtype is None:
+        return
+    if is_float(value):
+        holds = truncates_into(ctx, as_float(ctx, value), dtype)
+        ctx.check(holds, ir.FaultKind.OVERFLOW, *misfit(dtype, ctx.double))
+    elif isinstance(value, Literal) and dtype == ctx.int_type.dtype:
+        convert(ctx, value, ctx.int_type)  # 3_000_000_000 must not wrap
 
 
 def _converted(ctx: Context, value: Number, dtype: Type | None) -> Number:
     if dtype is not None:
-        return Scalar(astype(ctx, value, dtype))
-    if isinstance(value, Literal) and not type_of(value).is_unsigned:
-        convert(ctx, value, type_of(value))  # one that does not fit is reported at its `return`
+        return Scalar(_stored(ctx, value, dtype))
+    if isinstance(value, Literal) and not type_of(ctx, value).is_unsigned:
+        convert(ctx, value, type_of(ctx, value))  # one that does not fit is reported at its `return`
     return value
+
+
+def _stored(ctx: Context, value: Number, dtype: Type) -> ir.Value:
+    """`value` as the carrier of a type, which holds the result exactly."""
+    if not dtype.is_float or dtype is ctx.float_type:
+        return astype(ctx, value, dtype)
+    if is_float(value) or not dtype.is_wide:
+        return rounded(ctx, value, dtype)
+    return cast(ctx, widened(ctx, value, type_of(ctx, value)), dtype)  # not by way of float32
 
 
 def as_color(ctx: Context, parts: Sequence[Value]) -> Vector:
@@ -159,10 +190,14 @@ def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value
             hint = "call it on every path, with one kind of result"
             raise ctx.error(f"the kernel map's function `{key}` may have no last value", hint)
         parts = [number(ctx, part) for part in (value.items if isinstance(value, Vector) else [value])]
-        for part in parts if key in ctx.mapped else ():
-            _check_fits(ctx, part)
-        type = F32 if ctx.options.graphical else type_of(parts[0])
+        dtype = F32 if ctx.options.graphical else ctx.options.dtype
+        if key in ctx.mapped:
+            for part in parts:
+                _check_fits(ctx, part)
+            dtype = None if dtype in _LEFT_TO_THE_HOST else dtype
+            parts = [_converted(ctx, part, dtype) for part in parts]
+        type = dtype or type_of(ctx, parts[0])
         schema = value.schema if isinstance(value, Vector) else PLAIN
         declared.append(ir.Output(key, type, len(parts), ctx.options.graphical, schema))
-        values += [convert(ctx, part, type) for part in parts]
+        values += [convert(ctx, part, type.carrier) for part in parts]
     return declared, values

@@ -62,7 +62,7 @@ def collect_in_loop(
 
 
 def needs_literals(program: ir.Program, indexes: Collection[ir.Value]) -> bool:
-    """Whether 32 bits may spoil arithmetic that copies of the loops with these indexes leave to Python."""
+    """Whether a fixed width may spoil what copies of the loops with these indexes leave to Python."""
     statements = list(ir.walk(program.body))
     loops = [statement for statement in statements if type(statement) is ir.Loop]
     leaves = ir.values_read(program.body)

@@ -16,7 +16,7 @@ from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
 from .iteration import collect, each
 from .library import symbols
-from .numbers import nonzero, type_of
+from .numbers import is_bool, nonzero
 from .operators import boolean, truth
 from .values import NONE, Array, Cell, Items, Number, StoredList, Value, Vector, describe
 
@@ -198,7 +198,7 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Value, captures: dict[
         case ast.MatchSingleton(value=None):
             return ir.const(BOOL, subject is NONE)
         case ast.MatchSingleton():
-            if not (isinstance(subject, Number) and type_of(subject).is_bool):
+            if not (isinstance(subject, Number) and is_bool(subject)):
                 return ir.FALSE  # Python matches these by identity, so 1 is not True
             holds = nonzero(ctx, subject)
             return holds if pattern.value else ctx.build.op("not", holds)

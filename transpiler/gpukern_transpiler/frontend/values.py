@@ -17,7 +17,7 @@ from .. import ir
 from ..classes.schema import PLAIN, Schema
 from ..errors import CompileError
 from ..interface import Guard, Path
-from ..types import F32, I32, ArrayType, Type
+from ..types import ArrayType, Type
 
 if TYPE_CHECKING:
     from ..source import FunctionSource
@@ -53,7 +53,7 @@ class Input:
 @dataclass(eq=False, repr=False, slots=True)
 class Scalar:
     value: ir.Value
-    weak: bool = False  # made of Python numbers only, so it adapts to a uint32
+    weak: bool = False  # made of Python numbers only, so it adapts to an unsigned type
     known: Known | None = None
     from_zero: bool = False  # a total that a loop started at 0, and that may yet prove to be a vector
     # For an int that NumPy would have kept a bool, as it does `p * q` and `p + q`: the most that it can be,
@@ -339,11 +339,10 @@ Value: TypeAlias = (
 
 TRUE, FALSE = Scalar(ir.TRUE), Scalar(ir.FALSE)
 
-_NUMBER_NAMES = {F32: "a float", I32: "an int"}  # as Python calls them
-
 
 def _number_name(type: Type) -> str:
-    return _NUMBER_NAMES.get(type, f"a {type}")
+    """As Python calls it."""
+    return "a float" if type.is_float else "an int" if type.is_signed else f"a {type}"
 
 
 def is_argument(value: Value) -> bool:

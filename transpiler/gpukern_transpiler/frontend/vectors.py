@@ -14,7 +14,8 @@ from ..classes.schema import PLAIN, Schema
 from ..types import I32
 from .arithmetic import binary
 from .context import Context
-from .numbers import as_float, convert, either_bool, nonzero, number, promote
+from .elements import load
+from .numbers import as_float, cast, convert, either_bool, nonzero, number, promote
 from .values import Array, Items, Matrix, Member, Number, Scalar, Value, Vector, describe, kind_name
 
 
@@ -28,16 +29,6 @@ def float_vector(ctx: Context, components: Sequence[Number]) -> Vector:
     return Vector(tuple([Scalar(as_float(ctx, component)) for component in components]))
 
 
-def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
-    """An element of an array that has one axis left."""
-    element = array.type.element
-    value = ctx.build.load(element, array.slot, (*array.indices, last))
-    return Scalar(
-        ctx.build.op("select", array.inside, value, ir.const(element, 0)),
-        array.is_tuple and element.is_signed,
-    )
-
-
 def as_given(ctx: Context, element: Scalar, schema: Schema) -> Scalar | Member:
     """An element as the int, the bool or the member of an enum that it was before it went into an array."""
     type = element.value.type
@@ -47,13 +38,13 @@ def as_given(ctx: Context, element: Scalar, schema: Schema) -> Scalar | Member:
             cause = "this may be a member of an enum, or a field of another kind"
             raise ctx.error(cause, "read the fields by name, or by a literal index")
         if type.is_float and not issubclass(kind, float):
-            element = Scalar(ctx.build.op("to_int32", element.value))
+            element = Scalar(cast(ctx, element.value, ctx.int_type))
         return replace(element, enum=kind) if is_number(kind) else Member(kind, element)
     if schema.number is bool and not type.is_bool:
         return Scalar(nonzero(ctx, element))
     if schema.number is int and type.is_float and not schema.is_rounded:
         if ctx.hints.int_fields:
-            return Scalar(ctx.build.op("to_int32", element.value))
+            return Scalar(cast(ctx, element.value, ctx.int_type))
         ctx.read_int_as_float = True
     return element
 

@@ -62,15 +62,17 @@ def refuse_casts(ctx: Context, host: Host, args: Sequence[Value], result: Value)
     if _package(host.value) != "numba" or getattr(host.value, "_can_compile", True):
         return
     for signature in host.value.nopython_signatures:
-        if all(map(_holds, (signature.return_type, *signature.args), (result, *args))):
+        if all(map(partial(_holds, ctx), (signature.return_type, *signature.args), (result, *args))):
             return
     cause = f"the Numba signature of `{host.name}` converts an argument or the result, and a kernel would not"
     raise ctx.error(cause, "convert inside the function, as with `int(...)`, and remove the signature")
 
 
-def _holds(declared: Any, value: Value) -> bool:
+def _holds(ctx: Context, declared: Any, value: Value) -> bool:
     name = str(declared)
+    if name == "float32" and ctx.double:
+        return False
     if not isinstance(value, Number) or name.startswith("float"):
         return True
-    type = type_of(value)
+    type = type_of(ctx, value)
     return type.is_bool or name == type.name or (name == "int64" and type.is_signed)

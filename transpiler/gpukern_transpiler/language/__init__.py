@@ -11,6 +11,7 @@ from .functions import (
     mix,
     normalize,
     reflect,
+    saturate,
     sign,
     smoothstep,
     step,
@@ -21,7 +22,7 @@ from .vectors import Vector, vec2, vec3, vec4
 
 _DEFINITIONS = (
     *(color, random, vec2, vec3, vec4, mat2, mat3, mat4, dot, cross, length, distance, normalize, reflect),
-    *(mix, clamp, smoothstep, step, fract, sign),
+    *(mix, clamp, smoothstep, step, fract, sign, saturate),
 )
 
 # What a kernel given as text sees.
@@ -52,6 +53,7 @@ __all__ = [
     "normalize",
     "random",
     "reflect",
+    "saturate",
     "sign",
     "smoothstep",
     "step",

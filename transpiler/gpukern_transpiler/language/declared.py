@@ -10,29 +10,30 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import language
-from ..types import BOOL, F32, I32, U32, Type
+from ..types import BOOL, F32, F64, I32, I64, U32, U64, Type
 
 
 class Declared(NamedTuple):
     name: str
-    type: Type
+    type: Type  # in double precision
     width: int = 1
     is_matrix: bool = False
     is_python: bool = False  # Python's own `int`, which adapts to a uint32 as before
 
 
 DECLARED: dict[Any, Declared] = {
-    float: Declared("float", F32),
-    int: Declared("int", I32, is_python=True),
+    float: Declared("float", F64),
+    int: Declared("int", I64, is_python=True),
     bool: Declared("bool", BOOL),
     np.float32: Declared("float32", F32),
-    np.float64: Declared("float64", F32),
+    np.float64: Declared("float64", F64),
     np.int32: Declared("int32", I32),
-    np.int64: Declared("int64", I32),
+    np.int64: Declared("int64", I64),
     np.uint32: Declared("uint32", U32),
+    np.uint64: Declared("uint64", U64),  # it is ignored in single precision
     np.bool_: Declared("bool", BOOL),
-    **{language.NAMES[f"vec{n}"]: Declared(f"vec{n}", F32, n) for n in (2, 3, 4)},
-    **{language.NAMES[f"mat{n}"]: Declared(f"mat{n}", F32, n, is_matrix=True) for n in (2, 3, 4)},
+    **{language.NAMES[f"vec{n}"]: Declared(f"vec{n}", F64, n) for n in (2, 3, 4)},
+    **{language.NAMES[f"mat{n}"]: Declared(f"mat{n}", F64, n, is_matrix=True) for n in (2, 3, 4)},
 }
 _BY_NAME = {declared.name: kind for kind, declared in reversed(DECLARED.items())} | {"bool_": np.bool_}
 

@@ -7,6 +7,9 @@ import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypeVar, overload
 
+import numpy as np
+
+from ..types import STORED_TYPES, Type
 from .vectors import V, Vector, componentwise, vec3, vector_of
 
 N = TypeVar("N", int, float)
@@ -31,7 +34,10 @@ def cross(a: vec3 | Sequence[float], b: vec3 | Sequence[float]) -> vec3:
 def length(v: Point) -> float:
     """The Euclidean length."""
     floats = componentwise(float, v)
-    return math.sqrt(dot(floats, floats))
+    squares = dot(floats, floats)
+    if 2.0**-900 <= squares <= 2.0**900 or math.isnan(squares):
+        return math.sqrt(squares)
+    return math.hypot(*floats) if isinstance(floats, Vector) else math.fabs(floats)
 
 
 def distance(a: Point, b: Point) -> float:
@@ -127,3 +133,29 @@ def sign(x: V) -> V: ...
 def sign(x: Any) -> Any:
     """-1, 0 or 1, of the same type as `x`. NaN stays NaN."""
     return componentwise(lambda x: x if x != x else type(x)(int(x > 0) - int(x < 0)), x)
+
+
+@overload
+def saturate(x: float, dtype: Any = ...) -> int: ...
+@overload
+def saturate(x: V, dtype: Any = ...) -> V: ...
+@overload
+def saturate(x: Sequence[float], dtype: Any = ...) -> Vector: ...
+def saturate(x: Any, dtype: Any = np.uint8) -> Any:
+    """The number nearest to `x` that an integer dtype holds. Ties go to the even one, and NaN gives 0."""
+    type = integer_type(dtype)
+    low, high = type.limits
+
+    def nearest(number: Any) -> Any:
+        plain = number.item() if isinstance(number, np.generic) else number
+        whole = 0 if plain != plain else round(min(max(plain, low), high))
+        return type.dtype.type(whole) if type.carrier.is_unsigned else int(whole)
+
+    return componentwise(nearest, x)
+
+
+def integer_type(dtype: Any) -> Type:
+    type = STORED_TYPES.get(np.dtype(getattr(dtype, "__wrapped__", dtype)))  # dev mode wraps NumPy's types
+    if type is None or not type.is_integer:
+        raise TypeError(f"saturate() takes an integer dtype, not {dtype!r}")
+    return type

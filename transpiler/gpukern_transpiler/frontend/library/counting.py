@@ -9,16 +9,15 @@ from ... import ir
 from .. import flow
 from ..arithmetic import binary, compare, extreme, select
 from ..context import Context
-from ..numbers import integer, number, to_int
-from ..values import NONE, Literal, Number, Scalar, Value
+from ..numbers import as_index, integer, number, python_int, to_int
+from ..values import NONE, Literal, Number, Value
 from .registry import implements
 
 _ZERO, _ONE = Literal(0), Literal(1)
-_MOST_FACTORS = Literal(34)  # by then a product has overflowed, or wrapped to its last value of 0
 
 
 def _natural(ctx: Context, value: Value, name: str) -> Number:
-    result = Scalar(to_int(ctx, integer(ctx, value, f"`{name}`")))
+    result = python_int(ctx, to_int(ctx, integer(ctx, value, f"`{name}`")))
     ctx.check(compare(ctx, ">=", result, _ZERO), ir.FaultKind.VALUE, f"`{name}` of a negative number")
     return result
 
@@ -27,13 +26,14 @@ def _product(
     ctx: Context, n: Number, k: Number, steps: Number, step: Callable[[Number, Number], Number]
 ) -> Value:
     """What `steps` steps make of 1; or 0, if there is no way to choose `k` of `n`."""
-    product, possible = ctx.journal.cell("product", Scalar(ir.ONE)), compare(ctx, "<=", k, n)
-    count = select(ctx, possible, extreme(ctx, "min", steps, _MOST_FACTORS), _ZERO)
+    product, possible = ctx.journal.cell("product", python_int(ctx, ir.ONE)), compare(ctx, "<=", k, n)
+    most = Literal(ctx.int_type.bits + 2)  # by then a product has overflowed, or wrapped to 0 for good
+    count = select(ctx, possible, extreme(ctx, "min", steps, most), _ZERO)
 
     def body(index: ir.Value) -> None:
-        ctx.journal.set(product, step(number(ctx, product.value), Scalar(index)))
+        ctx.journal.set(product, step(number(ctx, product.value), python_int(ctx, index)))
 
-    flow.loop(ctx, count.value, body, [product])
+    flow.loop(ctx, as_index(ctx, count), body, [product])
     return select(ctx, possible, number(ctx, product.value), _ZERO)
 
 
@@ -60,7 +60,7 @@ def _comb(ctx: Context, n: Value, k: Value, /) -> Value:
     def step(product: Number, i: Number) -> Number:
         # product * (n - i) // (i + 1), cancelled first so that only a result that is too large overflows
         divisor = binary(ctx, "+", i, _ONE)
-        common = Scalar(ctx.build.op("gcd", to_int(ctx, product), to_int(ctx, divisor)))
+        common = python_int(ctx, ctx.build.op("gcd", to_int(ctx, product), to_int(ctx, divisor)))
         factor = binary(ctx, "//", binary(ctx, "-", total, i), binary(ctx, "//", divisor, common))
         return binary(ctx, "*", binary(ctx, "//", product, common), factor)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import ir, language
-from ...types import F32, I32
+from ...types import I32
 from .. import lists, operators, rows, vectors
 from ..arithmetic import binary, compare, extreme, select
 from ..context import Context
@@ -58,17 +58,17 @@ def _point(ctx: Context, value: Value, role: str) -> Number | Vector:
     return value if isinstance(value, Number) else as_vector(ctx, value, role)
 
 
-def _each(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
+def each_component(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
     return componentwise(ctx, role, function, *[_point(ctx, value, role) for value in values])
 
 
 def _floats(ctx: Context, value: Value, role: str) -> Value:
-    return _each(ctx, role, lambda x: Scalar(as_float(ctx, x)), value)
+    return each_component(ctx, role, lambda x: Scalar(as_float(ctx, x)), value)
 
 
 @implements(language.dot)
 def _dot(ctx: Context, a: Value, b: Value) -> Number:
-    products = _each(ctx, "`dot`", lambda x, y: binary(ctx, "*", x, y), a, b)
+    products = each_component(ctx, "`dot`", lambda x, y: binary(ctx, "*", x, y), a, b)
     if not isinstance(products, Vector):
         return number(ctx, products)
     total: Number = products.items[0]
@@ -99,7 +99,7 @@ def _cross(ctx: Context, a: Value, b: Value) -> Value:
 
 
 class _Scaling(NamedTuple):
-    """A power of two that keeps squares within float32, and 1 where they are within it anyway."""
+    """A power of two that keeps squares within range, and 1 where they are within it anyway."""
 
     needed: ir.Value
     factor: ir.Value
@@ -108,14 +108,15 @@ class _Scaling(NamedTuple):
 
 def _scaling(ctx: Context, sum_of_squares: ir.Value) -> _Scaling:
     op = ctx.build.op
-    large = op("gt", sum_of_squares, ir.const(F32, 2.0**100))
-    small = op("lt", sum_of_squares, ir.const(F32, 2.0**-80))
+    highest, lowest, shift = (900, -900, 600) if ctx.double else (100, -80, 90)
+    large = op("gt", sum_of_squares, ir.const(ctx.float_type, 2.0**highest))
+    small = op("lt", sum_of_squares, ir.const(ctx.float_type, 2.0**lowest))
 
     def power(exponent: int) -> ir.Value:
-        up, down = ir.const(F32, 2.0**exponent), ir.const(F32, 2.0**-exponent)
-        return op("select", large, down, op("select", small, up, ir.const(F32, 1)))
+        up, down = ir.const(ctx.float_type, 2.0**exponent), ir.const(ctx.float_type, 2.0**-exponent)
+        return op("select", large, down, op("select", small, up, ir.const(ctx.float_type, 1)))
 
-    return _Scaling(op("or", large, small), power(90), power(-90))
+    return _Scaling(op("or", large, small), power(shift), power(-shift))
 
 
 def _scaled(ctx: Context, v: Value, role: str) -> tuple[Value, Number, _Scaling]:
@@ -179,7 +180,7 @@ def _normalize(ctx: Context, v: Value) -> Value:
 @implements(language.reflect)
 def _reflect(ctx: Context, incident: Value, normal: Value) -> Value:
     twice = binary(ctx, "*", Literal(2.0), _dot(ctx, normal, incident))
-    return _each(
+    return each_component(
         ctx, "`reflect`", lambda i, n: binary(ctx, "-", i, binary(ctx, "*", twice, n)), incident, normal
     )
 
@@ -190,7 +191,7 @@ def _mix(ctx: Context, a: Value, b: Value, t: Value) -> Value:
         rest = binary(ctx, "*", a, binary(ctx, "-", Literal(1.0), t))
         return binary(ctx, "+", rest, binary(ctx, "*", Scalar(as_float(ctx, b)), t))
 
-    return _each(ctx, "`mix`", mix, a, b, t)
+    return each_component(ctx, "`mix`", mix, a, b, t)
 
 
 def _clamped(ctx: Context, x: Number, low: Number, high: Number) -> Number:
@@ -199,7 +200,7 @@ def _clamped(ctx: Context, x: Number, low: Number, high: Number) -> Number:
 
 @implements(language.clamp)
 def _clamp(ctx: Context, x: Value, low: Value, high: Value) -> Value:
-    return _each(ctx, "`clamp`", lambda *numbers: _clamped(ctx, *numbers), x, low, high)
+    return each_component(ctx, "`clamp`", lambda *numbers: _clamped(ctx, *numbers), x, low, high)
 
 
 @implements(language.smoothstep)
@@ -212,7 +213,7 @@ def _smoothstep(ctx: Context, low: Value, high: Value, x: Value) -> Value:
             ctx, "*", binary(ctx, "*", t, t), binary(ctx, "-", Literal(3), binary(ctx, "*", Literal(2), t))
         )
 
-    return _each(ctx, "`smoothstep`", smoothstep, low, high, x)
+    return each_component(ctx, "`smoothstep`", smoothstep, low, high, x)
 
 
 @implements(language.step)
@@ -220,7 +221,7 @@ def _step(ctx: Context, edge: Value, x: Value) -> Value:
     def step(edge: Number, x: Number) -> Number:
         return select(ctx, compare(ctx, "<", x, edge), Literal(0.0), Literal(1.0))
 
-    return _each(ctx, "`step`", step, edge, x)
+    return each_component(ctx, "`step`", step, edge, x)
 
 
 @implements(language.fract)
@@ -229,4 +230,4 @@ def _fract(ctx: Context, x: Value) -> Value:
         value = as_float(ctx, x)
         return Scalar(ctx.build.op("sub", value, ctx.build.op("floor", value)))
 
-    return _each(ctx, "`fract`", fract, x)
+    return each_component(ctx, "`fract`", fract, x)

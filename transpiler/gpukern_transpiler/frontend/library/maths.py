@@ -11,20 +11,25 @@ import numpy as np
 
 from ... import ir, language
 from ...intrinsics import INTRINSICS, Intrinsic
-from ...types import F32, I32
+from ...types import I32, Type
 from .. import arithmetic, operators
 from ..context import Context
 from ..numbers import (
     as_float,
+    as_index,
     common_type,
     convert,
     integer,
+    is_bool,
+    is_float,
     is_weak,
     nonzero,
     number,
     promote,
+    python_int,
     to_int,
     type_of,
+    unsigned_type,
 )
 from ..operators import boolean
 from ..values import NONE, Items, Literal, Number, Scalar, Value
@@ -40,9 +45,9 @@ for _record in INTRINSICS.values():
 def apply_record(ctx: Context, function: Any, *args: Number) -> Number:
     """Call one of the functions that an intrinsic lists as its own."""
     records, name = _RECORDS[function], f"`{function.__name__}`"
-    common = common_type(args)
+    common = common_type(ctx, args)
     exact = [r for r in records if common and all(type is common[0] for type in r.parameters)]
-    record = (exact or records)[0]
+    record = (exact or [r for r in records if r.parameters[0] in (ctx.float_type, ctx.int_type)])[0]
     if len(args) != len(record.parameters):
         plural = "s" * (len(record.parameters) != 1)
         raise ctx.error(f"{name} takes {len(record.parameters)} argument{plural}, not {len(args)}")
@@ -52,11 +57,15 @@ def apply_record(ctx: Context, function: Any, *args: Number) -> Number:
     literals = [arg.value for arg in args if isinstance(arg, Literal)]
     if len(literals) == len(args) and (folded := _fold(function, record, literals)) is not None:
         return folded
-    operands = [
-        as_float(ctx, arg) if type.is_float else to_int(ctx, arg, type)
-        for arg, type in zip(args, record.parameters, strict=True)
-    ]
+    operands = [_operand(ctx, arg, type) for arg, type in zip(args, record.parameters, strict=True)]
     return Scalar(ctx.build.op(record.name, *operands))
+
+
+def _operand(ctx: Context, value: Number, type: Type) -> ir.Value:
+    if type.is_float:
+        return as_float(ctx, value)
+    # The exponent of `ldexp` is an int32 at either precision, and one beyond that does the same.
+    return as_index(ctx, value) if type is I32 and ctx.double else to_int(ctx, value, type)
 
 
 def _fold(function: Any, record: Intrinsic, values: Sequence[Any]) -> Literal | None:
@@ -186,10 +195,10 @@ def _hypot(ctx: Context, *args: Number) -> Number:
 @_of_numbers(np.fmod, count=2)
 def _fmod(ctx: Context, a: Number, b: Number) -> Number:
     """NumPy's keeps integers exact. The result has the sign of `a`."""
-    if type_of(a).is_float or type_of(b).is_float:
+    if is_float(a) or is_float(b):
         return apply_record(ctx, np.fmod, a, b)
     op, floored = ctx.build.op, arithmetic.binary(ctx, "%", a, b)
-    type = type_of(floored)
+    type = type_of(ctx, floored)
     rest, x, y = (convert(ctx, value, type) for value in (floored, a, b))
     zero = ir.const(type, 0)
     too_far = op("and", op("ne", rest, zero), op("lt", op("xor", x, y), zero))
@@ -199,9 +208,16 @@ def _fmod(ctx: Context, a: Number, b: Number) -> Number:
 def _gcd(ctx: Context, a: Number, b: Number) -> Number:
     promote(ctx, integer(ctx, a, "`gcd`"), integer(ctx, b, "`gcd`"))
     result = apply_record(ctx, math.gcd, a, b)
-    if type_of(result).is_signed and ctx.options.overflow == "raise":  # only 2**31 can come out negative
+    if (
+        type_of(ctx, result).is_signed and ctx.options.overflow == "raise"
+    ):  # only the least int stays negative
         holds = arithmetic.compare(ctx, ">=", result, Literal(0))
-        ctx.check(holds, ir.FaultKind.OVERFLOW, "the result of `gcd` does not fit in int32")
+        ctx.check(
+            holds,
+            ir.FaultKind.OVERFLOW,
+            f"the result of `gcd` does not fit in {ctx.int_type}",
+            arithmetic.overflow_hint(ctx.double),
+        )
     return result
 
 
@@ -220,16 +236,21 @@ def _folding(step: Callable[[Context, Number, Number], Number], start: int) -> C
     return lower
 
 
-def _python_int(n: Number) -> Number:
-    """`math` gives Python's ints, which must not wrap. One from a uint32 is held as a large literal is."""
-    return Scalar(n.value, weak=True) if isinstance(n, Scalar) and type_of(n).is_unsigned else n
+def _unwrapping(ctx: Context, n: Number) -> Number:
+    """`math` gives Python's ints, which must not wrap. One that may be large is held as such a literal is."""
+    if not isinstance(n, Scalar):
+        return n
+    if n.value.type is unsigned_type(ctx):
+        return Scalar(n.value, weak=True)
+    return python_int(ctx, n.value) if ctx.double else n
 
 
 def _python_lcm(ctx: Context, *operands: Number) -> Number:
-    return _lcm(ctx, *[Scalar(to_int(ctx, n), weak=True) if type_of(n).is_unsigned else n for n in operands])
+    signed = [Scalar(to_int(ctx, n), weak=True) if type_of(ctx, n).is_unsigned else n for n in operands]
+    return _unwrapping(ctx, _lcm(ctx, *signed))
 
 
-_register(math.gcd, _folding(lambda ctx, a, b: _python_int(_gcd(ctx, a, b)), 0))
+_register(math.gcd, _folding(lambda ctx, a, b: _unwrapping(ctx, _gcd(ctx, a, b)), 0))
 _register(math.lcm, _folding(_python_lcm, 1))
 _register(np.gcd, _gcd, 2)
 _register(np.lcm, _lcm, 2)
@@ -239,12 +260,12 @@ _register(np.lcm, _lcm, 2)
 def _isqrt(ctx: Context, n: Number) -> Number:
     holds = arithmetic.compare(ctx, ">=", integer(ctx, n, "`isqrt`"), Literal(0))
     ctx.check(holds, ir.FaultKind.VALUE, "`isqrt` of a negative number")
-    return _python_int(apply_record(ctx, math.isqrt, n))
+    return _unwrapping(ctx, apply_record(ctx, math.isqrt, n))
 
 
 def _extreme(function: Any, which: str) -> Callable[..., Number]:
     def lower(ctx: Context, a: Number, b: Number) -> Number:
-        if type_of(a).is_float or type_of(b).is_float:
+        if is_float(a) or is_float(b):
             return apply_record(ctx, function, a, b)
         return arithmetic.extreme(ctx, which, a, b)
 
@@ -275,7 +296,7 @@ def _where(ctx: Context, condition: Number, a: Number, b: Number) -> Number:
 
 @_of_numbers(np.sign, language.sign, count=1)
 def _sign(ctx: Context, x: Number) -> Number:
-    op, type = ctx.build.op, I32 if type_of(x).is_bool else type_of(x)
+    op, type = ctx.build.op, ctx.int_type if is_bool(x) else type_of(ctx, x)
     value, zero = convert(ctx, x, type), ir.const(type, 0)
     rest = zero if not type.is_float else op("select", op("eq", value, zero), zero, value)  # NaN stays
     if not type.is_unsigned:
@@ -289,20 +310,20 @@ def _sign(ctx: Context, x: Number) -> Number:
 def _modf(ctx: Context, x: Value, /) -> Value:
     op, value = ctx.build.op, as_float(ctx, number(ctx, x, "`modf`"))
     whole = op("trunc", value)
-    fraction = op("select", op("isinf", value), ir.const(F32, 0), op("sub", value, whole))
+    fraction = op("select", op("isinf", value), ir.const(value.type, 0), op("sub", value, whole))
     return Items((Scalar(op("copysign", fraction, value)), Scalar(whole)))
 
 
 @implements(math.frexp)
 def _frexp(ctx: Context, x: Value, /) -> Value:
     op, value = ctx.build.op, as_float(ctx, number(ctx, x, "`frexp`"))
-    ordinary = op("and", op("isfinite", value), op("ne", value, ir.const(F32, 0)))
-    size = op("select", ordinary, op("abs", value), ir.const(F32, 0.5))
+    ordinary = op("and", op("isfinite", value), op("ne", value, ir.const(value.type, 0)))
+    size = op("select", ordinary, op("abs", value), ir.const(value.type, 0.5))
     # The logarithm may round across a power of two, so take the nearest one and then compare.
     nearest = op("to_int32", op("rint", op("log2", size)))
-    above = op("ge", op("ldexp", size, op("neg", nearest)), ir.const(F32, 1))
+    above = op("ge", op("ldexp", size, op("neg", nearest)), ir.const(value.type, 1))
     exponent = op("add", nearest, op("to_int32", above))
-    return Items((Scalar(op("ldexp", value, op("neg", exponent))), Scalar(exponent)))
+    return Items((Scalar(op("ldexp", value, op("neg", exponent))), python_int(ctx, exponent)))
 
 
 def _close(ctx: Context, values: Sequence[Value], symmetric: bool) -> ir.Value:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ... import ir
-from ...types import I32
+from ...building.algebra import is_op
 from .. import arithmetic, flow, lists, operators
 from ..context import Context
 from ..iteration import collect, each, indexed
 from ..merging import as_record, choose
-from ..numbers import as_float, constant, integer, known, number, widened
+from ..numbers import as_float, constant, integer, known, number, python_int, widened
 from ..operators import boolean, truth
 from ..values import (
     FALSE,
@@ -52,9 +52,11 @@ def _size(ctx: Context, sequence: Indexed) -> Number:
     """Its count, which for an empty range may be negative, as a length."""
     if (size := constant(sequence.count)) is not None:
         return Literal(max(size, 0))
-    count = widened(ctx, sequence.count, I32)
-    is_length = type(count) is ir.Uniform and count.source.kind != "scalar"
-    return Scalar(count if is_length else ctx.build.op("max", count, ir.ZERO), True, known(sequence.count))
+    count = widened(ctx, sequence.count, ctx.int_type)
+    source = next(iter(is_op(count, "to_int64")), count)
+    if type(source) is not ir.Uniform or source.source.kind == "scalar":
+        count = ctx.build.op("max", count, ir.const(count.type, 0))
+    return Scalar(count, True, known(sequence.count))
 
 
 @implements(len)
@@ -72,6 +74,8 @@ def _enumerate(ctx: Context, iterable: Value, start: Value = _ZERO) -> Value:
 
     def item(k: Number) -> Value:
         counter = Literal(constant(k)) if constant(k) is not None else k
+        if ctx.double and isinstance(counter, Scalar):
+            counter = python_int(ctx, counter.value)
         return Items((arithmetic.binary(ctx, "+", counter, first), inner.item(k)))
 
     return Indexed(inner.count, item, inner.unroll, inner.lists)
@@ -104,8 +108,8 @@ def _reversed(ctx: Context, sequence: Value, /) -> Value:
         present = known(inner.count)
         if isinstance(k, Literal) and present:  # unrolled, so the count is guarded
             return inner.item(Literal(present.value - 1 - k.value))
-        last = ctx.build.op("sub", widened(ctx, inner.count, I32), ir.ONE)
-        return inner.item(Scalar(ctx.build.op("sub", last, widened(ctx, k, I32))))
+        last = ctx.build.op("sub", widened(ctx, inner.count, ctx.int_type), ir.const(ctx.int_type, 1))
+        return inner.item(Scalar(ctx.build.op("sub", last, widened(ctx, k, ctx.int_type))))
 
     return Indexed(inner.count, item, inner.unroll, inner.lists)
 

@@ -1,0 +1,49 @@
+"""The elements of arrays, from the types in which they are stored to those in which a kernel computes."""
+
+from __future__ import annotations
+
+from .. import ir
+from ..types import Type, computed
+from .context import Context
+from .numbers import cast, fits
+from .values import Array, Scalar
+
+_TOO_WIDE = 'remove precision="single", so that the kernel computes in 64 bits'
+
+
+def element_type(ctx: Context, array: Array) -> Type:
+    """The type in which the kernel reads an element."""
+    return ctx.float_type if array.type.picture else computed(array.type.element, ctx.double)
+
+
+def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
+    """An element of an array that has one axis left."""
+    type = element_type(ctx, array)
+    return Scalar(_part(ctx, array, last, type, 0), array.is_tuple and type.is_signed)
+
+
+def _part(ctx: Context, array: Array, last: ir.Value, type: Type, part: int) -> ir.Value:
+    stored, op = array.type.element, ctx.build.op
+    value = ctx.build.load(stored.carrier, array.slot, (*array.indices, last), part)
+    value = op("select", array.inside, value, ir.const(value.type, 0))
+    result = cast(ctx, value, type)
+    if stored.is_integer and type.is_float:
+        return _fraction(ctx, result, stored.limits[1])
+    if value.type.bits > type.bits:
+        if type.is_float:
+            holds = op("or", op("isfinite", result), op("not", op("isfinite", value)))
+        else:
+            holds = fits(ctx, value, type)
+        cause = f"`{array.name}` holds a number that does not fit in {type}"
+        ctx.check(holds, ir.FaultKind.OVERFLOW, cause, _TOO_WIDE)
+    return result
+
+
+def _fraction(ctx: Context, level: ir.Value, white: int) -> ir.Value:
+    """`level / white` with no division, to the last bit for each of a picture's levels, at both widths.
+
+    The first product is exact, and the second is too small for its rounding to matter.
+    """
+    op = ctx.build.op
+    most, rest = (ir.const(level.type, factor) for factor in (1 / (white + 1), 1 / (white * (white + 1))))
+    return op("add", op("mul", level, most), op("mul", level, rest))
