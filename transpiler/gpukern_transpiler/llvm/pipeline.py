@@ -8,6 +8,7 @@ from dataclasses import replace
 from .. import ir
 from ..building.cost import cost_of
 from ..compiler import Declined, Optimisations, apply_facts
+from ..formulas import expand
 from ..passes.hoist import hoist
 from ..passes.prove import Fact
 from .module import Module
@@ -43,6 +44,7 @@ def for_llvm(
             declined.append(
                 Declined(None, "the last axis is short, and the kernel too long to copy for each item")
             )
+    program = expand(program)
     program = hoist(program, loads=True) if optimisations.hoist else program
     tiling, shortened = choose_tiling(program, target, optimisations)
 

@@ -6,7 +6,7 @@ A processor's own instructions for float16 would turn a signalling NaN into a qu
 from __future__ import annotations
 
 from ...types import F16, F32, I32, U16, Type
-from .expressions import Value, where
+from .expressions import Value, at_least, where
 
 _SHIFT = 23 - 10  # between the fractions of a float32 and a float16
 _REBIAS = 127 - 15 << 23
@@ -35,5 +35,6 @@ def narrow(value: Value, type: Type) -> Value:
     size = abs(value).view(I32)
     normal = size - where(size >= 0x7F800000, size.like(2 * _REBIAS), _REBIAS) >> _SHIFT
     small = (abs(value) + 0.5).view(I32) & _LEAST_NORMAL - 1  # the last bit of 0.5 is worth 2**-24
+    normal = where(value != value, at_least(normal, _INFINITY + 1), normal)  # its payload may be cut off
     is_small = size < (_LEAST_NORMAL << _SHIFT) + _REBIAS
     return (where(is_small, small, normal) | value.view(I32) >> 16 & _SIGN).to(U16)
