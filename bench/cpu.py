@@ -23,7 +23,7 @@ import peer_numba
 import peer_tuned
 from cpu_start import start_times
 from run import OUT, SMALL, Times, figure, table
-from runners import Run, check
+from runners import Run, best_in_turns, check, on_arrays
 from workloads import FURTHER, STANDARD, UNLIKE, WORD, Workload
 
 import gpukern
@@ -58,45 +58,15 @@ OPERATIONS = {
 }
 
 
-def our_runs(gpu: gpukern.GPU, work: Workload, inputs: list[np.ndarray]) -> dict[str, Run]:
-    """Both take NumPy arrays and give a new one."""
-    kernel = gpu.kernel(work.kernel, **work.settings)
-    if work.steps == 1:
-        return {"calls": lambda: kernel(*inputs)}
-    pipelined = gpu.kernel(work.kernel, pipeline=True, **work.settings)
-
-    def calls() -> np.ndarray:
-        first, *rest = inputs
-        for _ in range(work.steps - 1):
-            first = pipelined(first, *rest)
-        return kernel(first, *rest)
-
-    return {"repeat": lambda: kernel.repeat(work.steps, *inputs), "calls": calls}
-
-
 def numba_run(work: Workload, inputs: list[np.ndarray], like: np.ndarray, parallel: bool) -> Run:
     return peer_numba.stepping(peer_numba.compiled(work.kernel, parallel), work, inputs, like)
-
-
-def best_in_turns(runs: dict[str, Run], seconds: float, rounds: int = 4) -> dict[str, float]:
-    """The best time of each in ms. A turn is one run or more, and starts once idle threads are asleep."""
-    best = dict.fromkeys(runs, math.inf)
-    for label, run in list(runs.items()) * rounds:
-        time.sleep(0.02)
-        now = time.perf_counter()
-        deadline = now + seconds / rounds / len(runs)
-        while now <= deadline:
-            run()
-            start, now = now, time.perf_counter()
-            best[label] = min(best[label], 1e3 * (now - start))
-    return {"repeat": best["calls"]} | best if "calls" in best else best  # one step is one call
 
 
 def measure(name: str, gpu: gpukern.GPU, seconds: float, others: bool) -> dict[str, float]:
     work = ALL[name]
     inputs = work.inputs()
     expected = work.with_numpy(*inputs)
-    runs = our_runs(gpu, work, inputs)
+    runs = on_arrays(gpu, work, inputs)
     if others:
         runs["serial"] = numba_run(work, inputs, expected, parallel=False)
         runs["parallel"] = numba_run(work, inputs, expected, parallel=True)
@@ -174,7 +144,7 @@ def growth(name: str, gpu: gpukern.GPU, seconds: float) -> dict[str, float]:
     found = []
     for inputs in (small, large):
         ours, theirs = (
-            next(iter(our_runs(gpu, work, inputs).values())),
+            next(iter(on_arrays(gpu, work, inputs).values())),
             numba_run(work, inputs, inputs[0], True),
         )
         check(f"{name} at {len(inputs[0])} rows", work, ours(), theirs())

@@ -1,13 +1,15 @@
 """Each workload in Numba: the kernel's own algorithm, in float32, with `prange` over the first axis.
 
-The functions are plain here, and `compiled` makes a serial or a parallel one. Nothing checks bounds.
+The functions are plain here, and `compiled` makes a serial or a parallel one, or its twin in float64.
+Nothing checks bounds.
 """
 
 import math
 from functools import cache
+from types import FunctionType
 
 import numpy as np
-from numba import float32, int32, njit, prange
+from numba import float32, float64, int32, njit, prange
 from workloads import TAPS, WORD
 
 
@@ -184,8 +186,11 @@ def nearest(queries, points, out):
 
 
 @cache
-def compiled(kernel, parallel):
-    return njit(globals()[kernel.__name__], parallel=parallel, error_model="numpy")
+def compiled(kernel, parallel, double=False):
+    function = globals()[kernel.__name__]
+    if double:
+        function = FunctionType(function.__code__, globals() | {"float32": float64})
+    return njit(function, parallel=parallel, error_model="numpy")
 
 
 def stepping(step, work, inputs, like):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Mapping
 
@@ -37,6 +38,20 @@ def best_times(runs: Mapping[str, Callable[[], object]], seconds: float) -> dict
     return {name: min(times) for name, times in take_turns(runs, seconds).items()}
 
 
+def best_in_turns(runs: dict[str, Run], seconds: float, rounds: int = 4) -> dict[str, float]:
+    """The best time of each in ms. A turn is one run or more, and starts once idle threads are asleep."""
+    best = dict.fromkeys(runs, math.inf)
+    for label, run in list(runs.items()) * rounds:
+        time.sleep(0.02)
+        now = time.perf_counter()
+        deadline = now + seconds / rounds / len(runs)
+        while now <= deadline:
+            run()
+            start, now = now, time.perf_counter()
+            best[label] = min(best[label], 1e3 * (now - start))
+    return {"repeat": best["calls"]} | best if "calls" in best else best  # one step is one call
+
+
 def check(label: str, work: Workload, result: np.ndarray, expected: np.ndarray) -> None:
     if result.shape != expected.shape or not work.agrees(result, expected):
         raise SystemExit(f"{label} disagrees with NumPy")
@@ -55,6 +70,22 @@ def with_gpukern(gpu: gpukern.GPU, work: Workload, inputs: list[np.ndarray], com
         fused = gpukern.combine(steps)
         return lambda: fused(first)
     return lambda: steps(first).to_array()
+
+
+def on_arrays(gpu: gpukern.GPU, work: Workload, inputs: list[np.ndarray]) -> dict[str, Run]:
+    """Both take NumPy arrays and give a new one."""
+    kernel = gpu.kernel(work.kernel, **work.settings)
+    if work.steps == 1:
+        return {"calls": lambda: kernel(*inputs)}
+    pipelined = gpu.kernel(work.kernel, pipeline=True, **work.settings)
+
+    def calls() -> np.ndarray:
+        first, *rest = inputs
+        for _ in range(work.steps - 1):
+            first = pipelined(first, *rest)
+        return kernel(first, *rest)
+
+    return {"repeat": lambda: kernel.repeat(work.steps, *inputs), "calls": calls}
 
 
 def open_context() -> moderngl.Context:

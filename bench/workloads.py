@@ -41,7 +41,8 @@ class Workload:
     def agrees(self, result: np.ndarray, expected: np.ndarray) -> bool:
         if expected.dtype.kind == "i":
             return np.array_equal(result, expected)
-        close = np.isclose(result, expected, rtol=1e-4, atol=1e-5 * float(np.abs(expected).max()))
+        rtol = 1e-12 if expected.dtype == np.float64 else 1e-4
+        close = np.isclose(result, expected, rtol=rtol, atol=rtol / 10 * float(np.abs(expected).max()))
         return bool(close.mean() >= self.share_right)
 
 
@@ -195,7 +196,7 @@ def heat_numpy(u):
 
 
 def mandelbrot_numpy(like):
-    rows, columns = np.indices(like.shape, np.float32).reshape(2, -1)
+    rows, columns = np.indices(like.shape, like.dtype).reshape(2, -1)
     cx, cy = columns * 3 / 1024 - 2, rows * 3 / 1024 - 1.5
     u, v, counts, going = np.zeros_like(cx), np.zeros_like(cx), np.zeros_like(cx), np.arange(like.size)
     for _ in range(256):
