@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpukern_transpiler.language import thread
-from gpukern_transpiler.types import BOOL, F32, I32
+from gpukern_transpiler.types import BOOL, C128, F32, F64, I32, U32, Type
 
 from ..core.form import Array, Form, form_of
 from ..core.settings import whole_number
@@ -20,7 +21,9 @@ from . import host
 from .arguments import on_device
 from .passes import Words, run
 from .reduce import Reduction, reduce
+from .reshape import copied
 from .rules import State, add_floats, float_sum, outputs, rule_for
+from .totals import by_parts, from_parts
 
 _FEW_BINS = 32
 _RUN = 256  # the points that one element looks through; the kernels repeat it
@@ -35,21 +38,60 @@ def bincount(engine: Engine, indices: Any, weights: Any, minlength: int, pipelin
     if weights is not None:
         inputs.append(on_device(engine, weights, "weights"))
     bins = max(_bins_needed(*inputs), least)
-    form = form_of((bins,), I32 if weights is None else F32)
-
-    def with_numpy(indices: Array, weights: Array | None = None) -> Array:
-        totals = np.bincount(indices.astype(np.intp), weights, bins)
-        return totals if weights is None else totals.astype(np.float64, copy=False)
-
-    if host.is_for_host(inputs[0]):
-        return host.compute("bincount", with_numpy, inputs, form, pipeline)
+    element = inputs[1].form.element if weights is not None else None
     search = bins <= _FEW_BINS or not engine.backend.can_scatter
-    if weights is None:
-        counts = (_searched_counts if search else _scattered_counts)(inputs[0], bins)
+    # Blending is in float32, so NumPy adds 64-bit weights into many bins. Without doubles, the search refuses.
+    is_wide = element is not None and element.is_wide
+    if host.is_for_host(inputs[0]) or (is_wide and not search and engine.backend.has_doubles):
+        form = form_of((bins,), _stored_type(element))
+        return host.compute("bincount", partial(_with_numpy, bins), inputs, form, pipeline)
+    engine.backend.footprint(form_of((bins,), I32))  # an index past int32 stops here, before it is narrowed
+    points = _converted(inputs[0], I32) if inputs[0].form.element.is_wide else inputs[0]
+    if element is None:
+        counts = (_searched_counts if search else _scattered_counts)(points, bins)
         return counts if pipeline else counts.to_array().astype(np.intp)
-    totals = (_searched_sums if search else _scattered_sums)(inputs[0], inputs[1], bins)
+    add = _searched_sums if search or is_wide else _scattered_sums
+    parts = [add(points, part, bins) for part in _real_parts(inputs[1])]
     if pipeline:
-        return run(engine, "bincount", _rounded, (bins,), *totals)[0]
+        words, stored = [word for part in parts for word in part], _stored_type(element)
+        function = _rounded_parts if element.is_complex else _rounded
+        return run(engine, "bincount", function, (bins,), *words, double=stored.is_wide)[0]
+    sums = list(map(_read_sums, parts))
+    return from_parts(*sums) if element.is_complex else sums[0]
+
+
+def _stored_type(weight: Type | None) -> Type:
+    """That of a result that is kept as a texture, with weights of this type."""
+    if weight is None:
+        return I32
+    return F32 if weight in (BOOL, I32, U32, F32) else C128 if weight.is_complex else F64
+
+
+def _with_numpy(bins: int, indices: Array, weights: Array | None = None) -> Array:
+    if weights is not None and weights.dtype.kind == "c":
+        return by_parts(partial(_with_numpy, bins, indices), weights)
+    totals = np.bincount(indices.astype(np.intp, copy=False), weights, bins)
+    return totals if weights is None else totals.astype(np.float64, copy=False)
+
+
+def _converted(handle: Handle, element: Type) -> Handle:
+    return copied(handle, "bincount", handle.form.shape, element)
+
+
+def _real_parts(weights: Handle) -> Words:
+    """The weights as one or two arrays of bools, 32-bit numbers or float64."""
+    element = weights.form.element
+    if element.is_complex:
+        return run(weights.engine, "bincount", _split, weights.form.shape, weights)
+    wanted = F64 if element.is_wide else element.carrier
+    return (weights if wanted is element else _converted(weights, wanted),)
+
+
+def _split(weights: Any) -> dict[str, Any]:
+    return outputs((weights[thread.x].real, weights[thread.x].imag))
+
+
+def _read_sums(totals: Words) -> Array:
     rounded, lost = (handle.to_array().astype(np.float64) for handle in totals)
     return rounded + np.where(np.isfinite(lost), lost, 0)
 
@@ -67,6 +109,8 @@ def _bins_needed(indices: Handle, weights: Handle | None = None) -> int:
         return 0
     if indices.form.element.is_float:
         raise ArgumentError("`indices` holds floats.\nHint: round them to whole numbers first, with int().")
+    if indices.form.element.is_complex:
+        raise ArgumentError("`indices` holds complex numbers, and a bin has a whole number")
     if indices.form.element.is_signed and (lowest := reduce("min", indices, None, False, False)) < 0:
         raise KernelValueError(f"`indices` holds {lowest}, and there is no bin for a negative number")
     return int(reduce("max", indices, None, False, False)) + 1
@@ -164,3 +208,7 @@ def _add_sums(parts: Any, rounded: Any, lost: Any) -> dict[str, Any]:
 
 def _rounded(rounded: Any, lost: Any) -> dict[str, Any]:
     return outputs(float_sum((rounded[thread.x], lost[thread.x]), 0))
+
+
+def _rounded_parts(real: Any, real_lost: Any, imag: Any, imag_lost: Any) -> dict[str, Any]:
+    return outputs((complex(_rounded(real, real_lost)["first"], _rounded(imag, imag_lost)["first"]),))

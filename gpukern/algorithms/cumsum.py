@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import I32, Type
-
 from ..core.form import Array, Shape, form_of
 from ..runtime.engine import Engine
 from ..runtime.handle import Handle
@@ -19,50 +17,55 @@ from . import host
 from .arguments import on_device, valid_axis
 from .lines import Along, Down
 from .overflow import checked_totals
-from .passes import PassInput, Words, plain_view, run, wide_totals
+from .passes import PassInput, Words, plain_view, run_rule, wide_totals
 from .reshape import copied
-from .rules import outputs, rule_for
+from .rules import may_overflow, outputs, rule_for, stored_type, total_in_words
+from .totals import running_totals
 
 
 @tidy
 def cumsum(engine: Engine, values: Any, axis: int | None, pipeline: bool) -> Array | Handle:
     """What `gpukern.cumsum` gives."""
     handle = on_device(engine, values, "values")
-    element, shape = handle.form.element, handle.form.shape
+    element, shape = handle.form.value_type, handle.form.shape
+    if not pipeline and element.is_integer and element.is_wide:  # these totals may not fit, as a texture's
+        return cumsum(engine, handle, axis, True).to_array()  # type: ignore[union-attr]
     along = 0 if axis is None else valid_axis(axis, len(shape))
     if axis is None or not shape:
         shape = (handle.form.size,)
     if host.is_for_host(handle):
-        function = partial(_with_numpy, element, shape, along)
-        form = form_of(shape, I32 if element.is_bool else element)
+        function = partial(_with_numpy, shape, along)
+        form = form_of(shape, stored_type("sum", element))
         return host.compute("cumsum", function, [handle], form, pipeline)
 
     words: Words = (
         copied(handle, "cumsum", shape) if len(shape) < len(handle.form.shape) else plain_view(handle),
     )
-    rule, wide = rule_for("sum", element), not element.is_float and not pipeline
+    in_words = (element.is_integer or element.is_bool) and not pipeline
+    rule = total_in_words(element) if in_words else rule_for("sum", element)
     direction = Along() if along == len(shape) - 1 else Down(np.uint32(prod(shape[along + 1 : -1])))
-    source = PassInput(words, rule.to_states() if wide else rule, direction, np.uint32(shape[along]))
-    if pipeline and element.is_integer:
+    source = PassInput(words, rule, direction, np.uint32(shape[along]))
+    if pipeline and may_overflow("sum", element):
         return checked_totals(handle.engine, "cumsum", partial(_scan, source, shape, along))
     words = _scan(source, shape, along)
-    return wide_totals(words, element) if wide else words[0] if pipeline else words[0].to_array()
+    return wide_totals(words, element) if in_words else words[0] if pipeline else words[0].to_array()
 
 
-def _with_numpy(element: Type, shape: Shape, axis: int, values: Array) -> Array:
-    totals = values.reshape(shape).cumsum(axis, host.total_type(element))
-    return totals.astype(element.dtype) if element.is_float else totals
+def _with_numpy(shape: Shape, axis: int, values: Array) -> Array:
+    totals = running_totals(values.reshape(shape), axis)
+    return totals.astype(values.dtype, copy=False) if values.dtype.kind in "fc" else totals
 
 
 def _scan(source: PassInput, shape: Shape, axis: int) -> Words:
-    engine, blocks = source.words[0].engine, -(-shape[axis] // 4)
+    blocks = -(-shape[axis] // 4)
     fewer = (*shape[:axis], blocks, *shape[axis + 1 :])
     count, rule = np.uint32(blocks), source.rule.on_states().to_states()
-    totals = map(plain_view, run(engine, "cumsum", _block_totals, fewer, source, count))
+    states = replace(source, rule=source.rule.to_states())
+    totals = map(plain_view, run_rule("cumsum", _block_totals, fewer, states, count))
     before = PassInput(tuple(totals), rule, source.direction, count)
     if blocks > 1:
         before = replace(before, words=tuple(map(plain_view, _scan(before, fewer, axis))))
-    return run(engine, "cumsum", _running_totals, shape, source, before)
+    return run_rule("cumsum", _running_totals, shape, source, before)
 
 
 def _block_totals(source: PassInput, blocks: Any) -> dict[str, Any]:

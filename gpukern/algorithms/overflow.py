@@ -1,4 +1,4 @@
-"""The fault of an integer total that is kept as a texture and does not fit it."""
+"""The fault of an integer total that does not fit its type."""
 
 from __future__ import annotations
 
@@ -20,13 +20,11 @@ def too_large_a_total(name: str, result: Handle) -> Fault:
     frame, _ = callers_frame()
     file, line = frame.f_code.co_filename, frame.f_lineno
     text = linecache.getline(file, line).rstrip()
-    return Fault(
-        FaultKind.OVERFLOW,
-        f"a total does not fit in the {result.form.element.dtype} of a texture",
-        Span(file, line, 0, len(text), text, frame.f_code.co_name),
-        name,
-        "leave out pipeline=True to get exact 64-bit totals, or add up floats",
-    )
+    span, type = Span(file, line, 0, len(text), text, frame.f_code.co_name), result.form.element
+    if type.is_wide:
+        return Fault(FaultKind.OVERFLOW, f"a total does not fit in {type}", span, name, "add up floats")
+    hint = "leave out pipeline=True to get exact 64-bit totals, or add up a texture of int64 or of floats"
+    return Fault(FaultKind.OVERFLOW, f"a total does not fit in the {type} of a texture", span, name, hint)
 
 
 class _Restated(Verdict):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from gpukern_transpiler.interface import Precision
 from gpukern_transpiler.types import U32, Type
 
 from ..calls import launch
@@ -24,8 +26,6 @@ from .lines import Direction
 from .rules import Rule, State
 
 Words: TypeAlias = tuple[Handle, ...]  # an array for each word of a state
-
-_SETTINGS = Settings(pipeline=True, bounds="zero", overflow="wrap")
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,29 @@ class PassInput:
         return self.rule.lift(words, self.direction.position(self.words[0], line, length, j) if whole else j)
 
 
-def run(engine: Engine, name: str, function: Callable[..., Any], shape: Shape, *args: Any) -> Words:
+@cache
+def _settings(result: Type | None, precision: Precision | None) -> Settings:
+    dtype = None if result is None else result.dtype
+    return Settings(pipeline=True, bounds="zero", overflow="wrap", dtype=dtype, precision=precision)
+
+
+def run(
+    engine: Engine,
+    name: str,
+    function: Callable[..., Any],
+    shape: Shape,
+    *args: Any,
+    result: Type | None = None,
+    double: bool = False,
+) -> Words:
     """One pass of a function that returns a dict. The shape may have any rank, 0 included.
 
     It is drawn at once, even inside `combine`, as it has nothing to gain from being put off. The engine
-    remembers what it compiled.
+    remembers what it compiled. It is in double precision if `double`, or if it reads 64-bit numbers.
     """
     plain, parameters = _plain_shape(engine, shape), function.__code__.co_varnames[: len(args)]
-    definition = Definition(function, name, parameters, _SETTINGS, {}, (), Pitfalls(name))
+    settings = _settings(result, "double" if double else None)
+    definition = Definition(function, name, parameters, settings, {}, (), Pitfalls(name))
     _, (scalars, operands, _), plan, _ = resolve(engine, definition, args, plain)
     words = tuple(engine.perform(launch.to_new_handles, engine, plan, scalars, operands, caller()))
     profiling.charge(name, calls=1)
@@ -73,7 +88,9 @@ def plain_view(handle: Handle) -> Handle:
 
     def share() -> Handle:
         view = new_handle(engine, engine.backend.batch(handle.computed), site)
-        view.form = form_of(_plain_shape(engine, handle.form.shape), handle.form.element)
+        form = handle.form
+        is_levels = form.picture and form.element.is_integer  # which a kernel must still read as colours
+        view.form = form_of(_plain_shape(engine, form.shape), form.element, is_levels)
         return view
 
     return engine.perform(share)
@@ -88,10 +105,25 @@ def _plain_shape(engine: Engine, shape: Shape) -> Shape:
     return rows if own == merged else (prod(shape[:-2]), *shape[-2:])
 
 
+def run_rule(name: str, function: Callable[..., Any], shape: Shape, source: PassInput, *args: Any) -> Words:
+    """A pass in the precision of its source's rule, and with that rule's type of result."""
+    engine, rule = source.words[0].engine, source.rule
+    return run(engine, name, function, shape, source, *args, result=rule.result, double=rule.double)
+
+
 def wide_totals(words: Sequence[Handle], element: Type) -> Array:
-    """Read back the integer totals of elements of this type, as the 64-bit numbers that NumPy gives."""
+    """Read back the totals of integers of up to 32 bits, as the 64-bit numbers that NumPy gives."""
     low, high = (handle.to_array() for handle in words)
     totals = high.astype(np.uint64)
     totals <<= np.uint64(32)
     totals |= low
     return totals if element.is_unsigned else totals.view(np.int64)
+
+
+def rounded_totals(words: Sequence[Handle]) -> Array:
+    """Read back the totals of 64-bit integers, as float64."""
+    low, high = (handle.to_array() for handle in words)
+    # With a signed low word, a small negative total is not the difference of two large floats.
+    with np.errstate(over="ignore"):
+        carried = np.asarray(high + (low >> np.uint64(63)))
+    return np.asarray(carried.view(np.int64) * 2.0**64 + low.view(np.int64))

@@ -8,18 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import BOOL, F32, I32, Type
-
 from ..core.form import Array, Shape, form_of
 from ..errors import KernelValueError
 from ..runtime.handle import Handle
 from ..runtime.scopes import tidy
-from . import host
+from . import host, totals
 from .arguments import valid_axis
 from .lines import Along, Direction, Down, Flat
 from .overflow import checked_totals
-from .passes import PassInput, Words, plain_view, run, wide_totals
-from .rules import Rule, outputs, rule_for
+from .passes import PassInput, Words, plain_view, rounded_totals, run_rule, wide_totals
+from .rules import Rule, may_overflow, outputs, rule_for, stored_type, total_in_words
 
 _FAN_IN = 32  # `_merge_parts` repeats it
 _SHORTEST_ALONG = 4 * _FAN_IN  # a shorter row would not fill a texel of states
@@ -30,7 +28,7 @@ _INDEXES = ("argmin", "argmax")
 def reduce(name: str, handle: Handle, axis: Any, keepdims: bool, pipeline: bool) -> Any:
     """What the array method of that name gives."""
     handle.engine.perform(handle.storage)
-    element, lengths = handle.form.element, handle.form.shape or (1,)
+    element, lengths = handle.form.value_type, handle.form.shape or (1,)
     axes = _axes(name, axis, len(handle.form.shape))
     kept = [
         1 if n in axes else length for n, length in enumerate(handle.form.shape) if keepdims or n not in axes
@@ -41,22 +39,24 @@ def reduce(name: str, handle: Handle, axis: Any, keepdims: bool, pipeline: bool)
             f"there is no {name} of no elements, and the texture's shape is {handle.form.shape}"
         )
 
+    if not pipeline and may_overflow(name, element) and element.is_wide:
+        return reduce(name, handle, axis, keepdims, True).to_array()[()]
     if host.is_for_host(handle):
-        function = partial(_with_numpy, name, element, axes, shape)
-        result = host.compute(name, function, [handle], form_of(shape, _stored_type(name, element)), pipeline)
+        function, form = partial(_with_numpy, name, axes, shape), form_of(shape, stored_type(name, element))
+        result = host.compute(name, function, [handle], form, pipeline)
         return result if isinstance(result, Handle) else result[()]
 
-    rule = rule_for(name, element)
-    wide = name in ("sum", "mean") and not element.is_float and not pipeline
-    reduction = Reduction(name, rule.to_states() if wide else rule, (handle,), axes)
-    if pipeline and name == "sum" and element.is_integer:
+    in_words = name in ("sum", "mean") and (element.is_integer or element.is_bool) and not pipeline
+    rule = total_in_words(element) if in_words else rule_for(name, element)
+    reduction = Reduction(name, rule, (handle,), axes)
+    if pipeline and may_overflow(name, element):
         return checked_totals(handle.engine, name, partial(reduction.finish, shape))
     words = reduction.finish(shape)
     if pipeline:
         return words[0]
-    if wide:
-        totals = wide_totals(words, element)[()]
-        return totals if name == "sum" else totals / count
+    if in_words:
+        sums = (rounded_totals(words) if element.is_wide else wide_totals(words, element))[()]
+        return sums if name == "sum" else sums / count
     values = words[0].to_array()
     return (values.astype(np.intp) if name in _INDEXES else values)[()]
 
@@ -71,13 +71,7 @@ def _axes(name: str, axis: Any, rank: int) -> tuple[int, ...]:
     return axes
 
 
-def _stored_type(name: str, element: Type) -> Type:
-    if name == "sum" and element.is_bool:
-        return I32
-    return {"mean": F32, "argmin": I32, "argmax": I32, "any": BOOL, "all": BOOL}.get(name, element)
-
-
-def _with_numpy(name: str, element: Type, axes: tuple[int, ...], shape: Shape, values: Array) -> Array:
+def _with_numpy(name: str, axes: tuple[int, ...], shape: Shape, values: Array) -> Array:
     values = np.atleast_1d(values)
     result: Any
     if name in _INDEXES:
@@ -87,11 +81,8 @@ def _with_numpy(name: str, element: Type, axes: tuple[int, ...], shape: Shape, v
     elif name == "mean" and not values.size:
         result = values.mean(axes)  # NaN, with NumPy's warning
     else:
-        result = values.sum(axes, host.total_type(element))
-        result = result.astype(element.dtype) if element.is_float else result
-        if name == "mean":
-            count = prod(values.shape[n] for n in axes)
-            result = result / (element.dtype.type(count) if element.is_float else count)
+        result = (totals.mean if name == "mean" else totals.total)(values, axes)
+        result = result.astype(values.dtype) if values.dtype.kind in "fc" else result
     return np.reshape(result, shape)
 
 
@@ -104,7 +95,7 @@ class Reduction:
 
     def __init__(self, name: str, rule: Rule, words: Words, axes: tuple[int, ...]) -> None:
         handle = words[0]
-        self.name, self.rule, self.engine = name, rule, handle.engine
+        self.name, self.rule = name, rule
         self.words: Words = tuple(map(plain_view, words))
         self.lengths = list(handle.form.shape or (1,))
         self.reduced = [n in axes for n in range(len(self.lengths))]
@@ -157,7 +148,7 @@ class Reduction:
     def _merge(self, rule: Rule, direction: Direction, length: int, parts: int, shape: Shape) -> Words:
         sizes = map(np.uint32, (parts, -(-length // parts), self.count))
         source = PassInput(self.words, rule, direction, np.uint32(length))
-        return run(self.engine, self.name, _merge_parts, shape, source, *sizes, self.whole)
+        return run_rule(self.name, _merge_parts, shape, source, *sizes, self.whole)
 
 
 def _merge_parts(source: PassInput, parts: Any, fan_in: Any, count: Any, whole: bool) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import MAX_RANK
+from gpukern_transpiler.types import MAX_RANK, Type
 
 from ..core.form import Shape, form_of
 from ..core.settings import whole_number
@@ -24,7 +24,7 @@ from .rules import outputs
 def reshape(handle: Handle, lengths: Any) -> Handle:
     shape = _whole_shape(lengths, handle.form.size)
     old = handle.form
-    form = form_of(shape, old.element, schema=old.schema and old.schema.reshaped(old.shape, shape))
+    form = form_of(shape, old.value_type, schema=old.schema and old.schema.reshaped(old.shape, shape))
     if not host.is_for_host(handle):
         copy = copied(handle, "reshape", shape)
         handle.engine.perform(give_form, copy, form)
@@ -34,9 +34,10 @@ def reshape(handle: Handle, lengths: Any) -> Handle:
     return result
 
 
-def copied(handle: Handle, name: str, shape: Shape) -> Handle:
-    """One pass, for a caller that holds a scope open."""
-    return run(handle.engine, name, _same_position, shape, plain_view(handle))[0]
+def copied(handle: Handle, name: str, shape: Shape, element: Type | None = None) -> Handle:
+    """One pass, for a caller that holds a scope open. With an `element`, it converts as `astype` does."""
+    result = element or handle.form.value_type
+    return run(handle.engine, name, _same_position, shape, plain_view(handle), result=result)[0]
 
 
 def _same_position(array: Any) -> dict[str, Any]:

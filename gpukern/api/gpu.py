@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar, overload
 
 from ..backends.base import Info
-from ..calls import launch
-from ..calls.uploading import to_upload
+from ..calls.uploading import upload
 from ..core.settings import Settings
 from ..core.sites import caller
 from ..errors import ArgumentError
@@ -144,8 +143,7 @@ class GPU(Registry, GPUAliases):
         Floats become float32, complex numbers complex64, and integers other than uint32 int32, unless a
         `dtype` is given: `upload(a, dtype=a.dtype)` keeps any type. Values that do not fit are refused.
         """
-        site, operand = caller(), to_upload(array, dtype)
-        return face_for(Texture, self._engine.perform(launch.upload_to_handle, self._engine, operand, site))
+        return face_for(Texture, upload(self._engine, array, dtype, caller()))
 
     def memory(self) -> Memory:
         """A snapshot of what this GPU holds."""

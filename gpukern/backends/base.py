@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from itertools import chain, cycle
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import Declined, Optimisations
 from gpukern_transpiler.interface import Lowered, Request
 from gpukern_transpiler.passes.prove import Fact, Proof
 
-from ..core.form import Array, Form, Shape, in_bytes
+from ..core.form import Array, Form, Shape, fill_from_strips, in_bytes
 from ..core.streams import Stream
 from ..core.verdicts import Verdict
 from ..errors import BackendError, OutOfMemoryError
@@ -177,6 +179,12 @@ class Backend(ABC):
     @abstractmethod
     def write(self, buffer: Any, footprint: Footprint, values: Array) -> None:
         """`values` are C-contiguous and of the form's element, and have been read when this returns."""
+
+    def write_strips(self, buffer: Any, footprint: Footprint, strips: Iterable[Array]) -> None:
+        """As `write`, for values that come a few rows of the first axis at a time, to save a whole copy."""
+        values = np.empty(footprint.form.shape, footprint.form.element.dtype)
+        fill_from_strips(values, strips)
+        self.write(buffer, footprint, values)
 
     @abstractmethod
     def read(self, buffer: Any, footprint: Footprint, out: Array | None = None) -> Array:

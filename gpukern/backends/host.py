@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.passes.prove import Proof
 
-from ..core.form import Array, Form, Shape
+from ..core.form import Array, Form, Shape, fill_from_strips
 from ..core.verdicts import Verdict
 from ..storage.storage import Footprint
 from . import reruns
@@ -58,6 +58,9 @@ class HostBackend(Backend):
 
     def write(self, buffer: Array, footprint: Footprint, values: Array) -> None:
         _view(buffer, footprint.form)[...] = values
+
+    def write_strips(self, buffer: Array, footprint: Footprint, strips: Iterable[Array]) -> None:
+        fill_from_strips(_view(buffer, footprint.form), strips)
 
     def read(self, buffer: Array, footprint: Footprint, out: Array | None = None) -> Array:
         if out is None:

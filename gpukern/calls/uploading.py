@@ -1,20 +1,45 @@
-"""The array that `upload` stores, for what it is given."""
+"""`upload`: what it is given, as an array of the type that it is to store."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from time import perf_counter
 from typing import Any
 
-from gpukern_transpiler.types import F32, STORED_TYPES, Type
+from gpukern_transpiler.types import F32, STORED_TYPES, U8, Type
 
+from ..core import profiling
+from ..core.form import Array, Form, form_of
 from ..core.settings import as_dtype
+from ..core.sites import Site
 from ..errors import ArgumentError
-from ..runtime.handle import Handle
+from ..pictures.decode import is_picture, strips_of
+from ..runtime.engine import Engine
+from ..runtime.handle import Handle, new_handle
 from .conversion import stored_as
+from .launch import upload_to_handle
 from .operands import HostArray, as_operand
 
 
-def to_upload(value: Any, dtype: Any) -> HostArray:
+def upload(engine: Engine, value: Any, dtype: Any, site: Site) -> Handle:
     element = _stored_type(dtype)
+    if element in (None, F32) and is_picture(value) and (strips := strips_of(value, "array")):
+        form = form_of((value.height, value.width, 4), U8, picture=True)
+        return engine.perform(_upload_strips, engine, form, strips, site)
+    return engine.perform(upload_to_handle, engine, _to_upload(value, element), site)
+
+
+def _upload_strips(engine: Engine, form: Form, strips: Iterator[Array], site: Site) -> Handle:
+    backend, start = engine.backend, perf_counter()
+    storage = engine.pool.acquire(backend.footprint(form))
+    backend.write_strips(storage.buffer, storage.footprint, strips)
+    if profiling.active:
+        backend.finish()
+        profiling.charge(profiling.TRANSFERS, upload=perf_counter() - start, bytes_uploaded=form.nbytes)
+    return new_handle(engine, storage, site)
+
+
+def _to_upload(value: Any, element: Type | None) -> HostArray:
     operand = as_operand(value, "array", element is not None and element.is_wide)
     if operand is None and isinstance(value, list | tuple):
         raise ArgumentError(

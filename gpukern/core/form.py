@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import prod
 from typing import Any, TypeAlias
@@ -29,9 +30,13 @@ class Form:
     size: int
 
     @property
+    def value_type(self) -> Type:
+        """A picture's values are float32 colours, though it may be stored as integers."""
+        return F32 if self.picture else self.element
+
+    @property
     def dtype(self) -> np.dtype[Any]:
-        """That of its values. A picture's are float32 colours, though it may be stored as integers."""
-        return (F32 if self.picture else self.element).dtype
+        return self.value_type.dtype
 
     @property
     def nbytes(self) -> int:
@@ -83,6 +88,14 @@ def _after_fork() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
+
+
+def fill_from_strips(array: Array, strips: Iterable[Array]) -> None:
+    """Each strip is the next few rows of its first axis."""
+    top = 0
+    for strip in strips:
+        array[top : top + len(strip)] = strip
+        top += len(strip)
 
 
 def in_bytes(count: int) -> str:

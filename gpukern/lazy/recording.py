@@ -7,7 +7,7 @@ All of this runs through `Engine.perform`.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from time import perf_counter
@@ -100,7 +100,7 @@ class RecordedCall:
         sources: dict[object, int] = {}
         calls: list[RecordedCall] = []
         self._gather(pattern, sources, calls)
-        plan = self._fused_plan(tuple(pattern), len(sources)) if len(calls) > 1 else None
+        plan = self._fused_plan(tuple(pattern), sources) if len(calls) > 1 else None
         if plan is None:
             for call in calls:
                 call._run(
@@ -150,10 +150,10 @@ class RecordedCall:
         pattern.append((self.fusible, tuple(links)))
         calls.append(self)
 
-    def _fused_plan(self, pattern: Pattern, sources: int) -> Plan | None:
+    def _fused_plan(self, pattern: Pattern, sources: Iterable[object]) -> Plan | None:
         fused, budget, backend = self.fusible.fused, self.recording.budget, self.engine.backend
         plan = fused.get(pattern)
-        if plan is None and budget.compiles > 0 and sources <= 2 * _MOST_SOURCES:
+        if plan is None and budget.compiles > 0 and sum(map(_textures, sources)) <= 2 * _MOST_SOURCES:
             if len(fused) >= _MOST_PATTERNS:
                 del fused[next(iter(fused))]
             before, start = backend.programs.compiles, perf_counter()
@@ -194,6 +194,11 @@ class RecordedCall:
             recording.unread.append(self)
         else:
             self._finish()
+
+
+def _textures(source: object) -> int:
+    """How many of a driver's texture units an input takes: one for each 32 bits of an element."""
+    return max(source.footprint.form.element.bits // 32, 1) if isinstance(source, Storage) else 1
 
 
 class Recording:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.form import Array
+from ..core.form import Array, fill_from_strips
 from ..core.levels import as_colours
 from ..errors import ArgumentError
 from .canvas import Canvas, Picture, to_bytes
@@ -72,43 +73,59 @@ def _from_array(array: Array, what: str) -> Array:
     return pixels
 
 
-def _rgba(image: Image.Image, what: str) -> Array:
-    """uint8; or for the modes that a byte cannot hold, uint16 or else float32 from 0 to 1."""
+def strips_of(picture: Any, name: str) -> Iterator[Array] | None:
+    """`levels_of` a few rows at a time, if it is a large Pillow image of bytes."""
+    if isinstance(picture, Canvas) or picture.width * picture.height <= _STRIP:
+        return None
+    _load(picture, f"`{name}`")
+    return None if _is_deep(picture) or hasattr(picture, "exact_colours") else _strips(picture, f"`{name}`")
+
+
+def _load(image: Image.Image, what: str) -> None:
     try:
         image.load()  # `Image.open` reads only the header
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds
         raise PictureError(f"{what} is a picture that cannot be read: {error}") from error
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode == "F" or image.mode.startswith("I")
+
+
+def _rgba(image: Image.Image, what: str) -> Array:
+    """uint8; or for the modes that a byte cannot hold, uint16 or else float32 from 0 to 1."""
+    _load(image, what)
     if not image.width or not image.height:
         return np.zeros((image.height, image.width, 4), np.uint8)
     if hasattr(image, "exact_colours") and (exact := image.exact_colours()) is not None:
         return exact  # type: ignore[no-any-return]
-    if image.mode == "F" or image.mode.startswith("I"):
+    if _is_deep(image):
         return _deep_grey(image, what)
+    if image.width * image.height <= _STRIP:
+        return _as_rgba(image, what)
+    pixels = np.empty((image.height, image.width, 4), np.uint8)
+    fill_from_strips(pixels, _strips(image, what))
+    return pixels
+
+
+def _strips(image: Image.Image, what: str) -> Iterator[Array]:
+    """On its way to NumPy, Pillow would make three copies of the whole."""
+    (width, height), rows = image.size, max(_STRIP // image.width, 1)
+    for top in range(0, height, rows):
+        yield _as_rgba(image.crop((0, top, width, min(top + rows, height))), what)
+
+
+def _as_rgba(image: Image.Image, what: str) -> Array:
     try:
-        return _in_strips(image)
+        if image.mode in ("La", "LAB"):  # Pillow has no direct conversion of La, and may make LAB transparent
+            image = image.convert("LA" if image.mode == "La" else "RGB")
+        return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
     except (ValueError, ImportError) as error:
         raise ArgumentError(
             f"{what} is a picture of mode {image.mode}, which this Pillow cannot convert to RGBA: {error}"
         ) from error
-
-
-def _in_strips(image: Image.Image) -> Array:
-    """On its way to NumPy, Pillow would make three copies of the whole."""
-    (width, height), rows = image.size, max(_STRIP // image.width, 1)
-    if height <= rows:
-        return _as_rgba(image)
-    pixels = np.empty((height, width, 4), np.uint8)
-    for top in range(0, height, rows):
-        pixels[top : top + rows] = _as_rgba(image.crop((0, top, width, min(top + rows, height))))
-    return pixels
-
-
-def _as_rgba(image: Image.Image) -> Array:
-    if image.mode in ("La", "LAB"):  # Pillow has no direct conversion of La, and may make LAB transparent
-        image = image.convert("LA" if image.mode == "La" else "RGB")
-    return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
 
 
 def _deep_grey(image: Image.Image, what: str) -> Array:
