@@ -40,7 +40,7 @@ def bincount(engine: Engine, indices: Any, weights: Any, minlength: int, pipelin
     bins = max(_bins_needed(*inputs), least)
     element = inputs[1].form.element if weights is not None else None
     search = bins <= _FEW_BINS or not engine.backend.can_scatter
-    # Blending is in float32, so NumPy adds 64-bit weights into many bins. Without doubles, the search refuses.
+    # Blending is in float32, so NumPy adds up 64-bit weights. Without doubles, the search refuses them.
     is_wide = element is not None and element.is_wide
     if host.is_for_host(inputs[0]) or (is_wide and not search and engine.backend.has_doubles):
         form = form_of((bins,), _stored_type(element))

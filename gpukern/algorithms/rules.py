@@ -1,7 +1,7 @@
 """Kernel code for what each reduction computes.
 
-A *state* sums up some elements in one or two numbers, its *words*. A rule says how an element becomes a state, how
-two states merge, and how the last state becomes the result.
+A *state* sums up some elements in one or two numbers, its *words*. A rule says how an element becomes a
+state, how two states merge, and how the last state becomes the result.
 """
 
 from __future__ import annotations
@@ -261,7 +261,7 @@ _OF_COMPLEX = {
 
 
 def stored_type(name: str, element: Type) -> Type:
-    """That of a result that is kept as a texture. It is NumPy's, but 32-bit elements and bools stay narrow."""
+    """That of a result that stays a texture: NumPy's, but 32 bits for bools, int32, uint32 and indexes."""
     if name in ("argmin", "argmax"):
         return I32
     if name in ("any", "all"):
