@@ -9,6 +9,10 @@ import numpy as np
 
 from .. import ir
 from ..intrinsics import Intrinsic
+from ..types import F32, I32, I64
+
+_COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+_WIDENINGS = {"to_int64": I32, "to_float64": F32}
 
 
 class Operations(Protocol):
@@ -32,6 +36,8 @@ def simplify(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...]
         return ir.const(intrinsic.result, result)
     if args[0].type.is_bool:
         return _logic(name, args)
+    if args[0].type.bits == 64 and (narrower := _narrower(build, intrinsic, args)):
+        return narrower
     if len(args) == 2 and args[0].type.is_integer:
         return _integer(build, name, *args)
     return None
@@ -49,6 +55,42 @@ def split_offset(value: ir.Value) -> tuple[ir.Value | None, int]:
 def is_op(value: ir.Value | None, name: str) -> tuple[ir.Value, ...]:
     """The operands of `value` if it is that operation, else nothing."""
     return value.args if type(value) is ir.Op and value.name == name else ()
+
+
+def _before_widening(value: ir.Value) -> ir.Value | None:
+    """The int32 or float32 that a 64-bit value is known to equal."""
+    if type(value) is ir.Const:
+        return ir.const(I32, value.value) if value.type is I64 and I32.holds(value.value) else None
+    if type(value) is ir.Op and _WIDENINGS.get(value.name) is value.args[0].type:
+        return value.args[0]
+    return None
+
+
+def _narrower(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...]) -> ir.Value | None:
+    """An operation on 64-bit values, done instead on the narrower ones that they were made from."""
+    name, result = intrinsic.name, intrinsic.result
+    is_conversion = name in (f"to_{result.name}", "clamp_to_index")
+    if is_conversion and type(args[0]) is ir.Undefined:
+        return ir.undefined(result)
+    if (
+        name in ("to_int32", "to_uint32")
+        and (source := is_op(args[0], "to_int64"))
+        and not source[0].type.is_float
+    ):
+        return source[0] if source[0].type is result else build.op(name, *source)
+    narrow = [value for arg in args if (value := _before_widening(arg))]
+    if len(narrow) < len(args) or (is_conversion and result is args[0].type):  # a mark: see `precompute`
+        return None
+    if is_conversion:
+        return narrow[0] if narrow[0].type is result else build.op(f"to_{result.name}", *narrow)
+    if name in ("add_fits", "sub_fits", "mul_fits"):
+        return ir.TRUE
+    if name in ("min", "max"):
+        return build.op("to_int64", build.op(name, *narrow))
+    # Not floats' comparisons, since a target may take the smallest float32 for zero.
+    if name == "round_to_half" or (name in _COMPARISONS and args[0].type is I64):
+        return build.op(name, *narrow)
+    return None
 
 
 def _select(build: Operations, condition: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value | None:

@@ -55,8 +55,8 @@ class Rewriter:
                     self.table(statement)
                 case ir.Read(_, table, index):
                     self.values[statement] = build.read(*self.locate(table, index))
-                case ir.Store(table, index, value):
-                    build.store(*self.locate(table, index), self.value(value))
+                case ir.Store():
+                    self.store(statement)
                 case ir.Call(function, args, results):
                     self.bind(results, build.call(function, self.each(args)))
                 case ir.TargetOp():
@@ -74,6 +74,9 @@ class Rewriter:
     def table(self, table: ir.Table) -> None:
         self.tables[table] = self.build.table(table.type, self.each(table.items), table.written)
 
+    def store(self, store: ir.Store) -> None:
+        self.build.store(*self.locate(store.table, store.index), self.value(store.value))
+
     def locate(self, table: ir.Table, index: ir.Value) -> tuple[ir.Table, ir.Value]:
         """Where an item is in the copy."""
         return self.tables[table], self.value(index)
@@ -85,9 +88,12 @@ class Rewriter:
         condition = self.value(branch.condition)
         if isinstance(condition, ir.Const):
             return self.inline(branch.then if condition.value else branch.otherwise)
-        then, otherwise = self.block(branch.then), self.block(branch.otherwise)
+        then, otherwise = self.arm(branch, branch.then), self.arm(branch, branch.otherwise)
         self.build.span = branch.span
         return self.build.branch(condition, then, otherwise, [result.name for result in branch.results])
+
+    def arm(self, branch: ir.If, block: ir.Block) -> ir.Block:
+        return self.block(block)
 
     def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
         return self.repeat(loop, self.value(loop.count), self.each(loop.initial), ir.ZERO)
