@@ -12,6 +12,8 @@ from ..types import BOOL, FLOATS, I32, INTEGERS, SIGNED, Type
 from . import special
 from .record import Intrinsic
 
+_LEAST_SERIES = 15  # the cost from which a function takes more steps for more bits
+
 
 def _function(
     name: str,
@@ -23,6 +25,8 @@ def _function(
 ) -> Intrinsic:
     """A function that a kernel calls as `math.<name>`, as the ufunc or by an alias."""
     python = (getattr(math, name, None), numpy if isinstance(numpy, np.ufunc) else None, *aliases)
+    if parameters[0].is_wide and cost >= _LEAST_SERIES:
+        cost *= 2
     return Intrinsic(name, parameters, result or parameters[0], numpy, tuple(filter(None, python)), cost)
 
 

@@ -43,7 +43,7 @@ class Drifts:
 
     def __init__(self, interval: Callable[[ir.Value], Interval], body: ir.Block) -> None:
         self._interval = interval
-        self._arms: dict[ir.Value, Sequence[ir.Value]] = {}
+        self._arms: dict[ir.Value, Sequence[ir.Value]] = {}  # a variable is one of these
         self._slots: dict[ir.Value, tuple[ir.Loop, int]] = {}
         for statement in ir.walk(body):
             if type(statement) is ir.If:
@@ -51,6 +51,8 @@ class Drifts:
                 self._arms.update(zip(statement.results, arms, strict=True))
             elif type(statement) is ir.Loop:
                 self._slots.update((result, (statement, n)) for n, result in enumerate(statement.results))
+                sources = zip(statement.initial, statement.body.yields, strict=False)
+                self._arms.update(zip(statement.carried, sources, strict=True))
 
     def of_variable(self, loop: ir.Loop, number: int) -> Interval | None:
         """All that one of a loop's variables can hold, before it wraps."""
@@ -62,7 +64,7 @@ class Drifts:
         """All that a table can hold, before it wraps. `stores` says how often each of those can run."""
         seen: dict[ir.Value, Drift] = {}
         updates = [(self._of(store.value, reads, seen, 0), times) for store, times in stores.items()]
-        first = [self._of(item, (), {}, _DEEPEST) for item in set(table.items)]
+        first = [self._of(item, (), {}, 0) for item in set(table.items)]
         whole = _union([*first, *[update for update, _ in updates]])
         for update, times in updates:
             whole = whole.plus(update.reach(times))
@@ -81,8 +83,10 @@ class Drifts:
         if type(value) is ir.Undefined:
             return Drift()
         if value not in seen:
+            seen[value] = Drift(None, self._interval(value))  # first, as a variable may lead back to itself
             drift = self._follow(value, old, seen, depth + 1) if old and depth < _DEEPEST else None
-            seen[value] = drift if drift and drift.steps else Drift(None, self._interval(value))
+            if drift and drift.steps:
+                seen[value] = drift
         return seen[value]
 
     def _follow(
