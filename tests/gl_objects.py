@@ -3,7 +3,7 @@
 from collections import Counter
 from ctypes import byref, c_int, c_ubyte, c_uint, c_void_p
 
-TEXTURE_2D, BOUND_2D, WIDTH, HEIGHT = 0x0DE1, 0x8069, 0x1000, 0x1001
+TEXTURE_2D, BOUND_2D, WIDTH, HEIGHT, RED_SIZE = 0x0DE1, 0x8069, 0x1000, 0x1001, 0x805C
 # Some drivers hand out ever higher names. The others fill gaps, so the next name may be below live ones.
 BEYOND_NEXT_NAME = 2048
 
@@ -37,13 +37,14 @@ def count_objects(function):
 
     bind = function("glBindTexture", None, c_uint, c_uint)
     describe = function("glGetTexLevelParameteriv", None, c_uint, c_int, c_uint, c_void_p)
-    bound, width, height = c_int(), c_int(), c_int()
+    bound, width, height, bits = c_int(), c_int(), c_int(), c_int()
     function("glGetIntegerv", None, c_uint, c_void_p)(BOUND_2D, byref(bound))
     for texture in found["Texture"]:
         bind(TEXTURE_2D, texture)
         describe(TEXTURE_2D, 0, WIDTH, byref(width))
         describe(TEXTURE_2D, 0, HEIGHT, byref(height))
-        counts["bytes"] += 16 * width.value * height.value
+        describe(TEXTURE_2D, 0, RED_SIZE, byref(bits))
+        counts["bytes"] += 4 * bits.value // 8 * width.value * height.value
     bind(TEXTURE_2D, bound.value)
     return counts
 

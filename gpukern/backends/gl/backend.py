@@ -8,12 +8,17 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import only_outputs
-from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.glsl.layout import Layout, lay_out
+from gpukern_transpiler.errors import Span
+from gpukern_transpiler.glsl.dialect import Dialect, NeedsDoubles
+from gpukern_transpiler.glsl.layout import WORDS, Format, Layout, lay_out
 from gpukern_transpiler.glsl.loops import loop_passes
 from gpukern_transpiler.glsl.pipeline import output_groups, to_shader
+from gpukern_transpiler.glsl.shader import Shader
+from gpukern_transpiler.glsl.spellings import word_count
 from gpukern_transpiler.passes.prove import Proof
 
 from ...core.form import Array, Form, Shape, in_bytes
@@ -23,7 +28,7 @@ from ...storage.pool import Pool
 from ...storage.storage import Footprint, Storage
 from .. import reruns
 from ..base import Backend, Info, NotOffered, Repetition, Routine, Scalars, Variant, too_large
-from . import buffers, devices, inline, probes
+from . import devices, inline, probes, transfers
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
@@ -40,7 +45,6 @@ class GLBackend(Backend):
     mode = "gpu"
     uses_opengl = True
     can_scatter = True
-    has_doubles = True
 
     def __init__(self, context: Context, stage: str) -> None:
         super().__init__()
@@ -56,14 +60,16 @@ class GLBackend(Backend):
         version = max(known for known in (330, 400, 430) if known <= gl.version_code)
         if stage == "compute" and version < 430:
             raise NotOffered(f'stage="compute" needs OpenGL 4.3, and this driver has {context.version}')
-        session.scratch = session.allocate((1, 1), target=True)
+        session.scratch = session.allocate((1, 1), WORDS, target=True)
         session.use_scratch()
         may_choose = stage == "auto" and version >= 430
         if may_choose and not context.software:
             stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
         compute = stage == "compute"
+        self.has_doubles = version >= 400 or "GL_ARB_gpu_shader_fp64" in gl.extensions
         self.dialect = Dialect(
             version,
+            doubles=self.has_doubles,
             exact_maths="llvmpipe" in context.renderer,
             indexed_stores="softpipe" not in context.renderer,
             relays_words=context.llvmpipe is not None and context.llvmpipe < (25, 0),
@@ -100,6 +106,8 @@ class GLBackend(Backend):
             quirks.append(f"loops stop after {self.loop_budget:,} passes in all; that raises LoopLimitError")
         if not self.dialect.precise:
             quirks.append("no `precise`: float results go through a barrier that keeps their order")
+        if not self.has_doubles:
+            quirks.append("no doubles: float64 can be stored, compared and converted, but not computed with")
         if not self.dialect.indexed_stores:
             quirks.append("writes at a variable index go astray: a local list is written item by item")
         if not self.dialect.storage_buffers:
@@ -126,14 +134,16 @@ class GLBackend(Backend):
         width, height = layout.size
         if height > self.limits.side or width * height > self.limits.texels:
             most = 4 * self.limits.texels
+            size = in_bytes(most * form.element.dtype.itemsize)
             raise too_large(
-                form,
-                f"the limit is {most:,} elements ({in_bytes(4 * most)}), with rows padded to a multiple of 4",
+                form, f"the limit is {most:,} elements ({size}), with rows padded to a multiple of 4"
             )
-        return Footprint(form, layout.size, 16 * width * height, layout)
+        format = Format.of(form.element)
+        return Footprint(form, (*layout.size, *format), format.bytes_for(layout.size), layout)
 
     def allocate(self, footprint: Footprint) -> Buffer:
-        return self.session.inside(self.session.allocate, footprint.layout.size, not self.dialect.compute)
+        size, format = footprint.layout.size, Format.of(footprint.form.element)
+        return self.session.inside(self.session.allocate, size, format, not self.dialect.compute)
 
     def free(self, buffer: Buffer) -> None:
         self.session.inside(self.session.free, buffer)
@@ -145,13 +155,14 @@ class GLBackend(Backend):
         self.session.sweep(wanted)
 
     def write(self, buffer: Buffer, footprint: Footprint, values: Array) -> None:
-        self.session.inside(buffers.write, buffer, footprint.layout, footprint.form, values)
+        self.session.inside(transfers.write, buffer, footprint.layout, values)
 
-    def read(self, buffer: Buffer, footprint: Footprint) -> Array:
-        session = self.session
+    def read(self, buffer: Buffer, footprint: Footprint, out: Array | None = None) -> Array:
+        session, form = self.session, footprint.form
+        values = np.empty(form.shape, form.element.dtype) if out is None else out
         if session.unawaited_work + session.queued_work >= _MUCH_WORK:
             self.finish()  # the read would wait too, but holding the GIL
-        values = session.inside(session.read, buffer, footprint.layout, footprint.form)
+        session.inside(session.read, buffer, footprint.layout, values)
         session.unawaited_work = 0
         return values
 
@@ -193,7 +204,7 @@ class GLBackend(Backend):
 
         def routine(thrifty: bool) -> GLRoutine:
             draws = []
-            for numbers in output_groups(variant.program):
+            for numbers in output_groups(variant.program, self.limits.outputs):
                 target = outputs[numbers[0]].layout
                 source = self._pass(variant, numbers, target, layouts, thrifty)
                 draws.append(Draw(name, source, stage, shape, target, forms, layouts, passes))
@@ -218,14 +229,32 @@ class GLBackend(Backend):
             natives = any(type(statement) is ir.Call for statement in ir.walk(program.body))
             budget = self.loop_budget if natives or not variant.short_loops else None
             dialect = replace(self.dialect, loop_budget=budget, thrifty=thrifty)
-            shader, declined = to_shader(
-                program, variant.facts, target.packing, packings, dialect, self.optimisations
-            )
-            self._check_limit(variant, len(shader.samplers), self.limits.arrays, "reads {} arrays")
-            self._check_limit(variant, len(shader.uniforms), self.limits.numbers, "takes {} separate numbers")
+            try:
+                shader, declined = to_shader(
+                    program, variant.facts, target.packing, packings, dialect, self.optimisations
+                )
+            except NeedsDoubles as error:
+                raise self._lacks_doubles(variant, error.span) from None
+            self._check_inputs(variant, shader)
             variant.built[key] = Pass(shader, outputs, declined, reruns.may_rerun(program))
         found: Pass = variant.built[key]
         return found
+
+    def _check_inputs(self, variant: Variant, shader: Shader) -> None:
+        arrays, numbers = "reads {} arrays", "takes {} separate numbers"
+        if len(shader.samplers) > len({array for _, array in shader.samplers}):
+            arrays += ", counting one of an 8-byte type as two and one of complex128 as four"
+        if (words := sum(word_count(uniform.type) for uniform in shader.uniforms)) > len(shader.uniforms):
+            numbers += ", counting one of 64 bits as two"
+        self._check_limit(variant, len(shader.samplers), self.limits.arrays, arrays)
+        self._check_limit(variant, words, self.limits.numbers, numbers)
+
+    def _lacks_doubles(self, variant: Variant, span: Span | None) -> BackendError:
+        where = f", in line {span.line} of {span.function} (`{span.text.strip()}`)" if span else ""
+        return BackendError(
+            f"kernel {variant.program.name} computes in float64{where}, and {self.context.renderer} has no "
+            'doubles.\nHint: use mode="cpu", or precision="single" if 7 digits are enough.'
+        )
 
     def _check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None:
         if count > limit:

@@ -1,35 +1,52 @@
-"""Textures, and moving arrays in and out of them. The context is current."""
+"""The textures that hold an array. The context is current."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import moderngl
-import numpy as np
 
-from gpukern_transpiler.glsl.layout import Layout
+from gpukern_transpiler.glsl.layout import Format
 
-from ...core.form import Array, Form
 from .internals import unwrapped
 
 
 class Buffer:
-    """Four 32-bit words to a texel. Shaders reinterpret them, so any storage can serve any dtype."""
+    """A texture for each plane. Shaders reinterpret the bits, so it can serve any dtype of its item size."""
 
-    __slots__ = ("bind", "bind_image", "bind_target", "framebuffer", "texture")
+    __slots__ = ("bind", "bind_image", "bind_target", "format", "framebuffer", "size", "textures")
 
-    def __init__(self, gl: moderngl.Context, size: tuple[int, int]) -> None:
-        self.texture = gl.texture(size, 4, dtype="u4")
-        self.texture.filter = (gl.NEAREST, gl.NEAREST)  # with any other, an integer texture reads as zeros
-        self.bind, self.bind_image = unwrapped(self.texture).use, unwrapped(self.texture).bind
+    def __init__(self, size: tuple[int, int], format: Format) -> None:
+        """It has no textures yet, so that it can have an owner before it has anything to lose."""
+        self.size, self.format = size, format
+        self.textures: list[moderngl.Texture] = []
         self.framebuffer: moderngl.Framebuffer | None = None
+
+    def allocate(self, gl: moderngl.Context) -> None:
+        for _ in range(self.format.planes):
+            self.textures.append(texture := gl.texture(self.size, 4, dtype=f"u{self.format.channel_bytes}"))
+            texture.filter = (gl.NEAREST, gl.NEAREST)  # with any other, an integer texture reads as zeros
+        self.bind = _on_successive_units([unwrapped(texture).use for texture in self.textures])
+        self.bind_image = _on_successive_units([unwrapped(texture).bind for texture in self.textures])
 
     def attach(self, framebuffer: moderngl.Framebuffer) -> None:
         self.bind_target = unwrapped(framebuffer).use
         self.framebuffer = framebuffer
 
     def release(self) -> None:
-        if self.framebuffer is not None:  # which would keep the texture's memory alive
+        if self.framebuffer is not None:  # which would keep the textures' memory alive
             self.framebuffer.release()
-        self.texture.release()
+        for texture in self.textures:
+            texture.release()
+
+
+def _on_successive_units(binders: Sequence[Callable[..., None]]) -> Callable[..., None]:
+    def bind(first: int, *args: Any) -> None:
+        for unit, binder in enumerate(binders, first):
+            binder(unit, *args)
+
+    return bind if len(binders) > 1 else binders[0]
 
 
 def is_small(size: tuple[int, int]) -> bool:
@@ -38,39 +55,3 @@ def is_small(size: tuple[int, int]) -> bool:
     On llvmpipe, clipping, or a second triangle, is up to a fifth of a small draw's time.
     """
     return max(size) <= 512
-
-
-def write(buffer: Buffer, layout: Layout, form: Form, values: Array) -> None:
-    if not values.size:
-        return
-    if form.element.is_bool:
-        values = values.astype(np.uint32)
-    (width, height), length = layout.size, form.shape[-1] if form.shape else 1
-    if length % 4 and layout.rows > 1:
-        padded = np.zeros((layout.rows, 4 * layout.row_texels), values.dtype)
-        padded[:, :length] = values.reshape(layout.rows, length)
-        values = padded
-    rows, rest = divmod(values.size, 4 * width)
-    if not rest and rows == height:
-        buffer.texture.write(values)
-        return
-    flat = values.reshape(-1)
-    if rows:
-        buffer.texture.write(flat[: rows * 4 * width], (0, 0, width, rows))
-    if rest:
-        last = np.zeros(4 * width, values.dtype)
-        last[:rest] = flat[-rest:]
-        buffer.texture.write(last, (0, rows, width, 1))
-
-
-def read(buffer: Buffer, layout: Layout, form: Form) -> Array:
-    shape, dtype = form.shape, np.uint32 if form.element.is_bool else form.element.dtype
-    words, size = 4 * layout.size[0] * layout.size[1], form.size
-    values = np.empty(shape if words == size else words, dtype)
-    buffer.texture.read_into(values)
-    if words != size:
-        if layout.rows > 1 and shape[-1] % 4:
-            rows = values[: 4 * layout.rows * layout.row_texels].reshape(layout.rows, -1)
-            values = np.ascontiguousarray(rows[:, : shape[-1]])
-        values = values.reshape(-1)[:size].reshape(shape)
-    return values.astype(np.bool_) if form.element.is_bool else values

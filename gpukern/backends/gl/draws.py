@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from math import prod
 
 from gpukern_transpiler import ir
@@ -12,7 +13,7 @@ from gpukern_transpiler.compiler import Declined
 from gpukern_transpiler.glsl.dialect import ShaderStage
 from gpukern_transpiler.glsl.layout import Layout
 from gpukern_transpiler.glsl.shader import Shader
-from gpukern_transpiler.types import BOOL, F32, I32, U32
+from gpukern_transpiler.types import BOOL, F32, F64, I32, I64, U32, U64
 
 from ...core.form import Form, Shape
 from ..base import Scalars
@@ -20,7 +21,7 @@ from . import inline, watch
 from .buffers import is_small
 from .shaders import Program, groups_over
 
-_CODES = {F32: "f", I32: "i", U32: "I", BOOL: "I"}
+_CODES = {F32: "f", I32: "i", U32: "I", BOOL: "I", F64: "d", I64: "q", U64: "Q"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +57,10 @@ class Draw:
         elif stage == "compute":
             self.text = watch.counting_groups(shader)
         self.watched = self.stage != "vertex" and watch.may_be_long(shader, prod(target.size), loop_passes)
-        self.units = tuple((unit, array) for unit, (_, array) in enumerate(shader.samplers))
-        self.images = tuple(enumerate(source.outputs))
+        arrays = [array for _, array in shader.samplers]
+        # The unit of each buffer's first plane.
+        self.units = tuple((arrays.index(array), array) for array in dict.fromkeys(arrays))
+        self.images = tuple(zip(accumulate(shader.planes, initial=0), source.outputs, strict=False))
         self.groups = groups_over(target.size)
         self.program: Program | None = None
 
@@ -70,7 +73,7 @@ class Draw:
             return forms[item].shape[axis] if kind == "length" else 0
 
         codes = "".join(_CODES[uniform.type] for uniform in shader.uniforms)
-        self._pack = struct.Struct(f"={codes}{-len(codes) % 4 * 4}x").pack
+        self._pack = struct.Struct(f"={codes}{-struct.calcsize('=' + codes) % 16}x").pack
         self._words: list[ir.Number] = [fixed(uniform.source) for uniform in shader.uniforms]
         self._scalars = [
             (n, u.source.item) for n, u in enumerate(shader.uniforms) if u.source.kind == "scalar"

@@ -57,7 +57,7 @@ def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
         program = Program(context.gl, _SHADER.format(version=dialect.version, head=head, body=body), stage)
         try:
             if stage == "compute":
-                scratch.texture.bind_to_image(0, read=False)
+                scratch.textures[0].bind_to_image(0, read=False)
                 program.linked.run()
             else:
                 program.cover()

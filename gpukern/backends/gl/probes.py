@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 
+from gpukern_transpiler.glsl.layout import WORDS
 from gpukern_transpiler.glsl.shader import GROUP_SIZE
 
 from .buffers import Buffer
@@ -46,10 +47,10 @@ def loop_budget(context: Context, scratch: Buffer) -> int | None:
     program = Program(context.gl, _COUNT)
     assert scratch.framebuffer is not None
     program.set_words(np.array([_STEPS, 0, 0, 0], np.uint32).tobytes())
-    scratch.texture.write(bytes(16))
+    scratch.textures[0].write(bytes(16))
     scratch.framebuffer.use()
     program.cover()
-    steps = int(np.frombuffer(scratch.texture.read(), np.uint32)[0])
+    steps = int(np.frombuffer(scratch.textures[0].read(), np.uint32)[0])
     program.release()
     if not steps:
         raise dropped("a test of its loops")
@@ -60,10 +61,11 @@ def loop_budget(context: Context, scratch: Buffer) -> int | None:
 def compute_is_ahead(context: Context, scratch: Buffer) -> bool:
     """On data-centre GPUs only a few of the processors can run fragment shaders."""
     gl, size = context.gl, (1024, 1024)
-    target = Buffer(gl, size)
-    target.framebuffer = gl.framebuffer([target.texture])
+    target = Buffer(size, WORDS)
+    target.allocate(gl)
+    target.framebuffer = gl.framebuffer(target.textures)
     target.framebuffer.use()
-    target.texture.bind_to_image(0, read=False)
+    target.textures[0].bind_to_image(0, read=False)
     best = []
     for text in (_FRAGMENT, _COMPUTE):
         program, times = Program(gl, text, "compute" if text is _COMPUTE else "fragment"), []

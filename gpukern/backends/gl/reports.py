@@ -125,8 +125,8 @@ class SampleCount(Reports):
     def _diagnose(self, program: Program, draw: Draw, first: Buffer, area: Area) -> int:
         program.diagnose.value = True
         if self._covers(program, area):
-            (x, y, width, height), texture = area, first.texture
-            codes = np.frombuffer(texture.read(), np.uint32).reshape(texture.height, texture.width, 4)
+            (x, y, width, height), texture = area, first.textures[0]  # a code is a texel's first four bytes
+            codes = np.frombuffer(texture.read(), np.uint32).reshape(texture.height, texture.width, -1)
             if (code := int(codes[y : y + height, x : x + width, 0].min())) != NO_FAULT:
                 return code
         raise dropped(f"kernel {draw.name}")  # no fault explains the missing fragments

@@ -15,7 +15,7 @@ from typing import Any
 
 import moderngl
 
-from gpukern_transpiler.types import BOOL, F32, I32, U32
+from gpukern_transpiler.types import BOOL, F32, I32, U8, U16, U32
 
 from ...core.form import in_bytes
 from ...errors import OutOfMemoryError
@@ -26,7 +26,7 @@ from .session import Session
 from .shaders import VERTEX, link
 
 _BATCH = 1024  # points to an instance: on softpipe, `gl_VertexID` starts again after every 4096
-_KINDS = {F32: 0, I32: 1, U32: 2, BOOL: 2}
+_KINDS = {F32: 0, I32: 1, U32: 2, BOOL: 2, U8: 2, U16: 2}
 
 _POINTS = """#version 330
 uniform usampler2D indices, weights, magnitudes;
@@ -123,7 +123,7 @@ def draw(
     """Does what `Backend.scatter` says. The context is current."""
     gl: Any = session.gl
     shaders: _Shaders = session.cached(_POINTS, lambda: _Shaders(session.context))
-    if canvas.buffer.texture.dtype != "f4":
+    if canvas.buffer.textures[0].dtype != "f4":
         _make_blendable(session, canvas)
     uniforms = {
         "mode": len(inputs) - 1,
@@ -138,7 +138,7 @@ def draw(
     shaders.copy["whole"].value = len(inputs) == 1
     session.context.reserve(3, 1)
     for unit in range(3):
-        inputs[min(unit, len(inputs) - 1)].buffer.texture.use(unit)
+        inputs[min(unit, len(inputs) - 1)].buffer.textures[0].use(unit)
     target = session.framebuffer([canvas.buffer])
     target.viewport = (0, 0, *target.size)
     target.use()
@@ -150,7 +150,7 @@ def draw(
         watch.draw("bincount", len(points), shaders.point_array.render, gl.POINTS, _BATCH, 0, batches)
     finally:
         gl.disable_direct(enums.BLEND)
-    canvas.buffer.texture.use(0)
+    canvas.buffer.textures[0].use(0)
     session.framebuffer([result.buffer]).use()
     watch.draw("bincount", prod(target.size), shaders.strip.render, gl.TRIANGLE_STRIP, 4)
     session.before_image_stores()
@@ -167,4 +167,4 @@ def _make_blendable(session: Session, canvas: Storage) -> None:
         texture.release()
         raise OutOfMemoryError(f"the driver refused {in_bytes(canvas.footprint.nbytes)} for bincount's bins")
     texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
-    buffer.texture = texture
+    buffer.textures = [texture]

@@ -12,15 +12,15 @@ import moderngl
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.glsl.layout import Layout
+from gpukern_transpiler.glsl.layout import Format, Layout
 
-from ...core.form import Array, Form
+from ...core.form import Array
 from ...core.verdicts import Verdict
 from ...errors import BackendError
 from ..base import Scalars
 from ..programs import ProgramCache
 from . import enums
-from .buffers import Buffer, is_small, read
+from .buffers import Buffer, is_small
 from .context import Context, lost
 from .draws import Draw
 from .evict import empty_scenes, evict
@@ -28,6 +28,7 @@ from .internals import is_released, unwrapped
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
 from .signals import signals_deferred
+from .transfers import Reader
 from .watch import ComputeWatch, QueryWatch
 
 T = TypeVar("T")
@@ -38,7 +39,9 @@ _BYTES_PER_OBJECT = 2**14  # what a driver spends on even the smallest
 _STRIP, _TRIANGLES = moderngl.TRIANGLE_STRIP, moderngl.TRIANGLES
 _ALL_BARRIERS = enums.ALL_BARRIER_BITS
 _MOST_TARGET_SETS = 64
-_ZERO = "#version 330\nout uvec4 result;\nvoid main() { result = uvec4(0); }"
+_ZERO = """#version 330
+layout(location = 0) out uvec4 planes[4];
+void main() { planes[0] = planes[1] = planes[2] = planes[3] = uvec4(0); }"""
 
 
 class Session:
@@ -60,6 +63,7 @@ class Session:
         self._freed = self._freed_since_trim = 0
         self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
         self._zero: Program | None = None
+        self._reader = Reader(context, lambda buffer: self.framebuffer([buffer]))
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
@@ -113,9 +117,9 @@ class Session:
         if self.compute_watch is not None:
             self.compute_watch.verify()
 
-    def read(self, buffer: Buffer, layout: Layout, form: Form) -> Array:
+    def read(self, buffer: Buffer, layout: Layout, out: Array) -> None:
         self.verify()
-        return read(buffer, layout, form)
+        self._reader.read(buffer, layout, out)
 
     def collect(self) -> None:
         self.verify()
@@ -129,9 +133,9 @@ class Session:
         if self.dialect.compute or self.dialect.inline:
             self._memory_barrier(_ALL_BARRIERS, False)
 
-    def allocate(self, size: tuple[int, int], target: bool) -> Buffer:
+    def allocate(self, size: tuple[int, int], format: Format, target: bool) -> Buffer:
         self.check()
-        buffer = self._new_buffer(size)
+        buffer = self._new_buffer(size, format)
         code = self.context.get_error()  # moderngl does not raise when the driver refuses
         if not code and target:
             try:
@@ -148,26 +152,29 @@ class Session:
             raise MemoryError
         return buffer
 
-    def _new_buffer(self, size: tuple[int, int]) -> Buffer:
+    def _new_buffer(self, size: tuple[int, int], format: Format) -> Buffer:
         """Ctrl-C during a large allocation lands inside moderngl, before anyone holds the texture.
 
         It is then found where moderngl left it bound.
         """
         self.context.unbind_texture(self.gl.default_texture_unit)
+        buffer = Buffer(size, format)
         try:
-            buffer = Buffer(self.gl, size)
             self.buffers.add(buffer)
+            buffer.allocate(self.gl)
         except BaseException:
             name = self.context.integer(enums.TEXTURE_BINDING_2D)
-            if all(known.texture.glo != name for known in self.buffers):
+            if all(texture.glo != name for known in self.buffers for texture in known.textures):
                 self.context.function("glDeleteTextures", None, c_uint, c_void_p)(1, byref(c_uint(name)))
+            buffer.release()
+            self.buffers.discard(buffer)
             raise
         return buffer
 
     def _add_framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
         """It is handed to its owner here, since Ctrl-C on the way back to the caller would lose it."""
         self.check()
-        framebuffer = self.gl.framebuffer([target.texture for target in targets])
+        framebuffer = self.gl.framebuffer([texture for target in targets for texture in target.textures])
         try:
             self.context.get_error()  # moderngl rebinds the last one used, which a host may have released
             if is_small(size := framebuffer.size):
@@ -191,7 +198,7 @@ class Session:
     def free(self, buffer: Buffer) -> None:
         self.use_scratch()
         self._forget_target_sets([targets for targets in self._target_sets if buffer in targets])
-        size = _BYTES_PER_OBJECT + 16 * buffer.texture.width * buffer.texture.height
+        size = _BYTES_PER_OBJECT + buffer.format.bytes_for(buffer.size)
         self._freed += size
         self._freed_since_trim += size
         buffer.release()
@@ -219,7 +226,7 @@ class Session:
             with signals_deferred():
                 self._zero = Program(self.gl, _ZERO)
         self.framebuffer([buffer]).use()
-        self.fragment_watch.draw("clear()", prod(buffer.texture.size), self._zero.cover)
+        self.fragment_watch.draw("clear()", prod(buffer.size), self._zero.cover)
         self.before_image_stores()
 
     def cached(self, key: str, make: Callable[[], Any]) -> Any:
@@ -235,7 +242,7 @@ class Session:
         found = self.cached(draw.text, lambda: self._compile(draw))
         if isinstance(found, Exception):
             raise type(found)(*found.args)
-        self.context.reserve(len(draw.units), len(draw.outputs))
+        self.context.reserve(len(draw.shader.samplers), sum(draw.shader.planes))
         program: Program = found
         if program.last_words is None:
             program.share_next_launch(self.context)

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 from .. import ir
 from ..errors import Span
-from ..types import BOOL
+from ..types import BOOL, F64
 from .bit_merges import possible_merges
-from .dialect import Dialect
+from .dialect import Dialect, NeedsDoubles
+from .formats import texel_numbers
+from .layout import Format
 from .lists import BANK_BITS, banks, chosen, fills, in_memory, thrifty_fills
-from .spellings import declared, from_texel, from_word, literal, operation, to_word, type_name
+from .spellings import declared, from_bits, is_double_arithmetic, literal, operation, to_bits, type_name
 from .texels import Fetch
 from .vector_maths import groups_of_four
 
@@ -36,7 +38,7 @@ class BodyWriter:
         self.dialect = dialect
         self.lines: list[str] = []
         self.uniforms: dict[ir.Uniform, str] = {}
-        self.arrays: dict[int, str] = {}
+        self.arrays: dict[int, list[str]] = {}  # the sampler of each plane
         self.natives: dict[ir.Native, tuple[str, str]] = {}
         self.faults: list[ir.Fault] = []
         self.names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
@@ -68,9 +70,6 @@ class BodyWriter:
             return literal(ir.const(value.type, 1))
         assert isinstance(value, ir.Const), f"nothing defines this {type(value).__name__}"
         return literal(value)
-
-    def word(self, value: ir.Value) -> str:
-        return "0u" if isinstance(value, ir.Undefined) else to_word(value.type, self.atom(value))
 
     def _describe(self, source: ir.Source) -> str:
         kind, item, axis = source
@@ -122,12 +121,15 @@ class BodyWriter:
 
     def _op(self, op: ir.Op) -> None:
         text = operation(op, [self.atom(arg) for arg in op.args])
+        if not self.dialect.doubles and is_double_arithmetic(op):
+            raise NeedsDoubles(op.span)
         if op.type.is_float:
-            self.line(f"{declared(op.type)} {self.name(op)} = gk_keep({text});")
+            keep = "gk_keep_double" if op.type is F64 else "gk_keep"
+            self.line(f"{declared(op.type)} {self.name(op)} = {keep}({text});")
         elif op.type.is_bool and op.args[0].type.is_float:  # or compilers assume that there is no NaN
             self.line(f"gk_precise bool {self.name(op)} = gk_keep_test({text});")
         elif op in self._merges:
-            self.line(f"{type_name(op.type)} {self.name(op)} = ({text}) | {from_word(op.type, 'gk_zero')};")
+            self.line(f"{type_name(op.type)} {self.name(op)} = ({text}) | {from_bits(op.type, 'gk_zero')};")
         else:
             self.line(f"{type_name(op.type)} {self.name(op)} = {text};")
 
@@ -139,12 +141,14 @@ class BodyWriter:
             self.line(f"gk_precise float {self.name(op)} = gk_keep({name}.{component});")
 
     def _fetch(self, fetch: Fetch) -> None:
-        wish = self.program.arrays[fetch.array].name
+        array = self.program.arrays[fetch.array]
+        wish, element = array.name, array.type.element
         if fetch.array not in self.arrays:
-            self.arrays[fetch.array] = self.name(fetch.array, wish)
-        type, position = fetch.results[0].type, f"ivec2({', '.join(map(self.atom, fetch.args))})"
-        words = f"texelFetch({self.arrays[fetch.array]}, {position}, 0)"
-        self._spread(fetch.results, f"{type_name(type, 4)} {{}} = {from_texel(type, words)};", wish)
+            planes = range(Format.of(element).planes)
+            self.arrays[fetch.array] = [self.name((fetch.array, plane), wish) for plane in planes]
+        position = f"ivec2({', '.join(map(self.atom, fetch.args))})"
+        texel = f"texelFetch({self.arrays[fetch.array][fetch.plane]}, {position}, 0)"
+        self._spread(fetch.results, *texel_numbers(element, texel), wish)
 
     def _call(self, call: ir.Call) -> None:
         from .natives import embed  # few programs need it, so start-up leaves it out
@@ -158,13 +162,16 @@ class BodyWriter:
             for type, width in function.parameters
         )
         declaration = f"{type_name(*function.result)} {{}} = {self.natives[function][1]}({args});"
-        self._spread(call.results, declaration, function.name)
+        parts = ["{}.x", "{}.y", "{}.z", "{}.w"] if len(call.results) > 1 else ["{}"]
+        self._spread(call.results, declaration, parts, function.name)
 
-    def _spread(self, results: Sequence[ir.Variable], declaration: str, wish: str) -> None:
+    def _spread(
+        self, results: Sequence[ir.Variable], declaration: str, parts: Sequence[str], wish: str
+    ) -> None:
+        """Declare one variable, and name each result as a part of it. The formats have a field for it."""
         name = self.name(results[0], wish)
         self.line(declaration.format(name))
-        if len(results) > 1:
-            self.names.update((result, f"{name}.{c}") for result, c in zip(results, "xyzw", strict=False))
+        self.names.update((result, part.format(name)) for result, part in zip(results, parts, strict=False))
 
     def _table(self, table: ir.Table) -> None:
         atoms, size, type = list(map(self.atom, table.items)), len(table.items), type_name(table.type)
@@ -294,7 +301,7 @@ class BodyWriter:
             self._declare(variable, value)
             self.names[result] = self.names[variable]
             if hide and not variable.type.is_bool and type(value) is not ir.Undefined:
-                hidden = from_word(variable.type, f"{self.word(variable)} ^ gk_zero")
+                hidden = from_bits(variable.type, f"{to_bits(variable.type, self.atom(variable))} ^ gk_zero")
                 self.line(f"{self.names[variable]} = {hidden};")
         self._break_chain()
         index, head = self.name(loop.index, loop.index.name or "pass"), len(self.lines)

@@ -5,7 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from ..errors import Span
+
 ShaderStage: TypeAlias = Literal["fragment", "compute", "vertex"]
+
+
+class NeedsDoubles(Exception):
+    """The program has float64 arithmetic, first at `span`, and the dialect has none."""
+
+    def __init__(self, span: Span | None) -> None:
+        super().__init__()
+        self.span = span
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +30,7 @@ class Dialect:
     relays_words: bool = False
     compute: bool = False  # a compute shader, not a fragment shader
     inline: bool = False  # and, for a program without loops, a vertex shader that does the same
+    doubles: bool = True  # before 400 they are an extension; without them a float64 is only its two words
 
     @property
     def stage(self) -> ShaderStage:
@@ -35,9 +46,17 @@ class Dialect:
         return self.precise and self.exact_maths
 
     @property
+    def precise_doubles(self) -> bool:
+        return self.doubles and self.precise
+
+    @property
+    def double_extension(self) -> bool:
+        return self.doubles and not self.precise
+
+    @property
     def fast_doubles(self) -> bool:
         """Whether a double costs about two floats. It does in llvmpipe; on a graphics card it may cost 64."""
-        return self.precise and self.exact_maths
+        return self.precise_doubles and self.exact_maths
 
     @property
     def storage_buffers(self) -> bool:

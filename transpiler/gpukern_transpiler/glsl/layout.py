@@ -1,7 +1,7 @@
-"""How an array lies in a texture of four-word texels.
+"""How an array lies in a texture, four elements to a texel.
 
-The last axis is always padded to a multiple of four, so the word within a texel is `index & 3` in every
-layout. What differs is where the texel is.
+The last axis is always padded to a multiple of four, so the place within a texel is `index & 3` in every
+layout. What differs is where the texel is. That depends on the shape alone, and the format on the type alone.
 """
 
 from __future__ import annotations
@@ -9,11 +9,35 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 from math import prod
+from typing import NamedTuple
+
+from ..types import Type
 
 _THINNEST = 4  # rasterisers work on blocks of fragments, which a thinner texture leaves mostly idle
 _LONGEST_THIN = 64
 # llvmpipe gives each of its threads tiles of 64 x 64 fragments, so a small square would keep just one busy.
 _LOWEST_FOLD, _WIDEST_LOW_FOLD = 3, 9  # as powers of two
+
+
+class Format(NamedTuple):
+    """A texel has four unsigned channels. Four elements that need over 16 bytes go on in further textures.
+
+    Those are the array's planes. A fragment can write several textures, but only one texel of each.
+    """
+
+    channel_bytes: int
+    planes: int
+
+    @classmethod
+    def of(cls, element: Type) -> Format:
+        size = element.dtype.itemsize
+        return cls(min(size, 4), max(size // 4, 1))
+
+    def bytes_for(self, size: tuple[int, int]) -> int:
+        return 4 * self.channel_bytes * self.planes * size[0] * size[1]
+
+
+WORDS = Format(4, 1)
 
 
 class Packing(Enum):

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from .. import ir
+from ..intrinsics import INTRINSICS
 from ..passes.prove import Proof
+from ..types import Type
 from .lists import is_long
+from .passes.expand import expand, is_expanded
 
 DEEPEST_LOOPS = 8  # inside each other; `nests.py` writes a deeper nest in steps
 _MOST_NEIGHBOURS = 16  # that share a driver's count of passes
@@ -27,11 +31,29 @@ def loop_passes(proof: Proof) -> int:
     return passes
 
 
+@cache
+def _passes_inside(name: str, types: tuple[Type, ...]) -> int:
+    """Those of the loops that `expand` puts in the place of an operation. Each has a constant count."""
+    intrinsic = INTRINSICS[name, types]
+    if not is_expanded(intrinsic):
+        return 0
+    op = ir.Op(intrinsic.result, name, tuple(map(ir.Variable, types)), None)
+    body = expand(ir.Program(name, 1, (), (), (), ir.Block((op,), (op,)))).body
+    counts = {}
+    for loop in ir.walk(body):
+        if type(loop) is ir.Loop:
+            assert type(loop.count) is ir.Const
+            counts[loop] = loop.count.value
+    return _passes(body, counts)
+
+
 def _passes(block: ir.Block, counts: Mapping[ir.Loop, int]) -> int:
     passes = 0
     for statement in block.statements:
         match statement:
-            case ir.Op() | ir.Load() | ir.Check() | ir.Read() | ir.Call() | ir.TargetOp():
+            case ir.Op():
+                passes += _passes_inside(statement.name, tuple([arg.type for arg in statement.args]))
+            case ir.Load() | ir.Check() | ir.Read() | ir.Call() | ir.TargetOp():
                 pass
             case ir.If(_, then, otherwise):
                 passes += _passes(then, counts) + _passes(otherwise, counts)  # both may run, under a mask

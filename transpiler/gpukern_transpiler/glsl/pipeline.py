@@ -11,21 +11,29 @@ from ..passes.prove import Fact
 from ..passes.prune import prune
 from ..passes.specialise import specialise
 from .dialect import Dialect
-from .layout import Packing
+from .layout import Format, Packing
 from .passes.by_four import unroll_by_four
 from .passes.edges import specialise_and_split_edges
+from .passes.expand import expand
 from .passes.pack import pack, suits_lock_step
 from .passes.write_out import write_out
 from .shader import Shader, write_shader
 
 
-def output_groups(program: ir.Program) -> list[tuple[int, ...]]:
+def output_groups(program: ir.Program, most_planes: int = 8) -> list[tuple[int, ...]]:
     """The outputs that can be drawn together: numbers and vectors lie on different grids of texels."""
-    widths = [output.width for output in program.outputs]
-    groups = (
-        tuple(n for n, width in enumerate(widths) if (width > 1) == vectors) for vectors in (False, True)
-    )
-    return [group for group in groups if group]
+    groups: list[list[int]] = []
+    for vectors in (False, True):
+        room = 0
+        for number, output in enumerate(program.outputs):
+            if (output.width > 1) == vectors:
+                planes = Format.of(output.type).planes
+                if planes > room:
+                    groups.append([])
+                    room = most_planes
+                groups[-1].append(number)
+                room -= planes
+    return list(map(tuple, groups))
 
 
 def to_shader(
@@ -41,7 +49,7 @@ def to_shader(
     may_split = optimisations.edges and optimisations.lanes and program.outputs[0].width == 1
     for split_edges in (True, False) if may_split else (False,):
         result = specialise_and_split_edges(program, facts) if split_edges else specialise(program, facts)
-        result = prune(result)
+        result = expand(prune(result))
         result = prune(write_out(result)) if dialect.thrifty else result
         result = unroll_by_four(result, dialect.thrifty) if optimisations.by_four else result
         if not split_edges or suits_lock_step(result):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeGuard
 
 from .. import ir
@@ -10,10 +11,12 @@ from ..building.cost import cost_of
 from ..errors import Span
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment
 from .dialect import Dialect, ShaderStage
+from .formats import plane_texels, word_texel
+from .layout import Format
 from .library import prelude
 from .lists import is_long
 from .nests import NestWriter
-from .spellings import from_word, type_name
+from .spellings import from_bits, type_name, word_count
 
 GROUP_SIZE = (32, 8)
 _MOST_RELAYED = 15  # vectors; every driver passes so many between stages
@@ -39,15 +42,16 @@ _PLACES: dict[ShaderStage, tuple[str, ...]] = {
 class Shader:
     """GLSL, and what the host has to bind to run it.
 
-    Every texture holds four 32-bit unsigned words to a texel, whatever they stand for. A shader that
-    `reports` writes its lowest fault code to `status[slot]`, or without storage buffers discards the
-    fragment; drawn again with `diagnose` set, it then writes each fragment's code as its first output.
+    A shader that `reports` writes its lowest fault code to `status[slot]`, or without storage buffers
+    discards the fragment; drawn again with `diagnose` set, it then writes each fragment's code as the first
+    four bytes of its first output.
     """
 
     text: str
-    uniforms: tuple[ir.Uniform, ...]  # the words of the uniform array `words`
+    uniforms: tuple[ir.Uniform, ...]  # in the uniform array `words`, where one of 64 bits takes two
     relayed: int  # if not 0, the length of `words`, which `text` expects from the vertex shader as `relayed`
     samplers: tuple[tuple[str, int], ...]  # the name of each, and which of the program's arrays it reads
+    planes: tuple[int, ...]  # of each output. Like samplers, they take units in turn
     faults: tuple[ir.Fault, ...]  # by code, from FIRST_CHECK
     vectors: bool  # a texel is one element, not four
     reports: bool
@@ -62,15 +66,22 @@ class Shader:
 def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     body = NestWriter(program, dialect)
     body.block(program.body)
-    words = [body.word(value) for value in program.body.yields]
-    texels = [f"uvec4({', '.join(words[start : start + 4])})" for start in range(0, len(words), 4)]
+    numbers = iter(
+        [None if type(value) is ir.Undefined else body.atom(value) for value in program.body.yields]
+    )
+    texels = [
+        (Format.of(output.type), texel)
+        for output in program.outputs
+        for texel in plane_texels(output.type, list(islice(numbers, 4 * output.type.parts)))
+    ]
     loops = [s for s in ir.walk(program.body) if _may_loop(s) and s.span is not None]
     open_ended = any(isinstance(loop, ir.Loop) and loop.open_ended for loop in loops)
     watch_budget = dialect.loop_budget is not None and bool(loops)
     reports = bool(body.faults) or watch_budget or open_ended
 
-    head = [f"uniform usampler2D {name};" for name in body.arrays.values()]
-    vectors = (len(body.uniforms) + 3) // 4
+    samplers = tuple((name, array) for array, names in body.arrays.items() for name in names)
+    head = [f"uniform usampler2D {name};" for name, _ in samplers]
+    vectors = (sum(word_count(uniform.type) for uniform in body.uniforms) + 3) // 4
     relayed = vectors if dialect.relays_words and not dialect.compute and vectors <= _MOST_RELAYED else 0
     start: list[str] = []
 
@@ -83,7 +94,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
             f"if (probe != 3) fault = min(fault, {LOOPS_CUT}u);",
         ]
     if reports:
-        _add_report(dialect, open_ended, head, start, end)
+        _add_report(dialect, open_ended, texels[0][0], head, start, end)
 
     def text_for(stage: ShaderStage) -> str:
         numbers, loads = _numbers(body, vectors, relay=stage == "fragment" and relayed > 0)
@@ -98,7 +109,8 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         text_for(dialect.stage),
         tuple(body.uniforms),
         relayed,
-        tuple((name, array) for array, name in body.arrays.items()),
+        samplers,
+        tuple(Format.of(output.type).planes for output in program.outputs),
         tuple(body.faults),
         program.outputs[0].width > 1,
         reports,
@@ -118,25 +130,26 @@ def _indent(*lines: str) -> list[str]:
 def _numbers(body: BodyWriter, vectors: int, relay: bool) -> tuple[list[str], list[str]]:
     """The declaration of the numbers that come from the host, and the statements that read them."""
     qualifier, array = ("flat in", "relayed") if relay else ("uniform", "words")
+    words = (f"{array}[{vector}].{component}" for vector in range(vectors) for component in "xyzw")
     loads = []
-    for number, (uniform, name) in enumerate(body.uniforms.items()):
-        word = from_word(uniform.type, f"{array}[{number // 4}].{'xyzw'[number % 4]}")
-        loads.append(f"{type_name(uniform.type)} {name} = {word};")
+    for uniform, name in body.uniforms.items():
+        bits = next(words) if word_count(uniform.type) == 1 else f"uvec2({next(words)}, {next(words)})"
+        loads.append(f"{type_name(uniform.type)} {name} = {from_bits(uniform.type, bits)};")
     return [f"{qualifier} uvec4 {array}[{vectors}];"] if vectors else [], loads
 
 
-def _outputs(stage: ShaderStage, texels: list[str]) -> tuple[list[str], list[str]]:
+def _outputs(stage: ShaderStage, texels: list[tuple[Format, str]]) -> tuple[list[str], list[str]]:
     """The declarations of the outputs, and the statements that write them."""
     head = []
     if stage == "fragment":
         declare, store = "layout(location = {0}) out uvec4 result{0};", "result{0} = {1};"
     else:
-        declare = "layout(binding = {0}, rgba32ui) writeonly uniform uimage2D result{0};"
+        declare = "layout(binding = {0}, rgba{1}ui) writeonly uniform uimage2D result{0};"
         store = "imageStore(result{0}, place, {1});"
     if stage == "compute":
         head.append(f"layout(local_size_x = {GROUP_SIZE[0]}, local_size_y = {GROUP_SIZE[1]}) in;")
-    head += map(declare.format, range(len(texels)))
-    return head, [store.format(number, texel) for number, texel in enumerate(texels)]
+    head += [declare.format(number, 8 * format.channel_bytes) for number, (format, _) in enumerate(texels)]
+    return head, [store.format(number, texel) for number, (_, texel) in enumerate(texels)]
 
 
 def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:
@@ -144,13 +157,16 @@ def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table
 
 
 def _add_report(
-    dialect: Dialect, open_ended: bool, head: list[str], start: list[str], end: list[str]
+    dialect: Dialect, open_ended: bool, first: Format, head: list[str], start: list[str], end: list[str]
 ) -> None:
     head.append(f"const uint NO_FAULT = {NO_FAULT:#x}u;")
     start.append("uint fault = NO_FAULT;")
     if not dialect.storage_buffers:
         head.append("uniform bool diagnose;")
-        end += ["if (diagnose) result0 = uvec4(fault);", "else if (fault != NO_FAULT) discard;"]
+        end += [
+            f"if (diagnose) result0 = {word_texel(first, 'fault')};",
+            "else if (fault != NO_FAULT) discard;",
+        ]
         return
     head += ["layout(std430, binding = 0) coherent buffer Status { uint status[]; };", "uniform int slot;"]
     if open_ended:

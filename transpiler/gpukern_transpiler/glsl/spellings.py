@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from .. import ir
 from ..intrinsics import INTRINSICS, Intrinsic
-from ..types import BOOL, F32, I32, U32, Type
+from ..types import BOOL, F32, F64, I32, I64, U32, U64, Type
 
 
 class TypeSpelling(NamedTuple):
-    """A word is one of the four unsigned 32-bit numbers of a texel."""
+    """A value's bits are a `uint`, or at 64 bits a `uvec2` with the low word first."""
 
     scalar: str
-    vector: str  # without its width
-    from_word: str
+    vector: str  # without its width; only 32-bit types have vectors
+    from_bits: str
     from_texel: str
-    to_word: str
+    to_bits: str
 
 
 TYPE_SPELLINGS = {
@@ -27,6 +27,9 @@ TYPE_SPELLINGS = {
     I32: TypeSpelling("int", "ivec", "int({})", "ivec4({})", "uint({})"),
     U32: TypeSpelling("uint", "uvec", "{}", "uvec4({})", "{}"),
     F32: TypeSpelling("float", "vec", "uintBitsToFloat({})", "uintBitsToFloat({})", "floatBitsToUint({})"),
+    I64: TypeSpelling("uvec2", "", "({})", "", "{}"),
+    U64: TypeSpelling("uvec2", "", "({})", "", "{}"),
+    F64: TypeSpelling("gk_double", "", "gk_double_of({})", "", "gk_words_of({})"),
 }
 
 # An intrinsic that is not named in these tables is the function `gk_<name>` of library/.
@@ -64,10 +67,42 @@ _BUILT_IN_FUNCTIONS = {
     "ceil": "ceil",
     "trunc": "trunc",
     "rint": "roundEven",
-    **{f"to_{type.name}": spelling.scalar for type, spelling in TYPE_SPELLINGS.items()},
+    **{f"to_{type.name}": TYPE_SPELLINGS[type].scalar for type in (BOOL, I32, U32, F32)},
 }
 # The library has no overloads, so it has one of these for each type, such as `gk_mod_int`.
 _BY_TYPE = {"floordiv", "mod", "shl", "shr", "ipow", "gcd", "isqrt"}
+
+# At 64 bits, an intrinsic that is not named in these is the function `gk_<name>_<type>`, as `gk_mod_int64`.
+_ON_DOUBLES = {
+    **{name: _OPERATORS[name] for name in ("add", "sub", "mul")},
+    "gt": "gk_lt_float64({1}, {0})",
+    "ge": "gk_le_float64({1}, {0})",
+    "fabs": "gk_abs_float64({0})",
+    "high_word": "gk_words_of({0}).y",
+    "low_word": "gk_words_of({0}).x",
+    "to_float64": "{0}",
+    **dict.fromkeys(("to_int64", "to_uint64"), "gk_double_to_whole({0})"),
+}
+_ON_LONG_INTEGERS = {
+    **{name: _OPERATORS[name] for name in ("and", "or", "xor", "not", "eq", "ne")},
+    **{name: f"gk_{name}64({{0}}, {{1}})" for name in ("add", "sub", "mul", "shl")},
+    "neg": "gk_neg64({0})",
+    "gt": "gk_lt_TYPE({1}, {0})",
+    "le": "!gk_lt_TYPE({1}, {0})",
+    "ge": "!gk_lt_TYPE({0}, {1})",
+    "min": "gk_lt_TYPE({1}, {0}) ? {1} : {0}",
+    "max": "gk_lt_TYPE({0}, {1}) ? {1} : {0}",
+    "to_int32": "int({0}.x)",
+    "to_uint32": "{0}.x",
+    **dict.fromkeys(("to_int64", "to_uint64"), "{0}"),
+}
+_WIDENED = {
+    BOOL: "uvec2({0}, 0u)",
+    I32: "gk_widen({0})",
+    U32: "uvec2({0}, 0u)",
+    F32: "gk_float_to_whole({0})",
+}
+_DOUBLE_ARITHMETIC = {"add", "sub", "mul", "div", "sqrt", "multiply_add", "floor", "ceil", "trunc", "rint"}
 
 
 @cache
@@ -76,11 +111,30 @@ def template(intrinsic: Intrinsic) -> str:
     name, first = intrinsic.name, intrinsic.parameters[0]
     if first.is_bool and name in _OPERATORS_ON_BOOLS:
         return _OPERATORS_ON_BOOLS[name]
+    operands = ", ".join(f"{{{number}}}" for number in range(len(intrinsic.parameters)))
+    if 64 in (first.bits, intrinsic.result.bits) and name != "select":
+        return _wide_template(name, first, intrinsic.result) or f"gk_{name}_{first.name}({operands})"
     if name in _OPERATORS:
         return _OPERATORS[name]
     function = f"gk_{name}_{type_name(first)}" if name in _BY_TYPE else f"gk_{name}"
-    operands = ", ".join(f"{{{number}}}" for number in range(len(intrinsic.parameters)))
     return f"{_BUILT_IN_FUNCTIONS.get(name, function)}({operands})"
+
+
+def _wide_template(name: str, first: Type, result: Type) -> str | None:
+    if first is F64:
+        return _ON_DOUBLES.get(name)
+    if first.bits == 64:
+        return _ON_LONG_INTEGERS.get(name, "").replace("TYPE", first.name)
+    if result.is_integer:
+        return _WIDENED[first]
+    if name == "from_words":
+        return "gk_double_of(uvec2({1}, {0}))"
+    return "gk_to_float64_int32(int({0}))" if first.is_bool else None
+
+
+def is_double_arithmetic(op: ir.Op) -> bool:
+    """Whether it needs the driver's doubles. The library does the other primitives of float64 on words."""
+    return op.type is F64 and op.name in _DOUBLE_ARITHMETIC
 
 
 def operation(op: ir.Op, operands: list[str]) -> str:
@@ -97,21 +151,26 @@ def declared(type: Type) -> str:
     return f"gk_precise {type_name(type)}" if type.is_float else type_name(type)
 
 
-def from_word(type: Type, word: str) -> str:
-    return TYPE_SPELLINGS[type].from_word.format(word)
+def word_count(type: Type) -> int:
+    return 2 if type.bits == 64 else 1
+
+
+def from_bits(type: Type, bits: str) -> str:
+    return TYPE_SPELLINGS[type].from_bits.format(bits)
 
 
 def from_texel(type: Type, texel: str) -> str:
     return TYPE_SPELLINGS[type].from_texel.format(texel)
 
 
-def to_word(type: Type, value: str) -> str:
-    return TYPE_SPELLINGS[type].to_word.format(value)
+def to_bits(type: Type, value: str) -> str:
+    return TYPE_SPELLINGS[type].to_bits.format(value)
 
 
 def literal(constant: ir.Const) -> str:
     type, value = constant.type, constant.value
-    assert type.bits <= 32, f"GLSL has no literal for {type}"
+    if type.bits == 64:
+        return _wide_literal(type, value)
     if type.is_bool:
         return "true" if value else "false"
     if type.is_unsigned:
@@ -121,7 +180,18 @@ def literal(constant: ir.Const) -> str:
     if not math.isfinite(value) or abs(value) < type.underflow:
         # Compilers fold `x * 0.0` and `x / 0.0` wrongly even under `precise`, so they must not see a zero.
         (bits,) = struct.unpack("<I", struct.pack("<f", value))
-        return from_word(type, f"{bits:#x}u ^ gk_zero")
+        return from_bits(type, f"{bits:#x}u ^ gk_zero")
     text = f"{value:.9g}"
     text += "" if "." in text or "e" in text else ".0"
     return text if value > 0 else f"({text})"
+
+
+def _wide_literal(type: Type, value: ir.Number) -> str:
+    """By its words, since compilers may read a double's digits with less care."""
+    low, high = struct.unpack(
+        "<II", struct.pack("<d", value) if type.is_float else struct.pack("<Q", value % 2**64)
+    )
+    if type.is_integer:
+        return f"uvec2({low}u, {high}u)"
+    hidden = " ^ gk_zero" if not math.isfinite(value) or abs(value) < type.underflow else ""
+    return from_bits(type, f"uvec2({low:#x}u, {high:#x}u){hidden} /* {value!r} */")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from .. import ir
@@ -10,25 +11,32 @@ from ..building.algebra import Operations, is_op, simplify, split_offset
 from ..building.builder import Builder
 from ..intrinsics import Intrinsic
 from ..types import I32, Type
+from .layout import Format
 
 _LARGEST_QUAD_OFFSET = 2**28
 
 
 @dataclass(eq=False, repr=False, slots=True)
 class Fetch(ir.TargetOp):
-    """The four words of a texel of `Program.arrays[array]`. `args` are its column and its row."""
+    """The numbers in a texel of one plane of `Program.arrays[array]`. `args` are its column and its row."""
 
     array: int
+    plane: int
     weight: ClassVar[int] = 16
 
 
 def fetch_texel(
-    build: Builder, type: Type, array: int, column: ir.Value, row: ir.Value
-) -> tuple[ir.Variable, ...]:
-    def make() -> Fetch:
-        return Fetch((column, row), tuple(ir.Variable(type) for _ in range(4)), build.span, array)
+    build: Builder, element: Type, array: int, column: ir.Value, row: ir.Value
+) -> list[ir.Variable]:
+    """The parts of its four elements, in turn. `prune` drops the fetch of a plane that is not used."""
+    planes = Format.of(element).planes
 
-    return build.add_once((array, column, row), make)
+    def make(plane: int) -> Fetch:
+        results = tuple(ir.Variable(element.carrier) for _ in range(4 * element.parts // planes))
+        return Fetch((column, row), results, build.span, array, plane)
+
+    fetched = (build.add_once((array, plane, column, row), partial(make, plane)) for plane in range(planes))
+    return [number for numbers in fetched for number in numbers]
 
 
 def texel_builder() -> Builder:

@@ -1,8 +1,9 @@
 """The `gk_` functions that generated shaders call, served from the .glsl files beside this one.
 
 In those files a definition is a paragraph: one function or `#define`, with no blank line inside. Its name
-is the first `gk_` word in it, and there are no overloads. `#if FLAG`, `#else` and `#endif`, where FLAG is
-a boolean attribute of `Dialect` in capitals, are resolved here, so that the driver reads only what it needs.
+is the first `gk_` word in it, after any result type, and there are no overloads. `#if FLAG`, `#else` and
+`#endif`, where FLAG is a boolean attribute of `Dialect` in capitals, are resolved here, so that the driver
+reads only what it needs.
 
 Two rules hold throughout. There are no loops, since they draw on the budget of drivers that cut loops
 short. And NaN is detected by its bits, since optimisers assume that a comparison never meets one.
@@ -45,7 +46,9 @@ def _assemble(names: frozenset[str], dialect: Dialect) -> str:
 
     for name in (*_ALWAYS, *sorted(names)):
         include(name)
-    return "\n".join(texts.values()) + "\n"
+    return (
+        "\n".join(sorted(texts.values(), key=lambda text: "#extension" not in text)) + "\n"
+    )  # it goes first
 
 
 @cache
@@ -56,7 +59,8 @@ def _definitions(dialect: Dialect) -> dict[str, _Definition]:
             with open(entry, encoding="utf-8") as file:
                 source = "\n".join(_lines_for(file.read(), dialect))
             for paragraph in filter(str.strip, source.split("\n\n")):
-                name, *uses = dict.fromkeys(_NAME.findall(paragraph))
+                name = _NAME.findall(paragraph.strip().removeprefix("gk_double "))[0]
+                uses = [used for used in dict.fromkeys(_NAME.findall(paragraph)) if used != name]
                 definitions[name] = _Definition(paragraph.strip(), tuple(uses))
     return definitions
 

@@ -96,6 +96,10 @@ float gk_fmin(float a, float b) { return gk_isnan(a) ? b : gk_isnan(b) ? a : min
 float gk_fmax(float a, float b) { return gk_isnan(a) ? b : gk_isnan(b) ? a : max(a, b); }
 
 // Unrolled repetition.
+#define gk_times2(s) s s
+
+#define gk_times3(s) s s s
+
 #define gk_times4(s) s s s s
 
 #define gk_times32(s) gk_times4(gk_times4(s s))

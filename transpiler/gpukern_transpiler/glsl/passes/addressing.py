@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ... import ir
 from ...building.builder import Builder
-from ...types import I32
+from ...types import I32, Type
 from ..layout import LayoutWord, Packing
 from ..texels import fetch_texel
 
 _TWO, _THREE = ir.const(I32, 2), ir.const(I32, 3)
 OUTPUT = -1
+
+
+class Stored(NamedTuple):
+    """How one of the program's arrays lies in its textures."""
+
+    element: Type
+    packing: Packing
 
 
 def word(array: int, number: int) -> ir.Value:
@@ -54,10 +62,10 @@ def word_index(build: Builder, index: ir.Value) -> ir.Value:
 
 
 def fetch(
-    build: Builder, load: ir.Load, packing: Packing, leading: Sequence[ir.Value], texel: ir.Value
+    build: Builder, load: ir.Load, stored: Stored, leading: Sequence[ir.Value], texel: ir.Value
 ) -> Sequence[ir.Value]:
-    """The words of the `texel`-th texel of one row of the array."""
-    array = load.array
+    """The load's part of each element in the `texel`-th texel of one row of the array."""
+    array, (element, packing) = load.array, stored
 
     def flat(indices: Sequence[ir.Value]) -> ir.Value:
         total: ir.Value = ir.ZERO
@@ -75,7 +83,7 @@ def fetch(
             number = build.op("add", build.op("mul", number, word(array, LayoutWord.ROW_TEXELS)), texel)
         column = build.op("and", number, word(array, LayoutWord.LAST_COLUMN))
         row = build.op("short_shr", number, word(array, LayoutWord.SHIFT))
-    return fetch_texel(build, load.type, array, column, row)
+    return fetch_texel(build, element, array, column, row)[load.part :: element.parts]
 
 
 def pick(build: Builder, words: Sequence[ir.Value], index: ir.Value) -> ir.Value:

@@ -39,14 +39,14 @@ def _note_tall(block: ir.Block, tall: set[ir.Block]) -> int:
 
 
 class LockStep:
-    """`leaves` gives each lane's coordinates; `packings` are those of the program's arrays."""
+    """`leaves` gives each lane's coordinates; `arrays` are the program's."""
 
     def __init__(
         self,
         build: Builder,
         body: ir.Block,
         leaves: dict[ir.Value, Lanes],
-        packings: Sequence[Packing],
+        arrays: Sequence[addressing.Stored],
         share_windows: bool,
         turn: ir.Value | None = None,
     ) -> None:
@@ -57,7 +57,7 @@ class LockStep:
         self.width = len(leaves[ir.coord(0)])
         self.values = dict(leaves)
         self.tables: dict[ir.Table, list[ir.Table]] = {}
-        self.packings = packings
+        self.arrays = arrays
         self.share_windows = share_windows
         self.varying = varying_values(body) if self.width > 1 else set()
         self.declined: list[Declined] = []
@@ -158,25 +158,25 @@ class LockStep:
         self.values.update(zip(call.results, zip(*results, strict=True), strict=True))
 
     def load(self, load: ir.Load) -> Lanes:
-        build, packing = self.build, self.packings[load.array]
+        build, stored = self.build, self.arrays[load.array]
         rows, indexes = self.by_lane(load.indices[:-1]), self.lanes(load.indices[-1])
         texels = [addressing.texel_index(build, index) for index in indexes]
         scattered = len(set(zip(rows, texels, strict=True))) > 2
-        if scattered and len(set(rows)) == 1 and packing in (Packing.ROWS, Packing.FOLDED):
+        if scattered and len(set(rows)) == 1 and stored.packing in (Packing.ROWS, Packing.FOLDED):
             if self.share_windows and addressing.within_two_texels(load.indices[-1], self.varying):
                 return self.window(load, rows[0], texels, indexes)
             self.declined.append(Declined(load.span, "the last index is not `thread.x` plus an offset"))
         elif scattered:
             self.declined.append(Declined(load.span, "neighbouring elements read different rows"))
         return [
-            addressing.pick(build, addressing.fetch(build, load, packing, row, texel), index)
+            addressing.pick(build, addressing.fetch(build, load, stored, row, texel), index)
             for row, texel, index in zip(rows, texels, indexes, strict=True)
         ]
 
     def window(self, load: ir.Load, row: Lanes, texels: Lanes, indexes: Lanes) -> Lanes:
         """Reads at an offset known only at run time: two fetches serve all four lanes."""
-        build, packing = self.build, self.packings[load.array]
-        first, last = (addressing.fetch(build, load, packing, row, texels[end]) for end in (0, -1))
+        build, stored = self.build, self.arrays[load.array]
+        first, last = (addressing.fetch(build, load, stored, row, texels[end]) for end in (0, -1))
         values = [addressing.pick(build, first, indexes[0])]
         for texel, index in zip(texels[1:-1], indexes[1:-1], strict=True):
             choices = (addressing.pick(build, words, index) for words in (first, last))

@@ -30,7 +30,7 @@ def pack(
     share_windows: bool,
     thrifty: bool = False,
 ) -> tuple[ir.Program, list[Declined]]:
-    """The result's coordinates 0 and 1 are the texel's column and row, and it yields four words per output.
+    """The result's coordinates 0 and 1 are the texel's column and row. It yields four elements per output.
 
     The outputs are either all numbers, four elements to a texel, or all vectors, one to a texel.
     Elements that are computed together share their passes of loops, so `thrifty` goes further for that.
@@ -59,13 +59,14 @@ def _pack(
         row = build.op("min", row, addressing.word(addressing.OUTPUT, LayoutWord.LAST_ROW))
     extents = [ir.extent(axis) for axis in range(0 if vectors else 1, program.rank)]
     texel, *others = addressing.output_position(build, output, column, row, extents)
+    arrays = [addressing.Stored(a.type.element, p) for a, p in zip(program.arrays, inputs, strict=True)]
     declined: list[Declined] = []
 
     def run(xs: Lanes, rest: Lanes, mask: Lanes, turn: ir.Value | None = None) -> list[Lanes]:
         leaves: dict[ir.Value, Lanes] = {ir.coord(axis): [ir.ZERO] * len(xs) for axis in range(MAX_RANK)}
         leaves.update({ir.coord(axis): [value] * len(xs) for axis, value in enumerate(rest, 1)})
         leaves[ir.coord(0)] = xs
-        lanes = LockStep(build, program.body, leaves, inputs, share_windows, turn)
+        lanes = LockStep(build, program.body, leaves, arrays, share_windows, turn)
         yields = lanes.run(program.body, mask)
         declined.extend(lanes.declined)
         return yields
@@ -74,21 +75,21 @@ def _pack(
     if vectors:
         components = iter(run(others[:1], others[1:], [ir.TRUE]))
         for result in program.outputs:
-            words += [
-                next(components)[0] if i < result.width else ir.undefined(result.type) for i in range(4)
-            ]
+            words += [next(components)[0] for _ in range(result.yields)]
+            words += [ir.undefined(result.type.carrier)] * (4 * result.type.parts - result.yields)
     elif apart:
         reason = f"the four elements of a texel are computed in turn, not together, because {apart}"
         declined.append(Declined(None, reason))
         lane = ir.Variable(I32, "lane")
-        carried = [ir.Variable(result.type, "word") for result in program.outputs for _ in range(4)]
+        places = _places(program)
+        carried = [ir.Variable(program.body.yields[number].type, "word") for number, _ in places]
         first = build.op("quad", texel)
         real_lanes = build.op("min", build.op("sub", ir.extent(0), first), ir.const(I32, 4))
         build.begin()
         results = run([build.op("add", first, lane)], others, [ir.TRUE], lane)
-        for number, variable in enumerate(carried):
-            here = build.op("eq", lane, ir.const(I32, number % 4))
-            words.append(build.op("select", here, results[number // 4][0], variable))
+        for (number, place), variable in zip(places, carried, strict=True):
+            here = build.op("eq", lane, ir.const(I32, place))
+            words.append(build.op("select", here, results[number][0], variable))
         body = build.end([*words, ir.FALSE])
         build.span = None
         initial = [ir.undefined(variable.type) for variable in carried]
@@ -96,8 +97,18 @@ def _pack(
     else:
         xs = [build.op("add", build.op("quad", texel), ir.const(I32, lane)) for lane in range(4)]
         real = [ir.TRUE, *(build.op("lt", x, ir.extent(0)) for x in xs[1:])]  # the others are padding
-        words = [word for lanes in run(xs, others, real) for word in lanes]
+        results = run(xs, others, real)
+        words = [results[number][place] for number, place in _places(program)]
     return replace(program, body=build.end(words)), declined
+
+
+def _places(program: ir.Program) -> list[tuple[int, int]]:
+    """For each number that is stored, in order: which of the yields it is, and of which of four elements."""
+    places: list[tuple[int, int]] = []
+    for output in program.outputs:
+        first = len(places) // 4
+        places += [(first + part, place) for place in range(4) for part in range(output.type.parts)]
+    return places
 
 
 def suits_lock_step(program: ir.Program) -> bool:
