@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import numbers
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
 from typing import Any, TypeAlias
@@ -15,104 +15,23 @@ import numpy as np
 
 from gpukern_transpiler.classes.enums import code_of, is_number
 from gpukern_transpiler.classes.named_tuples import is_named
-from gpukern_transpiler.classes.schema import PLAIN, Schema, schema_of
+from gpukern_transpiler.classes.schema import PLAIN, Schema
 from gpukern_transpiler.language import Matrix, Vector
-from gpukern_transpiler.types import F32, F64, I32, I64, INT_MAX, MAX_RANK, STORED_TYPES, ArrayType, Type
+from gpukern_transpiler.types import F32, F64, I32, I64, INT_MAX, MAX_RANK, STORED_TYPES, ArrayType
 
-from ..core.form import Array, Form, Shape, form_of
+from ..core.form import Array, Form, Shape
 from ..core.levels import as_colours
 from ..errors import ArgumentError, KernelOverflowError, OutOfMemoryError
 from ..pictures.decode import is_picture, levels_of
 from ..runtime.handle import Face, Handle, handle_of
 from .conversion import UNNARROWED, narrowed, sent_as
+from .host_arrays import HostArray as HostArray
+from .host_arrays import Unconverted
 
 _KINDS = {"O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__len__")
 _MOST_EXACT = 64  # a longer list is data, and not a set of parameters
 _DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
-
-
-Convert: TypeAlias = Callable[[Array, Type, str], Array]
-
-
-class HostArray:
-    """An array that is ready to upload: C-contiguous, and of a dtype that a texture can have."""
-
-    __slots__ = ("exact", "form", "values")
-
-    def __init__(
-        self, values: Array, element: Type, picture: bool = False, schema: Schema | None = None
-    ) -> None:
-        self.values = values
-        self.exact: Array | None = None  # the values in float64, if they came as a few of Python's floats
-        self.form = form_of(values.shape, element, picture, schema)
-
-    @property
-    def given(self) -> Array:
-        """Its values before any conversion."""
-        return self.values
-
-    def in_double(self) -> HostArray:
-        """As a kernel in double precision takes it."""
-        return self
-
-    def widened(self) -> HostArray:
-        """With 8- and 16-bit numbers in 32 bits, which is how `upload` stores them unless it is told."""
-        element = self.form.element
-        return self if self.form.picture or element.bits >= 32 else self.converted(element.carrier)
-
-    def converted(self, element: Type, convert: Convert = narrowed) -> HostArray:
-        return _Unconverted(self.given, element, element, "array", self.form.schema, convert)
-
-
-class _Unconverted(HostArray):
-    """It is converted when its values are first read, which is after the device has found room for them.
-
-    By then the kernel's precision is known too, which a texture that it captures may decide.
-    """
-
-    __slots__ = ("_convert", "_given", "_name", "_wide")
-
-    def __init__(
-        self,
-        given: Array,
-        element: Type,
-        wide: Type,
-        name: str,
-        schema: Schema | None = None,
-        convert: Convert = narrowed,
-    ) -> None:
-        self._given, self._wide, self._name, self._convert, self.exact = given, wide, name, convert, None
-        self.form = form_of(given.shape, element, False, schema)
-
-    def __getattr__(self, name: str) -> Array:
-        if name != "values":
-            raise AttributeError(name)
-        self.values = self._convert(self._given, self.form.element, self._name)
-        return self.values
-
-    @property
-    def given(self) -> Array:
-        return self._given
-
-    def in_double(self) -> HostArray:
-        if self._wide is self.form.element:
-            return self
-        schema = self.form.schema
-        if schema is not None and _is_rounded(schema) and not (abs(self._given) >= F64.exact_to).any():
-            schema = _unrounded(schema)
-        wide = _Unconverted(self._given, self._wide, self._wide, self._name, schema)
-        wide.exact = self.exact
-        return wide
-
-
-def _is_rounded(schema: Schema) -> bool:
-    return any(leaf.is_rounded for leaf in schema.leaves())
-
-
-def _unrounded(schema: Schema) -> Schema:
-    return replace(schema, parts=tuple(map(_unrounded, schema.parts)), is_rounded=False)
-
 
 Operand: TypeAlias = Handle | HostArray
 
@@ -156,7 +75,7 @@ def _from_object(value: Any, name: str, double: bool) -> Operand | None:
     except (TypeError, ValueError, RuntimeError, BufferError) as error:
         raise ArgumentError(f"`{name}` cannot be read as an array: {error}") from error
     _refuse_masked([array], name)
-    return _with_schema(_converted(np.asarray(array), name), schema_of(value, array))
+    return _converted(np.asarray(array), name).made_of(value)
 
 
 def picture_on_device(value: object) -> Handle | None:
@@ -247,8 +166,9 @@ def _from_items(items: Any, name: str, double: bool) -> HostArray | None:
         return None
     if has_fields:
         return _from_records(items, first, name, double)
-    array = _from_sequence(items, name)
-    return _with_schema(array, PLAIN if array.form.picture else _schema(items, array))
+    if items and (is_picture(items[0]) or picture_on_device(items[0])):
+        return _frames(items, name)
+    return _from_sequence(items, name).made_of(items)
 
 
 def _from_records(items: Any, first: tuple[Any, ...], name: str, double: bool) -> HostArray | None:
@@ -260,9 +180,8 @@ def _from_records(items: Any, first: tuple[Any, ...], name: str, double: bool) -
         return None
     _refuse_enormous(items, name)
     try:
-        array = _from_sequence(_coded(items) if has_members else items, name)
-        array = _with_schema(array, _schema(items, array))
-        array = array.in_double() if double else array
+        single = _from_sequence(_coded(items) if has_members else items, name).made_of(items)
+        array = single.in_double() if double else single
         element = STORED_TYPES[array.values.dtype]  # converted now, since a field may not fit
     except (ArgumentError, KernelOverflowError):
         return None
@@ -275,13 +194,6 @@ def _from_records(items: Any, first: tuple[Any, ...], name: str, double: bool) -
         if leaf.number is Enum or (leaf.is_rounded and (first is items or leaf.number is not int)):
             return None
     return array
-
-
-def _schema(items: Any, array: HostArray) -> Schema:
-    given = array.given
-    if given.dtype.kind == "O":  # Python's own numbers, and what counts is the type that they will have
-        given = np.empty(given.shape, array.form.element.dtype)
-    return schema_of(items, given)
 
 
 def _leaves(items: Sequence[Any]) -> list[Any]:
@@ -299,12 +211,6 @@ def _coded(item: Any) -> Any:
     return list(map(_coded, item)) if isinstance(item, list | tuple) else item
 
 
-def _with_schema(array: HostArray, schema: Schema) -> HostArray:
-    if schema is not PLAIN:
-        array.form = form_of(array.form.shape, array.form.element, schema=schema)
-    return array
-
-
 def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
     """An array of the members' codes; None unless all are of that enum."""
 
@@ -320,7 +226,7 @@ def _from_members(items: Any, kind: type[Enum], name: str) -> HostArray | None:
         array = _from_sequence(codes(items), name)
     except LookupError:
         return None
-    return _with_schema(array, Schema(number=kind).nested(len(array.form.shape)))
+    return array.with_schema(Schema(number=kind).nested(len(array.form.shape)))
 
 
 def _is_object(item: object) -> bool:
@@ -343,10 +249,7 @@ def _is_plain(field: object) -> bool:
     return isinstance(field, int | float | complex | np.number | np.bool_ | np.ndarray | Vector)
 
 
-def _from_sequence(items: Any, name: str) -> HostArray:
-    first = items[0] if items else 0
-    if is_picture(first) or picture_on_device(first):
-        return _frames(items, name)
+def _from_sequence(items: Any, name: str) -> Unconverted:
     _refuse_enormous(items, name)
     _refuse_masked(items, name)
     try:
@@ -356,14 +259,14 @@ def _from_sequence(items: Any, name: str) -> HostArray:
     if array.dtype.kind == "O" and all(isinstance(item, int | float) for item in array.flat):
         _refuse_rank(array, name)
         if all(isinstance(item, int) for item in array.flat):
-            return _Unconverted(array, I32, I64, name)
-        operand: HostArray = _Unconverted(array, F32, F64, name)
+            return Unconverted(array, I32, I64, name)
+        operand = Unconverted(array, F32, F64, name)
         if array.size <= _MOST_EXACT:
             operand.exact = narrowed(array, F64, name)
         return operand
     operand = _converted(array, name)
     if _has_huge_ints(items, array):
-        operand = _Unconverted(np.array(items, object), operand.form.element, I64, name)
+        operand = Unconverted(np.array(items, object), operand.form.element, I64, name)
     if array.size <= _MOST_EXACT and array.dtype == np.float64:
         operand.exact = array
     return operand
@@ -406,13 +309,13 @@ def _picture(levels: Array) -> HostArray:
     return HostArray(levels, STORED_TYPES[levels.dtype], picture=True)
 
 
-def _converted(array: Array, name: str) -> HostArray:
+def _converted(array: Array, name: str) -> Unconverted:
     element, wide = sent_as(array.dtype, False), sent_as(array.dtype, True)
     if element is None or wide is None:
         what = _KINDS.get(array.dtype.kind, f"{array.dtype} data")
         raise ArgumentError(f"`{name}` holds {what}; a kernel takes only numbers and bools")
     _refuse_rank(array, name)
-    return _Unconverted(array, element, wide, name)
+    return Unconverted(array, element, wide, name)
 
 
 def _refuse_rank(array: Array, name: str) -> None:

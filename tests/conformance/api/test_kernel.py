@@ -127,8 +127,10 @@ def test_dtype_converts_as_astype_does(gpu, dtype):
         ({"shape": (1,) * 7}, ValueError, "1 to 6 axes"),
         ({"bounds": "mirror"}, ValueError, "'clamp'"),
         ({"pipeline": "no"}, TypeError, "True or False"),
-        ({"pipeline": True, "dtype": "float64"}, TypeError, "float32, int32"),
-        ({"dtype": complex}, TypeError, "real"),
+        ({"pipeline": True, "dtype": ">f4"}, TypeError, "byte order"),
+        ({"dtype": str}, TypeError, "numbers or bools"),
+        ({"precision": "half"}, ValueError, "'double'"),
+        ({"precision": "unsigned"}, TypeError, "never encoded as bytes"),
         ({"loop_max_iterations": 0}, ValueError, "at least 1"),
     ],
 )

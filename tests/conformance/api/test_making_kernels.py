@@ -85,7 +85,7 @@ def test_settings_as_a_dict(gpu):
 
 @pytest.mark.parametrize(
     ("setter", "reason"),
-    [("setTactic", "`tactic`.*32-bit"), ("setPrecision", "32-bit"), ("setNativeFunctions", "gpukern.native")],
+    [("setTactic", "`tactic`.*32-bit"), ("setNativeFunctions", "gpukern.native")],
 )
 def test_a_setter_that_has_no_use_says_why(setter, reason):
     with pytest.raises(ArgumentError, match=reason):

@@ -169,7 +169,6 @@ def test_a_number_that_does_not_fit_is_an_overflow(gpu, value):
     ("data", "cause"),
     [
         ([[1, 2], [3]], "ragged"),
-        (np.array([1j]), "complex"),
         (np.ma.array([1, 2], mask=[0, 1]), "masked"),
         ([np.ma.array([1, 2], mask=[0, 1])], "masked"),
         (np.array(["a"]), "strings"),
