@@ -14,7 +14,7 @@ from gpukern_transpiler.llvm.module import ENTRY
 from gpukern_transpiler.llvm.pipeline import for_llvm, short_axes
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.passes.prove import prove
-from gpukern_transpiler.types import ArrayType, type_of
+from gpukern_transpiler.types import STORED_TYPES, ArrayType
 from tests.campaign import fenced
 
 AVX512 = Target.for_features("x86_64-unknown-linux-gnu", "+avx512f,+avx2,+fma")
@@ -25,14 +25,18 @@ def array_type(value, name, double):
     if not isinstance(value, np.ndarray):
         return None
     width = value.shape[-1] if value.ndim > 1 and 2 <= value.shape[-1] <= 4 else None
-    return ArrayType(type_of(value.dtype), value.ndim, width)
+    return ArrayType(STORED_TYPES[value.dtype], value.ndim, width)
 
 
 class Built:
     """A kernel's module for arguments of these types. With `proved` it relies on their sizes too."""
 
-    def __init__(self, function, arguments, shape, target=AVX512, bounds="raise", off=(), proved=False):
-        options = Options("kernel", rank=len(shape), bounds=bounds)
+    def __init__(
+        self, function, arguments, shape, target=AVX512, bounds="raise", off=(), proved=False, dtype=None
+    ):
+        options = Options(
+            "kernel", rank=len(shape), bounds=bounds, dtype=dtype and STORED_TYPES[np.dtype(dtype)]
+        )
         self.lowered = lower(Request(function, tuple(arguments), options, array_type))
         optimisations = replace(Optimisations(), **dict.fromkeys(off, False))
         self.program = simplify(self.lowered.program, optimisations)

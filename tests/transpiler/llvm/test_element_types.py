@@ -1,0 +1,176 @@
+"""Every stored type through each kind of load and store, with every array against a page that is not there."""
+
+import re
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from gpukern import saturate, thread, vec3
+from gpukern_transpiler.llvm.passes.channels import interleaved_loads
+from gpukern_transpiler.llvm.passes.interior import interior_of
+from gpukern_transpiler.llvm.passes.short_axes import fold_axes
+from gpukern_transpiler.llvm.passes.straighten import straighten
+from gpukern_transpiler.llvm.target import Target
+from gpukern_transpiler.types import STORED_TYPES
+from tests.transpiler.llvm.test_library import INSTRUCTION_SETS
+
+SHAPES = [(1, 1), (2, 5), (3, 16), (5, 17), (9, 70)]
+
+
+def any_bits(shape, dtype):
+    size = np.prod(shape, dtype=int) * np.dtype(dtype).itemsize
+    return (
+        np.random.default_rng(shape)
+        .integers(0, 2 if dtype == bool else 256, size, np.uint8)
+        .view(dtype)
+        .reshape(shape)
+    )
+
+
+def moved(row, wide, column, pixels, places):
+    """Shifted, reversed, spaced, one for a row; transposed, gathered, in a pixel, in a transposed one."""
+    y, x = thread.y, thread.x
+    if y % 2:
+        return row[y, x + 1], row[y, row.shape[1] - 1 - x], wide[y, 3 * x + 2], row[y, 0]
+    return column[x, y], row[y, places[x]], pixels[y, x, 2], pixels[x % len(pixels), 0, 1]
+
+
+def moved_numpy(row, wide, column, pixels, places):
+    height, width = row.shape
+    odd = np.roll(row, -1, 1), row[:, ::-1], wide[:, 2::3], row[:, :1]
+    even = column.T, row[:, places], pixels[..., 2], pixels[np.arange(width) % height, 0, 1]
+    result = np.stack(np.broadcast_arrays(*even), -1)
+    result[1::2] = np.stack(np.broadcast_arrays(*odd), -1)[1::2]
+    return result
+
+
+def moved_arguments(shape, dtype):
+    height, width = shape
+    shapes = shape, (height, 3 * width), (width, height), (*shape, 3)
+    return [*[any_bits(own, dtype) for own in shapes], np.int32(np.arange(width) * 7 % width)[::-1].copy()]
+
+
+@pytest.mark.parametrize("dtype", STORED_TYPES, ids=str)
+def test_every_bit_is_moved_and_nothing_outside_is_touched(loaded, dtype):
+    run = loaded(moved, moved_arguments((9, 70), dtype), (9, 70), bounds="wrap", dtype=dtype.name)
+    for shape in SHAPES:
+        arguments = moved_arguments(shape, dtype)
+        for at_end in (False, True):
+            assert run(arguments, shape, at_end).tobytes() == moved_numpy(*arguments).tobytes(), shape
+
+
+@pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "int64", "complex128"])
+def test_no_stored_type_calls_the_c_library(built, instruction_set, dtype):
+    jit = pytest.importorskip("gpukern.backends.llvm.jit")
+    triple, features = INSTRUCTION_SETS[instruction_set]
+    options = {"target": Target.for_features(triple, features), "bounds": "wrap", "dtype": dtype}
+    text = built(moved, moved_arguments((9, 70), dtype), (9, 70), **options).module.text
+    image = jit.object_code(text, jit.Processor(triple, "", features))
+    assert image.startswith(b"\x7fELF") and not re.search(rb"\0(mem[a-z]{3,4}|__[a-z]+[a-z_0-9]*)\0", image)
+
+
+def same(a):
+    return a[thread.x]
+
+
+def test_every_float16_is_widened_exactly_and_comes_back(loaded):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    assert (
+        loaded(same, [halves], halves.shape, dtype="float16")([halves], halves.shape).tobytes()
+        == halves.tobytes()
+    )
+    assert_array_equal(
+        loaded(same, [halves], halves.shape)([halves], halves.shape), np.float32(halves), strict=True
+    )
+
+
+def test_an_empty_array_of_bytes_is_never_read(loaded):
+    def shifted(a):
+        return a[thread.y, thread.x - 3]
+
+    run = loaded(shifted, [np.ones((5, 5, 4), np.uint8)], (3, 70), bounds="zero")
+    for shape in ((0, 70, 4), (3, 0, 4)):
+        assert not run([np.ones(shape, np.uint8)], (3, 70)).any()
+
+
+def test_doubles_take_half_as_many_lanes(built):
+    def halved(a):
+        return a[thread.x] / 2
+
+    for dtype, vector in ((np.float32, "<16 x float>"), (np.float64, "<8 x double>")):
+        assert f"load {vector}" in built(halved, [np.ones(99, dtype)], (99,)).module.text
+
+
+def sharpened(a, table):
+    y, x = thread.y, thread.x
+    return saturate(2 * a[y, x] - a[y - 1, x + 1], np.uint8)
+
+
+def looped(a, table):
+    y, x, channel = thread.index
+    total = 0
+    for k in range(len(table) // 100):
+        value = a[y, x + k, channel]
+        if value > 99:
+            total += table[value] * k
+    return total
+
+
+def swapped(a, table):
+    pixel = a[thread.y, thread.x]
+    return pixel[1], pixel[0], pixel[2]
+
+
+def tinted(a, table):
+    return a[thread.y, thread.x] * vec3(1, 2, 2)
+
+
+def by_column(a, table):
+    return a[thread.y, thread.x] + thread.x
+
+
+def staggered(a, table):
+    y, x = thread.y, thread.x
+    return a[y, x, 0], a[y, x + 1, 1], a[y, x, 2]
+
+
+def only_red_is_checked(a, table):
+    assert a[thread.y, thread.x, 0] + table[0] < 999
+    return a[thread.y, thread.x]
+
+
+def crossed(a, table):
+    y, x, n = thread.y, thread.x, len(table) // 100
+    red = sum(a[y, x + i, 0] * (j + 2 * i) for i in range(n) for j in range(n))
+    green = sum(a[y, x + j, 1] * (j + 2 * i) for i in range(n) for j in range(n))
+    return red, green, sum(a[y, x + i, 2] * (j + 2 * i) for i in range(n) for j in range(n))
+
+
+def east(a):
+    return np.roll(a, -1, 1)
+
+
+# Each kernel with its output's rank, whether its channels are alike, and its result.
+PIXELS = {
+    sharpened: (2, True, lambda a, t: (2 * a - np.roll(east(a), 1, 0)).clip(0, 255)),
+    looped: (3, True, lambda a, t: t[east(a)] * (east(a) > 99)),
+    swapped: (2, False, lambda a, t: a[..., [1, 0, 2]]),
+    tinted: (2, False, lambda a, t: a * [1, 2, 2]),
+    by_column: (2, False, lambda a, t: a + np.arange(a.shape[1])[:, None]),
+    staggered: (2, False, lambda a, t: np.where([0, 1, 0], east(a), a)),
+    only_red_is_checked: (2, False, lambda a, t: a),
+    crossed: (2, False, lambda a, t: a * [1, 2, 1] + east(a) * [5, 4, 5]),
+}
+
+
+@pytest.mark.parametrize("kernel", PIXELS, ids=lambda kernel: kernel.__name__)
+def test_channels_stay_interleaved_only_if_they_are_treated_alike(loaded, kernel):
+    rank, are_alike, expected = PIXELS[kernel]
+    a, table = any_bits((7, 75, 3), np.uint8), any_bits((256,), np.int8)
+    run = loaded(kernel, [a, table], a.shape[:rank], bounds="wrap")
+    assert_array_equal(run([a, table], a.shape[:rank]), expected(a.astype(int), table))
+    program = straighten(run.program, unrolls=True)
+    program = fold_axes(program, (3,)) if rank == 3 else program
+    assert bool(interleaved_loads(interior_of(program))) == are_alike
