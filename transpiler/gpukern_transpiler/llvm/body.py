@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from .. import ir
 from ..building.cost import cost_of
 from ..passes.variance import dependents
+from . import words
 from .affine import X, Y
 from .loads import Loads
 from .tables import Tables
@@ -77,6 +78,9 @@ class Body:
         if _is_uniform(condition):
             self.uniform_branch(branch, condition[0], mask)
             return
+        if not branch.otherwise.statements and not _is_cheap(branch.then) and self.all_vary(branch):
+            self.detour(branch, mask)
+            return
         thens = self.arm(branch.then, list(map(out.both, mask.parts, condition)))
         otherwises = self.arm(branch.otherwise, list(map(out.both, mask.parts, map(out.negate, condition))))
         for number, result in enumerate(branch.results):
@@ -87,10 +91,39 @@ class Body:
             else:
                 self.tile[result] = list(map(out.select, condition, thens[number], otherwises[number]))
 
+    def all_vary(self, branch: ir.If) -> bool:
+        """Whether its results are sure to be vectors."""
+        yields = *branch.then.yields, *branch.otherwise.yields
+        return self.tile[branch.condition][0].width > 1 and ir.Undefined not in map(type, yields)
+
+    def detour(self, branch: ir.If, mask: Mask) -> None:
+        """A costly arm whose alternative is to do nothing. If it is skipped, so is choosing the results."""
+        out, tile, condition = self.out, self.tile, self.tile[branch.condition]
+        masks = list(map(out.both, mask.parts, condition))
+        usual = [[out.splat(part, tile.lanes) for part in tile[value]] for value in branch.otherwise.yields]
+        is_taken = out.any(masks)
+        before = out.label
+        with out.when(is_taken):
+            yields = self.block(branch.then, Mask(masks))
+            mixed = [
+                [
+                    out.select(own, words.like(out, b, a), words.like(out, b, b))
+                    for own, a, b in zip(condition, *pair, strict=True)
+                ]
+                for pair in zip(yields, usual, strict=True)
+            ]
+            end = out.label
+        merged = [
+            [out.phi((a, end), (words.like(out, b, b), before)) for a, b in zip(*pair, strict=True)]
+            for pair in zip(mixed, usual, strict=True)
+        ]
+        for result, parts in zip(branch.results, merged, strict=True):
+            tile[result] = [words.restored(out, part, result.type) for part in parts]
+
     def arm(self, block: ir.Block, masks: Parts) -> list[Parts]:
         """An arm under its mask. Unless it is cheap, it is skipped when no lane takes it."""
         out = self.out
-        if cost_of(block, _CHEAPEST_SKIPPED) < _CHEAPEST_SKIPPED:
+        if _is_cheap(block):
             return self.block(block, Mask(masks, may_be_empty=True))
         is_taken = out.any(masks)
         before = out.label
@@ -227,6 +260,10 @@ def _unpack(layouts: Sequence[_Layout], registers: Sequence[Register]) -> list[P
 
 def _is_uniform(parts: Parts) -> bool:
     return parts[0].width == 1 and len(set(parts)) == 1
+
+
+def _is_cheap(arm: ir.Block) -> bool:
+    return cost_of(arm, _CHEAPEST_SKIPPED) < _CHEAPEST_SKIPPED
 
 
 def _is_stop_flag(loop: ir.Loop, number: int) -> bool:

@@ -23,6 +23,7 @@ class Frame:
 
     def __init__(self, out: Writer, program: ir.Program, tiling: Tiling, target: Target) -> None:
         self.out, self.gathers, self.runs = out, Gathers(out, target), Runs(out)
+        self.wide_lanes = target.lanes // 2  # 64-bit numbers in a register
         self.outputs = [Register("ptr", 1, f"%output{n}") for n in range(len(program.outputs))]
         self._inputs = [Register("ptr", 1, f"%array{n}") for n in range(len(program.arrays))]
         self.uniforms: dict[ir.Uniform, Register] = {}

@@ -15,6 +15,7 @@ from ..types import Type
 from .affine import Affine, X, Y
 from .frame import Frame
 from .library import Library
+from .words import compute_raised
 from .writer import Register, element_of, literal, literals, stored_element_of
 
 Parts: TypeAlias = Sequence[Register]
@@ -90,9 +91,10 @@ class Tile:
         intrinsic = INTRINSICS[op.name, tuple([arg.type for arg in op.args])]
         for args in zip(*[self[arg] for arg in op.args], strict=True):
             key = op.name, intrinsic.parameters, args
-            result = out.select(*args) if op.name == "select" else out.recall(key)
+            width = max([arg.width for arg in args])
+            result = compute_raised(out, op, args) if 1 < width <= self.frame.wide_lanes else None
+            result = result or (out.select(*args) if op.name == "select" else out.recall(key))
             if result is None:
-                width = max([arg.width for arg in args])
                 operands = [out.splat(arg, width).text for arg in args]
                 result = out.remember(key, Register(element_of(op.type), width, out.name()))
                 out.write(*self.library.spell(intrinsic, operands, width, result.text))

@@ -112,7 +112,11 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
     if not loops:
         if may_stack and any(_is_transposed(s, along_x, along_y) for s in ir.walk(program.body)):
             return replace(tiling, rows=4 if copies >= 4 else 1, band=256, stretch=32, grain=32)
-        return replace(tiling, vectors=2 if tiling.elementwise is not None and copies > 100 else 1)
+        # The functions of doubles are long chains of steps, and a second vector fills the gaps in them.
+        vectors = _power_of_two(min(copies, target.lanes // tiling.lanes))
+        return replace(
+            tiling, vectors=vectors * (2 if tiling.elementwise is not None and copies > 100 else 1)
+        )
 
     innermost = [loop for loop in loops if not any(type(s) is ir.Loop for s in ir.walk(loop.body))]
     room = 32 * target.lanes // tiling.lanes  # the bits of a register that are each lane's
