@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sized
+from collections.abc import Callable, Collection, Hashable
 from typing import Any
 from weakref import ref
 
@@ -15,7 +15,7 @@ class Demand:
     """What one kernel has compiled: the variants of each of its bindings. Kernels may share bindings."""
 
     def __init__(self) -> None:
-        self.variants: dict[Any, Sized] = {}
+        self.variants: dict[Any, Collection[Any]] = {}
 
 
 class ProgramCache:
@@ -32,13 +32,17 @@ class ProgramCache:
         self._demands.add(ref(demand, self._demands.discard))
         return demand
 
-    def scale(self) -> int:
-        """By how many times the cache is enlarged, so that kernels used in turn do not put each other out."""
-        variants: dict[Any, Sized] = {}
+    def demanded(self) -> list[Any]:
+        """The variants of the live kernels."""
+        variants: dict[Any, Collection[Any]] = {}
         for reference in self._demands.copy():
             if (demand := reference()) is not None:
                 variants.update(demand.variants)
-        return 1 + sum(map(len, variants.values())) // _VARIANTS_PER_STEP
+        return [variant for own in variants.values() for variant in own]
+
+    def scale(self) -> int:
+        """By how many times the cache is enlarged, so that kernels used in turn do not put each other out."""
+        return 1 + len(self.demanded()) // _VARIANTS_PER_STEP
 
     def shrink(self, room: int = 0) -> None:
         """Put out the programs that are over the bound, and `room` more."""

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
+import numpy as np
+
+from ..core.cancellation import stop_flag
 from .engine import Engine
 from .handle import handles_in
 from .ownership import hand_over, open_scope
@@ -20,7 +23,17 @@ async def off_the_loop(engine: Engine, work: Callable[[], T]) -> T:
 async def in_thread(work: Callable[[], T]) -> T:
     import asyncio  # here, to keep it out of start-up
 
-    return await asyncio.to_thread(work)
+    flag = np.zeros(1, np.int32)
+
+    def stoppable() -> T:
+        stop_flag.set(flag)  # in the thread's own copy of the context
+        return work()
+
+    try:
+        return await asyncio.to_thread(stoppable)
+    except asyncio.CancelledError:
+        flag[0] = 1
+        raise
 
 
 def adopt(result: T) -> T:

@@ -61,6 +61,7 @@ class LLVMBackend(HostBackend):
         return self._evaluator(apply_facts(variant.program, variant.facts))
 
     def trim(self) -> None:
+        self._compiler.unload_unused()
         jit.sweep()
 
     def close(self) -> None:

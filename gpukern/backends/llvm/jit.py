@@ -33,8 +33,8 @@ _SPARE_PAGE = "\n@gk_spare = global i64 0, align 4096\n"
 class Code:
     """Functions in memory. They are freed by the first `load` or `sweep` after it is dropped."""
 
-    def __init__(self, addresses: Sequence[int]) -> None:
-        self.addresses = addresses
+    def __init__(self, addresses: Sequence[int], image: bytes) -> None:
+        self.addresses, self.image = addresses, image  # the object file
 
 
 _loaded: dict[weakref.ref[Code], tuple[Any, Any]] = {}  # an execution engine, and its context
@@ -64,10 +64,15 @@ def load(
     """The functions of these names. `imports` has the address of each that the module only declares."""
     entry = cache.Entry(text, processor, VERSION, _recipe())
     cached = entry.read()
-    image, code = aside(_compile_and_link, text, cached, processor, names, imports or {})
+    code = aside(_compile_and_link, text, cached, processor, names, imports or {})
     if cached is None:
-        entry.write(image)
+        entry.write(code.image)
     return code
+
+
+def reload(image: bytes, processor: Processor, names: Sequence[str]) -> Code:
+    """The same code again, without a compile."""
+    return aside(_compile_and_link, "", image, processor, names, {})
 
 
 @functools.cache
@@ -84,7 +89,7 @@ def sweep() -> None:
 
 def _compile_and_link(
     text: str, image: bytes | None, processor: Processor, names: Sequence[str], imports: Mapping[str, int]
-) -> tuple[bytes, Code]:
+) -> Code:
     _free_dropped()
     image = image or object_code(text, processor)
     for name, address in imports.items():
@@ -95,9 +100,9 @@ def _compile_and_link(
     with llvm.ObjectFileRef.from_data(image) as file:
         engine.add_object_file(file)
     engine.finalize_object()
-    code = Code([engine.get_function_address(name) for name in names])
+    code = Code([engine.get_function_address(name) for name in names], image)
     _loaded[weakref.ref(code, _dropped.append)] = engine, context
-    return image, code
+    return code
 
 
 def _free_dropped() -> None:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from gpukern_transpiler import ir
 from gpukern_transpiler.building.cost import ACCESS_COST, cost_of
 from gpukern_transpiler.compiler import Optimisations
-from gpukern_transpiler.llvm.module import ENTRY, Module
+from gpukern_transpiler.llvm.module import ENTRY, STOPPED, Module
 from gpukern_transpiler.llvm.pipeline import for_llvm
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.passes.prove import Proof
@@ -39,16 +39,18 @@ Key: TypeAlias = tuple[Variant, Shape]  # with the short axes that the code is s
 
 
 @dataclass(eq=False, slots=True)
+class Loaded:
+    code: jit.Code | None  # None for good, once it is to be freed
+
+
+@dataclass(eq=False, slots=True)
 class Compiled:
     module: Module  # without its text
-    code: jit.Code | None  # None once it has left the cache of programs
+    image: bytes  # the object file, which is far smaller than the code that is loaded from it
+    loaded: Loaded
 
     def release(self) -> None:
-        self.code = None
-
-    @property
-    def released(self) -> bool:
-        return self.code is None
+        self.loaded.code = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +63,27 @@ class Compiler:
 
     def compiled(self, key: Key) -> Compiled:
         found: Compiled = self.programs.get(key, lambda: self._compile(*key))
+        if found.loaded.code is None:
+            found.loaded = Loaded(jit.reload(found.image, self.processor, [ENTRY]))
         return found
+
+    def unload_unused(self) -> None:
+        """Let go of the code that no live kernel has called. A fused program belongs to no one kernel."""
+        used = set(self.programs.demanded())
+        for key, compiled in self.programs.entries.items():
+            if (
+                isinstance(compiled, Compiled)
+                and isinstance(key, tuple)
+                and key[0].lowered
+                and key[0] not in used
+            ):
+                compiled.release()
 
     def _compile(self, variant: Variant, short_axes: Shape) -> Compiled:
         module = for_llvm(variant.program, variant.facts, self.target, self.optimisations, short_axes)
-        return Compiled(replace(module, text=""), jit.load(module.text, self.processor, [ENTRY]))
+        self.unload_unused()  # not sooner, or a kernel that is defined anew in a loop would be loaded each time
+        code = jit.load(module.text, self.processor, [ENTRY])
+        return Compiled(replace(module, text=""), code.image, Loaded(code))
 
 
 class MachineRoutine(Routine):
@@ -94,19 +112,19 @@ class MachineRoutine(Routine):
         self._link()
 
     def _link(self) -> None:
-        compiled = self._compiler.compiled(self._key)
-        assert compiled.code is not None
-        self._launch = self._compiler.launcher.bind(compiled.code.addresses[0], self._job)
-        self._compiled = compiled  # last: this is what says that `_launch` is safe to call
+        loaded = self._compiler.compiled(self._key).loaded
+        assert loaded.code is not None
+        self._launch = self._compiler.launcher.bind(loaded.code.addresses[0], self._job)
+        self._loaded = loaded  # last: this is what says that `_launch` is safe to call
 
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
         if verdict is not None and inherits_fault(verdict):
             return
-        if self._compiled.code is None:
+        if self._loaded.code is None:
             self._link()
         self._mark_used(self._key)
-        if (outcome := self._launch(scalars, inputs, outputs)) and verdict is not None:
-            verdict.fault = self._faults[outcome - 1]
+        if outcome := self._launch(scalars, inputs, outputs):
+            self._fail(outcome, verdict)
 
     def repeat(
         self,
@@ -118,7 +136,7 @@ class MachineRoutine(Routine):
     ) -> None:
         if verdict is not None and inherits_fault(verdict):
             return
-        if self._compiled.code is None:
+        if self._loaded.code is None:
             self._link()
         self._mark_used(self._key)
         first, (odd, even) = repetition.first_and_later(inputs, outputs)
@@ -131,7 +149,13 @@ class MachineRoutine(Routine):
             elif kind is not Kind.CONSTANT and number in repetition.keys:
                 keys[repetition.keys[number]] = place
         schedule = steps(repetition.times, repetition.stream.state, [*keys.values()], swaps)
-        if (outcome := self._launch(scalars, inputs, outputs, schedule)) and verdict is not None:
+        if outcome := self._launch(scalars, inputs, outputs, schedule):
+            self._fail(outcome, verdict)
+
+    def _fail(self, outcome: int, verdict: Verdict | None) -> None:
+        if outcome == STOPPED:
+            raise InterruptedError("the call was cancelled")
+        if verdict is not None:
             verdict.fault = self._faults[outcome - 1]
 
     def discard(self) -> None:

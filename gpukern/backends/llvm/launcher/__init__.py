@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ....core.cancellation import stop_flag
 from ....core.form import Array
 from .. import jit
 from . import system
@@ -105,7 +106,7 @@ class Launcher:
         text = source(processor.is_x86)
         code = jit.load(text, processor, ("gk_launch", "gk_begin"), system.addresses(text))
         self._code, (launch, begin) = code, code.addresses
-        self._begin = ctypes.PYFUNCTYPE(None, ctypes.c_uint64)(begin)
+        self._begin = ctypes.PYFUNCTYPE(None, ctypes.c_uint64, ctypes.py_object)(begin)
         self._method = _MethodDefinition(b"launch", launch, _METH_FASTCALL, None)
         ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))(self)  # even at exit
         self._new_builtin = ctypes.PYFUNCTYPE(
@@ -114,12 +115,12 @@ class Launcher:
         self.begin(threading.main_thread().ident or 0)
 
     def begin(self, main_thread: int) -> None:
-        self._begin(main_thread)
+        self._begin(main_thread, stop_flag)
 
     def bind(self, entry: int, job: Job) -> Launch:
         """`launch(scalars, inputs, outputs)`, which takes a tuple and two lists of arrays on trust.
 
-        It gives 0 or a fault's code. For a repetition, it also takes what `steps` gives.
+        It gives 0, a fault's code or `STOPPED`. For a repetition, it also takes what `steps` gives.
         """
         longest = _LONGEST_WATCHED if job.rerunnable else 0
         head = [entry, job.items, job.expected, job.threads, longest, len(job.frame)]

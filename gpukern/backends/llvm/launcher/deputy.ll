@@ -3,6 +3,8 @@
 ; A deputy thread stands in for it. The main thread hands over a step that is expected to be long, and then
 ; only waits, and runs the handlers. A step that is expected to be short it starts itself, while the deputy
 ; watches. If the call outlasts a tick, the deputy stops it, and is handed it from the start of that step.
+;
+; A call on any other thread stops at the flag that its context has, if any: see core/cancellation.py.
 
 @deputy.bell = internal global %Bell zeroinitializer, align 128
 @deputy.exists = internal global i1 false
@@ -14,14 +16,18 @@
 @alarm = internal global i32 0, align 128  ; their stop flag
 @main.thread = internal global i64 0, align 128
 @forks = internal global i64 0
+@stop.variable = internal global ptr null  ; Python's `stop_flag`
 
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare i32 @PyErr_CheckSignals()
+declare i32 @PyContextVar_Get(ptr, ptr, ptr)
+declare void @Py_DecRef(ptr)
 declare $UNSIGNED_LONG @PyThread_get_thread_ident()
 
 ; For a new process, or a forked child: it has none of these threads, and nothing is under way.
-define void @gk_begin(i64 %main.thread) {
+define void @gk_begin(i64 %main.thread, ptr %stop.variable) {
+  store ptr %stop.variable, ptr @stop.variable
   store i64 %main.thread, ptr @main.thread
   store i1 false, ptr @deputy.exists
   store i64 0, ptr @deputy.dormant
@@ -88,7 +94,24 @@ no:
   ret i1 false
 }
 
-; The GIL is held before and after. Gives 0, a fault's code, or -1 if a signal handler has raised.
+; That of this thread's context, which keeps it alive, or else the call's own. The GIL is held.
+define internal ptr @stop_flag(ptr %call) {
+  %array.at = alloca ptr
+  %variable = load ptr, ptr @stop.variable
+  call i32 @PyContextVar_Get(ptr %variable, ptr null, ptr %array.at)
+  %array = load ptr, ptr %array.at
+  %is.set = icmp ne ptr %array, null
+  br i1 %is.set, label %set, label %unset
+set:
+  %flag = call ptr @data_of(ptr %array)
+  call void @Py_DecRef(ptr %array)
+  ret ptr %flag
+unset:
+  %own = getelementptr %Call, ptr %call, i64 0, i32 4
+  ret ptr %own
+}
+
+; The GIL is held before and after. Gives 0, a fault's code, or -1 if it was cancelled or a handler has raised.
 define internal i32 @run_without_gil(ptr %call) {
   %job = load ptr, ptr %call
   %fields = load [5 x i64], ptr %job
@@ -98,7 +121,7 @@ define internal i32 @run_without_gil(ptr %call) {
   %has.deputy = call i1 @has_deputy()
   br i1 %has.deputy, label %judge, label %unwatched
 unwatched:
-  %stop = getelementptr %Call, ptr %call, i64 0, i32 4
+  %stop = call ptr @stop_flag(ptr %call)
   %state = call ptr @PyEval_SaveThread()
   %unwatched.outcome = call i32 @run_steps(ptr %call, ptr %stop)
   call void @PyEval_RestoreThread(ptr %state)

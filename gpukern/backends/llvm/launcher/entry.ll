@@ -1,6 +1,6 @@
 ; The way in from Python: a built-in function, bound to one job.
 ;
-;     launch(scalars, inputs, outputs[, steps]) -> 0, or the code of a fault
+;     launch(scalars, inputs, outputs[, steps]) -> 0, the code of a fault, or -1 if it was cancelled
 ;
 ; It returns, or raises what a signal handler raised, only when no thread is running the kernel any more.
 
@@ -71,7 +71,8 @@ long:
   %frame.at = getelementptr %Call, ptr %call, i64 0, i32 1
   store ptr %frame, ptr %frame.at
   %long.outcome = call i32 @run_without_gil(ptr %call)
-  %interrupted = icmp slt i32 %long.outcome, 0
+  %raised = call ptr @PyErr_Occurred()
+  %interrupted = icmp ne ptr %raised, null
   br i1 %interrupted, label %raise, label %answer
 answer:
   %outcome = phi i32 [ %brief.outcome, %brief ], [ %long.outcome, %long ]
