@@ -17,7 +17,7 @@ import gpukern
 from gpukern import thread
 
 SHAPE = 3000, 4000, 3
-MODES = {"OpenGL": ("gpu", None), "machine code": ("cpu", "llvm"), "NumPy": ("cpu", "numpy")}
+MODES = {"OpenGL": ("gpu", "auto"), "machine code": ("cpu", "llvm"), "NumPy": ("cpu", "numpy")}
 KINDS = "array", "picture"
 
 
