@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 
 from ..types import F64, I32
-from .constants import DIGIT_BITS, QUARTER_TURN_LOW, QUARTER_TURN_PIECES, TURN_DIGITS
+from .constants import DIGIT_BITS, QUARTER_TURN_PIECES, SHORT_QUARTER_TURN, TURN_DIGITS
 from .expressions import Value, branch, high_word, low_word, multiply_add, where
-from .floats import BIAS, ROUNDER, ordered_sum, two_to
+from .floats import BIAS, ROUNDER, ordered_sum, times_short, two_to
 
 _LARGE = 2.0**23  # up to here, the number of quarter turns times each leading piece of pi / 2 is exact
 _BASE = 2.0**DIGIT_BITS
@@ -50,8 +50,8 @@ def _of_large_angle(x: Value) -> Sequence[Value]:
     high, low = ordered_sum(turns - (shifted - ROUNDER), columns[2])
     high, lower = ordered_sum(high, columns[3])
     low = (low + lower) + (columns[4] + columns[5])
-    rest = multiply_add(low, math.pi / 2, high * QUARTER_TURN_LOW)
-    return low_word(shifted), multiply_add(high, math.pi / 2, rest)
+    angle, rest = times_short(high, (x.like(SHORT_QUARTER_TURN[0]), x.like(SHORT_QUARTER_TURN[1])))
+    return low_word(shifted), angle + multiply_add(low, math.pi / 2, rest)
 
 
 def _nearest(x: Value) -> Value:

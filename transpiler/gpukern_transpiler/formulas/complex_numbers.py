@@ -85,12 +85,8 @@ def _div(a: Value, b: Value, c: Value, d: Value) -> Complex:
 def _whole_power(x: Value, y: Value, n: Value) -> Complex:
     """The reciprocal comes last, as in Python, unless the power that it needs is out of range."""
     one, zero, size = x.like(1), x.like(0), abs(n)
-    if n.known is None or n.known < 0:
-        reach = size * abs(log(hypot(x, y)))
-        early = (n < 0) & (reach > -math.log(x.type.underflow * x.type.exact_to))
-        x, y = _either(early, _div(one, zero, x, y), (x, y))
-    else:
-        early = n < 0
+    early = (n < 0) & (size * abs(log(hypot(x, y))) > -math.log(x.type.underflow * x.type.exact_to))
+    x, y = _either(early, _div(one, zero, x, y), (x, y))
     result, begun = (one, zero), size < 0
     for _ in range(_MOST_FACTORS.bit_length()):
         half = floor(size * 0.5)
@@ -101,15 +97,13 @@ def _whole_power(x: Value, y: Value, n: Value) -> Complex:
 
 
 def _any_power(x: Value, y: Value, a: Value, b: Value) -> Complex:
-    size, angle = _log(x, y)
-
     def by_real() -> Complex:
         """`pow` does not magnify the rounding of a logarithm, as `exp` would."""
         scale = _Scale(x, y)
         radius = power(hypot(*scale.parts), a) * power(scale.of(lambda factor: 1 / factor), a)
-        return _rect(where(isnan(radius), exp(a * size), radius), a * angle)
+        return _rect(radius, a * atan2(y, x))
 
-    u, v = branch(b == 0, by_real, lambda: _exp(*_mul(a, b, size, angle)))
+    u, v = branch(b == 0, by_real, lambda: _exp(*_mul(a, b, *_log(x, y))))
     return u, v
 
 
@@ -117,7 +111,7 @@ def _pow(x: Value, y: Value, a: Value, b: Value) -> Complex:
     whole = (b == 0) & (floor(a) == a) & (abs(a) <= _MOST_FACTORS)
     result = branch(whole, lambda: _whole_power(x, y, a), lambda: _any_power(x, y, a, b))
     of_zero = where(a > 0, 0, math.nan, x.type)
-    return _either((x == 0) & (y == 0) & ((a != 0) | (b != 0)), (of_zero, of_zero), result)
+    return _either((x == 0) & (y == 0) & ~(whole & (a >= 0)), (of_zero, of_zero), result)
 
 
 def _rect(radius: Value, angle: Value) -> Complex:
@@ -196,7 +190,7 @@ def _tanh(x: Value, y: Value) -> Complex:
     real, imaginary = _either(
         (abs(x) > math.log(x.type.exact_to) / 2 + 1) & (isinf(x) | isfinite(y)), far, near
     )
-    return real, where(y == 0, y, where(isinf(x) | isfinite(y), imaginary, math.nan))
+    return where(x == 0, x, real), where(y == 0, y, imaginary)
 
 
 def _is_far(x: Value, y: Value) -> Value:

@@ -22,7 +22,7 @@ from .expressions import (
     signbit,
     where,
 )
-from .floats import Pair, decompose, scaled, two_product, two_to
+from .floats import decompose, scaled, two_product, two_to
 
 # The remainder by a tiny divisor may be a denormal that a driver would lose, though `%` is then a normal
 # number. So such operands are lifted: both are multiplied by a power of two.
@@ -31,17 +31,17 @@ _SQUARINGS = 5
 
 
 def _lifted(x: Value, divisor: Value, power: int = _LIFT) -> Value:
-    low = abs(divisor) < _LOW
-    return where(low, x * 2.0**power, x)
+    return where(abs(divisor) < _LOW, x * 2.0**power, x)
 
 
 def _lowered(x: Value, divisor: Value) -> Value:
     return _lifted(x, divisor, -_LIFT)
 
 
-def _less_multiple(a: Value, b: Value, quotient: Value) -> Pair:
+def _less_multiple(a: Value, b: Value, quotient: Value) -> Value:
+    """Exact, where the quotient is about the nearest."""
     product, lost = two_product(quotient, b)
-    return a - product, -lost
+    return (a - product) - lost
 
 
 def _long_rest(a: Value, b: Value, lift: Value) -> Value:
@@ -53,14 +53,13 @@ def _long_rest(a: Value, b: Value, lift: Value) -> Value:
 
     def short(x: Value) -> Value:
         """A whole number within m / 2 of zero that has the same remainder. The quotient is small."""
-        high, low = _less_multiple(x, m, rint(x * inverse))
-        return high + low
+        return _less_multiple(x, m, rint(x * inverse))
 
     def product(x: Value, y: Value) -> Value:
         """The same for a product of two such numbers, whose first quotient may be off by two."""
-        high, lost = two_product(x, y)
-        high, low = _less_multiple(high, m, rint(high * inverse))
-        low = low + lost
+        high, low = two_product(x, y)
+        multiple, lost = two_product(rint(high * inverse), m)
+        high, low = high - multiple, low - lost
         return multiply_add(rint((high + low) * inverse), -m, high) + low
 
     power = short(two_to(gap >> _SQUARINGS))
@@ -75,12 +74,11 @@ def _rest(a: Value, b: Value, divisor: Value) -> Sequence[Value]:
     if b.known is not None and 1 <= b.known < 2.0**1000 and math.frexp(b.known)[0] == 0.5:
         return [a - floor(a * (1 / b.known)) * b]
     quotient = rint(a / b)
-    high, low = _less_multiple(a, b, quotient)
-    rest = high + low
+    rest = _less_multiple(a, b, quotient)
     usual = where(rest < 0, rest + b, rest)
-    possible = isfinite(a) & (b > 0)
-    long = possible & (a >= b) & ((quotient > 2.0**50) | (a > 2.0**990) | (b < _LOW))
-    lift = where(abs(divisor) < _LOW, _LIFT, 0, I32)
+    possible, low = isfinite(a) & (b > 0), abs(divisor) < _LOW
+    long = possible & (a >= b) & ((quotient > 2.0**48) | (a > 2.0**990) | low)
+    lift = where(low, _LIFT, 0, I32)
     (rest,) = branch(long, lambda: [_long_rest(a, b, lift)], lambda: [usual])
     return [where(possible, where(a < b, _lifted(a, divisor), rest), math.nan)]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from . import constants
-from .constants import ERFC_CENTRE, ERFC_END, STIRLING_HIGH, STIRLING_LOW, STIRLING_START
+from .constants import ERFC_CENTRE, ERFC_END, ERFC_START, STIRLING_HIGH, STIRLING_LOW, STIRLING_START
 from .exponentials import exp_of_pair, reduced_pair
 from .expressions import (
     Value,
@@ -36,14 +36,17 @@ def _erfc_of_size(x: Value) -> Value:
     return k.scale((high + multiply_add(high + tail, h, low + tail)) / below)
 
 
+def _erf_near_zero(x: Value) -> Value:
+    return x * (1 + polynomial(x * x, constants.ERF))
+
+
 def erf(x: Value) -> Value:
-    near = multiply_add(x, polynomial(x * x, constants.ERF), x)
-    return copysign(where(abs(x) < 1, near, 1 - _erfc_of_size(x)), x)
+    return where(abs(x) < 1, _erf_near_zero(x), copysign(1 - _erfc_of_size(x), x))
 
 
 def erfc(x: Value) -> Value:
     tail = _erfc_of_size(x)
-    return where(x == 0, 1, where(x < 0, 2 - tail, tail))
+    return where(abs(x) < ERFC_START, 1 - _erf_near_zero(x), where(x < 0, 2 - tail, tail))
 
 
 def _plus(a: Pair, b: Pair) -> Pair:
