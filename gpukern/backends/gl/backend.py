@@ -157,6 +157,16 @@ class GLBackend(Backend):
     def write(self, buffer: Buffer, footprint: Footprint, values: Array) -> None:
         self.session.inside(transfers.write, buffer, footprint.layout, values)
 
+    def write_strips(self, buffer: Buffer, footprint: Footprint, strips: Iterable[Array]) -> None:
+        width, height = footprint.layout.size
+        if footprint.form.shape != (height, width, 4) or buffer.format.planes > 1:
+            super().write_strips(buffer, footprint, strips)
+            return
+        top = 0
+        for strip in strips:
+            self.session.inside(buffer.textures[0].write, strip, (0, top, width, len(strip)))
+            top += len(strip)
+
     def read(self, buffer: Buffer, footprint: Footprint, out: Array | None = None) -> Array:
         session, form = self.session, footprint.form
         values = np.empty(form.shape, form.element.dtype) if out is None else out

@@ -122,6 +122,9 @@ gk_double gk_div_float64(double a, double b) {
     if (gk_fused_double() && gk_is_moderate(a) && gk_is_moderate(b)) {
         gk_precise double inverse = 1.0LF / b;
         gk_times2(inverse = gk_multiply_add_float64(gk_multiply_add_float64(-b, inverse, 1.0LF), inverse, inverse);)
+        // For a mantissa of all ones the steps end at a tie, which would round the wrong way.
+        bool ones = (gk_words_of(b) | uvec2(0u, 0xFFF00000u)) == uvec2(0xFFFFFFFFu);
+        inverse = gk_double_of(gk_words_of(inverse) | uvec2(ones, 0u));
         gk_precise double guess = a * inverse;
         return gk_multiply_add_float64(gk_multiply_add_float64(-b, guess, a), inverse, guess);
     }

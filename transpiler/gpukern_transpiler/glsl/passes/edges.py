@@ -28,7 +28,7 @@ class _EdgeSplitter(Specialiser):
         if fact is None or fact.kind != "overhang":
             return super().load(load)
         assert isinstance(last, ir.Op)
-        index, limit = self.value(last.args[fact.operand]), self.value(last.args[1 - fact.operand])
+        index, limit = self.narrowed(last.args[fact.operand]), self.narrowed(last.args[1 - fact.operand])
         if split_offset(index)[0] is not ir.coord(0):
             return super().load(load)
         leading = self.each(load.indices[:-1])
