@@ -40,7 +40,7 @@ MISTAKES = [
     ("return «a[0] * 1e300»", "does not fit in float32", "`math.inf`"),
     ("return «a[0] ^ 2»", "`^` needs integers", "`**`"),
     ("return «~(n > 0)»", "`~` of a bool", "`not x`"),
-    ("return «1j» * n", "complex numbers", "`vec2`"),
+    ("return «1j < n»", "complex numbers", "`abs(z)`"),
     ("return «vec2(1) + vec3(1)»", "cannot combine a vec2 with a vec3", "sizes must agree"),
     ("return «vec2(1).z»", "a vec2 has no component `z`", "x, y"),
     ("return «vec2(1) < 2»", "cannot compare a vec2", "component"),

@@ -6,14 +6,15 @@ import pytest
 from gpukern_transpiler import ir, source
 from gpukern_transpiler.frontend import lower
 from gpukern_transpiler.interface import Options, Request
-from gpukern_transpiler.types import BOOL, ArrayType, type_of
+from gpukern_transpiler.types import BOOL, STORED_TYPES, ArrayType, computed
 
 
 def array_type(value, name, double):
     if not isinstance(value, np.ndarray):
         return None
     width = value.shape[-1] if 2 <= value.shape[-1] <= 4 else None
-    return ArrayType(type_of(value.dtype), value.ndim, width)
+    stored = STORED_TYPES[value.dtype]
+    return ArrayType(computed(stored, double) if stored.is_wide else stored, value.ndim, width)
 
 
 def verify(block, visible):
@@ -56,6 +57,8 @@ def lowered():
         try:
             result = lower(Request(function, arguments, Options("kernel", **options), array_type))
             verify(result.program.body, ())
+            carriers = [out.type.carrier for out in result.program.outputs for _ in range(out.yields)]
+            assert [value.type for value in result.program.body.yields] == carriers
         finally:
             sys.setrecursionlimit(limit)
         return result

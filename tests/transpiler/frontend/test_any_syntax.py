@@ -13,9 +13,15 @@ from hypothesis import strategies as st
 from gpukern_transpiler import source
 from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.frontend.library import BUILT_INS
+from gpukern_transpiler.types import STORED_TYPES
 
 EXAMPLES = int(os.environ.get("GPUKERN_FUZZ_EXAMPLES", "300"))
 ARGUMENTS = np.zeros(9, np.float32), np.zeros((5, 3), np.int32), 3, np.uint32(7)
+OTHER_TYPES = [
+    (np.zeros(9, np.complex128), np.zeros((5, 3), np.uint8), 3, np.uint64(7)),
+    (np.zeros(9, np.float16), np.zeros((5, 3), np.complex64), 3, 2j),
+    (np.zeros(9, np.uint64), np.zeros((5, 3), np.int64), np.int8(3), np.uint32(7)),
+]
 START = "x = a[thread.x]; i = thread.x; t = (1, 2.5); xs = [0, 0, 0]; v = vec3(x); g = lambda p, q=1: p + q"
 
 VARIABLES = ["x", "i", "t", "xs", "v", "g", "y", "n"]
@@ -28,7 +34,7 @@ ATOMS = [
 ]
 FUNCTIONS = ["g", "print", "open", "xs.copy", "xs.append", "np.array"]
 for entry in BUILT_INS.values():
-    module = {"math": "math.", "builtins": "", "gpukern": ""}.get(
+    module = {"math": "math.", "cmath": "cmath.", "builtins": "", "gpukern": ""}.get(
         getattr(entry.function, "__module__", ""), "np."
     )
     FUNCTIONS.append(module + entry.function.__name__)
@@ -137,13 +143,19 @@ class Writer:
 def test_only_compile_errors_come_out(lowered, random, bounds, graphical):
     for tame in (True, *[False] * 5):
         text = Writer(random, tame).kernel()
+        arguments = random.choice([ARGUMENTS, random.choice(OTHER_TYPES)])
+        options = {"bounds": bounds, "precision": random.choice([None, "double"])}
+        if graphical and not tame:
+            options["graphical"] = True
+        elif random.random() < 0.5:
+            options["dtype"] = random.choice([*STORED_TYPES.values()])
         try:
             compile(text, "<generated>", "exec")
         except SyntaxError:
             continue
         try:
-            lowered(source.define(text), *ARGUMENTS, bounds=bounds, graphical=graphical and not tame)
+            lowered(source.define(text), *arguments, **options)
         except CompileError as error:
             assert error.lineno, text
         except Exception as error:
-            raise AssertionError(text) from error
+            raise AssertionError(f"{text}{options}") from error

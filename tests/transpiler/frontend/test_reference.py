@@ -1,6 +1,7 @@
 """The language reference says what the code does."""
 
 import builtins
+import cmath
 import functools
 import math
 import operator
@@ -17,6 +18,7 @@ REFERENCE = (Path(__file__).parents[3] / "docs" / "language.md").read_text(encod
 MODULES = {
     "Python": builtins,
     "math": math,
+    "cmath": cmath,
     "numpy": np,
     "gpukern": language,
     "operator": operator,

@@ -7,7 +7,7 @@
     results             results
     control flow        handover, rolling, flow, lists, merging, kinds
     inputs              captures, declarations
-    numbers             vectors, elements, arithmetic, choices, coordinates, numbers
+    numbers             vectors, elements, complexes, arithmetic, choices, coordinates, numbers
     the state           context, journal, members, values, syntax
 
 Each module imports only from those that come after it.

@@ -29,7 +29,7 @@ from .numbers import (
 )
 from .values import Known, Literal, Number, Scalar, describe
 
-_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
+PYTHON: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -60,7 +60,7 @@ def _fold(symbol: str, a: Any, b: Any) -> Any:
     if growing and isinstance(a, int) and isinstance(b, int) and b > _MAX_BITS:
         return None
     try:
-        result = _PYTHON[symbol](a, b)
+        result = PYTHON[symbol](a, b)
     except (ArithmeticError, TypeError, ValueError):
         return None
     if isinstance(result, complex) or (isinstance(result, int) and result.bit_length() > _MAX_BITS):

@@ -7,8 +7,9 @@ from functools import partial, reduce
 from types import MappingProxyType
 
 from .. import language
+from ..classes.enums import is_enum
 from ..classes.named_tuples import is_named, is_swizzle
-from . import enums, lists, named
+from . import complexes, enums, lists, named
 from .arithmetic import binary
 from .captures import host_attribute
 from .context import Context, did_you_mean
@@ -18,11 +19,13 @@ from .members import as_member
 from .values import (
     Array,
     Choice,
+    Complex,
     Host,
     Items,
     Literal,
     Matrix,
     Number,
+    Numeric,
     Primitive,
     StoredList,
     Value,
@@ -36,6 +39,10 @@ _RESIZING = ("append", "extend", "insert", "pop", "remove", "clear")
 
 def attribute(ctx: Context, value: Value, name: str) -> Value:
     hint = None
+    if isinstance(value, Numeric) and name in ("real", "imag", "conjugate") and not _redefines(value, name):
+        if name == "conjugate":
+            return Primitive(partial(complexes.conjugate, ctx, value))
+        return complexes.real_part(ctx, value) if name == "real" else complexes.imaginary_part(value)
     if (member := as_member(value)) is not None:
         return enums.attribute(ctx, value, member, name)
     if isinstance(value, Items | Array | Vector) and value.schema.classes:
@@ -67,6 +74,8 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
                 hint = f"write `len({value.name})`"
         case Vector():
             hint = "its components are `.x .y .z .w` or `.r .g .b .a`; `length(v)` and the like are functions"
+        case Complex():
+            hint = "it has `.real`, `.imag` and `.conjugate()`; `abs(z)` and `cmath.phase(z)` are functions"
         case Matrix() if name == "T":
             return transposed(value)
         case Items() | StoredList() if value.identity:
@@ -77,6 +86,12 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             elif name in ("sort", "reverse"):
                 hint = "write `x = sorted(x)` or `x = x[::-1]`"
     raise ctx.error(f"{describe(value)} has no attribute `{name}` in a kernel", hint, value)
+
+
+def _redefines(value: Numeric, name: str) -> bool:
+    """Whether it is a member of an enum that gives the name a meaning of its own."""
+    member = as_member(value)
+    return member is not None and any(name in vars(base) for base in member.kind.__mro__ if is_enum(base))
 
 
 def _inherits_get(value: object) -> bool:

@@ -22,7 +22,7 @@ from . import captures, declarations, enums, flow, lists, named, results, syntax
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
 from .journal import with_parts
-from .library import BUILT_INS
+from .library import BUILT_INS, built_in_for
 from .numbers import as_computed, known, number, widened
 from .values import (
     NONE,
@@ -65,7 +65,6 @@ _INSTEAD = {
     "map": "write a generator expression",
     "filter": "write a generator expression with `if`",
     "dict": 'write the dict out, as in `{"a": x}`',
-    "complex": "keep the real and imaginary parts in two variables, or in a `vec2`",
     "array": "write a list, or a vector such as `vec3(x, y, z)`",
     "zeros": "write a list, as in `[0.0] * 9`",
     "sum": "use Python's own `sum`",
@@ -93,7 +92,7 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
     if not isinstance(function, Host):
         hint = "index with square brackets, and write a product with `*`"
         raise ctx.error(f"{describe(function)} cannot be called like this", hint, function)
-    if (built_in := BUILT_INS.get(id(function.value))) is not None:
+    if (built_in := built_in_for(function.value, args, keywords)) is not None:
         result = built_in.call(ctx, function.name, args, keywords)
         if isinstance(result, Scalar) and not keywords and function.value in _SIZING:
             return _with_known(result, function.value, args)

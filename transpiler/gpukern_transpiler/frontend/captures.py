@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import cmath
 import math
 from collections.abc import Mapping
 from enum import Enum, Flag
@@ -18,6 +19,7 @@ from ..classes.named_tuples import fields_of, is_named
 from ..classes.schema import PLAIN, Schema
 from ..interface import Path
 from ..types import BOOL, INT_MAX, STORED_TYPES, computed, type_of
+from . import complexes
 from .context import Context, NeedsDouble, did_you_mean
 from .elements import load
 from .members import literal
@@ -25,6 +27,7 @@ from .numbers import number
 from .values import (
     NONE,
     Array,
+    Complex,
     Host,
     Input,
     Items,
@@ -43,6 +46,7 @@ from .vectors import as_vector, vector
 _LONGEST_TUPLE, _LONGEST_MIXED_TUPLE = 32, 128
 _LANGUAGE = {id(definition) for definition in language.NAMES.values()}
 _MISSING = object()
+_COMPLEX = (complex, np.complexfloating)
 
 
 def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
@@ -53,6 +57,13 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if (as_number := _number(ctx, path, name, value)) is not None:
         guard(path, "class", type(value))
         return as_number
+    if isinstance(value, _COMPLEX) and not isinstance(value, Enum):
+        guard(path, "class", type(value))
+        pair = [
+            reach(ctx, Path(path, "attribute", part), f"{name}.{part}", getattr(value, part))
+            for part in ("real", "imag")
+        ]
+        return Complex(*[number(ctx, part) for part in pair])
     if isinstance(value, Flag):  # there are too many combinations to compile for each
         guard(path, "class", type(value))
         return Member(
@@ -84,7 +95,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         return Matrix(tuple([as_vector(ctx, row, name) for row in parts]))
     if isinstance(value, tuple) and _is_taken_apart(value, path):
         return _taken_apart(ctx, path, name, value)
-    if isinstance(value, np.ndarray) and value.ndim == 0 and _number(ctx, path, name, value[()]):
+    if isinstance(value, np.ndarray) and value.ndim == 0 and _is_numeric(ctx, path, name, value[()]):
         guard(path, "class", type(value))
         return reach(ctx, Path(path, "item", ()), name, value[()])
     array_type = ctx.request.array_type(value, name, ctx.double)
@@ -137,6 +148,10 @@ def _number(ctx: Context, path: Path, name: str, value: Any) -> Input | None:
     return None
 
 
+def _is_numeric(ctx: Context, path: Path, name: str, value: Any) -> bool:
+    return isinstance(value, _COMPLEX) or _number(ctx, path, name, value) is not None
+
+
 def _items(ctx: Context, path: Path, name: str, sequence: Any) -> tuple[Value, ...]:
     labels = [f".{field}" for field in fields_of(type(sequence))] or [f"[{k}]" for k in range(len(sequence))]
     return tuple(
@@ -165,9 +180,9 @@ def _is_taken_apart(value: tuple[Any, ...], path: Path) -> bool:
     classes = {type(item) for item in level}
     if classes == {int} and max(level) > INT_MAX:  # a table of bit patterns, which no int32 array holds
         return len(level) <= _LONGEST_MIXED_TUPLE
-    if len(classes) == 1 and isinstance(level[0], int | float | np.integer | np.floating | np.bool_):
+    if len(classes) == 1 and isinstance(level[0], int | float | complex | np.number | np.bool_):
         return len(level) <= _LONGEST_TUPLE
-    return len(level) <= _LONGEST_MIXED_TUPLE or not classes <= {int, float}
+    return len(level) <= _LONGEST_MIXED_TUPLE or not classes <= {int, float, complex}
 
 
 def argument(ctx: Context, position: int, name: str) -> Value:
@@ -176,9 +191,9 @@ def argument(ctx: Context, position: int, name: str) -> Value:
         ctx.argument_rank = max(ctx.argument_rank, value.type.rank - value.type.picture)
     elif value is NONE:
         ctx.none_argument = name
-    elif isinstance(value, Host) and isinstance(value.value, str | bytes | complex | np.generic):
+    elif isinstance(value, Host) and isinstance(value.value, str | bytes | np.generic):
         cause = f"the argument `{name}` is of type {type(value.value).__name__}, which a kernel cannot take"
-        raise ctx.error(cause, "pass real numbers, arrays of them, textures or pictures", value)
+        raise ctx.error(cause, "pass numbers, arrays of them, textures or pictures", value)
     return value
 
 
@@ -211,8 +226,8 @@ def outer_name(ctx: Context, name: str) -> Value:
     hint = did_you_mean(name, [*names, *ctx.request.functions]) or "define it, or pass it as an argument"
     if name in language.NAMES:
         hint = f"import it: `from gpukern import {name}`"
-    elif name in ("math", "np"):
-        hint = f"import it: `import {'math' if name == 'math' else 'numpy as np'}`"
+    elif name in ("math", "cmath", "np"):
+        hint = f"import it: `import {'numpy as np' if name == 'np' else name}`"
     elif hasattr(math, name):
         hint = f"write `math.{name}`"
     elif name in ctx.request.constants:
@@ -240,7 +255,9 @@ def host_attribute(ctx: Context, host: Host, name: str) -> Value:
     if is_enum(host.value) and type(value) is host.value and not isinstance(value, tuple):
         return literal(value)  # a member cannot be replaced
     path = Path(host.path, "attribute", name)
-    if host.value is math or host.value is np:  # these do not change, so a call need not look at them
+    if host.value is math or host.value is cmath or host.value is np:  # a call need not look at these
+        if type(value) is complex:
+            return complexes.literal(value)
         if type(value) is float:
             return Literal(value)
         if callable(value) and not isinstance(value, FunctionType):

@@ -13,6 +13,7 @@ from .context import Context
 from .values import (
     Choice,
     Closure,
+    Complex,
     Host,
     Input,
     Literal,
@@ -28,6 +29,8 @@ from .values import (
 
 def is_portable(value: Value) -> bool:
     """Whether it means the same in every block, because it holds no number of the IR."""
+    if isinstance(value, Complex):
+        return is_portable(value.real) and is_portable(value.imag)
     value = value.code if isinstance(value, Member) else value
     return isinstance(value, Literal | Input | Text | Marker | Host)
 
@@ -48,6 +51,8 @@ def key_of(value: Value) -> Hashable:
             return value.path
         case Literal():
             return repr(value.value), value.enum
+        case Complex():
+            return key_of(value.real), key_of(value.imag)
         case Text():
             return repr(value.value)
         case Member():

@@ -7,9 +7,10 @@ from dataclasses import replace
 from ..classes.schema import Schema
 from ..language.declared import DECLARED, Declared, declared_class
 from ..types import F32, U64, computed
+from .complexes import as_complex, as_complex64
 from .context import Context
 from .numbers import as_computed, astype, python_int, rounded, to_int, type_of
-from .values import Items, Matrix, Number, Scalar, Value, Vector, describe
+from .values import Complex, Items, Matrix, Number, Numeric, Scalar, Value, Vector, describe
 from .vectors import float_vector, settled
 
 
@@ -32,6 +33,11 @@ def conform(ctx: Context, value: Value, declared: Declared | None, what: str, na
             numbers = [item for item in whole.items if isinstance(item, Number)]
             if len(numbers) == len(whole.items) == declared.width:
                 return replace(float_vector(ctx, numbers), schema=Schema(whole.schema.classes))
+    elif declared.type.is_complex:
+        if isinstance(value, Numeric):
+            return as_complex(ctx, value) if declared.type.is_wide else as_complex64(ctx, value)
+    elif isinstance(value, Complex):
+        hint = "declare it `complex`, or take `z.real`, `z.imag` or `abs(z)`"
     elif isinstance(value, Number):
         source, type = type_of(ctx, value), declared.type if ctx.double else computed(declared.type, False)
         if declared.name == "float32" or (ctx.double and type is F32):

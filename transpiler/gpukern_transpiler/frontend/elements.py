@@ -6,7 +6,7 @@ from .. import ir
 from ..types import Type, computed
 from .context import Context
 from .numbers import cast, fits
-from .values import Array, Scalar
+from .values import Array, Complex, Scalar
 
 _TOO_WIDE = 'remove precision="single", so that the kernel computes in 64 bits'
 
@@ -16,8 +16,14 @@ def element_type(ctx: Context, array: Array) -> Type:
     return ctx.float_type if array.type.picture else computed(array.type.element, ctx.double)
 
 
-def load(ctx: Context, array: Array, last: ir.Value) -> Scalar:
+def load(ctx: Context, array: Array, last: ir.Value) -> Scalar | Complex:
     """An element of an array that has one axis left."""
+    if array.type.element.is_complex:
+        return Complex(*[Scalar(_part(ctx, array, last, ctx.float_type, part)) for part in (0, 1)])
+    return load_real(ctx, array, last)
+
+
+def load_real(ctx: Context, array: Array, last: ir.Value) -> Scalar:
     type = element_type(ctx, array)
     return Scalar(_part(ctx, array, last, type, 0), array.is_tuple and type.is_signed)
 

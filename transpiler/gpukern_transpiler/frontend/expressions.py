@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import ir
 from ..types import I32
-from . import calls, coordinates, flow, indexing, lists, operators, syntax, variables
+from . import calls, complexes, coordinates, flow, indexing, lists, operators, syntax, variables
 from .attributes import attribute
 from .choices import is_portable
 from .context import Context
@@ -31,6 +31,7 @@ from .values import (
     Literal,
     Marker,
     Number,
+    Numeric,
     Record,
     Text,
     Value,
@@ -112,11 +113,8 @@ def _constant(ctx: Context, node: ast.Constant) -> Value:
     if node.value is None:
         return NONE
     if isinstance(node.value, complex):
-        hint = "keep the real and imaginary parts in two variables, or in a `vec2`"
-        raise ctx.error("complex numbers are not supported in a kernel", hint)
-    raise ctx.error(
-        f"`{ast.unparse(node)}` is not supported in a kernel", "kernels compute with real numbers"
-    )
+        return complexes.literal(node.value)
+    raise ctx.error(f"`{ast.unparse(node)}` is not supported in a kernel", "kernels compute with numbers")
 
 
 def _binary(ctx: Context, node: ast.BinOp) -> Value:
@@ -183,7 +181,7 @@ def _subscript(ctx: Context, node: ast.Subscript) -> Value:
             parts = link.slice.lower, link.slice.upper, link.slice.step
             value = indexing.sliced(ctx, value, [evaluate(ctx, part) if part else NONE for part in parts])
             continue
-        if array is not None and isinstance(value, Number):
+        if array is not None and isinstance(value, Numeric):
             raise indexing.too_many_indexes(ctx, array, array.rank + 1)
         array = value if isinstance(value, Array) else None
         if array is not None and not array.is_tuple and ctx.options.bounds in ("clamp", "zero"):
@@ -340,7 +338,7 @@ def _unpacked(ctx: Context, value: Value, targets: Sequence[ast.expr]) -> Sequen
             holds, ir.FaultKind.VALUE, f"this axis of `{value.name}` does not have {count} items to unpack"
         )
         return [indexing.array_item(ctx, value, ir.const(I32, k)) for k in range(count)]
-    if isinstance(value, Number | Marker):
+    if isinstance(value, Numeric | Marker):
         raise ctx.error(f"{describe(value)} cannot be unpacked into {count} names", None, value)
     items = collect(ctx, value)
     if len(items) != count if star is None else len(items) < count - 1:

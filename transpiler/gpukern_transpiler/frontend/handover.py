@@ -27,7 +27,7 @@ from .values import (
     Items,
     ListIdentity,
     MaybeSet,
-    Number,
+    Numeric,
     StoredList,
     Unusable,
     Value,
@@ -67,7 +67,7 @@ def in_place(ctx: Context, target: ast.expr, value: Value) -> Sequence[tuple[ast
     if isinstance(target, ast.Tuple) and isinstance(value, Items) and len(target.elts) == len(value.items):
         pairs = list(zip(target.elts, value.items, strict=True))
     cells = {ctx.scope.cells[part.id]: item for part, item in pairs if isinstance(part, ast.Name)}
-    moving = {cell: item for cell, item in cells.items() if not isinstance(item, Number | Vector)}
+    moving = {cell: item for cell, item in cells.items() if not isinstance(item, Numeric | Vector)}
     if _store_swapped(ctx, moving):
         raise Restart
     moves = [move for cell, item in moving.items() if (move := _move(ctx, cell, item))]
@@ -79,7 +79,7 @@ def in_place(ctx: Context, target: ast.expr, value: Value) -> Sequence[tuple[ast
             take(ctx, cell, source)
     for size in dict.fromkeys(prod(source.shape) for _, source in moves):
         _refill(ctx, [move for move in moves if prod(move[1].shape) == size], size)
-    return [(part, item) for part, item in pairs if isinstance(item, Number | Vector)]
+    return [(part, item) for part, item in pairs if isinstance(item, Numeric | Vector)]
 
 
 def _store_swapped(ctx: Context, moving: Mapping[Cell, Value]) -> bool:

@@ -151,8 +151,8 @@ def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:
     part = array_part(ctx, array, position)
     if not isinstance(part, Array):
         return part
-    if array.is_tuple and part.width:
-        return Items(tuple([load(ctx, part, ir.const(I32, k)) for k in range(part.width)]))
+    if array.is_tuple and part.rank == 1 and (width := part.type.width) and not part.schema.holds_members:
+        return Items(tuple([load(ctx, part, ir.const(I32, k)) for k in range(width)]))
     return settled(ctx, part) if array.type.picture else part
 
 

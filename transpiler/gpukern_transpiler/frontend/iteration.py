@@ -19,6 +19,7 @@ from .numbers import as_index, constant, fixed_int, is_weak, known, python_int, 
 from .values import (
     Array,
     Cell,
+    Complex,
     Generator,
     Host,
     Indexed,
@@ -68,6 +69,8 @@ def _layout(ctx: Context, item: Value) -> object:
     """Equal for items that fit one table with no widening; None for one that fits no table."""
     if isinstance(item, Number):
         return type_of(ctx, item), is_weak(item)
+    if isinstance(item, Complex):
+        return Complex
     if isinstance(item, Items | Vector | Matrix):
         parts = tuple([_layout(ctx, part) for part in item.items])
         return None if None in parts else (type(item), parts)

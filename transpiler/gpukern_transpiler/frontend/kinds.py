@@ -38,6 +38,7 @@ from .values import (
     Cell,
     Choice,
     Closure,
+    Complex,
     Host,
     Input,
     Items,
@@ -49,6 +50,7 @@ from .values import (
     Member,
     Method,
     Number,
+    Numeric,
     Partial,
     Range,
     Record,
@@ -76,6 +78,12 @@ def _placeholder(type: Type, weak: bool = False) -> Scalar:
     return Scalar(ir.undefined(type), weak)
 
 
+def _element_kind(ctx: Context, array: Array) -> Scalar | Complex:
+    type = element_type(ctx, array)
+    part = _placeholder(type.carrier)
+    return Complex(part, part) if type.is_complex else part
+
+
 def _vector_kind(ctx: Context, array: Array) -> Vector:
     return Vector((_placeholder(element_type(ctx, array)),) * (array.width or 0), array.schema)
 
@@ -88,7 +96,7 @@ def _fields_kind(ctx: Context, array: Array) -> Items:
             part = replace(array, indices=(*array.indices, ir.ZERO), schema=schema)
             parts.append(_fields_kind(ctx, part) if schema.classes and not part.width else part)
         else:
-            parts.append(_plain(ctx, as_given(ctx, _placeholder(element_type(ctx, array)), schema)))
+            parts.append(_plain(ctx, as_given(ctx, _element_kind(ctx, array), schema)))
     return Items(tuple(parts), schema=Schema(array.schema.classes))
 
 
@@ -121,6 +129,8 @@ def parts_of(value: Value) -> Sequence[Value]:
             return [value.receiver]
         case Member():
             return [value.code]
+        case Complex():
+            return value.real, value.imag
     return ()
 
 
@@ -151,6 +161,8 @@ def assemble(like: Value, parts: Sequence[Value]) -> Value:
         case Member():
             assert isinstance(parts[0], Number)
             return Member(like.kind, parts[0])
+        case Complex():
+            return Complex(*[part for part in parts if isinstance(part, Number)])
     return like
 
 
@@ -163,7 +175,7 @@ def loosen(ctx: Context, value: Value) -> Value:
         kind.from_zero = isinstance(value, Literal) and value.value == 0
         kind.enum = value.enum
         return kind
-    if isinstance(value, Items | Record | MaybeSet | Method | Member):
+    if isinstance(value, Items | Record | MaybeSet | Method | Member | Complex):
         return assemble(value, [loosen(ctx, part) for part in parts_of(value)])
     return value
 
@@ -172,7 +184,7 @@ def is_numeric(kind: Value) -> bool:
     """Whether it is only numbers, members of enums, vectors, matrices and tuples of those."""
     if isinstance(kind, Items):
         return kind.identity is None and all(map(is_numeric, kind.items))
-    return isinstance(kind, Number | Vector | Matrix) or as_member(kind) is not None
+    return isinstance(kind, Numeric | Vector | Matrix) or as_member(kind) is not None
 
 
 def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Value:
@@ -197,6 +209,7 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
             return choice
         if (one := as_member(a)) and (other := as_member(b)) and one.kind is other.kind:
             a, b = one, other
+        a, b = _as_complex_kind(ctx, a, b), _as_complex_kind(ctx, b, a)
         a, b = _as_record_kind(ctx, a, b), _as_record_kind(ctx, b, a)
         a, b = _as_list_kind(ctx, a, b), _as_list_kind(ctx, b, a)
         a, b = _as_vector_kind(ctx, a, b), _as_vector_kind(ctx, b, a)
@@ -290,6 +303,17 @@ def records_of(ctx: Context, value: Value) -> list[Record]:
     return [Record(entries_of(ctx, option) or {}) for option in options]
 
 
+def _as_complex_kind(ctx: Context, value: Value, other: Value) -> Value:
+    """A real number joins a complex one, and a vector joins a tuple that holds one."""
+    if isinstance(value, Number) and isinstance(other, Complex):
+        return Complex(_placeholder(ctx.float_type), Literal(0.0))
+    if isinstance(other, Items) and other.identity is None and Complex in map(type, other.items):
+        if isinstance(value, Array) and value.width:
+            value = _vector_kind(ctx, value)
+        return Items(value.items) if isinstance(value, Vector) else value
+    return value
+
+
 def _as_record_kind(ctx: Context, value: Value, other: Value) -> Value:
     records: Sequence[Value] = records_of(ctx, value) if isinstance(other, Record) else []
     return reduce(partial(widen, ctx), records) if records else value
@@ -308,7 +332,7 @@ def _as_list_kind(ctx: Context, value: Value, other: Value) -> Value:
         return value
     ctx.bindings.guard(value.path, "class", list)
     ctx.bindings.guard(value.path, "axis", (0, len(other.items)))
-    item = as_given(ctx, _placeholder(element_type(ctx, value)), value.schema.at(None))
+    item = as_given(ctx, _element_kind(ctx, value), value.schema.at(None))
     return Items((item,) * len(other.items), other.identity, other.is_row)
 
 
@@ -349,7 +373,7 @@ def _alike(ctx: Context, a: Value, b: Value) -> bool:
             return x.slot == y.slot and x.rank == y.rank
         case StoredList() as x, StoredList() as y:
             return x.shape == y.shape
-        case (MaybeSet(), MaybeSet()) | (Range(), Range()):
+        case (MaybeSet(), MaybeSet()) | (Range(), Range()) | (Complex(), Complex()):
             return True
         case Text() as x, Text() as y:
             return x.value == y.value

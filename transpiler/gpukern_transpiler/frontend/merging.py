@@ -23,8 +23,10 @@ from .values import (
     Array,
     Cell,
     Choice,
+    Complex,
     Items,
     ListIdentity,
+    Literal,
     MaybeSet,
     Member,
     Number,
@@ -65,6 +67,8 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
         parts: Sequence[Value] = [value] * len(kinds)
     elif isinstance(kind, MaybeSet) and not isinstance(value, MaybeSet):
         parts = value, TRUE
+    elif isinstance(kind, Complex) and isinstance(value, Number):
+        parts = value, Literal(0.0)
     elif isinstance(kind, Choice):
         parts = [choices.position_among(ctx, value, kind)]
     elif isinstance(kind, Member):

@@ -19,7 +19,7 @@ from ..classes.enums import code_of
 from ..interface import Guard, Path
 from ..types import BOOL, F16, F32, I32, INT_MAX, INT_MIN, U32, U64, Type, computed, promoted
 from .context import Context
-from .values import Array, Input, Known, Literal, Member, Number, Scalar, Value, Vector, describe
+from .values import Array, Complex, Input, Known, Literal, Member, Number, Scalar, Value, Vector, describe
 
 _NO_GUARDS: frozenset[Guard] = frozenset()
 USE_DOUBLE = 'set precision="double"'
@@ -39,6 +39,9 @@ def number(ctx: Context, value: Value, role: str = "this") -> Number:
     if isinstance(value, Number):
         return value
     hint = None
+    if isinstance(value, Complex):
+        hint = "take `z.real`, `z.imag` or `abs(z)`; for a complex result, use `cmath` or NumPy"
+        raise ctx.error(f"{role} needs a real number, not {describe(value)}", hint, value)
     if isinstance(value, Array):
         hint = f"index it down to one element, as in `{value.name}{_example_index(value)}`"
     elif isinstance(value, Vector):

@@ -7,13 +7,14 @@ from functools import reduce
 
 from .. import ir
 from ..types import BOOL
-from . import arithmetic, enums, lists, rows
+from . import arithmetic, complexes, enums, lists, rows
 from .context import Context
 from .numbers import fixed_int, integer, is_float, nonzero
 from .values import (
     NONE,
     Array,
     Closure,
+    Complex,
     Host,
     Items,
     Literal,
@@ -21,6 +22,7 @@ from .values import (
     Member,
     Method,
     Number,
+    Numeric,
     Range,
     Scalar,
     StoredList,
@@ -39,6 +41,8 @@ def boolean(value: ir.Value) -> Number:
 def truth(ctx: Context, value: Value) -> ir.Value:
     if isinstance(value, Number):
         return nonzero(ctx, value)
+    if isinstance(value, Complex):
+        return complexes.truth(ctx, value)
     if isinstance(value, Member):
         return enums.truth(ctx, value)
     if isinstance(value, Items | StoredList):
@@ -59,6 +63,8 @@ def binary(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
         return rows.dot(ctx, a, b, "`@`") if of_rows else matmul(ctx, a, b)
     if isinstance(a, Number) and isinstance(b, Number):
         return arithmetic.binary(ctx, symbol, a, b)
+    if isinstance(a, Numeric) and isinstance(b, Numeric):
+        return complexes.binary(ctx, symbol, a, b)
     if isinstance(b, Items | StoredList) and symbol == "*" and isinstance(a, Number):
         a, b = b, a
     if isinstance(a, Items | StoredList) and not isinstance(settled(ctx, b), Vector):
@@ -84,6 +90,8 @@ def _sequence_operation(ctx: Context, symbol: str, a: Items | StoredList, b: Val
 def unary(ctx: Context, symbol: str, value: Value) -> Value:
     if symbol == "~" and (flags := enums.inverted(ctx, value)) is not None:
         return flags
+    if isinstance(value, Complex):
+        return complexes.unary(ctx, symbol, value)
     return componentwise(ctx, f"`{symbol}`", lambda x: arithmetic.unary(ctx, symbol, x), value)
 
 
@@ -109,6 +117,8 @@ def compare(ctx: Context, symbol: str, a: Value, b: Value) -> ir.Value:
         return _contains(ctx, b, a)
     if isinstance(a, Number) and isinstance(b, Number):
         return arithmetic.compare(ctx, symbol, a, b)
+    if isinstance(a, Numeric) and isinstance(b, Numeric):
+        return complexes.compare(ctx, symbol, a, b)
     if symbol in ("==", "!="):
         equal = _equal(ctx, a, b)
         return equal if symbol == "==" else ctx.build.op("not", equal)

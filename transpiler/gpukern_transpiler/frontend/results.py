@@ -10,9 +10,10 @@ import numpy as np
 
 from .. import ir
 from ..classes.schema import PLAIN, Schema
-from ..types import BOOL, F32, I32, U32, Type
-from . import lists
+from ..types import BOOL, C64, F32, I32, U32, Type, computed
+from . import complexes, lists
 from .context import Context
+from .elements import load
 from .merging import as_record
 from .numbers import (
     as_float,
@@ -30,10 +31,12 @@ from .values import (
     NONE,
     UNSET,
     Array,
+    Complex,
     Items,
     Literal,
     MaybeSet,
     Number,
+    Numeric,
     Record,
     Scalar,
     StoredList,
@@ -53,22 +56,27 @@ _LEFT_TO_THE_HOST = (
 )  # with these as `dtype`, a kernel map's textures keep their own types
 
 
-def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = False) -> Number | Vector:
+def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = False) -> Value:
     """The kernel's own result must also fit the integer dtype that the caller will get."""
 
-    def converted(part: Number) -> Number:
+    def converted(part: Numeric) -> Numeric:
         if is_result:
             _check_fits(ctx, part)
         return _converted(ctx, part, dtype)
 
-    def labelled(source: Items | StoredList | Vector, parts: Sequence[Number]) -> Vector:
+    def labelled(source: Items | StoredList | Vector | Array, parts: Sequence[Numeric]) -> Vector | Items:
         """A named tuple keeps its class, and unless `dtype` converts them, the types of its fields."""
-        result = vector(ctx, parts)
+        reals = [part for part in parts if not isinstance(part, Complex)]
+        result: Vector | Items
+        if len(reals) == len(parts):
+            result = vector(ctx, reals)
+        else:
+            result = Items(tuple([complexes.as_complex(ctx, part) for part in parts]))
         if isinstance(source, StoredList) or not source.schema.classes:
             return result
         fields = [PLAIN] * len(parts)
         if dtype is None:
-            is_read = isinstance(source, Vector)
+            is_read = isinstance(source, Vector | Array)
             fields = [source.schema.at(k) if is_read else _schema_of(ctx, x) for k, x in enumerate(parts)]
         return replace(result, schema=Schema(source.schema.classes, tuple(fields)))
 
@@ -76,19 +84,24 @@ def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = 
     if isinstance(whole, Items | StoredList):
         items = lists.contents(ctx, whole)
         if 2 <= len(items) <= 4:
-            parts = [number(ctx, item, "an item of the result") for item in items]
+            parts = [complexes.numeric(ctx, item, "an item of the result") for item in items]
             return labelled(whole, [converted(part) for part in parts])
     elif isinstance(whole, Vector):
         return labelled(whole, [converted(part) for part in whole.items])
-    elif isinstance(whole, Number):
+    elif isinstance(whole, Numeric):
         return converted(whole)
+    elif isinstance(whole, Array) and whole.type.element.is_complex and whole.rank == 1 and whole.type.width:
+        row = [load(ctx, whole, ir.const(I32, k)) for k in range(whole.type.width)]
+        return labelled(whole, [converted(part) for part in row])
     hint = _ALLOWED
     if isinstance(value, Array):
         hint = "a kernel returns one element, so index every axis, as in `a[thread.y][thread.x]`"
     raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
 
 
-def _schema_of(ctx: Context, field: Number) -> Schema:
+def _schema_of(ctx: Context, field: Numeric) -> Schema:
+    if isinstance(field, Complex):
+        return PLAIN
     type = type_of(ctx, field)
     return Schema(number=field.enum or (bool if type.is_bool else int if type.is_signed else None))
 
@@ -103,9 +116,14 @@ def misfit(dtype: np.dtype[Any], double: bool = False) -> tuple[str, str]:
     return f"the result is NaN or does not fit in dtype={dtype}", hint
 
 
-def _check_fits(ctx: Context, value: Number) -> None:
+def _check_fits(ctx: Context, value: Numeric) -> None:
     stored = ctx.options.dtype
     dtype = stored.dtype if stored and stored.is_integer else ctx.options.integer_result
+    if isinstance(value, Complex):
+        if (real := dtype if stored is None or stored.is_complex else stored.dtype) is not None:
+            hint = "return `z.real`, `z.imag` or `abs(z)`, or set a complex `dtype`"
+            raise ctx.error(f"the result is complex, and dtype={real} has no imaginary part", hint)
+        return
     if dtype is None:
         return
     if is_float(value):
@@ -115,7 +133,12 @@ def _check_fits(ctx: Context, value: Number) -> None:
         convert(ctx, value, ctx.int_type)  # 3_000_000_000 must not wrap
 
 
-def _converted(ctx: Context, value: Number, dtype: Type | None) -> Number:
+def _converted(ctx: Context, value: Numeric, dtype: Type | None) -> Numeric:
+    if dtype is not None and dtype.is_complex:
+        pair = (value.real, value.imag) if isinstance(value, Complex) else (value, Literal(0.0))
+        return Complex(*[Scalar(_stored(ctx, part, dtype.carrier)) for part in pair])
+    if isinstance(value, Complex):
+        return value
     if dtype is not None:
         return Scalar(_stored(ctx, value, dtype))
     if isinstance(value, Literal) and not type_of(ctx, value).is_unsigned:
@@ -189,15 +212,19 @@ def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value
         if value is UNSET or isinstance(value, Unusable | MaybeSet):
             hint = "call it on every path, with one kind of result"
             raise ctx.error(f"the kernel map's function `{key}` may have no last value", hint)
-        parts = [number(ctx, part) for part in (value.items if isinstance(value, Vector) else [value])]
+        items = value.items if isinstance(value, Vector | Items) else [value]
+        parts = [complexes.numeric(ctx, part, "the result") for part in items]
         dtype = F32 if ctx.options.graphical else ctx.options.dtype
         if key in ctx.mapped:
             for part in parts:
                 _check_fits(ctx, part)
             dtype = None if dtype in _LEFT_TO_THE_HOST else dtype
             parts = [_converted(ctx, part, dtype) for part in parts]
-        type = dtype or type_of(ctx, parts[0])
-        schema = value.schema if isinstance(value, Vector) else PLAIN
+        first = parts[0]
+        type = dtype or (computed(C64, ctx.double) if isinstance(first, Complex) else type_of(ctx, first))
+        schema = value.schema if isinstance(value, Vector | Items) else PLAIN
         declared.append(ir.Output(key, type, len(parts), ctx.options.graphical, schema))
-        values += [convert(ctx, part, type.carrier) for part in parts]
+        for part in parts:
+            pair = (part.real, part.imag) if isinstance(part, Complex) else (part,)
+            values += [convert(ctx, real, type.carrier) for real in pair]
     return declared, values

@@ -67,6 +67,17 @@ Number: TypeAlias = Literal | Input | Scalar
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class Complex:
+    """A pair of floats. It is not a `Number`, so code that expects a real one refuses it."""
+
+    real: Number
+    imag: Number
+
+
+Numeric: TypeAlias = Number | Complex
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Member:
     """A member of an enum whose members are not numbers."""
 
@@ -160,7 +171,8 @@ class Array:
     @property
     def width(self) -> int | None:
         """The size of the vector that it can be read as, if it can."""
-        return self.type.width if self.rank == 1 and not self.schema.holds_members else None
+        is_row = self.rank == 1 and not self.type.element.is_complex
+        return self.type.width if is_row and not self.schema.holds_members else None
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -315,6 +327,7 @@ class Cell:
 
 Value: TypeAlias = (
     Number
+    | Complex
     | Member
     | Vector
     | Matrix
@@ -347,6 +360,8 @@ def _number_name(type: Type) -> str:
 
 def is_argument(value: Value) -> bool:
     """Whether the caller of the kernel passed this, so that a wrong kind may be the caller's mistake."""
+    if isinstance(value, Complex):
+        return is_argument(value.real) and is_argument(value.imag)
     if not isinstance(value, Input | Array | Host):
         return False
     path = value.path
@@ -357,6 +372,9 @@ def is_argument(value: Value) -> bool:
 
 def describe(value: Value) -> str:
     """A value as an error message names it."""
+    if isinstance(value, Complex) and isinstance(value.real, Input) and value.real.name.endswith(".real"):
+        name = f"`{value.real.name.removesuffix('.real')}`"
+        return f"{'the argument ' * is_argument(value)}{name} ({kind_name(value)})"
     if isinstance(value, Input | Array | Host):
         name = f"the argument `{value.name}`" if is_argument(value) else f"`{value.name}`"
         if isinstance(value, Array) and value.indices:
@@ -377,6 +395,8 @@ def kind_name(value: Value) -> str:
             return _number_name(value.type)
         case Scalar():
             return _number_name(value.value.type)
+        case Complex():
+            return "a complex number"
         case Vector():
             return f"a vec{len(value.items)}"
         case Matrix():
@@ -388,7 +408,8 @@ def kind_name(value: Value) -> str:
         case StoredList():
             return f"a list of {value.shape[0]}"
         case Array():
-            return "a picture" if value.type.picture else f"a {value.rank}-D array"
+            items = " of complex numbers" * value.type.element.is_complex
+            return "a picture" if value.type.picture else f"a {value.rank}-D array{items}"
         case Host():
             name = "string" if isinstance(value.value, str) else type(value.value).__name__
             if value.value is None:

@@ -13,10 +13,24 @@ from ..classes.named_tuples import Row, is_misplaced
 from ..classes.schema import PLAIN, Schema
 from ..types import I32
 from .arithmetic import binary
+from .complexes import numeric
 from .context import Context
-from .elements import load
+from .elements import load, load_real
 from .numbers import as_float, cast, convert, either_bool, nonzero, number, promote
-from .values import Array, Items, Matrix, Member, Number, Scalar, Value, Vector, describe, kind_name
+from .values import (
+    Array,
+    Complex,
+    Items,
+    Matrix,
+    Member,
+    Number,
+    Numeric,
+    Scalar,
+    Value,
+    Vector,
+    describe,
+    kind_name,
+)
 
 
 def vector(ctx: Context, components: Sequence[Number]) -> Vector:
@@ -29,8 +43,12 @@ def float_vector(ctx: Context, components: Sequence[Number]) -> Vector:
     return Vector(tuple([Scalar(as_float(ctx, component)) for component in components]))
 
 
-def as_given(ctx: Context, element: Scalar, schema: Schema) -> Scalar | Member:
+def as_given(ctx: Context, element: Scalar | Complex, schema: Schema) -> Numeric | Member:
     """An element as the int, the bool or the member of an enum that it was before it went into an array."""
+    if isinstance(element, Complex):
+        if schema.number is None:
+            return element
+        element = Scalar(as_float(ctx, element.real))
     type = element.value.type
     if schema.number is not None and issubclass(schema.number, Enum):
         kind = schema.number
@@ -49,7 +67,7 @@ def as_given(ctx: Context, element: Scalar, schema: Schema) -> Scalar | Member:
     return element
 
 
-def array_part(ctx: Context, array: Array, position: ir.Value) -> Scalar | Member | Array:
+def array_part(ctx: Context, array: Array, position: ir.Value) -> Numeric | Member | Array:
     schema = array.schema.at(position.value if type(position) is ir.Const else None)
     if array.rank == 1:
         if schema.is_member and array.inside is not ir.TRUE:
@@ -62,7 +80,9 @@ def array_part(ctx: Context, array: Array, position: ir.Value) -> Scalar | Membe
 def settled(ctx: Context, value: Value) -> Value:
     """`value`, with a short last axis of an array read as a vector."""
     if isinstance(value, Array) and value.width:
-        return Vector(tuple([load(ctx, value, ir.const(I32, k)) for k in range(value.width)]), value.schema)
+        return Vector(
+            tuple([load_real(ctx, value, ir.const(I32, k)) for k in range(value.width)]), value.schema
+        )
     return value
 
 
@@ -83,8 +103,13 @@ def componentwise(ctx: Context, role: str, function: Callable[..., Number], *val
     operands = [settled(ctx, value) for value in values]
     shaped = [operand for operand in operands if isinstance(operand, Vector | Matrix)]
     if not shaped:
+        for operand in operands if Complex in map(type, operands) else ():
+            numeric(ctx, operand, role)  # what is no number at all is the better thing to report
         return function(*[number(ctx, operand, role) for operand in operands])
     first = shaped[0]
+    if Complex in map(type, operands):
+        cause = f"{role} cannot combine {kind_name(first)} with a complex number"
+        raise ctx.error(cause, "vectors and matrices are real: keep complex numbers in a tuple", *values)
     operands = [as_vector(ctx, x, role) if isinstance(x, Items) else x for x in operands]
     shaped = [operand for operand in operands if isinstance(operand, Vector | Matrix)]
     for other in shaped:

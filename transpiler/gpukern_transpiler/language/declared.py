@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import language
-from ..types import BOOL, F32, F64, I32, I64, U32, U64, Type
+from ..types import BOOL, C64, C128, F32, F64, I32, I64, U32, U64, Type
 
 
 class Declared(NamedTuple):
@@ -24,9 +24,12 @@ class Declared(NamedTuple):
 DECLARED: dict[Any, Declared] = {
     float: Declared("float", F64),
     int: Declared("int", I64, is_python=True),
+    complex: Declared("complex", C128),
     bool: Declared("bool", BOOL),
     np.float32: Declared("float32", F32),
     np.float64: Declared("float64", F64),
+    np.complex64: Declared("complex64", C64),
+    np.complex128: Declared("complex128", C128),
     np.int32: Declared("int32", I32),
     np.int64: Declared("int64", I64),
     np.uint32: Declared("uint32", U32),

@@ -1,6 +1,17 @@
 """The built-in functions of the language. Importing a module of this package registers its functions."""
 
-from . import conversions, counting, element, geometry, maths, sequences, symbols
-from .registry import BUILT_INS
+from . import complex_maths, conversions, counting, element, geometry, maths, sequences, symbols
+from .registry import BUILT_INS, built_in_for
 
-__all__ = ["BUILT_INS", "conversions", "counting", "element", "geometry", "maths", "sequences", "symbols"]
+__all__ = [
+    "BUILT_INS",
+    "built_in_for",
+    "complex_maths",
+    "conversions",
+    "counting",
+    "element",
+    "geometry",
+    "maths",
+    "sequences",
+    "symbols",
+]

@@ -106,16 +106,18 @@ _register_rounding(math.trunc, None)
 def _round(ctx: Context, number: Value, ndigits: Value = NONE) -> Value:
     if ndigits is NONE:
         return componentwise(ctx, "`round`", lambda x: _whole(ctx, x, round, "rint"), number)
-    return _numpy_round(ctx, number, ndigits)
+    digits = integer(ctx, ndigits, "the number of digits")
+    return componentwise(ctx, "`round`", lambda x: to_digits(ctx, x, digits, exactly=ctx.double), number)
 
 
 @implements(np.round, np.around)
 def _numpy_round(ctx: Context, a: Value, decimals: Value = _ZERO) -> Value:
     digits = integer(ctx, decimals, "the number of digits")
-    return componentwise(ctx, "`round`", lambda x: _to_digits(ctx, x, digits), a)
+    return componentwise(ctx, "`round`", lambda x: to_digits(ctx, x, digits), a)
 
 
-def _to_digits(ctx: Context, x: Number, digits: Number) -> Number:
+def to_digits(ctx: Context, x: Number, digits: Number, exactly: bool = False) -> Number:
+    """NumPy rounds the scaled number. Python rounds `exactly`, so that `round(0.285, 2)` is 0.28."""
     op, places = ctx.build.op, constant(digits)
     if not is_float(x):
         if places is None or places < 0:
@@ -134,11 +136,25 @@ def _to_digits(ctx: Context, x: Number, digits: Number) -> Number:
     fine = op(
         "select",
         op("lt", op("abs", scaled), ir.const(value.type, value.type.exact_to)),
-        op("div", op("rint", scaled), scale),
+        op("div", _nearest(ctx, value, scale) if exactly else op("rint", scaled), scale),
         value,
     )
     coarse = op("mul", op("rint", op("div", value, scale)), scale)
     return Scalar(op("select", op("ge", to_int(ctx, digits), ir.const(ctx.int_type, 0)), fine, coarse))
+
+
+def _nearest(ctx: Context, value: ir.Value, scale: ir.Value) -> ir.Value:
+    """The whole number nearest to a product, which may only look like a tie once it is rounded."""
+    from ...formulas.expressions import Value as Term  # here, to keep them out of start-up
+    from ...formulas.floats import two_product
+
+    op = ctx.build.op
+    scaled, error = (term.node for term in two_product(Term(ctx.build, value), Term(ctx.build, scale)))
+    whole, zero = op("rint", scaled), ir.const(value.type, 0)
+    rest = op("sub", scaled, whole)
+    is_tie = op("eq", op("abs", rest), ir.const(value.type, 0.5))
+    is_past = op("and", is_tie, op("gt", op("mul", rest, error), zero))
+    return op("select", is_past, op("add", scaled, rest), whole)
 
 
 def _cast(ctx: Context, x: Number, type: Type, wraps: bool) -> ir.Value:

@@ -17,7 +17,20 @@ from ..indexing import array_item
 from ..iteration import collect
 from ..numbers import as_float, number
 from ..results import components
-from ..values import Array, Items, Literal, Matrix, Number, Scalar, StoredList, Value, Vector, kind_name
+from ..values import (
+    Array,
+    Complex,
+    Items,
+    Literal,
+    Matrix,
+    Number,
+    Numeric,
+    Scalar,
+    StoredList,
+    Value,
+    Vector,
+    kind_name,
+)
 from ..vectors import as_vector, componentwise, float_vector
 from .maths import apply_record
 from .registry import implements
@@ -155,13 +168,15 @@ def _root_of_squares(ctx: Context, role: str, *ends: Value) -> Number:
     build = ctx.build
 
     def sum_of_squares(factor: ir.Value | None) -> ir.Value:
-        def square(*numbers: Number) -> Number:
-            floats = [as_float(ctx, n) for n in numbers]
+        def square(*numbers: Numeric) -> Number:
+            if isinstance(z := numbers[0], Complex) and len(numbers) == 1:
+                return binary(ctx, "+", square(z.real), square(z.imag))
+            floats = [as_float(ctx, number(ctx, n, role)) for n in numbers]
             side = build.op("sub", *floats) if len(floats) == 2 else floats[0]
             side = side if factor is None else build.op("mul", side, factor)
             return Scalar(build.op("mul", side, side))
 
-        return as_float(ctx, rows.sum_along(ctx, role, square, *ends))
+        return as_float(ctx, number(ctx, rows.sum_along(ctx, role, square, *ends)))
 
     plain = sum_of_squares(None)
     scaling = _scaling(ctx, plain)

@@ -117,7 +117,7 @@ def _operator(symbol: str) -> Callable[..., Number]:
     return lambda ctx, a, b: arithmetic.binary(ctx, symbol, a, b)
 
 
-_TWINS: dict[str, Any] = {
+TWINS: dict[str, Any] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -137,7 +137,7 @@ _TWINS: dict[str, Any] = {
     "==": np.equal,
     "!=": np.not_equal,
 }
-for _symbol, _function in _TWINS.items():
+for _symbol, _function in TWINS.items():
     _register(_function, _operator(_symbol), 2)
 
 
@@ -328,16 +328,25 @@ def _frexp(ctx: Context, x: Value, /) -> Value:
 
 def _close(ctx: Context, values: Sequence[Value], symmetric: bool) -> ir.Value:
     op = ctx.build.op
-    a, b, relative, absolute = (as_float(ctx, number(ctx, value, "`isclose`")) for value in values)
+    a, b = (as_float(ctx, number(ctx, value, "`isclose`")) for value in values[:2])
+    sizes = op("abs", a), op("abs", b), op("abs", op("sub", a, b))
+    return op("or", op("eq", a, b), are_close(ctx, sizes, values[2:], symmetric))
+
+
+def are_close(
+    ctx: Context, sizes: Sequence[ir.Value], tolerances: Sequence[Value], symmetric: bool
+) -> ir.Value:
+    """Whether two numbers are finite and close, given the size of each and of their difference."""
+    op, (a, b, difference) = ctx.build.op, sizes
+    relative, absolute = (as_float(ctx, number(ctx, value, "`isclose`")) for value in tolerances)
     if symmetric:
-        allowed = op("maximum", op("mul", relative, op("maximum", op("abs", a), op("abs", b))), absolute)
+        allowed = op("maximum", op("mul", relative, op("maximum", a, b)), absolute)
     else:
-        allowed = op("add", absolute, op("mul", relative, op("abs", b)))
-    finite = op("and", op("isfinite", a), op("isfinite", b))
-    return op("or", op("eq", a, b), op("and", finite, op("le", op("abs", op("sub", a, b)), allowed)))
+        allowed = op("add", absolute, op("mul", relative, b))
+    return op("and", op("and", op("isfinite", a), op("isfinite", b)), op("le", difference, allowed))
 
 
-_MATH_TOLERANCES, _NUMPY_TOLERANCES = (Literal(1e-9), Literal(0.0)), (Literal(1e-5), Literal(1e-8))
+MATH_TOLERANCES, NUMPY_TOLERANCES = (Literal(1e-9), Literal(0.0)), (Literal(1e-5), Literal(1e-8))
 
 
 @implements(math.isclose)
@@ -346,14 +355,14 @@ def _isclose(
     a: Value,
     b: Value,
     *,
-    rel_tol: Value = _MATH_TOLERANCES[0],
-    abs_tol: Value = _MATH_TOLERANCES[1],
+    rel_tol: Value = MATH_TOLERANCES[0],
+    abs_tol: Value = MATH_TOLERANCES[1],
 ) -> Value:
     return boolean(_close(ctx, [a, b, rel_tol, abs_tol], symmetric=True))
 
 
 @implements(np.isclose)
 def _numpy_isclose(
-    ctx: Context, a: Value, b: Value, rtol: Value = _NUMPY_TOLERANCES[0], atol: Value = _NUMPY_TOLERANCES[1]
+    ctx: Context, a: Value, b: Value, rtol: Value = NUMPY_TOLERANCES[0], atol: Value = NUMPY_TOLERANCES[1]
 ) -> Value:
     return boolean(_close(ctx, [a, b, rtol, atol], symmetric=False))

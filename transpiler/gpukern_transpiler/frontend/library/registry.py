@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from ..context import Context
-from ..values import Value
+from ..values import Complex, Value
 
 Handler = TypeVar("Handler", bound=Callable[..., Value])
 
@@ -26,6 +26,14 @@ class BuiltIn(NamedTuple):
 
 
 BUILT_INS: dict[int, BuiltIn] = {}  # by `id`, since what a kernel tries to call need not be hashable
+_ON_COMPLEX: dict[int, BuiltIn] = {}  # what some of them do instead, if an argument is complex
+
+
+def built_in_for(function: object, args: Sequence[Value], keywords: dict[str, Value]) -> BuiltIn | None:
+    key = id(function)
+    if key in _ON_COMPLEX and Complex in map(type, (*args, *keywords.values())):
+        return _ON_COMPLEX[key]
+    return BUILT_INS.get(key)
 
 
 @lru_cache(maxsize=512)
@@ -37,10 +45,14 @@ def _mismatch(lower: Callable[..., Value], count: int, *keywords: str) -> str | 
     return None
 
 
-def implements(*functions: Any) -> Callable[[Handler], Handler]:
+def implements(*functions: Any, table: dict[int, BuiltIn] = BUILT_INS) -> Callable[[Handler], Handler]:
     def register(lower: Handler) -> Handler:
         for function in functions:
-            BUILT_INS[id(function)] = BuiltIn(function, lower)
+            table[id(function)] = BuiltIn(function, lower)
         return lower
 
     return register
+
+
+def on_complex(*functions: Any) -> Callable[[Handler], Handler]:
+    return implements(*functions, table=_ON_COMPLEX)

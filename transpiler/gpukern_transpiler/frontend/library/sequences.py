@@ -27,6 +27,7 @@ from ..values import (
     Literal,
     MaybeSet,
     Number,
+    Numeric,
     Range,
     Record,
     Scalar,
@@ -63,7 +64,7 @@ def _size(ctx: Context, sequence: Indexed) -> Number:
 def _len(ctx: Context, sequence: Value, /) -> Value:
     if isinstance(record := as_record(ctx, sequence), Record):
         return Literal(len(record.entries))
-    if isinstance(sequence, Number | Indexed | Generator):
+    if isinstance(sequence, Numeric | Indexed | Generator):
         raise ctx.error(f"{describe(sequence)} has no length", None, sequence)
     return _size(ctx, indexed(ctx, sequence))
 
