@@ -43,6 +43,16 @@ def test_whole_results_are_exact(compiled_gpu):
         assert_array_equal(got, np.float32(result), err_msg=name)
 
 
+@pytest.mark.parametrize(("spelling", "first"), [("math.sin({})", np.pi / 2), ("math.cos({})", 0.0)])
+def test_sines_reach_their_peaks_and_never_pass_them(compiled_gpu, spelling, first):
+    turns = np.arange(-8, 9)
+    got = apply(
+        compiled_gpu, spelling, [(first + np.pi * turns[:, None] + np.arange(-999, 1000) * 1e-6).ravel()]
+    )
+    assert_array_equal(got.reshape(len(turns), -1)[:, 999], (-1.0) ** turns)
+    assert abs(got).max() == 1
+
+
 def test_large_angles_are_right_in_vectors_and_as_scalar_arguments(gpu):
     def circular(a, t):
         v = vec2(a[thread.x], t)

@@ -11,6 +11,47 @@
 #if FAST_DOUBLES
 // llvmpipe runs both arms of a branch, so here one short path serves every x. It takes four numbers at once, so
 // that the processor overlaps their long chains of operations.
+uvec4 gk_pick(bvec4 first, uvec4 a, uvec4 b) {
+    return uvec4(first.x ? a.x : b.x, first.y ? a.y : b.y, first.z ? a.z : b.z, first.w ? a.w : b.w);
+}
+
+// |x| in units of 2**-32 turns, to within 3, if it is finite and at least 1. The words are those of
+// 2**-23 / (2 pi), and the exponent says how many of their bits to skip.
+ivec4 gk_phase(vec4 x) {
+    uvec4 skip = (floatBitsToUint(x) + 0x800000u) >> 23, fraction = floatBitsToUint(x) & 0x7FFFFFu;
+    bvec4 early = equal(skip & 64u, uvec4(0)), even = equal(skip & 32u, uvec4(0));
+    uvec4 w0 = gk_pick(early, uvec4(0x00000051u), uvec4(0x220A94FEu));
+    uvec4 w1 = gk_pick(early, uvec4(0x7CC1B727u), uvec4(0x13ABE8FAu));
+    uvec4 w2 = gk_pick(early, uvec4(0x220A94FEu), uvec4(0x9A6EE06Du));
+    uvec4 w3 = gk_pick(early, uvec4(0x13ABE8FAu), uvec4(0xB14ACC9Eu));
+    uvec4 a = gk_pick(even, w0, w1), b = gk_pick(even, w1, w2), c = gk_pick(even, w2, w3);
+    uvec4 left = skip & 31u, right = ~skip & 31u;
+    uvec4 high = (a << left) | (b >> 1 >> right), low = (b << left >> 1) | (c >> 2 >> right);
+    ivec4 carry = ivec4(uintBitsToFloat(fraction | 0x3B800000u) * vec4(ivec4(low)));
+    return ivec4((fraction | 0x800000u) * high) + carry;
+}
+
+// The sine of `phase`, which is within a quarter turn, or where `gk_phase` cannot take x, of the angle `other`.
+// Both stop 2.4e-4 short of a peak: there the sine rounds to 1, and the polynomial gives exactly that. Its terms
+// are grouped so that infinity gives NaN.
+vec4 gk_sin_of_either(vec4 x, ivec4 phase, vec4 other) {
+    bvec4 is_other = equal((floatBitsToUint(x) + 0x800000u) & 0x40000000u, uvec4(0));
+    precise vec4 r = mix(vec4(clamp(phase, -0x3FFD74C0, 0x3FFD74C0)) * 1.4629181e-9, other, is_other), z = r * r;
+    precise vec4 s = r * ((1.0 + z * -0.1666666) + z * z * (0.008333065 + z * (-0.00019809544 + z * 2.604873e-6)));
+    return s;
+}
+
+vec4 gk_sin4(vec4 x) {
+    ivec4 ahead = (gk_phase(x) + 0x40000000) ^ (floatBitsToInt(x) & int(0x80000000u));
+    return gk_sin_of_either(x, abs(ahead) - 0x40000000, x);
+}
+
+vec4 gk_cos4(vec4 x) {
+    precise vec4 rest = 1.5707964 - uintBitsToFloat(max(floatBitsToUint(x) & 0x7FFFFFFFu, 0x397FC000u));
+    return gk_sin_of_either(x, 0x40000000 - abs(gk_phase(x)), rest);
+}
+
+// The tangent's poles magnify an error in the angle, so that is reduced in doubles.
 //
 // 1 / (2 pi) comes in pieces, for each of three ranges of x. All but the last piece have 29 bits, so their products
 // with a float are exact.
@@ -27,34 +68,10 @@ dvec4 gk_less_multiple(dvec4 y, double step) {
     return r;
 }
 
-// The product with the first piece, which reaches 2**56, less a whole number.
-dvec4 gk_first_turns(vec4 x) {
-    return gk_less_multiple(
-        gk_times_piece(x, 0.15915494272485375LF, 1.7795616217598786e-11LF, -2.0362228515769835e-22LF), 64.0LF);
-}
-
-// x in turns, from -1/2 to 1/2. It is within 2e-8, and within 1e-14 for |x| below 1e9.
-dvec4 gk_turns(vec4 x) {
-    precise dvec4 y = gk_first_turns(x)
-        + gk_times_piece(x, 3.6704158172530464e-10LF, 2.6901432026846873e-20LF, -1.3304005198798648e-31LF);
-    return gk_less_multiple(y, 1.0LF);
-}
-
-// The parabola w has the sine's zeros and peaks, and its slope at the zeros. The result never passes 1.
-vec4 gk_sin_of_turns(dvec4 t) {
-    precise vec4 w = vec4(t * (6.283185307179586LF - 12.566370614359172LF * abs(t))), a = abs(w);
-    precise vec4 r = w + w * a * (0.31830984 + a * (0.03597629 + a * (0.0021004174 + a * 7.883886e-5)));
-    return r;
-}
-
-vec4 gk_sin4(vec4 x) { return gk_sin_of_turns(gk_turns(x)); }
-
-vec4 gk_cos4(vec4 x) { precise dvec4 t = 0.25LF - abs(gk_turns(x)); return gk_sin_of_turns(t); }
-
-// Its poles magnify an error in the angle, so it takes one more piece. Past an eighth of a turn, it is the
-// reciprocal of the tangent of what is left to a quarter.
+// Past an eighth of a turn, it is the reciprocal of the tangent of what is left to a quarter.
 vec4 gk_tan4(vec4 x) {
-    precise dvec4 rough = gk_first_turns(x)
+    dvec4 first = gk_times_piece(x, 0.15915494272485375LF, 1.7795616217598786e-11LF, -2.0362228515769835e-22LF);
+    precise dvec4 rough = gk_less_multiple(first, 64.0LF)
         + gk_times_piece(x, 3.6704158115630214e-10LF, 2.6901432020669025e-20LF, -1.3304005188290685e-31LF);
     precise dvec4 fine = gk_less_multiple(rough, 0.5LF)
         + gk_times_piece(x, 5.69002518269599e-19LF, 6.177847189780108e-30LF, -1.0507962342869231e-40LF);
