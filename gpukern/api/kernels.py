@@ -7,7 +7,7 @@ import inspect
 import threading
 from collections.abc import Callable
 from copy import copy, deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from types import MethodType
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from gpukern_transpiler import source
 
 from ..backends.base import Scalars
 from ..backends.programs import Demand
-from ..calls import launch, names, repeating
+from ..calls import launch, names, repeating, steady
 from ..calls.bindings import Binding
 from ..calls.gather import Gathered
 from ..calls.operands import Operand
@@ -44,10 +44,11 @@ from .explain import explain, shader_text
 from .latest import Latest, canvas_of
 from .registry import Registry, name_of
 from .reloading import teach_autoreload
-from .texture import as_result
+from .texture import Texture, as_result
 from .unwrapping import shield_from_beartype, unwrap
 
 K = TypeVar("K", bound="Kernel")
+_new = object.__new__
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +94,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         self._mapped: tuple[str, ...] = ()
         self._thread = _Thread()
         self._stream = Stream(None)
-        self._calls = self._compiles = self._clones = 0
+        self._counts = steady.Counts()
         self._demand = Demand()  # on the present engine
         self._latest: Latest = None
         self._read_back: object = None  # the outputs that last became NumPy arrays
@@ -173,7 +174,21 @@ class Kernel(Configurable, Registry, KernelAliases):
         site, previous = caller(), self._thread.previous
         if binding.unusual:
             return self._run_with_extras(device, binding, plan, gathered, settings, site, previous, args)
-        return self._run(engine, plan, gathered[0], gathered[1], settings, site, previous)
+        scalars, operands, _ = gathered
+        if (
+            settings.pipeline
+            and plan.keys is None
+            and (own_results := previous.get(None))
+            and not (settings.graphical or settings.debug or profiling.active or open_recording.get())
+        ):
+            handle = steady.step(
+                engine, plan, scalars, operands, site, own_results[0], settings.immutable, self._counts
+            )
+            if handle is not None:
+                texture = _new(Texture)  # `as_result`, without the cost of a call
+                texture._handle = handle
+                return texture
+        return self._run(engine, plan, scalars, operands, settings, site, previous)
 
     def _definition(self, device: Device, settings: Settings) -> Definition:
         functions = {**device.functions, **self._functions}
@@ -214,7 +229,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         if binding not in (used := self._demand.variants):
             self._demand.variants = {**dict(list(used.items())[-63:]), binding: binding.planner.variants}
         self._warm = settings, engine, own, shared, definition.functions, binding, size
-        self._compiles += compiles
+        self._counts.compiles += compiles
         if compiles and settings.debug:
             forms = ", ".join(map(str, plan.forms))
             debug.log(f"compile: kernel {self.__name__}({forms}) over {plan.shape}, at {describe(caller())}")
@@ -303,8 +318,8 @@ class Kernel(Configurable, Registry, KernelAliases):
         events: list[CloneEvent] = []
         steps = times, binding, plan, gathered, places, self._stream
         handles = engine.perform(repeating.run_steps, engine, *steps, site, own, settings.immutable, events)
-        self._calls += times
-        self._clones += len(events)
+        self._counts.calls += times
+        self._counts.clones += len(events)
         profiling.charge(self.__name__, calls=times)
         report_clones(self.__name__, events, site, settings.debug)
         return list(map(as_result, handles))
@@ -357,7 +372,7 @@ class Kernel(Configurable, Registry, KernelAliases):
                 launch.to_handles, engine, plan, scalars, operands, site, own, settings.immutable, events
             )
             if events:
-                self._clones += len(events)
+                self._counts.clones += len(events)
                 if settings.debug or profiling.active:
                     report_clones(self.__name__, events, site, settings.debug)
             if settings.graphical:
@@ -372,7 +387,7 @@ class Kernel(Configurable, Registry, KernelAliases):
                 for output in plan.outputs:
                     names.warn_of_lost_names(f"kernel {self.__name__}", output.form)
                 self._read_back = plan.program.outputs
-        self._calls += 1
+        self._counts.calls += 1
         if profiling.active:
             profiling.charge(self.__name__, calls=1)
         if keys is None:
@@ -401,7 +416,7 @@ class Kernel(Configurable, Registry, KernelAliases):
     @property
     def stats(self) -> Stats:
         """Its `calls`, `compiles` and `clones` so far."""
-        return Stats(self._calls, self._compiles, self._clones)
+        return Stats(*astuple(self._counts))
 
     @property
     def canvas(self) -> Canvas:

@@ -16,6 +16,8 @@ from .plans import Plan
 # A mutable kernel would have drawn over its previous result, and took other storage instead.
 CloneEvent: TypeAlias = tuple[str, Footprint, bool]  # the reason, the output, whether storage was recycled
 
+DRAW_OVER = "draw over"
+
 
 class PreviousResult:
     """Where one output of one kernel last drew, on one thread. It keeps no storage in use."""
@@ -27,6 +29,31 @@ class PreviousResult:
         self.storage: Storage | None = None
         self.reference: Reference | None = None
 
+    def rule(
+        self, pool: Pool, footprint: Footprint, inputs: Sequence[Storage | None], immutable: bool
+    ) -> str | None:
+        """DRAW_OVER, or the reason for a clone event, or None if there is no previous result to draw over."""
+        storage, reference = self.storage, self.reference
+        if (
+            storage is None
+            or not storage.references
+            or storage.writer is not self
+            or storage.footprint.form is not footprint.form
+            or storage not in pool.storages  # the default GPU has changed
+        ):
+            return None
+        if storage in inputs:
+            return "self-read"
+        if (
+            immutable
+            or len(storage.references) > 1
+            or reference is None
+            or reference.pinned
+            or reference.storage is None
+        ):
+            return "held"
+        return DRAW_OVER
+
     def next_storage(
         self,
         pool: Pool,
@@ -36,27 +63,12 @@ class PreviousResult:
         events: list[CloneEvent],
     ) -> Storage:
         """Where the output's next draw goes. If that is the previous storage, it still has its reference."""
-        storage, reference = self.storage, self.reference
-        if (
-            storage is None
-            or not storage.references
-            or storage.writer is not self
-            or storage.footprint.form is not footprint.form
-            or storage not in pool.storages  # the default GPU has changed
-        ):
+        reason = self.rule(pool, footprint, inputs, immutable)
+        if reason is None:
             return pool.acquire(footprint)
-        if storage in inputs:
-            reason = "self-read"
-        elif (
-            immutable
-            or len(storage.references) > 1
-            or reference is None
-            or reference.pinned
-            or reference.storage is None
-        ):
-            reason = "held"
-        else:
-            return storage
+        if reason is DRAW_OVER:
+            assert self.storage is not None
+            return self.storage
         allocations = pool.allocations
         storage = pool.acquire(footprint)
         events.append((reason, footprint, allocations == pool.allocations))

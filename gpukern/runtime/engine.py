@@ -22,7 +22,7 @@ from ..storage.storage import Reference, Storage
 T = TypeVar("T")
 
 # The pool's books are right; the lock's owner is changing them; it was stopped before it could mend them.
-_IDLE, _WORKING, _DAMAGED = range(3)
+IDLE, WORKING, DAMAGED = range(3)
 
 ENGINES: WeakSet[Engine] = WeakSet()
 _forgotten: list[Backend] = []
@@ -32,10 +32,10 @@ class Engine:
     def __init__(self, backend: Backend, memory_limit: int | None, pool_limit: int) -> None:
         self.backend = backend
         self.pool = Pool(backend, memory_limit, pool_limit)
-        self._refusal = backend.refusal
+        self.refusal = backend.refusal
         self.verdicts = Verdicts()
         self.lock = threading.RLock()
-        self._state = _IDLE
+        self.state = IDLE
         self._maker = threading.get_ident()
         self.ended: tuple[type[BackendError], str] | None = None  # the error for any further use
         self.families: OrderedDict[Any, Any] = OrderedDict()  # compiled kernels, by code and settings
@@ -51,14 +51,14 @@ class Engine:
         with self.lock:
             if self.ended is not None:
                 raise self.ended[0](self.ended[1])
-            if self._refusal is not None and (refusal := self._refusal()) is not None:
+            if self.refusal is not None and (refusal := self.refusal()) is not None:
                 raise BackendError(refusal)
-            if self._state:
-                if self._state == _WORKING:
+            if self.state:
+                if self.state == WORKING:
                     return self._reenter(work, args)
                 self._repair()
             try:
-                self._state = _WORKING
+                self.state = WORKING
                 pool = self.pool
                 if pool.dropped:
                     pool.collect()
@@ -66,24 +66,28 @@ class Engine:
                 result = work(*args)
                 if pool.spare is not None:
                     pool.put_away_spare()
-                self._state = _IDLE  # not in a `finally`, whose first line Ctrl-C could skip
+                self.state = IDLE  # not in a `finally`, whose first line Ctrl-C could skip
             except BaseException as error:
-                self._state = _DAMAGED
-                if not self._ended_by(error):
-                    self._repair(_is_orderly(error))
+                self.state = DAMAGED
+                self.recover(error, _is_orderly(error))
                 raise
             return result
 
+    def recover(self, error: BaseException, orderly: bool) -> None:
+        """Mend the books after work has raised."""
+        if not self._ended_by(error):
+            self._repair(orderly)
+
     def _repair(self, orderly: bool = False) -> None:
         try:
-            self._state = _WORKING
+            self.state = WORKING
             if orderly:
                 self.pool.take_back()
             else:
                 self.pool.repair()
-            self._state = _IDLE
+            self.state = IDLE
         except BaseException as error:
-            self._state = _DAMAGED
+            self.state = DAMAGED
             self._ended_by(error)
             raise
 
@@ -103,19 +107,19 @@ class Engine:
         This may be a finaliser inside that very call, or inside a call on another GPU, so it must not wait.
         """
         self.pool.dropped.append(reference)
-        if self._state != _WORKING:
+        if self.state != WORKING:
             self.catch_up()
 
     def catch_up(self) -> None:
         """Bring the counts up to date with the handles that were dropped."""
         with self.lock:
-            if self._state == _WORKING or self.ended is not None or self._refused():
+            if self.state == WORKING or self.ended is not None or self._refused():
                 return
-            if self.pool.dropped or self._state == _DAMAGED:
+            if self.pool.dropped or self.state == DAMAGED:
                 self.perform(self.pool.collect)
 
     def _refused(self) -> str | None:
-        return None if self._refusal is None else self._refusal()
+        return None if self.refusal is None else self.refusal()
 
     def settle(self) -> None:
         self.backend.collect()
@@ -174,7 +178,7 @@ class Engine:
     def end(self, error: type[BackendError], message: str) -> None:
         """Free everything. From now on, using the engine or its textures raises that error."""
         with self.lock:
-            if self._state == _WORKING:
+            if self.state == WORKING:
                 raise BackendError("a GPU cannot be reset or destroyed from inside one of its own calls")
             # On the host's own thread, a context that is not current has most likely gone with its window.
             if self.ended is None and threading.get_ident() != self._maker and (refusal := self._refused()):
@@ -199,8 +203,8 @@ def _after_fork() -> None:
         if not engine.backend.survives_fork:
             engine.ended = BackendError, FORKED
             engine._unclosed.detach()
-        if engine._state:
-            engine._state = _DAMAGED
+        if engine.state:
+            engine.state = DAMAGED
 
 
 if hasattr(os, "register_at_fork"):
