@@ -284,7 +284,7 @@ def _has_huge_ints(items: Any, array: Array) -> bool:
 
 def _frames(pictures: Any, name: str) -> HostArray:
     """Each is copied in as it is decoded, so that they are never all held twice."""
-    frames = np.empty(0)
+    frames: Array = np.empty(0)
     for number, picture in enumerate(pictures):
         if handle := picture_on_device(picture):
             frame = handle.stored_values()
