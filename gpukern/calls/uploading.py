@@ -40,7 +40,7 @@ def _upload_strips(engine: Engine, form: Form, strips: Iterator[Array], site: Si
 
 
 def _to_upload(value: Any, element: Type | None) -> HostArray:
-    operand = as_operand(value, "array", element is not None and element.is_wide)
+    operand = as_operand(value, "array", element is not None and (element.is_wide or element.is_integer))
     if operand is None and isinstance(value, list | tuple):
         raise ArgumentError(
             f"upload cannot make one array of this {type(value).__name__}: its items must be numbers, "
@@ -62,9 +62,19 @@ def _to_upload(value: Any, element: Type | None) -> HostArray:
     if element is None or form.picture:
         return operand
     has_whole_fields = form.schema is not None and any(leaf.number for leaf in form.schema.leaves())
-    if has_whole_fields and (element.is_complex or (element.is_float and element.bits < 32)):
+    if has_whole_fields and not _keeps_whole_numbers(operand, element):
         raise ArgumentError(f"`array` has fields that are ints, bools or enums, which {element} cannot keep")
     return operand.converted(element, stored_as)
+
+
+def _keeps_whole_numbers(array: HostArray, element: Type) -> bool:
+    """A kernel reads such fields as integers, so they may not be rounded as other numbers are."""
+    source, given = array.form.element, array.given
+    if element.is_complex or not element.is_float:
+        return not element.is_complex
+    if source.is_float:
+        return element.bits >= source.bits
+    return not given.size or max(int(given.max()), -int(given.min())) <= element.exact_to
 
 
 def _stored_type(dtype: Any) -> Type | None:

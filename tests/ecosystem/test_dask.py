@@ -68,6 +68,17 @@ def test_tokens_follow_what_a_kernel_computes(worker):
     assert len({token(2), token(3), token(2, FIELD + 1), token(2, bounds="wrap"), *seeded}) == 6
 
 
+def test_blocks_of_any_type_keep_their_digits_in_double(da, worker, doubles):
+    add_one = gpukern.kernel(lambda a: a[thread.index] + 1, precision="double")
+    for values in (np.arange(9) + 2**60, np.arange(9) / 7, np.arange(9) * (0.1 + 0.3j)):
+        lazy = da.from_array(values, chunks=4).map_blocks(add_one)
+        assert lazy.dtype == values.dtype
+        assert_array_equal(lazy.compute(), values + 1, strict=True)
+    halve = gpukern.kernel(lambda a: a[thread.index] // 2, dtype=np.uint8)
+    lazy = da.from_array(np.uint8([255, 4, 9]), chunks=2).map_blocks(halve)
+    assert lazy.dtype == np.uint8 and lazy.compute().tolist() == [127, 2, 4]
+
+
 def test_the_dtype_is_inferred(da, worker):
     blocks = da.from_array(FIELD[:9, :7].astype(np.float64), chunks=4)
     for function, dtype in [

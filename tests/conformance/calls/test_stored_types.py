@@ -124,8 +124,13 @@ def test_named_fields_keep_their_digits_in_a_wide_texture(gpu):
     bodies = gpu.upload([Body(2e300, 2**40 + 1), Body(0.1, 7)], np.float64)
     if gpu._engine.backend.has_doubles:
         assert gpu.kernel(lambda a: a[thread.x].number)(bodies).tolist() == [2**40 + 1, 7]
-    with pytest.raises(ArgumentError, match="fields that are ints"):
-        gpu.upload([Body(1.0, 4097)], np.float16)
+    for given, dtype in [
+        ([Body(1.0, 4097)], "float16"),
+        ([Body(1, 2**24 + 1)], "float32"),
+        (bodies, "float32"),
+    ]:
+        with pytest.raises(ArgumentError, match="fields that are ints"):
+            gpu.upload(given, dtype)
 
 
 def test_a_texture_answers_as_its_array_does(gpu):

@@ -227,7 +227,7 @@ def test_a_kernel_reads_its_own_picture(new_gpu):
     for _ in range(7):
         picture = step(picture)
     assert_array_equal(picture, np.roll(noise(), (7, 7), (0, 1)))
-    assert (step.stats.clones, gpu.memory().allocations) == (6, 2)
+    assert (step.stats.clones, gpu.memory().allocations) == (6, 3)  # the bytes, and two of floats
 
 
 def test_the_kernel_has_its_latest_picture(gpu, pipeline):
@@ -245,7 +245,7 @@ def test_the_latest_picture_keeps_no_texture_alive(new_gpu):
     draw = gpu.kernel(ramp, output=[WIDTH, HEIGHT], graphical=True, pipeline=True)
     draw()
     assert (gpu.memory().textures, gpu.memory().bytes_in_use) == (0, 0)
-    with gpu.upload(Image.fromarray(noise())), pytest.raises(gpukern.DeletedTextureError, match="latest"):
+    with gpu.upload(noise() / 255), pytest.raises(gpukern.DeletedTextureError, match="latest"):
         draw.get_pixels()
 
 
