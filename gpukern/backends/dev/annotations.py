@@ -3,27 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from types import FunctionType
 from typing import Any
 
 from gpukern_transpiler.language import Vector
 from gpukern_transpiler.language.declared import DECLARED, declared_class
 from gpukern_transpiler.source import annotations_of, signature_of
+from gpukern_transpiler.types import I32, U64
 
 from .library import stand_in
+from .numbers import Numbers, fitted
 from .views import named_vector
 
-_CONVERSIONS = {
-    kind: partial(named_vector, kind) if issubclass(kind, Vector) else stand_in(kind) for kind in DECLARED
-}
+
+@cache
+def _conversion_to(kind: type, numbers: Numbers) -> Callable[[Any], Any] | None:
+    if issubclass(kind, Vector):
+        return partial(named_vector, kind)
+    type = DECLARED[kind].type
+    if type is U64 and not numbers.double:
+        return None
+    convert: Callable[[Any], Any] = stand_in(kind, numbers)
+    if type is I32 and numbers.double:  # unlike `np.int32(x)`, it does not wrap
+        return lambda value: convert(fitted(value, type))
+    return convert
 
 
 class Annotations:
     """Applies the annotations of one of the user's functions, and of the code inside it."""
 
-    def __init__(self, host: FunctionType) -> None:
-        self._host = host
+    def __init__(self, host: FunctionType, numbers: Numbers) -> None:
+        self._host, self._numbers = host, numbers
 
     def converted(self, value: Any, annotation: object) -> Any:
         convert = self._conversion(annotation)
@@ -53,4 +64,4 @@ class Annotations:
     def _conversion(self, annotation: object) -> Callable[[Any], Any] | None:
         original = getattr(annotation, "__wrapped__", annotation)  # a stand-in is not the class itself
         kind = declared_class(original, self._host)
-        return _CONVERSIONS[kind] if kind else None
+        return _conversion_to(kind, self._numbers) if kind else None

@@ -8,55 +8,78 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler import ir
+from gpukern_transpiler.frontend.arithmetic import overflow_hint
 from gpukern_transpiler.frontend.results import misfit
 from gpukern_transpiler.interface import Options
 from gpukern_transpiler.language.element import opaque
-from gpukern_transpiler.types import Type
+from gpukern_transpiler.types import I32, U32, Type, computed
 
-from .numbers import UInt32, cast
+from .numbers import Numbers, cast, is_unsigned
 
 
 class Misfit(Exception):
     """A result that its output cannot hold. The arguments are a fault's kind, cause and hint."""
 
 
-def store(
-    result: Any,
-    mapped: Mapping[str, Any],
-    options: Options,
-    outputs: Sequence[tuple[ir.Output, np.ndarray[Any, Any]]],
-    index: tuple[int, ...],
-) -> None:
-    for output, array in outputs:
-        if output.key is not None and output.key in mapped:
-            value = mapped[output.key]
-        else:
-            value = result[output.key] if isinstance(result, dict) else result
-        if output.picture:
-            value = opaque([value])
-        if isinstance(value, int | float):  # also where a vector is due: a total that is still 0
-            array[index] = _converted(value, output.type, options)
-        else:
-            array[index] = [_converted(number, output.type, options) for number in value]
+class Results:
+    """The outputs of one call."""
 
+    def __init__(
+        self, program: ir.Program, options: Options, numbers: Numbers, arrays: Sequence[np.ndarray[Any, Any]]
+    ) -> None:
+        self._outputs = list(zip(program.outputs, arrays, strict=True))
+        self._options, self._numbers = options, numbers
+        stored = options.dtype
+        self._integer_dtype = stored.dtype if stored and stored.is_integer else options.integer_result
+        # Under a `dtype`, a large int may be one that the other modes compute as unsigned.
+        self._may_overflow = options.overflow == "raise" and (
+            stored is None
+            or any(
+                type(s) is ir.Check and s.fault.kind is ir.FaultKind.OVERFLOW for s in ir.walk(program.body)
+            )
+        )
 
-def _converted(value: Any, type: Type, options: Options) -> Any:
-    if isinstance(value, float) and (dtype := options.integer_result) is not None:
-        limits = np.iinfo(dtype)
-        if not limits.min - 1 < (float(type.dtype.type(value)) if type.is_float else value) < limits.max + 1:
-            raise Misfit(ir.FaultKind.OVERFLOW, *misfit(dtype))
-    if not type.is_integer:
+    def store(self, result: Any, mapped: Mapping[str, Any], index: tuple[int, ...]) -> None:
+        for output, array in self._outputs:
+            if output.key is not None and output.key in mapped:
+                value = mapped[output.key]
+            else:
+                value = result[output.key] if isinstance(result, dict) else result
+            if output.picture:
+                value = opaque([value])
+            if isinstance(
+                value, int | float | complex
+            ):  # also where a vector is due: a total that is still 0
+                array[index] = self._converted(value, output.type)
+            else:
+                array[index] = [self._converted(number, output.type) for number in value]
+
+    def _converted(self, value: Any, type: Type) -> Any:
+        if isinstance(value, complex) and not (type.is_complex or type.is_bool):  # such as `(-8.0) ** 0.25`
+            hint = "Python's power of a negative number is complex, where the other modes give NaN"
+            raise Misfit(ir.FaultKind.VALUE, f"the result should be real, but is {value}", hint)
+        if isinstance(value, float):
+            value = self._checked_float(value, type)
+        elif type.is_integer:
+            self._check_int(value, type)
         return cast(value, type)
-    if isinstance(value, float):
-        if options.dtype is None and not value.is_integer():  # such as `2 ** -1`
+
+    def _checked_float(self, value: float, type: Type) -> float:
+        if (dtype := self._integer_dtype) is not None:
+            if not self._numbers.double and type not in (I32, U32):
+                value = float(np.float32(value))  # 254.99999999 is 255 in the other modes
+            limits = np.iinfo(dtype)
+            if not limits.min - 1 < value < limits.max + 1:
+                raise Misfit(ir.FaultKind.OVERFLOW, *misfit(dtype, self._numbers.double))
+        if type.is_integer and self._options.dtype is None and not value.is_integer():  # such as `2 ** -1`
             hint = "make the base a float if an int is raised to a negative power"
             raise Misfit(ir.FaultKind.VALUE, f"the result should be an integer, but is {value}", hint)
-    elif (
-        type.is_signed
-        and options.overflow == "raise"
-        and not isinstance(value, UInt32)
-        and not type.holds(value)
-    ):
-        hint = 'compute in floats, or in `np.uint32` for a hash; or set overflow="wrap"'
-        raise Misfit(ir.FaultKind.OVERFLOW, "the result does not fit in int32", hint)
-    return cast(value, type)
+        return value
+
+    def _check_int(self, value: int, type: Type) -> None:
+        double, int_type = self._numbers.double, self._numbers.int_type
+        wraps = is_unsigned(value) or computed(type, double).is_unsigned
+        if self._may_overflow and not wraps and not int_type.holds(value):
+            raise Misfit(
+                ir.FaultKind.OVERFLOW, f"the result does not fit in {int_type}", overflow_hint(double)
+            )

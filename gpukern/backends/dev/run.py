@@ -17,10 +17,10 @@ from gpukern_transpiler.language.element import Element, running
 from gpukern_transpiler.source import FunctionSource, read
 from gpukern_transpiler.types import INT_MAX
 
-from .draws import draw
+from .draws import draw, draw_double
 from .faults import fault_for
 from .hooks import Hooks, own_returns
-from .results import Misfit, store
+from .results import Misfit, Results
 from .stage import Stage
 
 
@@ -44,10 +44,12 @@ def run_function(
         runtime.get("loop_limit", INT_MAX), has_integers and len(list(own_returns(source.node))) > 1
     )
     stage = Stage(request, lowered, arrays, hooks)
-    element = Element(shape, stage.constants, partial(draw, runtime.get("key0", 0), runtime.get("key1", 0)))
+    keys = runtime.get("key0", 0), runtime.get("key1", 0)
+    element = Element(shape, stage.constants, partial(draw_double if lowered.double else draw, *keys))
+    results = Results(program, request.options, stage.numbers, outputs)
     try:
         with running(element), np.errstate(all="ignore"):
-            fault = _run_elements(request, program, stage, element, outputs)
+            fault = _run_elements(request, program, stage, element, results)
     except Misfit as misfit:
         kind, cause, hint = misfit.args
         fault = ir.Fault(kind, cause, _result_span(source, hooks), program.name, hint)
@@ -56,16 +58,11 @@ def run_function(
 
 
 def _run_elements(
-    request: Request,
-    program: ir.Program,
-    stage: Stage,
-    element: Element,
-    outputs: Sequence[np.ndarray[Any, Any]],
+    request: Request, program: ir.Program, stage: Stage, element: Element, results: Results
 ) -> ir.Fault | None:
     code, arguments = request.function.__code__, stage.arguments
     positional = arguments[: code.co_argcount]
     keywords = {code.co_varnames[n]: arguments[n] for n in range(code.co_argcount, len(arguments))}
-    targets = list(zip(program.outputs, outputs, strict=True))
     for flat_index, index in enumerate(product(*map(range, element.shape))):
         element.index, element.flat_index, element.draws, element.color = index, flat_index, 0, None
         try:
@@ -74,7 +71,7 @@ def _run_elements(
             if fault := fault_for(error, stage.locations, program):
                 return fault
             raise
-        store(element.color if result is None else result, stage.last, request.options, targets, index)
+        results.store(element.color if result is None else result, stage.last, index)
     return None
 
 

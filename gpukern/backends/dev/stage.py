@@ -21,12 +21,13 @@ from gpukern_transpiler.interface import Lowered, Path, Request
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.source import annotations_of, read
 from gpukern_transpiler.source.bytecode import nested_code
+from gpukern_transpiler.types import F32, computed
 
 from .annotations import Annotations
 from .faults import SourceLocation
 from .hooks import Hooks
 from .library import stand_in
-from .numbers import from_numpy
+from .numbers import Numbers
 from .views import Access, view
 
 _KERNEL = Path(None, "function")
@@ -44,6 +45,7 @@ class Stage:
     ) -> None:
         self.locations: dict[int, SourceLocation] = {}  # by the id of a code object
         self.last: dict[str, Any] = {}  # what each function of a kernel map last returned
+        self.numbers = Numbers.of(lowered)
         self._request, self._hooks = request, hooks
         self._arrays = dict(
             zip(lowered.arrays, zip(arrays, lowered.program.arrays, strict=True), strict=True)
@@ -88,17 +90,21 @@ class Stage:
     def _copy(self, value: Any, path: Path) -> Any:
         if path in self._arrays:
             data, array = self._arrays[path]
-            access = Access(array.name, self._request.options.bounds, array.type.picture, self._classes)
+            is_picture, stored = array.type.picture, array.type.element
+            if is_picture and stored.is_integer:
+                data = (data / stored.limits[1]).astype(computed(F32, self.numbers.double).dtype)
+            access = Access(array.name, self._request.options.bounds, is_picture, self._classes, self.numbers)
             whole = view(data, access, schema=array.type.schema)
             if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
-                return _as_tuples(whole)
+                plain = access._replace(numbers=Numbers(self.numbers.double))
+                return _as_tuples(view(data, plain, schema=array.type.schema))
             return whole if array.type.rank else whole[0]
         if isinstance(value, Enum | EnumMeta):  # they are known by identity
             return value
         parts: Parts = defaultdict(dict)
         for branch in self._branches.get(path, ()):
             parts[branch.step][branch.key] = self._copy(_follow(value, branch), branch)
-        copy = stand_in(from_numpy(value))
+        copy = stand_in(self.numbers.from_numpy(value), self.numbers)
         if is_named(value):
             copy = _with(self._classes.get(value, value), parts)
         elif type(value) in self._classes:
@@ -129,7 +135,7 @@ class Stage:
         shift = source.first_line - code.co_firstlineno if code is function.__code__ else 0
         self.locations.update(dict.fromkeys(map(id, nested_code(code)), SourceLocation(source, shift)))
 
-        annotations = Annotations(function)
+        annotations = Annotations(function, self.numbers)
         namespace = {**function.__globals__, **parts["global"], **self._hooks.names(annotations)}
         self._namespaces.append(namespace)
         closure = list(function.__closure__ or ())

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
+from functools import cached_property
 from types import FunctionType
 from typing import Any, NamedTuple, cast
 
@@ -18,8 +19,9 @@ from gpukern_transpiler.classes.schema import PLAIN, Schema
 from gpukern_transpiler.interface import Bounds
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.language.vectors import vector_of
+from gpukern_transpiler.types import STORED_TYPES
 
-from .numbers import UInt32
+from .numbers import Numbers, is_unsigned
 
 
 class Access(NamedTuple):
@@ -29,6 +31,7 @@ class Access(NamedTuple):
     bounds: Bounds
     is_picture: bool
     classes: Mapping[type, type]  # the copies that stand for the classes of named tuples
+    numbers: Numbers
 
 
 def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0, schema: Schema = PLAIN) -> ArrayView:
@@ -43,7 +46,7 @@ def named_vector(kind: type[Vector], value: Any) -> Any:
         return NamedView.holding(value, floats)
     if not is_named(type(value)):
         return floats
-    access = Access(type(value).__name__, "raise", False, {})
+    access = Access(type(value).__name__, "raise", False, {}, Numbers(double=True))
     return view(np.array(floats), access, schema=Schema(frozenset([type(value)])))
 
 
@@ -94,17 +97,20 @@ class ArrayView:
             data, positions = np.broadcast_to(data.dtype.type(0), data.shape[len(positions) :]), ()
         if len(positions) < data.ndim:
             return view(data[positions], self._access, self._axis + len(indices), schema)
-        element = data.item(positions)
+        element = self._number(data.item(positions))
         if schema.number not in (None, int, bool):
             with suppress(ValueError):  # the 0 that is read outside an array may be no member
                 return member_of(cast(type[Enum], schema.number), element)
-        elif schema.number is not None and data.dtype.kind != "u" and not schema.is_rounded:
+        elif schema.number is not None and not is_unsigned(element) and not schema.is_rounded:
             return schema.number(element)
-        return UInt32(element) if data.dtype.kind == "u" else element
+        return element
+
+    def _number(self, item: Any) -> Any:
+        return self._access.numbers.element(item, STORED_TYPES[self._data.dtype], self._access.name)
 
     def _position(self, index: int, axis: int) -> Any:
         """Where an index leads under `bounds`; None if it reads as zero."""
-        size, (name, bounds, is_picture, _) = self._data.shape[axis], self._access
+        size, (name, bounds, is_picture, *_) = self._data.shape[axis], self._access
         if is_picture and axis == self._data.ndim - 1:
             bounds = "raise"  # a pixel is a vec4, not a row
         if 0 <= index < size or (bounds == "raise" and -size <= index < 0):
@@ -135,9 +141,14 @@ class VectorView(ArrayView, Vector):
 
     def __init__(self, data: np.ndarray[Any, Any], access: Access, axis: int, schema: Schema) -> None:
         super().__init__(data, access, axis, schema)
-        items = [self[k] for k in range(len(data))] if is_enum(schema.at(None).number) else data.tolist()
-        object.__setattr__(self, "_items", tuple(map(UInt32, items) if data.dtype.kind == "u" else items))
-        vars(self)["width"] = len(items)
+        vars(self)["width"] = len(data)
+
+    @cached_property
+    def _items(self) -> tuple[Any, ...]:  # type: ignore[override]
+        """Read only when they are wanted, since reading one can fail."""
+        if is_enum(self._schema.at(None).number):
+            return tuple([self[k] for k in range(len(self._data))])
+        return tuple(map(self._number, self._data.tolist()))
 
     __iter__ = Vector.__iter__
 
@@ -164,7 +175,7 @@ class NamedView(ArrayView):
 
     def holding(self, items: Vector) -> ArrayView:
         """A vector of the same class, with other items."""
-        access = self._access._replace(bounds="raise")
+        access = self._access._replace(bounds="raise", numbers=Numbers(double=True))
         return view(np.array(items), access, schema=Schema(self._schema.classes))
 
     __iter__ = ArrayView.__iter__
