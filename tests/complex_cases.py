@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 from mpmath import mp
 
-from tests.double_cases import Draws
+from tests.double_cases import Draws, elementwise
 from tests.maths_cases import every_pair, signed
 
 _INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
@@ -30,6 +30,18 @@ BINARY = ("mul", "div", "pow")
 
 # As docs/accuracy.md states it: the distance from the right number, over that number's modulus.
 BOUNDS = {np.complex64: 1e-5, np.complex128: 2e-15}
+
+
+def apply_complex(gpu, name, operands):
+    spellings = {
+        "mul": "x * y",
+        "div": "x / y",
+        "pow": "x**y",
+        "abs": "abs(x)",
+        "rect": "cmath.rect(x.real, x.imag)",
+    }
+    precision = "double" if operands[0].dtype == np.complex128 else "single"
+    return elementwise(gpu, spellings.get(name, f"cmath.{name}(x)"), operands, precision=precision)
 
 
 def paired(real, imaginary, dtype):
@@ -57,6 +69,8 @@ def check_specials(name, got):
             continue
         signs = cmath.isfinite(z) or (name not in _PERIODIC and not cmath.isnan(z))
         for part, wanted in zip((result.real, result.imag), (want.real, want.imag), strict=True):
+            if 0 < abs(wanted) < np.finfo(got.dtype).tiny:  # a driver may flush it
+                continue
             if not signs and (wanted == 0 or math.isinf(wanted)):
                 part, wanted = abs(part), abs(wanted)
             same = math.isclose(part, wanted, rel_tol=1e-5) and np.signbit(part) == np.signbit(wanted)

@@ -10,6 +10,7 @@ import mpmath
 import numpy as np
 from mpmath import mp
 
+from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.types import F64, I32
 from tests.maths_cases import each, every_pair, joined, signed
 
@@ -169,6 +170,10 @@ class Trial:
     lacking: np.ndarray
     ulp: np.ndarray
 
+    def only(self, keep):
+        columns = [column[keep] for column in (self.nearest, self.lacking, self.ulp)]
+        return Trial(self.case, [x[keep] for x in self.operands], *columns)
+
     def errors(self, got, flushes=False):
         """In ulps. With `flushes`, denormal operands are left out, and denormal results may be zero."""
         want = self.nearest
@@ -203,7 +208,8 @@ def trial(case, count=100, seed=0):
             if not math.isfinite(nearest[i]):
                 continue
             exact = mp.mpf(nearest[i])
-            if case.precise and nearest[i] != 0 and all(math.isfinite(x) and x != 0 for x in row):
+            vanishes = nearest[i] == 0 and case.name != "lgamma"  # Python's is zero beside 1 and 2 as well
+            if case.precise and not vanishes and all(math.isfinite(x) and x != 0 for x in row):
                 exact = case.precise(*map(mp.mpf, row))
                 nearest[i] = float(exact)
             ulp[i] = math.ulp(nearest[i])
@@ -211,6 +217,42 @@ def trial(case, count=100, seed=0):
                 ulp[i] = max(ulp[i], math.ulp(1))
             lacking[i] = (exact - nearest[i]) / ulp[i]
     return Trial(case, operands, nearest, lacking, ulp)
+
+
+SPELLINGS = {
+    "floordiv": "x // y",
+    "mod": "x % y",
+    "powi": "x**y",
+    "pow": "np.power(x, y)",
+    "rsqrt": "1 / math.sqrt(x)",
+    "ldexp": "np.ldexp(x, y)",
+}
+
+
+def spelling_of(name):
+    if name in SPELLINGS:
+        return SPELLINGS[name]
+    parameters = DOUBLE_CASES[name].parameters
+    function = INTRINSICS[name, parameters].python[-1]
+    module = "np" if isinstance(function, np.ufunc) else "math"
+    return f"{module}.{function.__name__}({', '.join('xy'[: len(parameters)])})"
+
+
+def elementwise(gpu, expression, operands, **settings):
+    """An expression of `x` and `y`, as a kernel that reads them from arrays."""
+    names = "xy"[: len(operands)]
+    reads = "".join(f"    {name} = {name}s[thread.x]\n" for name in names)
+    source = f"def f({', '.join(f'{name}s' for name in names)}):\n{reads}    return {expression}\n"
+    return gpu.kernel(source, **settings)(*operands)
+
+
+def apply_double(gpu, name, operands):
+    return elementwise(gpu, spelling_of(name), operands, precision="double")
+
+
+def has_own_maths(gpu):
+    """Whether it computes with gpukern's formulas. The NumPy back end and dev mode use the C library."""
+    return gpu.mode == "gpu" or gpu.info.stage == "llvm"
 
 
 def _lgamma(x):
@@ -232,9 +274,7 @@ def _cases():
     yield Case("erfc", each(math.erfc), lambda x: mp.erfc(max(-9, x)))
     gamma = each(math.gamma, lambda x: math.nan if x <= -1 else math.copysign(math.inf, x))
     yield Case("gamma", gamma, mp.gamma, gamma_operands)
-    # Python's own is zero for a few doubles beside 1 and 2.
-    lgamma = each(lambda x: math.lgamma(x) or float(x not in (1, 2)), lambda x: math.inf)
-    yield Case("lgamma", lgamma, _lgamma, gamma_operands)
+    yield Case("lgamma", each(math.lgamma, lambda x: math.inf), _lgamma, gamma_operands)
     two, with_int = (F64, F64), (F64, I32)
     yield Case("atan2", np.arctan2, mp.atan2, pairs, two)
     yield Case("hypot", np.hypot, mp.hypot, pairs, two)

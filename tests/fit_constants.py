@@ -41,11 +41,11 @@ def odd(function, reach, terms):
     return of_square(lambda x: (function(x) - x) / x**3, reach, terms)
 
 
-def pieces(number, *places):
+def pieces(number, *places, whole=mp.nint):
     """Doubles that add up to the number: a multiple of 2**-place for each place, and then the rest."""
     found = []
     for place in places:
-        found.append(float(mp.ldexp(mp.nint(mp.ldexp(number, place)), -place)))
+        found.append(float(mp.ldexp(whole(mp.ldexp(number, place)), -place)))
         number -= found[-1]
     return (*found, float(number))
 
@@ -85,7 +85,7 @@ def definitions():
     yield "pi / 2: what `math.pi / 2` lacks; 26 bits and the rest; and three times 30 bits and the rest."
     yield "QUARTER_TURN_LOW", pieces(quarter_turn, 52)[1]
     yield "SHORT_QUARTER_TURN", pieces(quarter_turn, 25)
-    yield "QUARTER_TURN_PIECES", pieces(quarter_turn, 29, 53, 84)
+    yield "QUARTER_TURN_PIECES", pieces(quarter_turn, 29, 53, 83, whole=mp.floor)
     yield "1 / (2 * pi) in signed digits, of which two are before the point."
     yield "DIGIT_BITS", DIGIT_BITS
     yield "TURN_DIGITS", turn_digits()

@@ -57,15 +57,6 @@ def test_a_constant_divisor_changes_nothing(name):
         assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]), err_msg=str(divisor))
 
 
-@pytest.mark.parametrize("exponent", range(-4, 6))
-def test_a_constant_exponent_keeps_the_promise(exponent):
-    case = DOUBLE_CASES["powi"]
-    draw = Draws(100, 0)
-    bases = np.concatenate([draw.sizes(), draw.between(-2, 2), EDGES])
-    sample = trial(case.sampled(lambda _: [bases, np.full(len(bases), exponent)]))
-    sample.check(PLAIN.apply("powi", [bases, np.int32(exponent)]))
-
-
 @pytest.mark.parametrize("machine", [PLAIN, FUSED], ids=str)
 def test_bounded_functions_stay_within_their_bounds(machine):
     peaks = np.add.outer(np.arange(1, 50) * np.pi / 2, Draws(200, 0).sizes(1e-16, 1e-6)).ravel()

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpukern_transpiler.formulas import is_expanded
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.intrinsics.maths import MATHS
 from gpukern_transpiler.types import BOOL, F32, F64, U32
+from tests.double_cases import DOUBLE_CASES
 from tests.maths_cases import CASES, WHOLE_RESULTS
 
 
@@ -50,7 +52,9 @@ def test_numpy_forms_treat_scalars_as_they_treat_broadcast_arrays():
 
 
 def test_every_function_has_a_case():
-    assert {(m.name, m.parameters) for m in MATHS} <= {(case.name, case.parameters) for case in CASES}
+    """At 64 bits, the exact ones are tested against Python's own numbers, and against their definitions."""
+    cases = {(case.name, case.parameters) for case in (*CASES, *DOUBLE_CASES.values())}
+    assert {(m.name, m.parameters) for m in MATHS if m.parameters[0].bits == 32 or is_expanded(m)} <= cases
 
 
 def test_functions_are_reached_through_math_and_numpy():
@@ -66,6 +70,14 @@ def test_accuracy_page_lists_each_function_as_it_is_tested():
     stated = {name: accuracy for names, accuracy in rows for name in re.findall(r"`(\w+)`", names)}
     public = {intrinsic.name for intrinsic in MATHS if intrinsic.python}
     assert stated == {case.name: case.accuracy for case in CASES if case.name in public}
+
+
+def test_accuracy_page_lists_each_function_of_doubles_as_it_is_tested():
+    page = (Path(__file__).parents[3] / "docs" / "accuracy.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.+?) \| (\d) ulp", page, re.MULTILINE)
+    stated = {name: int(ulps) for names, ulps in rows for name in re.findall(r"`(\w+)`", names)}
+    public = {intrinsic.name for intrinsic in MATHS if intrinsic.python}
+    assert stated == {name: case.ulps for name, case in DOUBLE_CASES.items() if name in public and case.ulps}
 
 
 def draws(key0=1, key1=0, index=0, draw=0):

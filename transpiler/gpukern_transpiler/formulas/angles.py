@@ -19,7 +19,7 @@ def quarter_turns(x: Value) -> Sequence[Value]:
     """(k, r) with x = k * pi / 2 + r, where |r| is at most about pi / 4. Only k's last two bits count."""
     shifted = multiply_add(x, 2 / math.pi, ROUNDER)
     k, r = shifted - ROUNDER, x
-    for piece in QUARTER_TURN_PIECES:
+    for piece in QUARTER_TURN_PIECES:  # none is negative, so a zero keeps its sign
         r = multiply_add(k, -piece, r)
     usual = low_word(shifted), r
     return branch(abs(x) > _LARGE, lambda: _of_large_angle(x), lambda: usual)

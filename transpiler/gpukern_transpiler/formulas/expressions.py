@@ -123,12 +123,24 @@ def negated_if(condition: Value, x: Value) -> Value:
     return where(condition, -x, x)
 
 
-def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    """By Horner's rule. The constant term comes first."""
+def _horner(x: Value, coefficients: Sequence[Operand]) -> Value:
     total = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         total = multiply_add(total, x, coefficient)
     return total
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """The constant term comes first.
+
+    Each step of Horner's rule waits for the last. So the later terms, whose roundings matter little, are
+    taken in pairs, which halves the wait.
+    """
+    if len(coefficients) < 7:
+        return _horner(x, coefficients)
+    first = len(coefficients) % 2 or 2
+    pairs = [_horner(x, coefficients[k : k + 2]) for k in range(first, len(coefficients), 2)]
+    return _horner(x, [*coefficients[:first], _horner(x * x, pairs)])
 
 
 Arm: TypeAlias = Callable[[], Sequence[Value]]

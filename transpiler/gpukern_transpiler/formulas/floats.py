@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import struct
 from typing import TypeAlias
 
-from ..types import F64, I32, U32
+from ..types import F64, I32, U32, Type
 from .expressions import Operand, Value, from_words, high_word, low_word, multiply_add, where
 
 TINY = 2.0**-1022  # the least normal double
@@ -26,13 +27,21 @@ def scaled(x: Value, n: Value) -> Value:
     return x * two_to(half) * two_to(n - half)
 
 
-def decompose(x: Value, start: int = BIAS << 20) -> tuple[Value, Value]:
-    """(m, n) with x = m * 2**n, for a finite x above zero. m is in the octave whose high word is `start`."""
+def decompose(x: Value, start: float = 1.0, type: Type = I32) -> tuple[Value, Value]:
+    """(m, n) with x = m * 2**n, for a finite x above zero.
+
+    m is in the octave that begins at about `start`, which is 1 or a little less. n is of the given type.
+    """
+    first = struct.unpack(">I", struct.pack(">d", start)[:4])[0]
     denormal = x < TINY
     normal = where(denormal, x * 2.0**54, x)
-    high = high_word(normal).to(I32) - start
-    mantissa = from_words((high & 0xFFFFF) + start, low_word(normal))
-    return mantissa, where(denormal, (high >> 20) - 54, high >> 20)
+    high = high_word(normal) + ((BIAS << 20) - first)
+    mantissa = from_words((high & 0xFFFFF) + first, low_word(normal))
+    if type is I32:
+        return mantissa, (high >> 20).to(I32) - where(denormal, BIAS + 54, BIAS, I32)
+    # The exponent's field becomes the last bits of 2**52, which is quicker than a conversion.
+    field = from_words(high.like(BIAS + 52 << 20), high >> 20)
+    return mantissa, field - where(denormal, 2.0**52 + BIAS + 54, 2.0**52 + BIAS)
 
 
 def head(x: Value, bits: int = 26) -> Value:

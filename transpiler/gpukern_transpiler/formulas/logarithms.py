@@ -13,14 +13,12 @@ from .constants import LN2, LN2_HIGH, LN2_LOW, LOG2_E, LOG10_2_HIGH, LOG10_2_LOW
 from .expressions import Operand, Value, copysign, multiply_add, polynomial, sqrt, where
 from .floats import Pair, decompose, head
 
-_ROOT_OF_HALF = 0x3FE6A09E  # its high word
 _LARGE = 2.0**28  # from here on, x * x + 1 is x * x
 
 
 def around_one(x: Value) -> tuple[Value, Value]:
     """(m, n) with x = m * 2**n, where m is from sqrt(1 / 2) to sqrt(2)."""
-    m, n = decompose(x, _ROOT_OF_HALF)
-    return m, n.to(F64)
+    return decompose(x, math.sqrt(0.5), F64)
 
 
 def _near_one(m: Value) -> Value:

@@ -44,22 +44,6 @@ def pow(x: Value, y: Value) -> Value:
 
 
 def powi(x: Value, n: Value) -> Value:
-    """Up to three roundings stay within the bound, so the smallest exponents need no logarithm."""
-    match n.known:
-        case 1:
-            return x
-        case 2:
-            return x * x
-        case 3:
-            return x * x * x
-        case 4:
-            return (x * x) * (x * x)
-        case -1:
-            return 1 / x
-        case -2:
-            return 1 / x / x
-        case -3:
-            return 1 / x / x / x
     return pow(x, n.to(F64))
 
 

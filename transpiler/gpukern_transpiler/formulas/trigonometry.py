@@ -30,12 +30,13 @@ def _on_circle(x: Value) -> tuple[Value, Value, Value]:
     """The quarter turns in an angle, and the sine and cosine of the rest."""
     k, r = shared(quarter_turns, x)
     square = r * r
-    return k, _odd(r, square, constants.SIN), polynomial(square, (1.0, -0.5, *constants.COS))
+    sine = r * polynomial(square, (1.0, *constants.SIN))  # a product keeps the sign of a zero
+    return k, sine, polynomial(square, (1.0, -0.5, *constants.COS))
 
 
 def sin(x: Value) -> Value:
     k, sine, cosine = _on_circle(x)
-    return where(x == 0, x, negated_if((k & 2) != 0, where((k & 1) != 0, cosine, sine)))
+    return negated_if((k & 2) != 0, where((k & 1) != 0, cosine, sine))
 
 
 def cos(x: Value) -> Value:
@@ -44,8 +45,10 @@ def cos(x: Value) -> Value:
 
 
 def tan(x: Value) -> Value:
-    k, sine, cosine = _on_circle(x)
-    odd = (k & 1) != 0
+    k, r = shared(quarter_turns, x)
+    square, odd = r * r, (k & 1) != 0
+    sine = _odd(r, square, constants.SIN)  # a little more accurate, since errors add up here
+    cosine = polynomial(square, (1.0, -0.5, *constants.COS))
     return where(x == 0, x, where(odd, -cosine, sine) / where(odd, sine, cosine))
 
 
