@@ -48,9 +48,9 @@ class Type:
     underflow: float  # the least magnitude that rounds to a normal number, in a float
 
     @classmethod
-    def of(cls, numpy_type: type[np.generic]) -> Type:
+    def of(cls, numpy_type: type) -> Type:
         """A new record, with the properties that NumPy gives its own type."""
-        dtype = np.dtype(numpy_type)
+        dtype: np.dtype[Any] = np.dtype(numpy_type)
         kind, bits = Kind(dtype.kind), 8 * dtype.itemsize
         overflow = underflow = 0.0
         if kind in (Kind.FLOAT, Kind.COMPLEX):

@@ -75,7 +75,7 @@ def test_functions_of_floats(wide, doubles):
     def functions(x, n):
         size = abs(x)
         return {
-            "powers": (size**0.3, size**-0.5, x**3, x ** (n % 5)),
+            "powers": (size**0.3, size**-1.5, x**3, x ** (n % 5)),
             "others": (math.log(size, 3), math.hypot(x, 1e-3, n), math.sin(n), math.fsum([x, 1e-9, 0.3])),
         }
 
@@ -112,6 +112,16 @@ def test_an_int64_is_checked_unless_it_may_wrap(wide, function, n, wrapped):
         wide(apply)([n])
     assert "precision" not in str(caught.value)
     assert wide(apply, overflow="wrap")([n]).tolist() == [wrapped]
+
+
+def test_an_int32_result_overflows_as_it_would_in_single(wide):
+    def doubled(a):
+        return 2 * a[thread.x]
+
+    assert wide(doubled, dtype=np.int32)([-(2**30)]).tolist() == [-(2**31)]
+    assert wide(doubled, dtype=np.int32, overflow="wrap")([2**30]).tolist() == [-(2**31)]
+    with pytest.raises(KernelOverflowError, match="int32"):
+        wide(doubled, dtype=np.int32)([2**30])
 
 
 def test_coordinates_and_lengths_are_wide(wide):
@@ -282,6 +292,12 @@ def test_a_wide_texture_chooses_double_unless_single_is_set(gpu):
     assert [narrow(floats, k)[0] for k in (0, 1)] == [np.float32(0.1), math.inf]
     with pytest.raises(KernelOverflowError, match="float32"):
         narrow(floats, 2)
+
+
+def test_an_int_field_of_a_wide_texture_is_not_rounded_in_single(gpu):
+    Body = namedtuple("Body", "mass number")
+    bodies = gpu.upload([Body(0.5, 2**24 + 1)], dtype=np.float64)
+    assert gpu.kernel(lambda a: a[thread.x].number, precision="single")(bodies).tolist() == [2**24 + 1]
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,13 @@ def test_saturate_takes_vectors_and_gives_ints(gpu):
     assert result["vector"].dtype == np.int32
 
 
+def test_saturate_follows_a_captured_dtype(gpu):
+    dtype = None
+    run = gpu.kernel(lambda a: saturate(a[thread.x], dtype))
+    for dtype in (np.uint8, np.int8, np.dtype("i2"), np.dtype("u2"), "uint8", "int8"):
+        assert run([1e6]).tolist() == [np.iinfo(dtype).max]
+
+
 def test_saturate_needs_an_integer_dtype(gpu):
     with pytest.raises(CompileError, match="needs an integer dtype"):
         gpu.kernel(lambda a: saturate(a[thread.x], np.float32))([1.0])

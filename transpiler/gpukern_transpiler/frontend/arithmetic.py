@@ -216,6 +216,9 @@ def float_power(ctx: Context, x: ir.Value, power: Number) -> ir.Value:
             return product if exponent >= 0 else op("div", ir.const(x.type, 1), product)
         if exponent == 0.5:
             return op("sqrt", x)
+        if exponent == -1.5 and ctx.double:  # this rounds less than a cube does, and `rsqrt` is no faster
+            base = _as_power_sees(ctx, x)
+            return op("div", ir.const(x.type, 1), op("mul", base, op("sqrt", base)))
         if exponent in (-0.5, -1.5):
             return _multiplied(ctx, op("rsqrt", _as_power_sees(ctx, x)), int(-2 * exponent))
         if not I32.holds(exponent):

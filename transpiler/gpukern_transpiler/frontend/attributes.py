@@ -70,7 +70,9 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
                 "in a kernel, an array has `shape`, `ndim` and `size`; "
                 "a last axis of 2 to 4 also has a vector's `.x`, `.rgb` and so on"
             )
-            if name == "length":
+            if name in ("real", "imag"):
+                hint = f"index it first, as in `{value.name}[i].{name}`"
+            elif name == "length":
                 hint = f"write `len({value.name})`"
         case Vector():
             hint = "its components are `.x .y .z .w` or `.r .g .b .a`; `length(v)` and the like are functions"

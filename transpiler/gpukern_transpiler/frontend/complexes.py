@@ -75,9 +75,9 @@ def binary(ctx: Context, symbol: str, a: Numeric, b: Numeric) -> Numeric:
         except ArithmeticError:
             pass  # the kernel's own arithmetic gives an infinity or a NaN
     if symbol in ("+", "-"):
-        x, y = as_complex(ctx, a), as_complex(ctx, b)
+        z, w = as_complex(ctx, a), as_complex(ctx, b)
         return Complex(
-            *[arithmetic.binary(ctx, symbol, *pair) for pair in ((x.real, y.real), (x.imag, y.imag))]
+            *[arithmetic.binary(ctx, symbol, *pair) for pair in ((z.real, w.real), (z.imag, w.imag))]
         )
     if symbol == "*" and not isinstance(a, Complex):
         a, b = b, a

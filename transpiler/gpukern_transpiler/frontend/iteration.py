@@ -15,7 +15,18 @@ from .context import Context, Restart
 from .indexing import array_item, axis_length
 from .members import literal
 from .merging import stored_item
-from .numbers import as_index, constant, fixed_int, is_weak, known, python_int, to_int, type_of, widened
+from .numbers import (
+    USE_DOUBLE,
+    as_index,
+    constant,
+    fixed_int,
+    is_weak,
+    known,
+    python_int,
+    to_int,
+    type_of,
+    widened,
+)
 from .values import (
     Array,
     Cell,
@@ -90,11 +101,12 @@ def _range(ctx: Context, span: Range) -> Indexed:
         rising = op("gt", step, zero)
         low, high = op("select", rising, start, stop), op("select", rising, stop, start)
     cause = f"the ends of this range are too far apart for {whole}"
+    hint = None if ctx.double else f"{USE_DOUBLE} for ints of 64 bits"
     if low is not zero:
-        ctx.check(op("sub_fits", high, low), ir.FaultKind.OVERFLOW, cause)
+        ctx.check(op("sub_fits", high, low), ir.FaultKind.OVERFLOW, cause, hint)
     count = op("sub", high, low)
     if (stride := op("abs", step)) is not one:
-        ctx.check(op("ne", step, ir.const(whole, whole.limits[0])), ir.FaultKind.OVERFLOW, cause)
+        ctx.check(op("ne", step, ir.const(whole, whole.limits[0])), ir.FaultKind.OVERFLOW, cause, hint)
         count = op("add", op("floordiv", op("sub", op("max", count, zero), one), stride), one)
 
     present = [fact for fact in map(known, bounds) if fact is not None]

@@ -174,8 +174,8 @@ def _integer_literal(ctx: Context, value: Any, type: Type) -> ir.Value:
         hint = f"compute in `np.{unsigned_type(ctx)}(...)`, which wraps, or in floats"
         if not ctx.double:
             hint = f"integers have 32 bits: {USE_DOUBLE} for 64, or {hint}"
-        elif value < 0 and type.is_unsigned:
-            hint = f"write `{value} % 2**{type.bits}` for its bits, or convert the other with `int(...)`"
+        elif type is not ctx.int_type:
+            hint = f"keep only the low bits, as `n % 2**{type.bits}` does, or compute in a type that holds it"
         raise ctx.error(f"{_shown(value)} does not fit in {type}", hint)
     return ir.const(type, value)
 
@@ -286,7 +286,7 @@ def to_int(ctx: Context, value: Number, type: Type | None = None) -> ir.Value:
         return op(f"to_{type.name}", operand)
     if source.limits[1] > type.limits[1] and (type.is_signed or source.is_unsigned):
         holds = fits(ctx, widened(ctx, value, source), type)
-        hint = f"`np.{type}(...)` keeps the bits instead"
+        hint = f"`np.{type}(...)` keeps the bits instead" + f"; or {USE_DOUBLE}" * (not ctx.double)
         ctx.check(holds, ir.FaultKind.OVERFLOW, f"this {source} does not fit in {type}", hint)
     return convert(ctx, value, type)
 

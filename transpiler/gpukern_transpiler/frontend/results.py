@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import ir
 from ..classes.schema import PLAIN, Schema
-from ..types import BOOL, C64, F32, I32, U32, Type, computed
+from ..types import BOOL, C64, F32, I32, I64, U32, Type, computed
 from . import complexes, lists
 from .context import Context
 from .elements import load
@@ -20,9 +20,11 @@ from .numbers import (
     astype,
     cast,
     convert,
+    fits,
     is_float,
     number,
     rounded,
+    to_int,
     truncates_into,
     type_of,
     widened,
@@ -131,6 +133,11 @@ def _check_fits(ctx: Context, value: Numeric) -> None:
         ctx.check(holds, ir.FaultKind.OVERFLOW, *misfit(dtype, ctx.double))
     elif isinstance(value, Literal) and dtype == ctx.int_type.dtype:
         convert(ctx, value, ctx.int_type)  # 3_000_000_000 must not wrap
+    elif dtype == np.int32 and type_of(ctx, value) is I64 and ctx.options.overflow == "raise":
+        # In single precision it would have overflowed, so it must not wrap here either.
+        hint = 'remove the `dtype`, write `saturate(x, np.int32)`, or set overflow="wrap"'
+        holds = fits(ctx, to_int(ctx, value), I32)
+        ctx.check(holds, ir.FaultKind.OVERFLOW, "the result does not fit in dtype=int32", hint)
 
 
 def _converted(ctx: Context, value: Numeric, dtype: Type | None) -> Numeric:

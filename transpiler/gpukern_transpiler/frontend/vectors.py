@@ -8,6 +8,7 @@ from enum import Enum
 from functools import reduce
 
 from .. import ir
+from ..building.algebra import is_op
 from ..classes.enums import is_number
 from ..classes.named_tuples import Row, is_misplaced
 from ..classes.schema import PLAIN, Schema
@@ -16,7 +17,17 @@ from .arithmetic import binary
 from .complexes import numeric
 from .context import Context
 from .elements import load, load_real
-from .numbers import as_float, cast, convert, either_bool, nonzero, number, promote
+from .numbers import (
+    USE_DOUBLE,
+    as_float,
+    cast,
+    convert,
+    either_bool,
+    nonzero,
+    number,
+    promote,
+    truncates_into,
+)
 from .values import (
     Array,
     Complex,
@@ -56,15 +67,28 @@ def as_given(ctx: Context, element: Scalar | Complex, schema: Schema) -> Numeric
             cause = "this may be a member of an enum, or a field of another kind"
             raise ctx.error(cause, "read the fields by name, or by a literal index")
         if type.is_float and not issubclass(kind, float):
-            element = Scalar(cast(ctx, element.value, ctx.int_type))
+            element = _as_int(ctx, element.value)
         return replace(element, enum=kind) if is_number(kind) else Member(kind, element)
     if schema.number is bool and not type.is_bool:
         return Scalar(nonzero(ctx, element))
     if schema.number is int and type.is_float and not schema.is_rounded:
         if ctx.hints.int_fields:
-            return Scalar(cast(ctx, element.value, ctx.int_type))
+            return _as_int(ctx, element.value)
         ctx.read_int_as_float = True
     return element
+
+
+def _as_int(ctx: Context, whole: ir.Value) -> Scalar:
+    """An int that an array holds as a float. A float64 may hold one that its float32 has rounded."""
+    for wide in is_op(whole, "to_float32"):
+        ctx.check(
+            truncates_into(ctx, wide, I32.dtype),
+            ir.FaultKind.OVERFLOW,
+            "this field does not fit in int32",
+            USE_DOUBLE,
+        )
+        whole = wide
+    return Scalar(cast(ctx, whole, ctx.int_type))
 
 
 def array_part(ctx: Context, array: Array, position: ir.Value) -> Numeric | Member | Array:

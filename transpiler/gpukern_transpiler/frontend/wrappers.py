@@ -70,7 +70,7 @@ def refuse_casts(ctx: Context, host: Host, args: Sequence[Value], result: Value)
 
 def _holds(ctx: Context, declared: Any, value: Value) -> bool:
     name = str(declared)
-    if name == "float32" and ctx.double:
+    if name in ("float32", "complex64") and ctx.double:
         return False
     if not isinstance(value, Number) or name.startswith("float"):
         return True

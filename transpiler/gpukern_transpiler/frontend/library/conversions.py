@@ -188,7 +188,7 @@ for _type in (I8, U8, I16, U16, I32, U32, I64, U64):
 @implements(language.saturate)
 def _saturate(ctx: Context, x: Value, dtype: Value = _UINT8) -> Value:
     try:
-        type = integer_type(dtype.value if isinstance(dtype, Host | Text) else None)
+        type = integer_type(_named_dtype(dtype))
     except TypeError:
         cause = f"`saturate` needs an integer dtype, not {describe(dtype)}"
         raise ctx.error(cause, "give one such as `np.uint8` or `np.int16`", dtype) from None
@@ -199,6 +199,13 @@ def _saturate(ctx: Context, x: Value, dtype: Value = _UINT8) -> Value:
         return Scalar(value) if value.type.is_unsigned else python_int(ctx, value)
 
     return each_component(ctx, "`saturate`", saturated, x)
+
+
+def _named_dtype(value: Value) -> object:
+    """None for any other object of the host, since no guard would tell when that names another dtype."""
+    if isinstance(value, Text) or (isinstance(value, Host) and isinstance(value.value, type | np.dtype)):
+        return value.value
+    return None
 
 
 def _saturated(ctx: Context, x: Number, type: Type) -> ir.Value:
