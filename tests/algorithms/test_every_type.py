@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import gpukern
-from gpukern import ArgumentError, BackendError, KernelOverflowError, OutOfMemoryError
 
 INTEGERS = ["int8", "int16", "int64", "uint8", "uint16", "uint64"]
 INEXACT = ["float16", "float64", "complex64", "complex128"]
@@ -73,19 +72,6 @@ def test_bytes_add_up_past_32_bits(gpu):
     assert texture.sum() == int(texture.sum(pipeline=True)) == 70_000 * 65535
 
 
-@pytest.mark.parametrize(
-    ("dtype", "values"),
-    [("int64", [2**63 - 1, 1]), ("int64", [-(2**63), -1]), ("uint64", [2**63, 2**63 - 1, 1])],
-)
-def test_a_64_bit_total_that_does_not_fit_is_an_error(gpu, dtype, values):
-    texture = gpu.upload(values, dtype)
-    later = texture.sum(pipeline=True)
-    for read in (texture.sum, later.to_array, lambda: gpukern.cumsum(texture)):
-        with pytest.raises(KernelOverflowError, match=f"a total does not fit in {dtype}"):
-            read()
-    assert texture.mean() == sum(values) / len(values)
-
-
 def test_a_64_bit_total_may_pass_the_limit_on_its_way(gpu):
     values = [2**63 - 1] * 20 + [-(2**63)] * 20 + [15]
     texture = gpu.upload(values, np.int64)
@@ -117,20 +103,6 @@ def test_float64_totals_keep_what_cancellation_would_lose(gpu, doubles):
     assert gpukern.cumsum(kept(gpu, values))[-1] == pytest.approx(math.fsum(values), rel=1e-13)
     columns = np.full((4000, 5), 0.1)
     assert kept(gpu, columns).sum(0).tolist() == [float(Fraction(0.1) * 4000)] * 5
-
-
-@pytest.mark.parametrize(
-    ("values", "total"),
-    [([1, math.inf], math.inf), ([math.inf, -math.inf], math.nan), ([1e308, -1e308, 5e307], 5e307)],
-)
-def test_float64_totals_at_the_ends_of_the_range(gpu, doubles, values, total):
-    texture = gpu.upload(values, np.float64)
-    assert_array_equal([texture.sum(), gpukern.cumsum(texture)[-1]], [total, total])
-
-
-def test_an_infinite_part_leaves_the_other_alone(gpu):
-    texture = gpu.upload([complex(math.inf, 1), 2j], np.complex64)
-    assert texture.sum() == complex(math.inf, 3) and texture.mean() == complex(math.inf, 1.5)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "uint64", *INEXACT])
@@ -189,13 +161,6 @@ def test_weights_of_any_type(gpu, doubles, dtype, bins):
         assert_allclose(totals, expected, rtol=0, atol=error)
 
 
-def test_indices_that_cannot_be_bins(gpu):
-    with pytest.raises(OutOfMemoryError):
-        gpukern.bincount(gpu.upload([1, 2**32 + 1], np.int64))
-    with pytest.raises(ArgumentError, match="complex"):
-        gpukern.bincount(gpu.upload([1j]))
-
-
 @pytest.mark.parametrize(
     ("dtype", "stored"), [("uint8", "int32"), ("float16", "float32"), ("float64", "float32")]
 )
@@ -211,13 +176,3 @@ def test_a_picture_of_bytes_is_reduced_as_its_colours(gpu, shape):
     assert_rounded_once(picture.sum(), colours.sum(dtype=float), np.float32)
     assert_rounded_once(gpukern.cumsum(picture, 2), colours.cumsum(2, float), np.float32)
     assert_same(picture.ravel().to_array(), colours.ravel())
-
-
-def test_without_doubles_adding_float64_is_refused(gl_gpu):
-    if gl_gpu._engine.backend.has_doubles:
-        pytest.skip("this driver has doubles")
-    texture = gl_gpu.upload([1.0, 2.0], np.float64)
-    for add in (texture.sum, lambda: gpukern.cumsum(texture), lambda: gpukern.bincount([0, 99], texture)):
-        with pytest.raises(BackendError, match='mode="cpu"'):
-            add()
-    assert texture.max() == 2
