@@ -1,7 +1,6 @@
 """The LLVM library, for each instruction set that this processor can run, with no compiler in between."""
 
 import ctypes
-import math
 import re
 from fractions import Fraction
 
@@ -14,7 +13,8 @@ from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.llvm.library import Library
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.types import BOOL, F32, F64, I32, I64, INTEGERS, SIGNED, U32, U64
-from tests.maths_cases import CASES, INT_EDGES, TINY, WHOLE_RESULTS, float_pairs, int_pairs, signed, sizes
+from tests.maths_cases import CASES, INT_EDGES, TINY, WHOLE_RESULTS, signed, sizes
+from tests.wide_cases import PYTHONS, sample
 
 llvm = pytest.importorskip("llvmlite.binding")
 llvm.initialize_all_targets()
@@ -132,45 +132,6 @@ def test_whole_results_are_exact(run):
         assert_array_equal(run(name, [np.float32(x) for x in operands]), np.float32(result), err_msg=name)
 
 
-def wide_pairs(t):
-    """Numbers of every size, and every pair of those near where a word, a double or the type runs out."""
-    rng = np.random.default_rng(0)
-    bits = rng.integers(0, 2**64, (2, 4000), np.uint64) >> rng.integers(0, 64, (2, 4000), np.uint64)
-    roots = bits[0] >> np.uint64(32)
-    near = [2**n + step for n in (0, 6, 31, 32, 50, 51, 53, 63) for step in (-1, 0, 1)]
-    edges = np.array(
-        [U64.wrap(sign * n) for n in (*near, 3037000499, 3037000500) for sign in (1, -1)], np.uint64
-    )
-    small = rng.integers(-3, 68, 4000).astype(np.uint64)
-    halves = np.uint64(2**63) // np.maximum(roots, np.uint64(1)) + rng.integers(0, 2, 4000, np.uint64)
-    first = np.concatenate(
-        [bits[0], -bits[0], roots**2, roots**2 - np.uint64(1), small, halves, np.sort(roots)]
-    )
-    second = np.concatenate([bits[1], bits[1], -bits[1], small, small[::-1] >> np.uint64(1), roots, small])
-    pairs = np.append(first, edges.repeat(len(edges))), np.append(second, np.tile(edges, len(edges)))
-    if t is not F64:
-        return [column.view(t.dtype) for column in pairs]
-    scales = 2.0 ** rng.integers(-3, 2, len(pairs[0]))
-    return [
-        np.concatenate([column.view(np.int64) * scales, column.view(np.float64), single.astype(np.float64)])
-        for column, single in zip(pairs, float_pairs(rng), strict=True)
-    ]
-
-
-def sample(types):
-    rng = np.random.default_rng(0)
-    columns = []
-    for k, t in enumerate(types):
-        with np.errstate(all="ignore"):
-            narrow = float_pairs if t is F32 else int_pairs
-            column = (wide_pairs(t) if t.bits == 64 else narrow(np.random.default_rng(0)))[k % 2]
-            columns.append(rng.random(len(column)) < 0.5 if t is BOOL else column.astype(t.dtype))
-    count = max(map(len, columns))
-    return [
-        np.resize(column if k < 2 else rng.permutation(column), count) for k, column in enumerate(columns)
-    ]
-
-
 COVERED = {(case.name, case.parameters) for case in CASES if case.parameters[0] is F32} | {
     ("multiply_add", (F64,) * 3)
 }
@@ -188,17 +149,6 @@ def test_exact_operation_is_its_definition_for_all_operands(run, key):
     if name in ("minimum", "maximum", "fmin", "fmax"):  # either of two zeros will do
         operands = [operand[(operands[0] != 0) | (operands[1] != 0)] for operand in operands]
     assert_same_bits(run(name, operands), defined(name, operands), name)
-
-
-PYTHONS = {
-    "floordiv": lambda a, b: b and a // b,
-    "mod": lambda a, b: b and a % b,
-    "gcd": math.gcd,
-    "isqrt": lambda a: math.isqrt(max(a, 0)),
-    "ipow": lambda a, b: pow(a, b % 2**64, 2**64),
-    "mul_fits": lambda a, b: I64.holds(a * b),
-    "ipow_fits": lambda a, b: I64.holds(a ** min(max(b, 0), 64)),
-}
 
 
 @pytest.mark.parametrize(

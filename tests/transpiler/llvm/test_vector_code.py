@@ -340,3 +340,26 @@ def test_a_long_list_is_not_copied_for_each_item_of_short_axes(loaded):
     a = numbers(70, 4, 4, dtype=np.int32)
     z, y, _ = np.indices(a.shape)
     assert_array_equal(loaded(one_long_list, [a], a.shape)([a], a.shape), a * (z == y))
+
+
+def batched_product(a, b):
+    """It walks up the columns, and its planes start at different addresses."""
+    z, y, x = thread.index
+    return sum(a[y, k] * b[z, len(b[z]) - 1 - k, x] for k in range(len(b[z])))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_columns_whose_rows_are_a_power_of_two_apart_are_copied_to_a_panel(loaded, dtype):
+    run = loaded(batched_product, [numbers(9, 9, dtype=dtype), numbers(2, 9, 9, dtype=dtype)], (2, 9, 9))
+    assert "alloca [65536 x i8]" in run.module.text
+    # The passes fill the panel for each width of tile, and then pass its end.
+    for height, passes, width in [
+        (70, 130, 512),
+        (18, 256, 99),
+        (17, 1024, 35),
+        (17, 2048, 35),
+        (17, 2049, 9),
+    ]:
+        a, b = numbers(height, passes, dtype=dtype), numbers(2, passes, 512, dtype=dtype)
+        shape = 2, height, width
+        assert_array_equal(run([a, b], shape, items=(0, run.module.items(shape))), a @ b[:, ::-1, :width])

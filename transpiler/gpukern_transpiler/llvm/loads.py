@@ -7,8 +7,9 @@ that are not active too, so no load depends on a check or on the mask of the cod
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from .. import ir
 from .affine import Affine, AffineForms, X, Y
@@ -19,7 +20,11 @@ from .writer import Register, literal, zeros
 
 _LONGEST_STRIDE = 4
 _WINDOW = 4
-_PASSES_AHEAD = 12
+_PASSES_AHEAD, _ALIASED_PASSES_AHEAD = 12, 3
+_CACHE_WAY = 4096  # bytes; the first-level cache holds only about eight lines that are multiples of it apart
+
+# For a load that has a panel: where the tile reads on the first pass, and the step to the next.
+Walks: TypeAlias = Mapping[ir.Load, tuple[Register, Register]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +39,15 @@ class _Index:
 
 
 class Loads:
-    def __init__(self, tile: Tile, version: Interior, masks: bool, windows: bool) -> None:
+    def __init__(self, tile: Tile, version: Interior, masks: bool, windows: bool, walks: Walks) -> None:
         """`masks` says whether the processor has masked loads, and `windows` whether to transpose."""
         self.tile, self.out, self.masks, block = tile, tile.out, masks, version.program.body
-        self.inside, self.interleaved = version.inside, version.interleaved
+        self.inside, self.interleaved, self.walks = version.inside, version.interleaved, walks
         self.forms, self.gathers, self.runs = AffineForms(), tile.frame.gathers, tile.frame.runs
         self.gathered: list[ir.Load] = []
         loops = [loop for loop in ir.walk(block) if type(loop) is ir.Loop]
         self.counters = {statement: loop.index for loop in loops for statement in loop.body.statements}
+        self.prefetches = {s: self._plan_prefetches(s) for s in self.counters if type(s) is ir.Load}
         # For loads that differ only by a constant in the last index, those constants.
         self.neighbours: defaultdict[object, set[int]] = defaultdict(set)
         for load in ir.walk(block) if windows else ():
@@ -69,6 +75,8 @@ class Loads:
 
     def _read(self, load: ir.Load, part: int) -> Register:
         array = self.tile.frame.arrays[load.array]
+        if load in self.walks:
+            return self._walk(load, array, part)
         indices = [self._index(load, axis, part) for axis in range(len(load.indices))]
         moving = [index for index in indices if index.value.width > 1]
         if not moving:
@@ -174,7 +182,7 @@ class Loads:
         lowest = moving.step * order[0]
         if moving.is_inside:
             pointer = self._address(array, [*others, moving], part, lowest * int(unit))
-            self._prefetch(load, array, pointer, others)
+            self._prefetch(load, array, pointer)
             run = self.runs.spaced(array, pointer, stride * lanes, wanted, stride)
         else:
             # From the lowest lane's index as an int32, the others can only wrap to outside the array.
@@ -185,17 +193,44 @@ class Loads:
             mask = out.compare("ult", moving.value, array.lengths[moving.axis])
             if stride > 1 or moving.step < 0:
                 mask = out.shuffle(mask, [n if k < wanted else lanes for n in order for k in range(stride)])
-            self._prefetch(load, array, pointer, others)
+            self._prefetch(load, array, pointer)
             run = self.runs.masked(array, pointer, mask)
         return self._pick(load, array, run, [stride * lane + (component or 0) for lane in order])
 
-    def _prefetch(self, load: ir.Load, array: Array, pointer: Register, fixed: Sequence[_Index]) -> None:
-        """A processor does not foresee a loop that walks down columns. A prefetch cannot fault."""
-        for index in fixed:
-            step = index.form.factor(self.counters[load]) if load in self.counters else 0
-            if step and index.is_inside and Y not in index.form.terms and index.axis < len(load.indices) - 1:
-                ahead = self.out.binary("mul", array.strides[index.axis], step * _PASSES_AHEAD)
-                self.out.prefetch(self.out.offset(pointer, array.element, ahead))
+    def _walk(self, load: ir.Load, array: Array, part: int) -> Register:
+        out, (first, step) = self.out, self.walks[load]
+        passes, _ = self.tile.at_first_lane(self.forms[self.counters[load]], part)
+        pointer = out.offset(first, array.element, out.binary("mul", passes, step))
+        pointer = out.offset(pointer, array.element, self.tile.places[part][1])
+        self._prefetch(load, array, pointer)
+        return self.runs.whole(array, pointer, self.tile.lanes)
+
+    def _ahead(self, array: Array, step: Register) -> Register:
+        """How far to prefetch. Too many lines that compete for a place would put each other out."""
+        out = self.out
+        is_aliased = out.compare("eq", out.binary("and", step, 8 * _CACHE_WAY // array.type.bits - 1), 0)
+        passes = [literal("i64", n) for n in (_ALIASED_PASSES_AHEAD, _PASSES_AHEAD)]
+        return out.binary("mul", step, out.select(is_aliased, *passes))
+
+    def _plan_prefetches(self, load: ir.Load) -> list[Register]:
+        """A processor does not foresee a loop that walks down columns. This is written ahead of the loop."""
+        array, counter = self.tile.frame.arrays[load.array], self.counters[load]
+        if load in self.walks:
+            return [self._ahead(array, self.walks[load][1])]
+        forms = {axis: self.forms[index] for axis, index in enumerate(load.indices[:-1])}
+        return [
+            self._ahead(array, self.out.binary("mul", array.strides[axis], form.factor(counter)))
+            for axis, form in forms.items()
+            if form.factor(counter)
+            and (load, axis) in self.inside
+            and X not in form.terms
+            and Y not in form.terms
+        ]
+
+    def _prefetch(self, load: ir.Load, array: Array, pointer: Register) -> None:
+        """A prefetch cannot fault."""
+        for distance in self.prefetches.get(load, ()):
+            self.out.prefetch(self.out.offset(pointer, array.element, distance))
 
     def _from_window(
         self, load: ir.Load, array: Array, indices: Sequence[_Index], part: int

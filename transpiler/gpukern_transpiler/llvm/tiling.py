@@ -108,12 +108,13 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
     along_x = varying_values(program.body)
     along_y = dependents(program.body, [Y])
     loops = [s for s in ir.walk(program.body) if type(s) is ir.Loop]
+    wide = 2 if tiling.lanes < target.lanes else 1
     may_stack = tiling.elementwise is None and program.rank > 1
     if not loops:
         if may_stack and any(_is_transposed(s, along_x, along_y) for s in ir.walk(program.body)):
             return replace(tiling, rows=4 if copies >= 4 else 1, band=256, stretch=32, grain=32)
         # The functions of doubles are long chains of steps, and a second vector fills the gaps in them.
-        vectors = _power_of_two(min(copies, target.lanes // tiling.lanes))
+        vectors = _power_of_two(min(copies, wide))
         return replace(
             tiling, vectors=vectors * (2 if tiling.elementwise is not None and copies > 100 else 1)
         )
@@ -133,8 +134,11 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
     )
     if may_stack and is_shared and copies >= 2:
         rows = min(_power_of_two(copies), 4)
-        tiling = replace(tiling, rows=rows, vectors=min(_power_of_two(copies // rows), 4), band=8 * rows)
-        return replace(tiling, stretch=max(tiling.columns, 64), grain=max(tiling.columns, 64))
+        tiling = replace(
+            tiling, rows=rows, vectors=min(_power_of_two(copies // rows), 4), band=8 * rows * wide
+        )
+        stretch = max(tiling.columns, 64 // wide)
+        return replace(tiling, stretch=stretch, grain=stretch)
     lightest = min(weight_of(loop.body.statements) for loop in innermost)
     vectors = min(_power_of_two(min(copies, 2 * _LONG_PASS // max(lightest, 1))), 4)
     return replace(tiling, vectors=vectors, grain=vectors * tiling.lanes)

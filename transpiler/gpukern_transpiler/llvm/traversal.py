@@ -11,7 +11,8 @@ from .affine import X
 from .body import Body, Mask
 from .frame import FIRST, LAST, Frame
 from .library import Library
-from .loads import Loads
+from .loads import Loads, Walks
+from .panels import panel_of
 from .passes.interior import Interior
 from .stores import store
 from .target import Target
@@ -42,6 +43,7 @@ class Traversal:
         self.declined: list[Declined] = []  # in the code that does most of the work
         extents = [self.frame.uniforms[ir.extent(axis)] for axis in range(general.rank)]
         self.extents = [self.out.cast("zext", extent, "i64") for extent in extents]
+        self.panel = interior and panel_of(self.frame, tiling, interior)
         self.work_items(FIRST, LAST)
 
     def text(self) -> str:
@@ -66,13 +68,15 @@ class Traversal:
         return out.binary("udiv", item, in_band), out.binary("mul", out.binary("urem", item, in_band), grain)
 
     def work_items(self, first: Register, last: Register) -> None:
-        out, width, stretch = self.out, self.extents[0], self.tiling.stretch
+        out, width, stretch = self.out, self.extents[0], literal("i64", self.tiling.stretch)
+        if self.panel:  # one tile across, so that the tiles below it come next
+            stretch = out.select(self.panel.pays, literal("i64", self.tiling.columns), stretch)
         out.return_if(out.compare("sge", first, last), 0)
         last_band, last_column = self.start_of(last)
         with out.loop(*self.start_of(first)) as loop:
             band, start = loop.carried
             limit = out.select(out.compare("eq", band, last_band), last_column, width)
-            is_final = out.compare("slt", out.binary("sub", limit, start), 2 * stretch)
+            is_final = out.compare("slt", out.binary("sub", limit, start), out.binary("mul", stretch, 2))
             stop = out.select(is_final, limit, out.binary("add", start, stretch))
             self.block(band, start, stop)
             is_done = out.compare("eq", stop, width)
@@ -143,7 +147,10 @@ class Traversal:
         with out.when(fits), out.count(low, high, tiling.columns) as column:
             corner = [out.binary("smin", column, final), *position]
             tile = Tile(self.frame, self.library, corner, tiling.lanes, tiling.vectors, tiling.rows)
-            self.compute(interior, tile, corner, [TRUE] * len(tile.parts))
+            walks = {}
+            if self.panel:
+                walks[self.panel.load] = self.panel.prepare(tile, out.compare("eq", low, final))
+            self.compute(interior, tile, corner, [TRUE] * len(tile.parts), walks)
         return out.select(fits, low, stop), out.select(fits, high, stop)
 
     def solve(
@@ -155,7 +162,7 @@ class Traversal:
         # Tiles will find these values already written.
         ahead = interior.steady if self.optimisations.hoist else ()
         needed = _statements_for([*ahead, *[value for form in interior.conditions for value in form.terms]])
-        loads = Loads(tile, Interior(replace(interior.program, body=needed)), False, False)
+        loads = Loads(tile, Interior(replace(interior.program, body=needed)), False, False, {})
         Body(tile, loads, needed, self.faults).block(needed, Mask([]))
         for condition in interior.conditions:
             step = condition.factor(X)
@@ -181,12 +188,14 @@ class Traversal:
                 out.both(masks[0], out.compare("slt", out.binary("add", corner[1], row), self.extents[1]))
             )
         self.compute(
-            Interior(self.general), Tile(self.frame, self.library, corner, lanes, 1, rows), corner, masks
+            Interior(self.general), Tile(self.frame, self.library, corner, lanes, 1, rows), corner, masks, {}
         )
 
-    def compute(self, version: Interior, tile: Tile, corner: Sequence[Register], masks: Parts) -> None:
+    def compute(
+        self, version: Interior, tile: Tile, corner: Sequence[Register], masks: Parts, walks: Walks
+    ) -> None:
         out, block = self.out, version.program.body
-        loads = Loads(tile, version, self.target.has_masked_loads, self.optimisations.windows)
+        loads = Loads(tile, version, self.target.has_masked_loads, self.optimisations.windows, walks)
         body = Body(tile, loads, block, self.faults)
         yields = iter(body.block(block, Mask(masks)))
         flat = _ZERO
