@@ -1,5 +1,6 @@
 """Where compiled code is kept, when it is freed, and which processors it is made for."""
 
+import gc
 import importlib
 import os
 
@@ -107,6 +108,25 @@ def test_code_is_freed_with_its_kernel_and_with_its_gpu(jit, new_cpu):
     assert len(set(jit._loaded) - before) == 2
     gpu.destroy()
     assert not set(jit._loaded) - before
+
+
+def test_a_dropped_kernels_code_is_freed_and_comes_back_without_a_compile(jit, new_cpu, monkeypatch):
+    gpu = new_cpu(CACHE_DIR="off")
+    jit.sweep()
+    before = set(jit._loaded)
+    kept = gpu.kernel("lambda: 5", shape=1).build()
+    for sweep in (gpu.trim, gpu.kernel("lambda: 6", shape=1).build):
+        assert [list(gpu.kernel(increment)([1] * n)) for n in (1, 2)] == [[2], [2, 2]]
+        loaded = set(jit._loaded) - before
+        gc.collect()
+        sweep()
+        assert len(loaded) == 2 and len(loaded & set(jit._loaded)) == 1
+
+    monkeypatch.setattr(jit, "object_code", None)
+    assert kept()[0] == 5 and list(gpu.kernel(increment)([1, 2])) == [2, 3]
+    monkeypatch.setattr(jit, "reload", None)  # a kernel that is defined anew finds the code still loaded
+    gc.collect()
+    assert list(gpu.kernel(increment)([7])) == [8]
 
 
 @pytest.mark.slow

@@ -176,3 +176,28 @@ def test_ctrl_c_does_not_wait_for_a_compile(linux, python):
         assert len(jit._loaded) == 2  # with the launcher
     """
     python(script, GPUKERN_CACHE_DIR="off")
+
+
+def test_cancelling_a_task_stops_its_call_and_no_other(run):
+    run("""
+        import asyncio
+
+        async def main():
+            for kernel in (one, many, waiting):
+                await kernel.call_async(BRIEF)
+                endless = asyncio.create_task(kernel.call_async(FOREVER))
+                await asyncio.sleep(0.05)
+                behind = asyncio.create_task(one.call_async(np.int32([1000, 1000])))
+                await asyncio.sleep(0.01)
+                assert endless.cancel() and (await behind)[0] == 1000
+            assert gpu.memory().bytes_in_use == 0
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            await many.call_async(FOREVER)
+
+        signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+        try:
+            asyncio.run(main())  # it waits for its threads
+            raise AssertionError("it finished")
+        except KeyboardInterrupt:
+            assert (many(BRIEF) == 1).all()
+    """)
