@@ -81,7 +81,7 @@ class Compiler:
 
     def _compile(self, variant: Variant, short_axes: Shape) -> Compiled:
         module = for_llvm(variant.program, variant.facts, self.target, self.optimisations, short_axes)
-        self.unload_unused()  # not sooner, or a kernel that is defined anew in a loop would be loaded each time
+        self.unload_unused()  # not sooner, or a kernel that is defined anew in a loop would load each time
         code = jit.load(module.text, self.processor, [ENTRY])
         return Compiled(replace(module, text=""), code.image, Loaded(code))
 
@@ -108,7 +108,7 @@ class MachineRoutine(Routine):
         guess = min(elements * _work(program.body, likely) / _WORK_IN_A_NANOSECOND, _LONGEST_GUESS)
         frame = _frame(program, module.uniforms, shape, inputs)
         self._job = Job(module.items(shape), int(guess), 0 if brief else threads, self.rerunnable, frame)
-        self.machine_code = MachineCode(compiler.target.lanes, 1 if brief else threads, module.faults)
+        self.machine_code = MachineCode(module.lanes, 1 if brief else threads, module.faults)
         self._link()
 
     def _link(self) -> None:

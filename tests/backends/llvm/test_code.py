@@ -116,17 +116,17 @@ def test_a_dropped_kernels_code_is_freed_and_comes_back_without_a_compile(jit, n
     before = set(jit._loaded)
     kept = gpu.kernel("lambda: 5", shape=1).build()
     for sweep in (gpu.trim, gpu.kernel("lambda: 6", shape=1).build):
-        assert [list(gpu.kernel(increment)([1] * n)) for n in (1, 2)] == [[2], [2, 2]]
+        assert [list(gpu.kernel(increment)([1] * n)) for n in (5, 6)] == [[2] * 5, [2] * 6]
         loaded = set(jit._loaded) - before
         gc.collect()
         sweep()
         assert len(loaded) == 2 and len(loaded & set(jit._loaded)) == 1
 
     monkeypatch.setattr(jit, "object_code", None)
-    assert kept()[0] == 5 and list(gpu.kernel(increment)([1, 2])) == [2, 3]
+    assert kept()[0] == 5 and list(gpu.kernel(increment)([2] * 5)) == [3] * 5
     monkeypatch.setattr(jit, "reload", None)  # a kernel that is defined anew finds the code still loaded
     gc.collect()
-    assert list(gpu.kernel(increment)([7])) == [8]
+    assert list(gpu.kernel(increment)([7] * 6)) == [8] * 6
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
-"""Every stored type through each kind of load and store, with every array against a page that is not there."""
+"""Every stored type through each kind of load and store, with arrays against pages that are not there."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from gpukern_transpiler.llvm.passes.straighten import straighten
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.types import STORED_TYPES
 from tests.transpiler.llvm.test_library import INSTRUCTION_SETS
+from tests.transpiler.llvm.test_vector_code import CASES, check
 
 SHAPES = [(1, 1), (2, 5), (3, 16), (5, 17), (9, 70)]
 
@@ -22,7 +24,7 @@ def any_bits(shape, dtype):
     size = np.prod(shape, dtype=int) * np.dtype(dtype).itemsize
     return (
         np.random.default_rng(shape)
-        .integers(0, 2 if dtype == bool else 256, size, np.uint8)
+        .integers(0, 2 if np.dtype(dtype).kind == "b" else 256, size, np.uint8)
         .view(dtype)
         .reshape(shape)
     )
@@ -101,6 +103,29 @@ def test_doubles_take_half_as_many_lanes(built):
 
     for dtype, vector in ((np.float32, "<16 x float>"), (np.float64, "<8 x double>")):
         assert f"load {vector}" in built(halved, [np.ones(99, dtype)], (99,)).module.text
+
+
+def sheared(a, shifts):
+    y, x = thread.y, thread.x
+    return a[y, x + shifts[y]] + a[y, min(x + 2, a.shape[1] - 1)] + a[y, (x - 1) % a.shape[1]]
+
+
+def test_int64_indexes_that_no_proof_narrowed_are_not_gathered(loaded):
+    shifts = np.int64([0, 3, -5, 60, 2**31 - 9, 2**31, 2**32, 2**32 + 1, -(2**32), -(2**31), 2**62])
+    a = any_bits((len(shifts), 90), np.int16)
+    run = loaded(sheared, [a, shifts], a.shape, bounds="clamp")
+    y, x = np.indices(a.shape)
+    places = (x + shifts[:, None]).clip(0, 89), np.minimum(x + 2, 89), (x - 1) % 90
+    assert_array_equal(run([a, shifts], a.shape), sum(a[y, place].astype(int) for place in places))
+    assert run.module.declined == ()
+
+
+@pytest.mark.parametrize("loaded", ["native"], indirect=True)
+@pytest.mark.parametrize("name", [name for name in CASES if name != "bools"])
+def test_the_vectorisers_cases_are_right_in_double(loaded, name):
+    case = replace(CASES[name], dtype=f"{np.dtype(CASES[name].dtype).kind}8")
+    check(loaded, case, [(5, 16), (35, 131)])
+    check(loaded, case, [(35, 131)], proved=True)
 
 
 def sharpened(a, table):

@@ -28,3 +28,4 @@ class Module:
     declined: tuple[Declined, ...]
     items: Callable[[tuple[int, ...]], int]  # the number of work items in an output of this shape
     cost: float  # roughly, in additions for one element; infinite with a loop of unknown length
+    lanes: int  # the elements in a vector

@@ -44,8 +44,9 @@ def for_llvm(
             declined.append(
                 Declined(None, "the last axis is short, and the kernel too long to copy for each item")
             )
-    program = expand(program)
     program = hoist(program, loads=True) if optimisations.hoist else program
+    if (expanded := expand(program)) is not program:  # only now, since a formula's branch cannot be hoisted
+        program = hoist(expanded, loads=True) if optimisations.hoist else expanded
     tiling, shortened = choose_tiling(program, target, optimisations)
 
     interior = None
@@ -65,6 +66,7 @@ def for_llvm(
         declined=tuple(dict.fromkeys([*declined, *shortened, *code.declined])),
         items=lambda shape: tiling.items(shape[: len(shape) - folded]),
         cost=cost,
+        lanes=tiling.lanes,
     )
 
 

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from ... import ir
 from ...passes.prune import prune
 from ...passes.rewrite import Rewriter
-from ...types import INDEX, INT_MAX, INT_MIN
+from ...types import I64, INDEX, INT_MAX, INT_MIN
 from ..affine import Affine, AffineForms, X, Y, combined
 
 _WIDEST_BORDER = 32  # a larger literal that is compared with `thread.x` may be either end, or the middle
+_DEEPEST_TWIN = 6  # operations
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
@@ -129,7 +130,9 @@ class _Guesser(Rewriter):
     def op(self, op: ir.Op) -> ir.Value:
         args = self.each(op.args)
         guess = None
-        if len(args) == 2 and args[0].type is INDEX and op.name not in ("add", "sub", "mul"):
+        if args[0].type is I64 and op in self.addressing:
+            guess = self.narrow_position(op.name, args)
+        elif len(args) == 2 and args[0].type is INDEX and op.name not in ("add", "sub", "mul"):
             a, b = self.forms[args[0]], self.forms[args[1]]
             if self.moves(a) or self.moves(b):
                 if op.type.is_bool:
@@ -181,6 +184,35 @@ class _Guesser(Rewriter):
         if name in ("mod", "natural_mod") and X in a.terms and type(second) is ir.Uniform:
             return first if self.assume(_in_range(a, b)) else None
         return None
+
+    def narrow_position(self, name: str, args: Sequence[ir.Value]) -> ir.Value | None:
+        """The same for int64 arithmetic that no proof has narrowed. The guess is that it fits an int32."""
+        if name not in ("clamp_to_index", "min", "max", "mod") or all(map(self.is_steady, args)):
+            return None
+        twins = [twin for arg in args if (twin := self.twin(arg)) is not None]
+        if len(twins) < len(args):
+            return None
+        if name == "clamp_to_index":
+            return twins[0]
+        position = self.position(name, *twins)
+        return position and self.build.op("to_int64", position)
+
+    def twin(self, wide: ir.Value, depth: int = 0) -> ir.Value | None:
+        """An int32 that equals an int64 in the interior."""
+        if type(wide) is ir.Const:
+            return ir.const(INDEX, wide.value) if INDEX.holds(wide.value) else None
+        if type(wide) is ir.Op and wide.name == "to_int64" and wide.args[0].type is INDEX:
+            return wide.args[0]
+        if type(wide) is ir.Op and wide.name in ("add", "sub", "neg", "mul") and depth < _DEEPEST_TWIN:
+            twins = [twin for arg in wide.args if (twin := self.twin(arg, depth + 1)) is not None]
+            forms = [self.forms[twin] for twin in twins]
+            exact = combined(wide.name, *forms) if len(twins) == len(wide.args) else None
+            if exact is not None and self.assume(_fits(*forms, exact)):
+                return self.noted(self.build.op(wide.name, *twins))
+        if not self.is_steady(wide):
+            return None
+        clamped = self.noted(self.build.op("clamp_to_index", wide))
+        return clamped if self.assume(_fits(self.forms[clamped] - 1, self.forms[clamped] + 1)) else None
 
     def load(self, load: ir.Load) -> ir.Value:
         result = self.noted(super().load(load))
