@@ -24,7 +24,7 @@ from ..core.levels import as_colours
 from ..errors import ArgumentError, KernelOverflowError, OutOfMemoryError
 from ..pictures.decode import is_picture, levels_of
 from ..runtime.handle import Face, Handle, handle_of
-from .conversion import UNNARROWED, narrowed, sent_as
+from .conversion import UNNARROWED, as_float, narrowed, sent_as
 from .host_arrays import HostArray as HostArray
 from .host_arrays import Unconverted
 
@@ -264,6 +264,9 @@ def _from_sequence(items: Any, name: str) -> Unconverted:
         if array.size <= _MOST_EXACT:
             operand.exact = narrowed(array, F64, name)
         return operand
+    if array.dtype.kind == "O" and all(isinstance(item, int | float | complex) for item in array.flat):
+        flat = [item if isinstance(item, complex) else as_float(item, name, F64) for item in array.flat]
+        array = np.reshape(flat, array.shape)
     operand = _converted(array, name)
     if _has_huge_ints(items, array):
         operand = Unconverted(np.array(items, object), operand.form.element, I64, name)

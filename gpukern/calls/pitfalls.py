@@ -60,7 +60,7 @@ class Pitfalls:
                 "Hint: return its `.real` or its `abs`, or give a complex dtype."
             )
         widened = dtype is not None and dtype.itemsize > {"f": 4, "c": 8}.get(dtype.kind, dtype.itemsize)
-        if widened and not lowered.double and any(output.type.carrier.is_float for output in outputs):
+        if widened and not lowered.double and any(map(_may_be_rounded, plan.program.body.yields)):
             self._once(
                 "dtype",
                 f"its result has dtype={dtype}, but its arithmetic was float32, good for about 7 digits.",
@@ -93,6 +93,13 @@ class Pitfalls:
                     "which is read as 0 to 1",
                 )
         self._given.add(plan.program)
+
+
+def _may_be_rounded(result: ir.Value) -> bool:
+    """Whether it is a float, and neither an integer that became float64 nor the 0 of an imaginary part."""
+    if type(result) is ir.Op and result.name == "to_float64":
+        return result.args[0].type.is_float
+    return result.type.is_float and not (type(result) is ir.Const and result.value == 0)
 
 
 def _values(engine: Engine, operand: Operand) -> Array | None:

@@ -42,6 +42,15 @@ class Readable:
         values = self.__array__()
         return {**values.__array_interface__, "strides": values.strides, "data": values}
 
+    def __dlpack__(self, **options: Any) -> Any:
+        if options.pop("copy", None) is False:
+            raise BufferError(f"the values of a {type(self).__name__} cannot be had without a copy")
+        return self.__array__().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """The host, where its values are read back to."""
+        return 1, 0
+
     def tobytes(self) -> bytes:
         """The bytes of `np.asarray(self)`."""
         return self.__array__().tobytes()

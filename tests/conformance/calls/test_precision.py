@@ -36,6 +36,7 @@ def test_data_keeps_its_bits_in_double(gpu, doubles):
         (range(2**40, 2**40 + 2), np.int64([2**40, 2**40 + 1])),
         (np.uint64([2**64 - 1]), np.uint64([2**64 - 1])),
         ([0.1 + 1e300j], np.complex128([0.1 + 1e300j])),
+        ([1j, 10**30], np.complex128([1j, 1e30])),
     ]:
         assert_same(double(given), expected)
         assert_same(double(given), expected)  # a warm call converts it in another place
@@ -139,6 +140,13 @@ def test_a_wide_result_of_single_arithmetic_warns_once(gpu, dtype):
     with pytest.warns(KernelWarning, match='precision="double"'):
         assert_same(kernel([0.1]), np.float32([0.1]).astype(dtype))
     kernel([0.1, 0.2])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("pipeline", [False, True])
+def test_integers_become_wide_floats_exactly_and_without_a_warning(gpu, dtype, pipeline):
+    result = gpu.kernel(same, dtype=dtype, pipeline=pipeline)([2**31 - 1])
+    assert_same(np.asarray(result), np.array([2**31 - 1], dtype))
 
 
 def test_a_wide_result_of_double_arithmetic_does_not_warn(gpu, doubles):

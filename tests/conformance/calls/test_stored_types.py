@@ -110,6 +110,7 @@ def test_any_order_and_any_source_keeps_its_type(gpu):
     for dtype in ("int8", "uint64", "float16", "float64", "complex128"):
         values = any_bits(dtype, (4, 3))
         swapped = values.byteswap().view(values.dtype.newbyteorder())
+        assert_same_bits(np.from_dlpack(gpu.upload(values, dtype)), values)
         for given in (np.asfortranarray(values), Foreign(values), gpu.upload(swapped, swapped.dtype)):
             assert_same_bits(gpu.upload(given, dtype).to_array(), values)
     assert gpu.upload(gpu.upload([1, 2]), np.uint8).dtype == np.uint8
