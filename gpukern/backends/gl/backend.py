@@ -28,7 +28,7 @@ from ...storage.pool import Pool
 from ...storage.storage import Footprint, Storage
 from .. import reruns
 from ..base import Backend, Info, NotOffered, Repetition, Routine, Scalars, Variant, too_large
-from . import devices, inline, probes, transfers
+from . import devices, enums, inline, probes
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
@@ -73,9 +73,13 @@ class GLBackend(Backend):
             exact_maths="llvmpipe" in context.renderer,
             indexed_stores="softpipe" not in context.renderer,
             relays_words=context.llvmpipe is not None and context.llvmpipe < (25, 0),
+            # More of a host's state, such as its alpha test, would have a say in such a target.
+            normalised_bytes=context.llvmpipe is not None and not context.shared,
             compute=compute,
             inline=may_choose and not compute and self.optimisations.inline and inline.pays(context),
         )
+        if self.dialect.normalised_bytes:
+            gl.disable_direct(enums.DITHER)
         session.start(self.dialect, self._loops_cut)
         self.limits = limits_of(context, compute)
 
@@ -138,11 +142,11 @@ class GLBackend(Backend):
             raise too_large(
                 form, f"the limit is {most:,} elements ({size}), with rows padded to a multiple of 4"
             )
-        format = Format.of(form.element)
+        format = Format.of(form.element, self.dialect.normalised_bytes)
         return Footprint(form, (*layout.size, *format), format.bytes_for(layout.size), layout)
 
     def allocate(self, footprint: Footprint) -> Buffer:
-        size, format = footprint.layout.size, Format.of(footprint.form.element)
+        size, format = footprint.layout.size, Format.of(footprint.form.element, self.dialect.normalised_bytes)
         return self.session.inside(self.session.allocate, size, format, not self.dialect.compute)
 
     def free(self, buffer: Buffer) -> None:
@@ -155,7 +159,7 @@ class GLBackend(Backend):
         self.session.sweep(wanted)
 
     def write(self, buffer: Buffer, footprint: Footprint, values: Array) -> None:
-        self.session.inside(transfers.write, buffer, footprint.layout, values)
+        self.session.inside(self.session.transfers.write, buffer, footprint.layout, values)
 
     def write_strips(self, buffer: Buffer, footprint: Footprint, strips: Iterable[Array]) -> None:
         width, height = footprint.layout.size

@@ -24,8 +24,9 @@ class Buffer:
         self.framebuffer: moderngl.Framebuffer | None = None
 
     def allocate(self, gl: moderngl.Context) -> None:
+        dtype = "f1" if self.format.normalised else f"u{self.format.channel_bytes}"
         for _ in range(self.format.planes):
-            self.textures.append(texture := gl.texture(self.size, 4, dtype=f"u{self.format.channel_bytes}"))
+            self.textures.append(texture := gl.texture(self.size, 4, dtype=dtype))
             texture.filter = (gl.NEAREST, gl.NEAREST)  # with any other, an integer texture reads as zeros
         self.bind = _on_successive_units([unwrapped(texture).use for texture in self.textures])
         self.bind_image = _on_successive_units([unwrapped(texture).bind for texture in self.textures])

@@ -57,6 +57,8 @@ class Draw:
         elif stage == "compute":
             self.text = watch.counting_groups(shader)
         self.watched = self.stage != "vertex" and watch.may_be_long(shader, prod(target.size), loop_passes)
+        self.waits = self.stage == "fragment" and shader.corners_fetch  # for the draws before it
+        self.plain = not self.watched and not self.waits
         arrays = [array for _, array in shader.samplers]
         # The unit of each buffer's first plane.
         self.units = tuple((arrays.index(array), array) for array in dict.fromkeys(arrays))

@@ -50,7 +50,11 @@ def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
     context.unbind_texture(0)
     use_program = context.function("glUseProgram", None, c_uint)
     use_program(0)  # Mesa holds on to a program that is in use, or that took a stage away from another
-    used = {"fragment": True, "vertex": dialect.inline, "compute": dialect.compute}
+    used = {
+        "fragment": True,
+        "vertex": dialect.inline or dialect.normalised_bytes,
+        "compute": dialect.compute,
+    }
     for stage, (head, body) in _PARTS.items():
         if not used[stage]:
             continue

@@ -15,6 +15,8 @@ from typing import Any
 
 import moderngl
 
+from gpukern_transpiler.glsl.formats import kind
+from gpukern_transpiler.glsl.shader import VERTEX
 from gpukern_transpiler.types import BOOL, F32, I32, U8, U16, U32
 
 from ...core.form import in_bytes
@@ -23,22 +25,30 @@ from ...storage.storage import Footprint, Storage
 from . import enums
 from .context import Context
 from .session import Session
-from .shaders import VERTEX, link
+from .shaders import link
 
 _BATCH = 1024  # points to an instance: on softpipe, `gl_VertexID` starts again after every 4096
 _KINDS = {F32: 0, I32: 1, U32: 2, BOOL: 2, U8: 2, U16: 2}
 
 _POINTS = """#version 330
-uniform usampler2D indices, weights, magnitudes;
+uniform INDICES indices;
+uniform WEIGHTS weights;
+uniform usampler2D magnitudes;
 uniform int mode, kind, first, count, batch;
 uniform ivec2 size;
 flat out vec4 amounts;
 
-uint word(usampler2D array, int number) {  // an array of one axis folds at a power of two
-    int width = textureSize(array, 0).x, texel = number >> 2;
-    uvec4 words = texelFetch(array, ivec2(texel & (width - 1), texel / width), 0);
+ivec2 place(int width, int number) {  // an array of one axis folds at a power of two
+    return ivec2((number >> 2) & (width - 1), (number >> 2) / width);
+}
+
+uint pick(uvec4 words, int number) {
     return (number & 2) == 0 ? (number & 1) == 0 ? words.x : words.y : (number & 1) == 0 ? words.z : words.w;
 }
+
+uint pick(vec4 fractions, int number) { return pick(uvec4(ivec4(fractions * 255.0 + 0.5)), number); }
+
+#define word(array, number) pick(texelFetch(array, place(textureSize(array, 0).x, number), 0), number)
 
 vec2 weight_of(uint bits) {  // as a float, and what that leaves of an integer
     if (kind == 0) return vec2(uintBitsToFloat(bits), 0.0);
@@ -97,11 +107,11 @@ void main() {
 class _Shaders:
     """An entry of the program cache."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, points: str) -> None:
         gl: Any = context.gl
         # moderngl's own way to clear would change a host program's clear colour.
         self.clear = context.function("glClearBufferfv", None, c_uint, c_int, c_void_p)
-        self.points = link(gl.program, _POINTS, _AMOUNTS)
+        self.points = link(gl.program, points, _AMOUNTS)
         self.copy = link(gl.program, VERTEX, _COPY)
         self.point_array, self.strip = (gl.vertex_array(program, []) for program in (self.points, self.copy))
         for unit, name in enumerate(("indices", "weights", "magnitudes")):
@@ -122,7 +132,10 @@ def draw(
 ) -> None:
     """Does what `Backend.scatter` says. The context is current."""
     gl: Any = session.gl
-    shaders: _Shaders = session.cached(_POINTS, lambda: _Shaders(session.context))
+    bound = [inputs[min(unit, len(inputs) - 1)].buffer for unit in range(3)]
+    text = _POINTS.replace("INDICES", f"{kind(bound[0].format)}sampler2D")
+    text = text.replace("WEIGHTS", f"{kind(bound[1].format)}sampler2D")
+    shaders: _Shaders = session.cached(text, lambda: _Shaders(session.context, text))
     if canvas.buffer.textures[0].dtype != "f4":
         _make_blendable(session, canvas)
     uniforms = {
@@ -137,8 +150,8 @@ def draw(
         shaders.points[name].value = value
     shaders.copy["whole"].value = len(inputs) == 1
     session.context.reserve(3, 1)
-    for unit in range(3):
-        inputs[min(unit, len(inputs) - 1)].buffer.textures[0].use(unit)
+    for unit, buffer in enumerate(bound):
+        buffer.bind(unit)
     target = session.framebuffer([canvas.buffer])
     target.viewport = (0, 0, *target.size)
     target.use()

@@ -28,7 +28,7 @@ from .internals import is_released, unwrapped
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
 from .signals import signals_deferred
-from .transfers import Reader
+from .transfers import Transfers
 from .watch import ComputeWatch, QueryWatch
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class Session:
         self._freed = self._freed_since_trim = 0
         self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
         self._zero: Program | None = None
-        self._reader = Reader(context, lambda buffer: self.framebuffer([buffer]))
+        self.transfers = Transfers(context, lambda buffer: self.framebuffer([buffer]))
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
@@ -119,7 +119,7 @@ class Session:
 
     def read(self, buffer: Buffer, layout: Layout, out: Array) -> None:
         self.verify()
-        self._reader.read(buffer, layout, out)
+        self.transfers.read(buffer, layout, out)
 
     def collect(self) -> None:
         self.verify()
@@ -307,7 +307,7 @@ class Session:
             stage = draw.stage
             if stage == "fragment":
                 threads_idle = False
-                if len(outputs) == 1 and not draw.watched and type(reports) is not SampleCount:
+                if len(outputs) == 1 and draw.plain and type(reports) is not SampleCount:
                     outputs[0].bind_target()
                     program.launch(_STRIP, draw.vertices, 0, -1)
                 else:
@@ -342,7 +342,11 @@ class Session:
         program.launch(*draw.groups)
 
     def _draw(self, program: Program, draw: Draw, targets: list[Buffer], verdict: Verdict | None) -> None:
-        """A fragment shader that has several targets, or whose fragments are counted."""
+        """A fragment shader that has several targets, whose fragments are counted, or that has to wait."""
+        if (
+            draw.waits
+        ):  # llvmpipe runs its vertex shader at once, and its threads may be drawing what that reads
+            self.context.wait()
         framebuffer = self.framebuffer(targets)
         framebuffer.use()
         if draw.shader.reports and isinstance(self.reports, SampleCount):

@@ -13,7 +13,7 @@ import moderngl
 from gpukern_transpiler import ir
 from gpukern_transpiler.errors import CompileError, Span
 from gpukern_transpiler.glsl.dialect import ShaderStage
-from gpukern_transpiler.glsl.shader import GROUP_SIZE, Shader
+from gpukern_transpiler.glsl.shader import GROUP_SIZE, VERTEX, Shader
 
 from ...errors import BackendError
 from .context import Context
@@ -21,14 +21,6 @@ from .internals import unwrapped
 from .signals import signals_deferred
 
 T = TypeVar("T")
-
-# As a strip, its four vertices cover the viewport, and the first three the lower left half of it.
-VERTEX = """#version 330
-void main() { gl_Position = vec4((gl_VertexID & 1) * 2 - 1, (gl_VertexID & 2) - 1, 0, 1); }
-"""
-_RELAY = """uniform uvec4 words[{0}];
-flat out uvec4 relayed[{0}];
-void main() {{ relayed = words;"""
 
 # "0:12(3): error: ..." from Mesa, "0(12) : error C1008: ..." from NVIDIA, "ERROR: 0:12: ..." from the rest.
 _LOG_LINE = re.compile(
@@ -49,7 +41,7 @@ class Program:
     """
 
     def __init__(
-        self, gl: moderngl.Context, text: str, stage: ShaderStage = "fragment", relayed: int = 0
+        self, gl: moderngl.Context, text: str, stage: ShaderStage = "fragment", corners: str = VERTEX
     ) -> None:
         self.linked: Any
         self.vertices: Any = None
@@ -57,7 +49,6 @@ class Program:
             self.linked = link(gl.compute_shader, text)
             self._quick_launch = unwrapped(self.linked).run
         else:
-            corners = VERTEX.replace("void main() {", _RELAY.format(relayed)) if relayed else VERTEX
             self.linked = link(gl.program, *((corners, text) if stage == "fragment" else (text,)))
             self.vertices = gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
             self._quick_launch = unwrapped(self.vertices).render
@@ -127,7 +118,7 @@ def compile_shader(
 ) -> Program | Exception:
     """A failure is returned, to be cached like a program: moderngl leaks two objects on each."""
     try:
-        program = Program(gl, text, stage, shader.relayed)
+        program = Program(gl, text, stage, shader.corners)
     except moderngl.Error as error:
         for native in shader.natives:
             if (mistake := _mistake_in(gl, native, text.partition("\n")[0])) is not None:

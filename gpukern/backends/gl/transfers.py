@@ -20,46 +20,51 @@ from .buffers import Buffer
 from .context import Context
 
 _BAND = 2**18  # bytes; few enough to stay in the processor's cache
-_SHORT_ROW = 32  # bytes
+_SMALL = 2**13  # bytes; a texture of so few is padded whole, which takes fewer steps
 _CHANNELS = {1: enums.UNSIGNED_BYTE, 2: enums.UNSIGNED_SHORT, 4: enums.UNSIGNED_INT}
 _PLANE_TEXEL = np.dtype("V16")
 
 
-def write(buffer: Buffer, layout: Layout, values: Array) -> None:
-    (width, height), textures = layout.size, buffer.textures
-    line = 4 * width * values.itemsize  # the bytes of a row of texels, in all planes together
-    if values.nbytes == line * height and len(textures) == 1:
-        textures[0].write(values)
-        return
-    if not values.size:
-        return
-    data = values.reshape(-1).view(np.uint8)
-    plain = _plain_lines(layout, values, line)
-    first = plain if len(textures) == 1 and data.size > _BAND else 0
-    if first:
-        textures[0].write(data[: first * line], (0, 0, width, first))
-    for top, bottom in _bands(first, height, line):
-        if bottom <= plain:
-            band = data[top * line : bottom * line]
-        else:
-            band = np.zeros((bottom - top) * line, np.uint8)
-            for own, padded in _parts(layout, values, data, band, top * line):
-                padded[...] = own
-        for plane, texture in enumerate(textures):
-            texels = band.view(_PLANE_TEXEL)[plane :: len(textures)].copy() if len(textures) > 1 else band
-            texture.write(texels, (0, top, width, bottom - top))
-
-
-class Reader:
+class Transfers:
     """OpenGL 3.3 reads part of a texture only through a framebuffer, which `framebuffer_of` gives."""
 
     def __init__(self, context: Context, framebuffer_of: Callable[[Buffer], moderngl.Framebuffer]) -> None:
         self._framebuffer_of = framebuffer_of
+        self._spare = np.zeros((2, 0), np.uint8)  # for a band, and for one of its planes
         # moderngl's own way would change how a host program's colours are clamped.
         self._bind = context.function("glBindFramebuffer", None, c_uint, c_uint)
         self._choose = context.function("glReadBuffer", None, c_uint)
         self._set = context.function("glPixelStorei", None, c_uint, c_int)
         self._read = context.function("glReadPixels", None, *[c_int] * 4, c_uint, c_uint, c_void_p)
+
+    def write(self, buffer: Buffer, layout: Layout, values: Array) -> None:
+        (width, height), textures = layout.size, buffer.textures
+        line = 4 * width * values.itemsize  # the bytes of a row of texels, in all planes together
+        planes = len(textures)
+        if values.nbytes == line * height and planes == 1:
+            textures[0].write(values)
+            return
+        if not values.size:
+            return
+        if planes == 1 and line * height <= _SMALL:
+            whole = np.zeros(4 * width * height, values.dtype)
+            _elements_in(whole, layout, values)[...] = values.reshape(layout.rows, -1)
+            textures[0].write(whole)
+            return
+        data, plain = values.reshape(-1).view(np.uint8), _plain_lines(layout, values, line)
+        first = plain if planes == 1 and data.size > _BAND else 0
+        if first:
+            textures[0].write(data[: first * line], (0, 0, width, first))
+        for top, bottom, band in self._bands(data, first, plain, height, line):
+            if bottom > plain:
+                band.fill(0)
+                for own, padded in _parts(layout, values, data, band, top * line):
+                    padded[...] = own
+            texels = band if planes == 1 else self._spare[1, : band.size // planes]
+            for plane, texture in enumerate(textures):
+                if planes > 1:
+                    texels.view(_PLANE_TEXEL)[...] = band.view(_PLANE_TEXEL)[plane::planes]
+                texture.write(texels, (0, top, width, bottom - top))
 
     def read(self, buffer: Buffer, layout: Layout, values: Array) -> None:
         """Fill `values`, which is C-contiguous."""
@@ -70,35 +75,56 @@ class Reader:
             return
         if not values.size:
             return
-        data = values.reshape(-1).view(np.uint8)
-        plain = _plain_lines(layout, values, line)
+        if planes == 1 and line * height <= _SMALL:
+            buffer.textures[0].read_into(whole := np.empty(4 * width * height, values.dtype))
+            values.reshape(layout.rows, -1)[...] = _elements_in(whole, layout, values)
+            return
+        data, plain = values.reshape(-1).view(np.uint8), _plain_lines(layout, values, line)
         first = plain if planes == 1 and data.size > _BAND else 0
         if first:
             self._read_rows(buffer, 0, 0, first, data)
-        for top, bottom in _bands(first, height, line):
-            size = (bottom - top) * line
-            band = data[top * line : bottom * line] if bottom <= plain else np.empty(size, np.uint8)
-            if planes == 1:
-                self._read_rows(buffer, 0, top, bottom, band)
-            else:
-                texels = np.empty(size // planes, np.uint8)
-                for plane in range(planes):
-                    self._read_rows(buffer, plane, top, bottom, texels)
+        for top, bottom, band in self._bands(data, first, plain, height, line):
+            texels = band if planes == 1 else self._spare[1, : band.size // planes]
+            for plane in range(planes):
+                self._read_rows(buffer, plane, top, bottom, texels)
+                if planes > 1:
                     band.view(_PLANE_TEXEL)[plane::planes] = texels.view(_PLANE_TEXEL)
             if bottom > plain:
                 for own, padded in _parts(layout, values, data, band, top * line):
                     own[...] = padded
 
+    def _bands(
+        self, data: Array, first: int, plain: int, height: int, line: int
+    ) -> Iterator[tuple[int, int, Array]]:
+        """Each band's rows, and its bytes: the array's own if it has no padding, or else spare ones."""
+        step = _BAND // line or 1
+        if self._spare.shape[1] < step * line:
+            self._spare = np.zeros((2, max(line, _BAND)), np.uint8)
+        for top in range(first, height, step):
+            bottom = min(top + step, height)
+            own = bottom <= plain
+            yield (
+                top,
+                bottom,
+                data[top * line : bottom * line] if own else self._spare[0, : (bottom - top) * line],
+            )
+
     def _read_rows(self, buffer: Buffer, plane: int, top: int, bottom: int, into: Array) -> None:
-        width, height = buffer.size
+        (width, height), format = buffer.size, buffer.format
         if bottom - top == height:
             buffer.textures[plane].read_into(into)
             return
         self._bind(enums.READ_FRAMEBUFFER, self._framebuffer_of(buffer).glo)
         self._choose(enums.COLOR_ATTACHMENT0 + plane)
         self._set(enums.PACK_ALIGNMENT, 1)
-        channel = _CHANNELS[buffer.format.channel_bytes]
-        self._read(0, top, width, bottom - top, enums.RGBA_INTEGER, channel, into.ctypes.data)
+        kind = enums.RGBA if format.normalised else enums.RGBA_INTEGER
+        self._read(0, top, width, bottom - top, kind, _CHANNELS[format.channel_bytes], into.ctypes.data)
+
+
+def _elements_in(whole: Array, layout: Layout, values: Array) -> Array:
+    """The part of a texture's contents that is not padding, with a row for each of the array's."""
+    rows = layout.rows
+    return whole[: 4 * rows * layout.row_texels].reshape(rows, -1)[:, : values.size // rows]
 
 
 def _is_unpadded(layout: Layout, values: Array) -> bool:
@@ -111,14 +137,8 @@ def _plain_lines(layout: Layout, values: Array, line: int) -> int:
     return values.nbytes // line if _is_unpadded(layout, values) else 0
 
 
-def _bands(first: int, height: int, line: int) -> Iterator[tuple[int, int]]:
-    step = _BAND // line or 1
-    for top in range(first, height, step):
-        yield top, min(top + step, height)
-
-
 def _parts(layout: Layout, values: Array, data: Array, band: Array, start: int) -> list[tuple[Array, Array]]:
-    """Pairs of views, of the array's bytes and of their places in a band that lies at byte `start`."""
+    """Pairs of views to copy in turn, of the array's bytes and their places in a band at byte `start`."""
     if _is_unpadded(layout, values):
         own = data[start : start + band.size]
         return [(own, band[: own.size])]
@@ -139,12 +159,15 @@ def _parts(layout: Layout, values: Array, data: Array, band: Array, start: int) 
 def _columns(rows: Array, padded: Array) -> list[tuple[Array, Array]]:
     """NumPy is slow to start each short row, and quick with a column of items of 1, 2, 4, 8 or 16 bytes."""
     count, length = rows.shape
-    if length > _SHORT_ROW or count < 256:
+    size = min(length & -length, 16)
+    if length > 3 * size or not count:
         return [(rows, padded[:, :length])]
-    columns, start = [], 0
-    while start < length:
-        size = min(1 << (length - start).bit_length() - 1, 16)
-        own, other = (np.ndarray(count, f"V{size}", a, start, a.strides[:1]) for a in (rows, padded))
-        columns.append((own, other))
-        start += size
-    return columns
+
+    def column(start: int, size: int, count: int) -> tuple[Array, Array]:
+        dtype = _PLANE_TEXEL if size == 16 else np.dtype(f"u{size}")
+        own, other = (np.ndarray(count, dtype, a, start, a.strides[:1]) for a in (rows, padded))
+        return own, other
+
+    if length == 3:  # each word takes in the first byte of the next row, which the second column puts right
+        return [column(0, 4, count - 1), column(0, 1, count), (rows[-1], padded[-1, :3])]
+    return [column(start, size, count) for start in range(0, length, size)]

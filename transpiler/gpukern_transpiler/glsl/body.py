@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 from .. import ir
 from ..errors import Span
-from ..types import BOOL, F64
+from ..types import BOOL, F64, Type
 from .bit_merges import possible_merges
 from .dialect import Dialect, NeedsDoubles
 from .formats import texel_numbers
 from .layout import Format
 from .lists import BANK_BITS, banks, chosen, fills, in_memory, thrifty_fills
+from .relays import steady_fetches
 from .spellings import declared, from_bits, is_double_arithmetic, literal, operation, to_bits, type_name
 from .texels import Fetch
 from .vector_maths import groups_of_four
@@ -43,6 +44,7 @@ class BodyWriter:
         self.faults: list[ir.Fault] = []
         self.names: dict[object, str] = {ir.coord(0): "texel.x", ir.coord(1): "texel.y"}
         self._merges = possible_merges(program.body)
+        self.steady_ops, self.steady_fetches = steady_fetches(program, dialect)
         self.in_memory = in_memory(program.body)
         self._unwritten: dict[ir.Table, dict[int, str]] = {}  # items that wait to go to memory together
         self.depth = 1
@@ -143,12 +145,21 @@ class BodyWriter:
     def _fetch(self, fetch: Fetch) -> None:
         array = self.program.arrays[fetch.array]
         wish, element = array.name, array.type.element
+        format = self.format_of(element)
         if fetch.array not in self.arrays:
-            planes = range(Format.of(element).planes)
+            planes = range(format.planes)
             self.arrays[fetch.array] = [self.name((fetch.array, plane), wish) for plane in planes]
+        texel = self.texel(fetch)
+        if fetch in self.steady_fetches:
+            texel = f"gk_steady({self.steady_fetches.index(fetch)}, {texel})"
+        self._spread(fetch.results, *texel_numbers(element, format, texel), wish)
+
+    def texel(self, fetch: Fetch) -> str:
         position = f"ivec2({', '.join(map(self.atom, fetch.args))})"
-        texel = f"texelFetch({self.arrays[fetch.array][fetch.plane]}, {position}, 0)"
-        self._spread(fetch.results, *texel_numbers(element, texel), wish)
+        return f"texelFetch({self.arrays[fetch.array][fetch.plane]}, {position}, 0)"
+
+    def format_of(self, element: Type) -> Format:
+        return Format.of(element, self.dialect.normalised_bytes)
 
     def _call(self, call: ir.Call) -> None:
         from .natives import embed  # few programs need it, so start-up leaves it out

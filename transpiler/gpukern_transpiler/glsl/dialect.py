@@ -28,6 +28,8 @@ class Dialect:
     indexed_stores: bool = True
     # Whether a fragment gets its numbers through the vertex shader. Older llvmpipe is slow to load a uniform.
     relays_words: bool = False
+    # Whether texels of bytes are fractions of 255. llvmpipe fetches those twice as fast as any other kind.
+    normalised_bytes: bool = False
     compute: bool = False  # a compute shader, not a fragment shader
     inline: bool = False  # and, for a program without loops, a vertex shader that does the same
     doubles: bool = True  # before 400 they are an extension; without them a float64 is only its two words

@@ -9,12 +9,27 @@ from .layout import Format
 from .spellings import from_bits, from_texel, to_bits, type_name, word_count
 
 
-def texel_numbers(element: Type, texel: str) -> tuple[str, list[str]]:
+def kind(format: Format) -> str:
+    """What goes before `vec4`, `sampler2D` or `image2D`."""
+    return "" if format.normalised else "u"
+
+
+def image_format(format: Format) -> str:
+    return f"rgba{8 * format.channel_bytes}{'' if format.normalised else 'ui'}"
+
+
+def stored(format: Format, texel: str) -> str:
+    """A `uvec4` as an output of this format takes it."""
+    return f"gk_to_fractions({texel})" if format.normalised else texel
+
+
+def texel_numbers(element: Type, format: Format, texel: str) -> tuple[str, list[str]]:
     """The declaration of a variable for a fetched texel, and its numbers. Each has a field for its name."""
     carrier = element.carrier
     if word_count(carrier) == 2:
         return f"uvec4 {{}} = {texel};", [from_bits(carrier, f"{{}}.{pair}") for pair in ("xy", "zw")]
-    spare = 32 - 8 * Format.of(element).channel_bytes
+    spare = 32 - 8 * format.channel_bytes
+    texel = f"gk_from_fractions({texel})" if format.normalised else texel
     if spare and element.is_float:
         numbers = f"gk_from_halves({texel})"
     elif spare and element.is_signed:
@@ -26,7 +41,7 @@ def texel_numbers(element: Type, texel: str) -> tuple[str, list[str]]:
 
 def plane_texels(element: Type, numbers: Sequence[str | None]) -> list[str]:
     """The texel of each plane, for the parts of four elements. None stands for padding."""
-    carrier, (channel_bytes, planes) = element.carrier, Format.of(element)
+    carrier, (channel_bytes, planes, _) = element.carrier, Format.of(element)
     padding = "0u" if word_count(carrier) == 1 else "0u, 0u"
     words = [padding if number is None else to_bits(carrier, number) for number in numbers]
     each = len(words) // planes
@@ -43,4 +58,5 @@ def word_texel(format: Format, word: str) -> str:
     bits = 8 * format.channel_bytes
     if bits == 32:
         return f"uvec4({word})"
-    return f"(uvec4({word}) >> uvec4({', '.join(str(k * bits % 32) for k in range(4))})) & {2**bits - 1}u"
+    shifts = ", ".join(str(k * bits % 32) for k in range(4))
+    return stored(format, f"(uvec4({word}) >> uvec4({shifts})) & {2**bits - 1}u")

@@ -27,11 +27,12 @@ class Format(NamedTuple):
 
     channel_bytes: int
     planes: int
+    normalised: bool = False  # a shader sees each channel as a float from 0 to 1
 
     @classmethod
-    def of(cls, element: Type) -> Format:
+    def of(cls, element: Type, normalised_bytes: bool = False) -> Format:
         size = element.dtype.itemsize
-        return cls(min(size, 4), max(size // 4, 1))
+        return cls(min(size, 4), max(size // 4, 1), normalised_bytes and size == 1)
 
     def bytes_for(self, size: tuple[int, int]) -> int:
         return 4 * self.channel_bytes * self.planes * size[0] * size[1]

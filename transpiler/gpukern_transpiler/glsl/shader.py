@@ -9,17 +9,21 @@ from typing import TypeGuard
 from .. import ir
 from ..building.cost import cost_of
 from ..errors import Span
+from ..types import I32
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment
 from .dialect import Dialect, ShaderStage
-from .formats import plane_texels, word_texel
+from .formats import image_format, kind, plane_texels, stored, word_texel
 from .layout import Format
 from .library import prelude
 from .lists import is_long
 from .nests import NestWriter
-from .spellings import from_bits, type_name, word_count
+from .relays import MOST_RELAYED
+from .spellings import from_bits, operation, type_name, word_count
 
 GROUP_SIZE = (32, 8)
-_MOST_RELAYED = 15  # vectors; every driver passes so many between stages
+# As a strip, its four vertices cover the viewport, and the first three the lower left half of it.
+_CORNER = "gl_Position = vec4((gl_VertexID & 1) * 2 - 1, (gl_VertexID & 2) - 1, 0, 1);"
+VERTEX = f"#version 330\nvoid main() {{ {_CORNER} }}\n"
 
 # How each stage finds its texel. The last two also run for places beyond the edge, where a store is ignored.
 _PLACES: dict[ShaderStage, tuple[str, ...]] = {
@@ -49,7 +53,8 @@ class Shader:
 
     text: str
     uniforms: tuple[ir.Uniform, ...]  # in the uniform array `words`, where one of 64 bits takes two
-    relayed: int  # if not 0, the length of `words`, which `text` expects from the vertex shader as `relayed`
+    corners: str  # the vertex shader that goes with `text`, if that is a fragment shader
+    corners_fetch: bool  # whether it reads textures
     samplers: tuple[tuple[str, int], ...]  # the name of each, and which of the program's arrays it reads
     planes: tuple[int, ...]  # of each output. Like samplers, they take units in turn
     faults: tuple[ir.Fault, ...]  # by code, from FIRST_CHECK
@@ -70,7 +75,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         [None if type(value) is ir.Undefined else body.atom(value) for value in program.body.yields]
     )
     texels = [
-        (Format.of(output.type), texel)
+        (body.format_of(output.type), texel)
         for output in program.outputs
         for texel in plane_texels(output.type, list(islice(numbers, 4 * output.type.parts)))
     ]
@@ -80,9 +85,10 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     reports = bool(body.faults) or watch_budget or open_ended
 
     samplers = tuple((name, array) for array, names in body.arrays.items() for name in names)
-    head = [f"uniform usampler2D {name};" for name, _ in samplers]
+    formats = [body.format_of(array.type.element) for array in program.arrays]
+    head = [f"uniform {kind(formats[array])}sampler2D {name};" for name, array in samplers]
     vectors = (sum(word_count(uniform.type) for uniform in body.uniforms) + 3) // 4
-    relayed = vectors if dialect.relays_words and not dialect.compute and vectors <= _MOST_RELAYED else 0
+    relayed = vectors if dialect.relays_words and not dialect.compute and vectors <= MOST_RELAYED else 0
     start: list[str] = []
 
     end = []
@@ -99,6 +105,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     def text_for(stage: ShaderStage) -> str:
         numbers, loads = _numbers(body, vectors, relay=stage == "fragment" and relayed > 0)
         outputs, stores = _outputs(stage, texels)
+        numbers += _steady_texels(body, stage)
         natives = [text for text, _ in body.natives.values()]
         main = [*_indent(*_PLACES[stage], *loads, *start), *body.lines, *_indent(*stores, *end)]
         text = "\n".join([*head, *numbers, *outputs, *natives, "", "void main() {", *main, "}", ""])
@@ -108,7 +115,8 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
     return Shader(
         text_for(dialect.stage),
         tuple(body.uniforms),
-        relayed,
+        _corners(body, vectors, relayed > 0),
+        bool(body.steady_fetches),
         samplers,
         tuple(Format.of(output.type).planes for output in program.outputs),
         tuple(body.faults),
@@ -138,18 +146,54 @@ def _numbers(body: BodyWriter, vectors: int, relay: bool) -> tuple[list[str], li
     return [f"{qualifier} uvec4 {array}[{vectors}];"] if vectors else [], loads
 
 
+def _steady_texels(body: BodyWriter, stage: ShaderStage) -> list[str]:
+    if not body.steady_fetches:
+        return []
+    if stage != "fragment":
+        return ["#define gk_steady(number, fetch) fetch"]
+    return [
+        f"flat in uvec4 fetched[{len(body.steady_fetches)}];",
+        "#define gk_steady(number, fetch) fetched[number]",
+    ]
+
+
+def _corners(body: BodyWriter, vectors: int, relay: bool) -> str:
+    """The vertex shader, with whatever it passes on to the fragments."""
+    fetches = body.steady_fetches
+    if not relay and not fetches:
+        return VERTEX
+    head, loads = _numbers(body, vectors, relay=False)
+    main = [_CORNER]
+    if relay:
+        head.append(f"flat out uvec4 relayed[{vectors}];")
+        main.append("relayed = words;")
+    if fetches:
+        samplers = dict.fromkeys(body.arrays[fetch.array][fetch.plane] for fetch in fetches)
+        head += [f"uniform usampler2D {name};" for name in samplers]
+        head.append(f"flat out uvec4 fetched[{len(fetches)}];")
+        main += [load for load, uniform in zip(loads, body.uniforms, strict=True) if uniform.type is I32]
+        for op in body.steady_ops:
+            main.append(f"int {body.atom(op)} = {operation(op, list(map(body.atom, op.args)))};")
+        main += [f"fetched[{number}] = {body.texel(fetch)};" for number, fetch in enumerate(fetches)]
+    text = "\n".join([*head, "void main() {", *_indent(*main), "}", ""])
+    return f"#version {body.dialect.version}\n{prelude(text, body.dialect)}{text}"
+
+
 def _outputs(stage: ShaderStage, texels: list[tuple[Format, str]]) -> tuple[list[str], list[str]]:
     """The declarations of the outputs, and the statements that write them."""
     head = []
     if stage == "fragment":
-        declare, store = "layout(location = {0}) out uvec4 result{0};", "result{0} = {1};"
+        declare, store = "layout(location = {0}) out {1}vec4 result{0};", "result{0} = {1};"
     else:
-        declare = "layout(binding = {0}, rgba{1}ui) writeonly uniform uimage2D result{0};"
+        declare = "layout(binding = {0}, {2}) writeonly uniform {1}image2D result{0};"
         store = "imageStore(result{0}, place, {1});"
     if stage == "compute":
         head.append(f"layout(local_size_x = {GROUP_SIZE[0]}, local_size_y = {GROUP_SIZE[1]}) in;")
-    head += [declare.format(number, 8 * format.channel_bytes) for number, (format, _) in enumerate(texels)]
-    return head, [store.format(number, texel) for number, (_, texel) in enumerate(texels)]
+    head += [
+        declare.format(number, kind(format), image_format(format))
+        for number, (format, _) in enumerate(texels)
+    ]
+    return head, [store.format(number, stored(*texel)) for number, texel in enumerate(texels)]
 
 
 def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:

@@ -1,6 +1,7 @@
 """Narrow texels, planes and bands: every stored type in every layout, and with the rest of the back end."""
 
 import tracemalloc
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -62,6 +63,7 @@ def assert_same(texture, wanted):
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE)
 def test_every_bit_comes_back_whatever_the_bands(gl_gpu, monkeypatch, dtype, band):
     monkeypatch.setattr(transfers, "_BAND", band)
+    monkeypatch.setattr(transfers, "_SMALL", band // 32)
     for shape in SHAPES:
         values = any_bits(dtype, shape)
         assert_same(kept(gl_gpu, values), values)
@@ -70,6 +72,7 @@ def test_every_bit_comes_back_whatever_the_bands(gl_gpu, monkeypatch, dtype, ban
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_a_kernel_finds_each_element_and_stores_it_in_its_place(gl_gpu, monkeypatch, dtype):
     monkeypatch.setattr(transfers, "_BAND", 2000)
+    monkeypatch.setattr(transfers, "_SMALL", 0)
     mirror = gl_gpu.kernel(lambda a: a[thread.y][-1 - thread.x], dtype=dtype, pipeline=True)
     for shape in [(9, 13), (2, 1003)]:
         values = numbers(dtype, shape)
@@ -140,6 +143,36 @@ def test_a_fault_is_traced_to_its_line_whatever_the_first_target_holds(gl_gpu, d
     kernel = gl_gpu.kernel(f"def strict(a):\n{checks}    return 1", dtype=dtype, pipeline=True)
     with pytest.raises(AssertionError, match="it is 265"):
         kernel([300, 265, 300, 300, 269]).to_array()
+
+
+@pytest.mark.parametrize("rank", [1, 2])
+def test_weights_that_reach_fragments_through_the_vertex_shader_are_the_latest(gl_gpu, rank):
+    def slow_weights(step):
+        total = step
+        for k in range(3000):
+            total = (total * 5 + k) & 1023
+        return total + thread.x
+
+    frame, place = any_bits("uint8", (200, 401)), "[0]" * (rank - 1)
+    source = f"lambda a, w: a[thread.y][thread.x] * w{place}[1] + w{place}[6]"
+    weigh, texture = gl_gpu.kernel(source, pipeline=True, immutable=True), kept(gl_gpu, frame)
+    make = gl_gpu.kernel(slow_weights, shape=(1, 7)[-rank:], pipeline=True)
+    results = [weigh(texture, make(step)) for step in range(6)]
+    assert ("gk_steady" in weigh.glsl(texture, make(0))) == (
+        "llvmpipe" in gl_gpu.info.renderer and gl_gpu.info.stage == "fragment"
+    )
+    for step, result in enumerate(results):
+        total = reduce(lambda total, k: (total * 5 + k) & 1023, range(3000), step)
+        assert_array_equal(result.to_array(), frame.astype(int) * (total + 1) + total + 6)
+
+
+@pytest.mark.parametrize("weights", [None, "bool", "uint8", "uint16", "float32"])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_narrow_indices_and_weights_are_scattered(gl_gpu, dtype, weights):
+    indices = any_bits("uint8", (5000,)).astype(dtype)
+    weights = weights and (indices[::-1] // 2).astype(weights)
+    counts = gpukern.bincount(kept(gl_gpu, indices), None if weights is None else kept(gl_gpu, weights))
+    assert_array_equal(counts, np.bincount(indices, weights))
 
 
 def test_planes_count_towards_the_limit_on_arrays(gl_gpu):

@@ -1,5 +1,11 @@
-// float16 to and from float32, by its bits: GLSL's own functions need 4.2, and may change a NaN's payload.
+// The channels of texels of 8 and 16 bits.
 
+// A sum with 2**23 has the rounded product in its lowest bits.
+uvec4 gk_from_fractions(vec4 x) { return floatBitsToUint(x * 255.0 + 8388608.0) & 255u; }
+
+vec4 gk_to_fractions(uvec4 n) { return vec4(ivec4(n)) * (1.0 / 255.0); }
+
+// GLSL's own functions for float16 need 4.2, and may change a NaN's payload.
 float gk_from_half(uint h) {
     uint size = h & 0x7FFFu, normal = (size << 13) + (size < 0x7C00u ? 0x38000000u : 0x70000000u);
     uint bits = size < 0x400u ? floatBitsToUint(float(int(size)) * gk_two_to(-24)) : normal;
