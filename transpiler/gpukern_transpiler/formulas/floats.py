@@ -53,7 +53,7 @@ def head(x: Value, bits: int = 26) -> Value:
 
 def rounded_to(x: Value, bits: int) -> Value:
     """The nearest number of so many bits, by Veltkamp's method. It overflows for the largest floats."""
-    large = x * (x.type.exact_to / 2**bits + 1)
+    large = x * ((x.type.exact_to >> bits) + 1)
     return large - (large - x)
 
 
