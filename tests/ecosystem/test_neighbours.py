@@ -105,3 +105,12 @@ def test_torch_tensors_are_arguments(gpu):
     assert_array_equal(scaled(tensor, tensor.max()), 14 * GRID)
     with pytest.raises(gpukern.ArgumentError, match="`a` cannot be read as an array"):
         kernel(tensor.to("meta"))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float64", "complex128"])
+def test_torch_exchanges_every_type(gpu, dtype):
+    torch = need("torch")
+    tensor = torch.arange(5).to(getattr(torch, dtype))
+    texture = gpu.upload(tensor, dtype)
+    for back in (torch.from_dlpack(texture), torch.from_numpy(np.asarray(texture))):
+        assert back.dtype == tensor.dtype and torch.equal(back, tensor)

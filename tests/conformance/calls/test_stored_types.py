@@ -11,7 +11,6 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-import gpukern
 from gpukern import ArgumentError, KernelIndexError, KernelOverflowError, KernelValueError, thread
 
 DTYPES = [
