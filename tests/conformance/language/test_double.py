@@ -294,7 +294,8 @@ def test_a_wide_texture_chooses_double_unless_single_is_set(gpu):
         narrow(floats, 2)
 
 
-def test_an_int_field_of_a_wide_texture_is_not_rounded_in_single(gpu):
+def test_an_int_field_of_a_wide_texture_is_not_rounded_in_single(compiled_gpu):
+    gpu = compiled_gpu
     Body = namedtuple("Body", "mass number")
     bodies = gpu.upload([Body(0.5, 2**24 + 1)], dtype=np.float64)
     assert gpu.kernel(lambda a: a[thread.x].number, precision="single")(bodies).tolist() == [2**24 + 1]

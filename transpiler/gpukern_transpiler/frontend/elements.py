@@ -31,7 +31,8 @@ def load_real(ctx: Context, array: Array, last: ir.Value) -> Scalar:
 def _part(ctx: Context, array: Array, last: ir.Value, type: Type, part: int) -> ir.Value:
     stored, op = array.type.element, ctx.build.op
     value = ctx.build.load(stored.carrier, array.slot, (*array.indices, last), part)
-    value = op("select", array.inside, value, ir.const(value.type, 0))
+    if array.inside is not ir.TRUE:
+        value = op("select", array.inside, value, ir.const(value.type, 0))
     result = cast(ctx, value, type)
     if stored.is_integer and type.is_float:
         return _fraction(ctx, result, stored.limits[1])

@@ -80,12 +80,16 @@ def is_bool(value: Number) -> bool:
 
 
 def is_weak(value: Number) -> bool:
-    return isinstance(value, Literal) or value.weak or is_bool(value)
+    if isinstance(value, Scalar):
+        return value.weak or value.value.type.is_bool
+    return isinstance(value, Literal) or value.weak or value.type.is_bool
 
 
 def bool_ceiling(value: Number) -> int:
     """Zero unless NumPy may hold it as a bool: see `Scalar`."""
-    return 1 if is_bool(value) else value.bool_ceiling if isinstance(value, Scalar) else 0
+    if isinstance(value, Scalar):
+        return 1 if value.value.type.is_bool else value.bool_ceiling
+    return int(is_bool(value))
 
 
 def either_bool(type: Type, *values: Number) -> int:
@@ -100,7 +104,7 @@ def common_type(ctx: Context, values: Iterable[Number]) -> tuple[Type, bool] | N
         types.add(type := type_of(ctx, value))
         if not is_weak(value):
             strong.add(type)
-    common = promoted(types)
+    common = next(iter(types)) if len(types) == 1 else promoted(types)
     if common is None or (common.is_signed and U32 in strong):
         # A weak int, such as a literal, adapts to an unsigned type.
         common = promoted(type for type in types if type in strong or not type.is_signed)
