@@ -205,6 +205,24 @@ def test_arguments_and_captures(width):
         assert_allclose(result[0], wanted, rtol=width.tolerance)
 
 
+def test_real_fields_beside_complex_ones_stay_real(gpu):
+    Body = namedtuple("Body", "place mass kind")
+
+    def moved(bodies, kick):
+        body = bodies[thread.x]
+        return Body(body.place + kick.place / math.sqrt(body.mass), body.mass * kick.mass, body.kind + 1)
+
+    def summary(bodies):
+        body = bodies[thread.x]
+        return body.place.imag, body.mass, (5, 6, 7)[body.kind]
+
+    after = gpu.kernel(moved, shape=2, pipeline=True)(
+        [Body(1j, 4.0, 0), Body(2 + 0j, 0.25, 1)], Body(1j, 2.0, 0)
+    )
+    result = gpu.kernel(summary)(after)
+    assert result.dtype == np.float32 and result.tolist() == [[1.5, 8, 6], [2, 0.5, 7]]
+
+
 def test_annotations(width):
     def root(z: complex) -> complex:
         return np.sqrt(z)

@@ -25,7 +25,8 @@ class Schema:
     classes: frozenset[type] = frozenset()  # those of named tuples; `Row` and `tuple` stand for the others
     parts: tuple[Schema, ...] = ()  # one for each field, or one for all the items
     number: type | None = None  # past the last axis: `bool`, `int` or an enum, if every item was one
-    # (`Enum` itself stands for a mix of members and other things, whose codes cannot be told apart.)
+    # (`Enum` itself stands for a mix of members and other things, whose codes cannot be told apart.
+    # In an array of complex numbers, `float` stands for any other real number.)
     is_rounded: bool = False  # those integers are beside floats, and too large to be floats themselves
 
     @property
@@ -71,7 +72,8 @@ class Schema:
         number = self.number
         if number is not other.number:
             is_unknown = number is None or other.number is None
-            number = Enum if self.is_member or other.is_member else None if is_unknown else int
+            real = float if float in (number, other.number) else int
+            number = Enum if self.is_member or other.is_member else None if is_unknown else real
         return Schema(
             frozenset() if classes == {unnamed} else frozenset(classes),
             parts,
@@ -89,7 +91,8 @@ def schema_of(sequence: Any, array: np.ndarray[Any, Any], exact_to: int = 2**24)
     for axis in range(array.ndim):
         classes = set(map(type, level))
         if any(map(is_named, classes)):
-            return _describe([sequence], array.ndim, exact_to if array.dtype.kind in "fc" else math.inf)
+            kind = array.dtype.kind
+            return _describe([sequence], array.ndim, exact_to if kind in "fc" else math.inf, kind == "c")
         if axis + 1 < array.ndim:
             nested = {kind for kind in classes if issubclass(kind, list | tuple) or _has_letters(kind)}
             level = list(chain.from_iterable(item for item in level if type(item) in nested))
@@ -140,11 +143,11 @@ def _stand_in(name: str, fields: tuple[str, ...], lost: tuple[str, ...]) -> type
     return type(name, (tuple,), {"__slots__": (), "_fields": fields, **dict.fromkeys(lost, Lost)})
 
 
-def _describe(values: Sequence[Any], rank: int, exact_to: float) -> Schema:
+def _describe(values: Sequence[Any], rank: int, exact_to: float, is_complex: bool) -> Schema:
     classes = set(map(type, values))
     if classes == {np.ndarray} and rank:  # its extremes can stand for an array, which may be large
         ends = [end for array in values if array.size for end in (array.min(), array.max())]
-        return _describe(ends, 0, exact_to).nested(rank)
+        return _describe(ends, 0, exact_to, is_complex).nested(rank)
     if rank == 0:
         if enums := [kind for kind in classes if issubclass(kind, Enum) and not issubclass(kind, float)]:
             if len(classes) == 1:
@@ -153,7 +156,8 @@ def _describe(values: Sequence[Any], rank: int, exact_to: float) -> Schema:
             if not all(map(is_number, enums)):
                 return Schema(number=Enum)
         if not classes or not all(issubclass(kind, int | np.integer | np.bool_) for kind in classes):
-            return PLAIN
+            is_real = not any(issubclass(kind, complex | np.complexfloating) for kind in classes)
+            return Schema(number=float) if is_complex and is_real else PLAIN
         is_rounded = not -exact_to <= int(min(values)) <= int(max(values)) <= exact_to
         return Schema(number=bool if classes <= {bool, np.bool_} else int, is_rounded=is_rounded)
     if not all(issubclass(kind, list | tuple) for kind in classes):
@@ -161,7 +165,7 @@ def _describe(values: Sequence[Any], rank: int, exact_to: float) -> Schema:
             value if isinstance(value, list | tuple) else np.asarray(value).tolist() for value in values
         ]
     if any(map(is_named, classes)):
-        parts = [_describe(column, rank - 1, exact_to) for column in zip(*values, strict=True)]
+        parts = [_describe(column, rank - 1, exact_to, is_complex) for column in zip(*values, strict=True)]
         return Schema(frozenset(kind if is_named(kind) else Row for kind in classes), tuple(parts))
-    part = _describe(list(chain.from_iterable(values)), rank - 1, exact_to)
+    part = _describe(list(chain.from_iterable(values)), rank - 1, exact_to, is_complex)
     return PLAIN if part == PLAIN else Schema(parts=(part,))

@@ -80,6 +80,11 @@ def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = 
         if dtype is None:
             is_read = isinstance(source, Vector | Array)
             fields = [source.schema.at(k) if is_read else _schema_of(ctx, x) for k, x in enumerate(parts)]
+            if isinstance(result, Items):  # its floats are stored as complex numbers too
+                fields = [
+                    Schema(number=float) if field == PLAIN and part in reals else field
+                    for field, part in zip(fields, parts, strict=True)
+                ]
         return replace(result, schema=Schema(source.schema.classes, tuple(fields)))
 
     whole = settled(ctx, value)
