@@ -49,7 +49,7 @@ def to_shader(
     may_split = optimisations.edges and optimisations.lanes and program.outputs[0].width == 1
     for split_edges in (True, False) if may_split else (False,):
         result = specialise_and_split_edges(program, facts) if split_edges else specialise(program, facts)
-        result = expand(prune(result))
+        result = expand(prune(result), optimisations.hoist)
         result = prune(write_out(result)) if dialect.thrifty else result
         result = unroll_by_four(result, dialect.thrifty) if optimisations.by_four else result
         if not split_edges or suits_lock_step(result):

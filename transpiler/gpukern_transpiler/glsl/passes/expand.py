@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 
 from ... import formulas, ir
 from ...building.builder import Builder
-from ...intrinsics import Intrinsic
+from ...intrinsics import INTRINSICS, Intrinsic
+from ...passes.hoist import hoist
 from ...passes.rewrite import Rewriter
 from ...types import I32, U64
 
@@ -21,11 +22,13 @@ def is_expanded(intrinsic: Intrinsic) -> bool:
     return _has_loop(intrinsic.name, intrinsic.result.bits) or formulas.is_expanded(intrinsic)
 
 
-def expand(program: ir.Program) -> ir.Program:
-    program = formulas.expand(program)
-    if any(type(s) is ir.Op and _has_loop(s.name, s.type.bits) for s in ir.walk(program.body)):
-        return _Expander().program(program)
-    return program
+def expand(program: ir.Program, may_hoist: bool = False) -> ir.Program:
+    """An operation can be hoisted out of a loop, and the branch or loop that takes its place cannot."""
+    ops = [s for s in ir.walk(program.body) if type(s) is ir.Op]
+    if not any(is_expanded(INTRINSICS[op.name, tuple([arg.type for arg in op.args])]) for op in ops):
+        return program
+    program = formulas.expand(hoist(program) if may_hoist else program)
+    return _Expander().program(program) if any(_has_loop(op.name, op.type.bits) for op in ops) else program
 
 
 def _has_loop(name: str, bits: int) -> bool:
