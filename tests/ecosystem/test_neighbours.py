@@ -107,6 +107,7 @@ def test_torch_tensors_are_arguments(gpu):
         kernel(tensor.to("meta"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float16", "float64", "complex128"])
 def test_torch_exchanges_every_type(gpu, dtype):
     torch = need("torch")
