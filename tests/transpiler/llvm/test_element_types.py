@@ -1,6 +1,7 @@
 """Every stored type through each kind of load and store, with arrays against pages that are not there."""
 
-import re
+import math
+import struct
 from dataclasses import replace
 
 import numpy as np
@@ -62,15 +63,29 @@ def test_every_bit_is_moved_and_nothing_outside_is_touched(loaded, dtype):
             assert run(arguments, shape, at_end).tobytes() == moved_numpy(*arguments).tobytes(), shape
 
 
+def formulas(a):
+    v = a[thread.index]
+    return math.sin(v) + math.log(v) + v ** (v % 3) + int(v) // (thread.x + 1)
+
+
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
-@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "int64", "complex128"])
-def test_no_stored_type_calls_the_c_library(built, instruction_set, dtype):
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "int64", "float64", "complex128"])
+def test_no_stored_type_or_formula_calls_the_c_library(built, instruction_set, dtype):
     jit = pytest.importorskip("gpukern.backends.llvm.jit")
     triple, features = INSTRUCTION_SETS[instruction_set]
+    arguments = moved_arguments((9, 70), dtype)
+    kernel, arguments = (formulas, arguments[:1]) if dtype == "float64" else (moved, arguments)
     options = {"target": Target.for_features(triple, features), "bounds": "wrap", "dtype": dtype}
-    text = built(moved, moved_arguments((9, 70), dtype), (9, 70), **options).module.text
-    image = jit.object_code(text, jit.Processor(triple, "", features))
-    assert image.startswith(b"\x7fELF") and not re.search(rb"\0(mem[a-z]{3,4}|__[a-z]+[a-z_0-9]*)\0", image)
+    text = built(kernel, arguments, (9, 70), **options).module.text
+    assert undefined_symbols(jit.object_code(text, jit.Processor(triple, "", features))) == 0
+
+
+def undefined_symbols(elf):
+    """How many symbols of a 64-bit object file are in no section, other than the blank one at the start."""
+    (start,), (count,) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<H", elf, 60)
+    sections = struct.iter_unpack("<4xI16xQQ24x", elf[start : start + 64 * count])
+    (table,) = [elf[offset : offset + size] for kind, offset, size in sections if kind == 2]
+    return list(struct.iter_unpack("<6xH16x", table)).count((0,)) - 1
 
 
 def same(a):
