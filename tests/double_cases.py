@@ -74,6 +74,17 @@ def nearest_to_quarter_turns(exponents):
         yield math.ldexp(mantissa, exponent)
 
 
+def around_every_half(dtype):
+    """Each float16 and each tie, with their neighbours; and NumPy's rounding of them, as float32."""
+    halves = np.arange(0x7C01, dtype=np.uint16).view(np.float16).astype(dtype)
+    halves[-1] = 65536
+    with np.errstate(all="ignore"):
+        x = np.concatenate([halves, (halves[1:] + halves[:-1]) / 2, EDGES.astype(dtype)])
+        x = np.concatenate([np.nextafter(x, dtype(0)), x, np.nextafter(x, dtype(np.inf))])
+        x = np.concatenate([x, -x])
+        return x, x.astype(np.float16).astype(np.float32)
+
+
 def angles(draw):
     quarters = draw.sizes(1, 1e8).round() * (np.pi / 2)
     exponents = {*range(-52, -25), 797, *draw.integers(-25, 972).tolist()}

@@ -1,4 +1,7 @@
-"""For each built-in: operands across its stated range, and the answer by float64 or Python's integers."""
+"""For each built-in: operands across its stated range, and the answer by float64 or Python's integers.
+
+These are the 32-bit ones. `double_cases.py` and `complex_cases.py` have those that need mpmath.
+"""
 
 import math
 import operator

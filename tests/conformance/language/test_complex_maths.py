@@ -5,11 +5,9 @@ import pytest
 
 from tests.complex_cases import BINARY, COMPLEX_CASES, apply_complex, check_specials, complex_trial, specials
 
-# In double, which is slower to compile, one of each family stands for the rest.
+# In double, which is slower to compile, those with the most parts stand for the rest.
 CASES = [(name, np.complex64) for name in COMPLEX_CASES]
-CASES += [
-    (name, np.complex128) for name in ("div", "pow", "sqrt", "exp", "log", "sin", "tan", "acos", "atan")
-]
+CASES += [(name, np.complex128) for name in ("div", "pow", "log", "tan", "acos")]
 
 
 @pytest.mark.parametrize(("name", "dtype"), CASES)

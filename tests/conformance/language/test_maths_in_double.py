@@ -88,3 +88,16 @@ def test_powers_with_a_literal_exponent(gpu, exponents):
     for column, n in zip(got.T, exponents, strict=True):
         case = DOUBLE_CASES["pow"].sampled(lambda _: [xs, np.full(len(xs), n)])
         trial(case).check(column, ulps=8 if n in (5, 8, -8, -1.5) else 4)
+
+
+def test_operands_that_neighbours_share(gpu):
+    def shared(a, turns):
+        x, sines = a[thread.x], 0.0
+        for k in range(turns):
+            sines += math.sin(k * 1e15) + k * 1e18 % 0.7
+        return 1e22 % x, 10.0**x, math.atan2(1.0, x), sines
+
+    xs = Draws(21, 0).between(0.1, 30).tolist()
+    sines = float(sum(mp.sin(k * 1e15) + k * 1e18 % 0.7 for k in range(5)))
+    expected = [[1e22 % x, 10.0**x, math.atan2(1.0, x), sines] for x in xs]
+    assert_allclose(gpu.kernel(shared, precision="double")(np.array(xs), 5), expected, rtol=1e-15)

@@ -15,7 +15,7 @@ from gpukern_transpiler.formulas.expansion import FORMULAS
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.types import F32, F64, I64, U64
 from tests import fit_constants
-from tests.double_cases import DOUBLE_CASES, EDGES, WHOLE_DOUBLES, Draws, trial
+from tests.double_cases import DOUBLE_CASES, EDGES, WHOLE_DOUBLES, Draws, around_every_half, trial
 from tests.formula_machines import FLUSHING, FUSED, PLAIN, SLOPPY
 
 EXPANDED = [intrinsic for intrinsic in INTRINSICS.values() if is_expanded(intrinsic)]
@@ -69,13 +69,7 @@ def test_bounded_functions_stay_within_their_bounds(machine):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("machine", [PLAIN, FLUSHING], ids=str)
 def test_rounding_to_half_is_numpys_at_every_tie(machine, dtype):
-    halves = np.arange(0x7C01, dtype=np.uint16).view(np.float16).astype(dtype)
-    halves[-1] = 65536
-    with np.errstate(all="ignore"):
-        x = np.concatenate([halves, (halves[1:] + halves[:-1]) / 2, EDGES.astype(dtype)])
-        x = np.concatenate([np.nextafter(x, dtype(0)), x, np.nextafter(x, dtype(np.inf))])
-        x = np.concatenate([x, -x])
-        want = x.astype(np.float16).astype(np.float32)
+    x, want = around_every_half(dtype)
     got = machine.apply("round_to_half", [x])
     assert_array_equal(got, want)
     assert_array_equal(np.signbit(got), np.signbit(want))
