@@ -87,7 +87,7 @@ def test_powers_with_a_literal_exponent(gpu, exponents):
     got = gpu.kernel(source, precision="double")(xs)
     for column, n in zip(got.T, exponents, strict=True):
         case = DOUBLE_CASES["pow"].sampled(lambda _: [xs, np.full(len(xs), n)])
-        trial(case).check(column, ulps=8 if n in (5, 8, -8, -1.5) else 4)
+        trial(case).check(column, ulps=max(4, abs(n)) if abs(n) <= 8 else 4)
 
 
 def test_operands_that_neighbours_share(gpu):

@@ -66,7 +66,7 @@ def test_functions_are_reached_through_math_and_numpy():
 
 def test_accuracy_page_lists_each_function_as_it_is_tested():
     page = (Path(__file__).parents[3] / "docs" / "accuracy.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (`.+?) \| (\w+) \|", page, re.MULTILINE)
+    rows = re.findall(r"^\| (`.+?) \| (\w+) \|", page.partition("## Double precision")[0], re.MULTILINE)
     stated = {name: accuracy for names, accuracy in rows for name in re.findall(r"`(\w+)`", names)}
     public = {intrinsic.name for intrinsic in MATHS if intrinsic.python}
     assert stated == {case.name: case.accuracy for case in CASES if case.name in public}
