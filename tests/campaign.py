@@ -1,6 +1,7 @@
 """Runs generated kernels as machine code, and compares every bit of each result with plain Python's.
 
     python -m tests.campaign --count 20000 --cpu avx2
+    python -m tests.campaign --count 5000 --types
 
 Kernel number N is the same everywhere, so `--first N --count 1` repeats a failure. Each argument lies against
 memory that cannot be read, so a stray load is a crash, which is reported like any other failure.
@@ -24,6 +25,7 @@ from numpy.testing import assert_array_equal
 import gpukern
 from tests.generated_kernels import generate
 from tests.generated_tiles import generate_tiles
+from tests.generated_types import generate_types
 
 FAULTS = (IndexError, OverflowError, ZeroDivisionError)
 FOR_PYTHON = 64  # elements; for more, it is asked only if the NumPy back end disagrees with machine code
@@ -57,11 +59,10 @@ def outcome(kernel, arguments):
 
 def bits(result):
     """Tells zeros apart, but not NaNs."""
-    return (
-        np.where(result != result, np.float32("nan"), result).view(np.uint32)
-        if result.dtype.kind == "f"
-        else result
-    )
+    if result.dtype.kind not in "fc":
+        return result
+    floats = np.stack([result.real, result.imag])
+    return np.where(floats != floats, floats.dtype.type("nan"), floats).view(f"u{floats.itemsize}")
 
 
 def agree(got, other):
@@ -70,21 +71,19 @@ def agree(got, other):
     return got.dtype == other.dtype and np.array_equal(bits(got), bits(other))
 
 
-def case_of(number):
-    return (generate_tiles if number % 3 else generate)(random.Random(number))
+def case_of(number, types=False):
+    return (generate_types if types else generate_tiles if number % 3 else generate)(random.Random(number))
 
 
-def check(number, machine, numpy):
+def check(number, machine, numpy, types=False):
     """Fails unless the kernel is right. Gives, for each call, "values" or "faults": what was compared."""
-    case, compared = case_of(number), []
-    kernel, twin = (
-        gpu.kernel(case.source, shape=lambda a: a.shape, bounds=case.bounds) for gpu in (machine, numpy)
-    )
+    case, compared = case_of(number, types), []
+    kernel, twin = (gpu.kernel(case.source, **case.settings) for gpu in (machine, numpy))
     # Other sizes often mean another compile, which takes as long as another kernel.
     for call, arguments in enumerate(case.calls if number % 5 == 0 else case.calls[:1]):
-        got = outcome(kernel, [fenced(argument, (number + call) % 2) for argument in arguments])
+        got = outcome(kernel, case.given(machine, [fenced(a, (number + call) % 2) for a in arguments]))
         compared.append("faults" if isinstance(got, Exception) else "values")
-        if arguments[0].size > FOR_PYTHON and agree(got, outcome(twin, arguments)):
+        if arguments[0].size > FOR_PYTHON and agree(got, outcome(twin, case.given(numpy, arguments))):
             continue
         expected, errors = case.in_python(*arguments, denormals="ignore")
         if errors:
@@ -96,8 +95,8 @@ def check(number, machine, numpy):
     return compared
 
 
-def report(number, cause):
-    case = case_of(number)
+def report(number, types, cause):
+    case = case_of(number, types)
     shapes = [arguments[0].shape for arguments in case.calls]
     print(
         f"Kernel {number} failed, with bounds={case.bounds!r} and shapes {shapes}:",
@@ -108,7 +107,7 @@ def report(number, cause):
     sys.stdout.flush()
 
 
-def work(numbers, deadline, results):
+def work(numbers, types, deadline, results):
     faulthandler.enable()
     machine, numpy = gpukern.GPU("cpu", stage="llvm"), gpukern.GPU("cpu", stage="numpy")
     for number in numbers:
@@ -116,9 +115,9 @@ def work(numbers, deadline, results):
             return
         faulthandler.dump_traceback_later(300, exit=True)
         try:
-            results.send(["passed", *check(number, machine, numpy)])
+            results.send(["passed", *check(number, machine, numpy, types)])
         except Exception:
-            report(number, traceback.format_exc(limit=-3))
+            report(number, types, traceback.format_exc(limit=-3))
             results.send(["failed"])
 
 
@@ -129,6 +128,7 @@ def main():
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--first", type=int, default=0, help="the number of the first kernel")
     parser.add_argument("--cpu", default="native", help="native, avx2 or sse2")
+    parser.add_argument("--types", action="store_true", help="kernels that mix element types and precisions")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop early after so long")
     options = parser.parse_args()
     os.environ.update(GPUKERN_CPU=options.cpu, GPUKERN_CACHE_DIR="")
@@ -137,7 +137,7 @@ def main():
     while number < stop and time.time() < deadline:
         results, sender = multiprocessing.Pipe(duplex=False)
         worker = multiprocessing.Process(
-            target=work, args=(range(number, stop), deadline, sender), daemon=True
+            target=work, args=(range(number, stop), options.types, deadline, sender), daemon=True
         )
         worker.start()
         sender.close()
@@ -150,7 +150,7 @@ def main():
         except EOFError:
             worker.join()
         if worker.exitcode:
-            report(number, f"The process ended with the status {worker.exitcode}.")
+            report(number, options.types, f"The process ended with the status {worker.exitcode}.")
             counts["failed"] += 1
             number += 1
     print(

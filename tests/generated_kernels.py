@@ -210,15 +210,40 @@ class Case:
     calls: list  # the arguments of each
     dtype: type = np.float32  # of the result
 
+    float, int = np.float32, np.int32  # in which it computes
+
     @property
     def source(self):
         return re.sub(r"⟦(\w); ", r"\1[", self.marked).translate(str.maketrans("«»⟧", "()]"))
 
+    @property
+    def settings(self):
+        return {"shape": lambda a: a.shape, "bounds": self.bounds}
+
+    def given(self, gpu, arguments):
+        """A call's arguments, as the kernel gets them."""
+        return arguments
+
+    def element(self, value):
+        return self.float(value) if value.dtype.kind == "f" else int(value)
+
+    def names(self):
+        return {"np": np}
+
+    def python_text(self):
+        text = re.sub(r"⟦(\w); ", r"read(\1, ", self.marked)
+        text = text.replace("«", "fits(").replace("»", ")").replace("⟧", ")")
+        return re.sub(r"\d+\.\d+", r"literal(\g<0>)", text)  # or NumPy 1 would compute in float64
+
+    def array_of(self, values):
+        return np.array(values, self.dtype)
+
     def in_python(self, a, b, n, s, *others, denormals="raise"):
         """The result, and the classes of the errors that any element raised."""
+        limit = int(np.iinfo(self.int).max)
 
         def fits(number):
-            if not -(2**31) <= number < 2**31:
+            if not -limit - 1 <= number <= limit:
                 raise OverflowError
             return number
 
@@ -228,33 +253,30 @@ class Case:
             ):
                 value = array.dtype.type(0)
             elif self.bounds in ("clamp", "wrap"):
-                value = array.flat[
-                    np.ravel_multi_index(indexes, array.shape, self.bounds.replace("clamp", "clip"))
+                pairs = zip(indexes, array.shape, strict=True)
+                value = array[
+                    tuple(i % n if self.bounds == "wrap" else min(max(i, 0), n - 1) for i, n in pairs)
                 ]
             else:
                 value = array[indexes]
-            return value if array.dtype.kind == "f" else int(value)
+            return self.element(value)
 
-        text = (
-            re.sub(r"⟦(\w); ", r"read(\1, ", self.marked)
-            .replace("«", "fits(")
-            .replace("»", ")")
-            .replace("⟧", ")")
-        )
-        text = re.sub(r"\d+\.\d+", r"np.float32(\g<0>)", text)  # or NumPy 1 would compute in float64
         thread = SimpleNamespace()
-        names = {"np": np, "thread": thread, "fits": fits, "read": read}
-        exec(text, names)
+        names = {**self.names(), "thread": thread, "fits": fits, "read": read, "literal": self.float}
+        exec(self.python_text(), names)
         values, errors = [], set()
         for index in np.ndindex(a.shape):
             vars(thread).update(zip("xyz", reversed(index), strict=False), index=index)
             try:
                 with np.errstate(all="ignore", under=denormals):  # drivers flush denormals
-                    values.append(names["generated"](a, b, n, np.float32(s), *others))
+                    values.append(names["generated"](a, b, n, self.float(s), *others))
             except (IndexError, OverflowError, ZeroDivisionError) as error:
                 errors.add(type(error))
-        result = None if errors else np.array(values, self.dtype)
-        return None if errors else result.reshape(a.shape + result.shape[1:]), tuple(errors)
+        if errors:
+            return None, tuple(errors)
+        with np.errstate(all="ignore", under=denormals):
+            result = self.array_of(values)
+        return result.reshape(a.shape + result.shape[1:]), ()
 
 
 def arguments(random, rng, shape):

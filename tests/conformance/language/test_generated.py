@@ -16,12 +16,13 @@ import gpukern
 from gpukern_transpiler.compiler import Optimisations
 from tests.conftest import STAGE
 from tests.generated_kernels import generate
+from tests.generated_types import generate_types
 
 PROGRAMS = int(os.environ.get("GPUKERN_TEST_PROGRAMS", "25"))
 SEED = int(os.environ.get("GPUKERN_TEST_SEED", "0"))
 
 
-def compare_with_python(gpu, programs, salt=""):
+def compare_with_python(gpu, programs, salt="", generate=generate):
     compared = []
 
     @seed(f"{SEED}{salt}")
@@ -35,8 +36,8 @@ def compare_with_python(gpu, programs, salt=""):
     @given(st.integers(0, 2**64))
     def one(number):
         case = generate(random.Random(number))
-        note(f"bounds={case.bounds}\n{case.source}")
-        kernel = gpu.kernel(case.source, shape=lambda a: a.shape, bounds=case.bounds)
+        note(f"{case.settings}\n{case.source}")
+        kernel = gpu.kernel(case.source, **case.settings)
         for arguments in case.calls:
             try:
                 expected, errors = case.in_python(*arguments)
@@ -44,10 +45,10 @@ def compare_with_python(gpu, programs, salt=""):
                 continue
             if errors:
                 with pytest.raises(errors) as raised:
-                    kernel(*arguments)
+                    kernel(*case.given(gpu, arguments))
                 assert isinstance(raised.value, gpukern.GpuKernError)
             else:
-                assert_array_equal(kernel(*arguments), expected, strict=True)
+                assert_array_equal(kernel(*case.given(gpu, arguments)), expected, strict=True)
                 compared.append(number)
 
     one()
