@@ -235,6 +235,9 @@ class Case:
         text = text.replace("«", "fits(").replace("»", ")").replace("⟧", ")")
         return re.sub(r"\d+\.\d+", r"literal(\g<0>)", text)  # or NumPy 1 would compute in float64
 
+    def result_of(self, value):
+        return value
+
     def array_of(self, values):
         return np.array(values, self.dtype)
 
@@ -269,7 +272,7 @@ class Case:
             vars(thread).update(zip("xyz", reversed(index), strict=False), index=index)
             try:
                 with np.errstate(all="ignore", under=denormals):  # drivers flush denormals
-                    values.append(names["generated"](a, b, n, self.float(s), *others))
+                    values.append(self.result_of(names["generated"](a, b, n, self.float(s), *others)))
             except (IndexError, OverflowError, ZeroDivisionError) as error:
                 errors.add(type(error))
         if errors:

@@ -151,6 +151,69 @@ class TypedWriter(Writer):
         return text.replace("    cells = ", "".join(f"    {line}\n" for line in more) + "    cells = ", 1)
 
 
+class RangeWriter(TypedWriter):
+    """Writes sums, counters and lists that come near the ends of int32, where the compiler has to tell."""
+
+    def near(self):
+        return str(
+            self.random.choice((-1, 1, 1)) * (2 ** self.random.randint(27, 31) - self.random.randrange(3))
+        )
+
+    def int(self, depth):
+        if depth <= 0:
+            return self.choose("i", "j", "cells[0]", "cells[x % 3]", "x", "n", *self.counters)
+        bounded = self.choose("x", "n", "b.shape[-1]", lambda: self.read("b", 0), *self.counters)
+        scaled = f"«{bounded} * {2 ** self.random.randint(20, 30)}»"
+        return self.choose(
+            scaled,
+            lambda: self.int(0),
+            lambda: f"«{self.int(depth - 1)} {self.choose('+', '-')} {self.choose(self.near, scaled)}»",
+            lambda: f"«{scaled} {self.choose('+', '-', '//', '%', '^', '|', '&')} {self.near()}»",
+            lambda: f"«{scaled} {self.choose('<<', '>>', '**')} {self.choose('1', '(x & 1)', '(x % 3)')}»",
+            lambda: self.choose(f"«-{scaled}»", f"«abs({scaled})»", f"(~{scaled})"),
+            lambda: f"{self.choose('min', 'max')}({self.int(depth - 1)}, {self.int(depth - 1)})",
+            lambda: f"({self.int(depth - 1)} if {self.bool(depth - 1)} else {self.near()})",
+        )
+
+    def bool(self, depth):
+        bound = self.choose(self.near, self.small, lambda: self.int(0))
+        return f"({self.int(depth - 1)} {self.choose('<', '<=', '>', '>=', '!=')} {bound})"
+
+    def statement(self, in_loop):
+        target = self.choose("i", "j", "cells[0]", f"cells[{self.choose('x', *self.counters)} % 3]")
+        source = self.choose(target, target, target, lambda: self.int(0))
+        simple = [
+            lambda: [f"{target} = «{source} {self.choose('+', '-')} {self.choose(self.near, self.int(1))}»"],
+            lambda: [f"{target} = «{source} + {self.near()}»"],
+            lambda: [f"{target} = {self.choose('min', 'max')}({source}, {self.int(1)})"],
+            lambda: [f"{target} = {self.int(2)}"],
+        ]
+        return (
+            self.choose(*simple)
+            if self.depth > 3
+            else self.choose(
+                *simple,
+                lambda: [f"if {self.bool(2)}:", *self.block(1, in_loop), *["    break"] * in_loop],
+                lambda: [f"if {self.bool(2)}:", *self.block(1, in_loop), "else:", *self.block(1, in_loop)],
+                *[lambda: self.loop(in_loop)] * 4,
+            )
+        )
+
+    def loop(self, in_loop):
+        self.names += 1
+        name = f"k{self.names}"
+        self.counters.append(name)
+        body = self.block(self.random.randint(1, 2), True)
+        self.counters.pop()
+        return [f"for {name} in range({self.choose('n', 'x', '1, n', 'a.shape[-1] % 11')}):", *body]
+
+    def result(self):
+        return "i, j, cells[0], cells[1] ^ cells[2]"
+
+    def kernel(self):
+        return super().kernel().replace("    cells = ", "    i = i % 8\n    cells = ", 1)
+
+
 @dataclass(frozen=True)
 class Complex:
     """The textbook's arithmetic. Python's own has only one width, and its infinities vary by version."""
@@ -256,6 +319,13 @@ class TypedCase(Case):
     def python_text(self):
         return super().python_text().replace("‹", "adapted(").replace("›", ")")
 
+    def result_of(self, value):
+        """Only an int32 `dtype` does not wrap a signed int."""
+        parts = value if isinstance(value, tuple) else [value]
+        if self.dtype == np.int32 and not all(-(2**31) <= part < 2**31 for part in parts):
+            raise OverflowError
+        return value
+
     def array_of(self, values):
         plain = np.array(values, object)
         if self.dtype.kind in "iu":
@@ -287,10 +357,11 @@ def typed_arguments(random, rng, shape, dtypes, double):
     return a, b, n, s, u, c, rng.random(shape) < 0.5
 
 
-def generate_types(random):
+def generate_types(random, ranges=False):
+    """With `ranges`, it is always one of those by `RangeWriter`."""
     rank = random.choice((1, 1, 2, 2, 2, 3))
     bounds = random.choice(("raise", "raise", "clamp", "wrap", "zero"))
-    precision = random.choice(("double", "double", "double", "single", None, None))
+    precision = "double" if ranges else random.choice(("double", "double", "double", "single", None, None))
     textures = random.random() < 0.4
     dtypes = {name: random.choice(choices) for name, choices in STORED.items()}
     is_wide = any(dtypes[name] == choices[-1] for name, choices in STORED.items())
@@ -303,7 +374,13 @@ def generate_types(random):
         stored = None  # it would warn
 
     unsigned_bits = 8 * np.dtype(dtypes["u"]).itemsize
-    writer = TypedWriter(random, rank, bounds, double, unsigned_bits, stored)
+    if ranges or (double and random.random() < 0.3):
+        stored = np.dtype(np.int64)
+        writer = RangeWriter(
+            random, rank, "clamp" if bounds == "raise" else bounds, double, unsigned_bits, stored
+        )
+    else:
+        writer = TypedWriter(random, rank, bounds, double, unsigned_bits, stored)
     marked, size = writer.kernel(), 8 if double else 4
     natural = {"b": "?", "c": f"c{2 * size}"}.get(writer.kind, f"{writer.kind}{size}")
     rng, calls = np.random.default_rng(random.getrandbits(32)), []
@@ -314,4 +391,4 @@ def generate_types(random):
             shape = random.choice(((70, 3), (1, 262), (5, 83)))
         calls.append(typed_arguments(random, rng, shape, dtypes, double))
     dtype = np.dtype(natural) if stored is None else stored
-    return TypedCase(marked, bounds, calls, dtype, double, precision, stored, textures)
+    return TypedCase(marked, writer.bounds, calls, dtype, double, precision, stored, textures)

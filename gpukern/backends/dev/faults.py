@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
-from types import CodeType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
 from gpukern_transpiler import ir
@@ -55,6 +55,19 @@ def fault_for(
                 return replace(fault, cause=f"{fault.cause} ({message})")
             return fault
     return None
+
+
+def unsigned_checks(program: ir.Program) -> set[tuple[str, int]]:
+    """The lines on which the other modes check that an int fits the unsigned type that it meets."""
+    faults = [check.fault for check in ir.walk(program.body) if type(check) is ir.Check]
+    return {(fault.span.file, fault.span.line) for fault in faults if " is used as a uint" in fault.cause}
+
+
+def is_on(
+    lines: Container[tuple[str, int]], locations: Mapping[int, SourceLocation], frame: FrameType
+) -> bool:
+    location = locations.get(id(frame.f_code))
+    return location is not None and (location.source.file, frame.f_lineno + location.shift) in lines
 
 
 def _compiled_fault(program: ir.Program, kind: FaultKind, span: Span, by_line: bool) -> ir.Fault | None:

@@ -95,6 +95,8 @@ def _call_numpy(numbers: Numbers, function: Callable[..., Any], *args: Any, **ke
         return type(matrix)(*map(each, *rows))
     if any(isinstance(arg, Vector) for arg in args):
         return componentwise(each, *args)
+    if function is np.log1p and isinstance(z := args[0], complex) and abs(z) < 0.5:  # NumPy's loses digits
+        return complex(math.log1p(z.real * (z.real + 2) + z.imag**2) / 2, math.atan2(z.imag, 1 + z.real))
     integers = highest_class(*args)
     if integers is UInt64:  # NumPy would take a small one for an int64, and do their arithmetic in floats
         operands = [np.uint64(arg) if isinstance(arg, int) and arg >= 0 else arg for arg in args]

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable
+from contextvars import ContextVar
+from types import FrameType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,6 +15,12 @@ import numpy as np
 from gpukern_transpiler import ir
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.types import I32, I64, STORED_TYPES, U32, U64, Type, computed
+
+# Whether the other modes check, on a frame's line, that an int fits the unsigned type that it meets. Where they
+# do not, they hold it as unsigned already, as they do the 0 with which a hash starts.
+refuses_misfits: ContextVar[Callable[[FrameType], bool]] = ContextVar(
+    "refuses_misfits", default=lambda _: False
+)
 
 
 class Typed(int):
@@ -83,9 +92,14 @@ def highest_class(*numbers: Any) -> type[int]:
 def _keeping_type(name: str) -> Callable[..., Any]:
     exact = getattr(int, name)
 
-    def method(*operands: Any) -> Any:
-        result = exact(*operands)
-        return result if result is NotImplemented else highest_class(*operands)(result)
+    def method(self: Typed, *others: Any) -> Any:
+        result = exact(self, *others)
+        if result is NotImplemented:
+            return result
+        for other in others if self.type.is_unsigned else ():
+            if type(other) is int and not self.type.holds(other) and refuses_misfits.get()(sys._getframe(1)):
+                raise OverflowError(f"{other} does not fit in {self.type}")
+        return highest_class(self, *others)(result)
 
     return method
 

@@ -78,8 +78,12 @@ class Results:
 
     def _check_int(self, value: int, type: Type) -> None:
         double, int_type = self._numbers.double, self._numbers.int_type
-        wraps = is_unsigned(value) or computed(type, double).is_unsigned
-        if self._may_overflow and not wraps and not int_type.holds(value):
+        if not self._may_overflow or is_unsigned(value) or computed(type, double).is_unsigned:
+            return
+        if double and self._integer_dtype == np.int32 and not I32.holds(value):
+            hint = 'remove the `dtype`, write `saturate(x, np.int32)`, or set overflow="wrap"'
+            raise Misfit(ir.FaultKind.OVERFLOW, "the result does not fit in dtype=int32", hint)
+        if not int_type.holds(value):
             raise Misfit(
                 ir.FaultKind.OVERFLOW, f"the result does not fit in {int_type}", overflow_hint(double)
             )

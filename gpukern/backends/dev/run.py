@@ -18,8 +18,9 @@ from gpukern_transpiler.source import FunctionSource, read
 from gpukern_transpiler.types import INT_MAX
 
 from .draws import draw, draw_double
-from .faults import fault_for
+from .faults import fault_for, is_on, unsigned_checks
 from .hooks import Hooks, own_returns
+from .numbers import refuses_misfits
 from .results import Misfit, Results
 from .stage import Stage
 
@@ -47,12 +48,15 @@ def run_function(
     keys = runtime.get("key0", 0), runtime.get("key1", 0)
     element = Element(shape, stage.constants, partial(draw_double if lowered.double else draw, *keys))
     results = Results(program, request.options, stage.numbers, outputs)
+    token = refuses_misfits.set(partial(is_on, unsigned_checks(program), stage.locations))
     try:
         with running(element), np.errstate(all="ignore"):
             fault = _run_elements(request, program, stage, element, results)
     except Misfit as misfit:
         kind, cause, hint = misfit.args
         fault = ir.Fault(kind, cause, _result_span(source, hooks), program.name, hint)
+    finally:
+        refuses_misfits.reset(token)
     stage.clear()  # not after an exception, whose frames a debugger may yet visit
     return fault
 

@@ -175,7 +175,7 @@ def _follow(parent: Any, path: Path) -> Any:
 
 def _with(value: Any, parts: Parts) -> Any:
     """`value` with some of its attributes or items replaced."""
-    if not parts or isinstance(value, Vector | Matrix):
+    if not parts or isinstance(value, Vector | Matrix | complex):
         return value
     if isinstance(value, MethodType):
         return MethodType(parts["attribute"]["__func__"], parts["attribute"]["__self__"])

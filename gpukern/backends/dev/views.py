@@ -97,7 +97,10 @@ class ArrayView:
             data, positions = np.broadcast_to(data.dtype.type(0), data.shape[len(positions) :]), ()
         if len(positions) < data.ndim:
             return view(data[positions], self._access, self._axis + len(indices), schema)
-        element = self._number(data.item(positions))
+        item = data.item(positions)
+        if schema.number in (int, bool) and not schema.is_rounded and data.dtype.kind in "fc":
+            return schema.number(item.real)  # not by way of float32
+        element = self._number(item.real if schema.number is not None else item)
         if schema.number not in (None, int, bool):
             with suppress(ValueError):  # the 0 that is read outside an array may be no member
                 return member_of(cast(type[Enum], schema.number), element)

@@ -60,6 +60,25 @@ def test_generated_kernels_agree_with_python(compiled_gpu):
     compare_with_python(compiled_gpu, PROGRAMS)
 
 
+def in_precision(double):
+    def generate(random):
+        while (case := generate_types(random)).double != double:
+            pass
+        return case
+
+    return generate
+
+
+@pytest.mark.timeout(300 + PROGRAMS)
+def test_generated_kernels_of_every_type_in_single(compiled_gpu):
+    compare_with_python(compiled_gpu, PROGRAMS // 5, "single", in_precision(False))
+
+
+@pytest.mark.timeout(300 + PROGRAMS)
+def test_generated_kernels_of_every_type_in_double(compiled_gpu, doubles):
+    compare_with_python(compiled_gpu, PROGRAMS // 2, "double", in_precision(True))
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(300 + PROGRAMS)
 @pytest.mark.parametrize("name", [field.name for field in fields(Optimisations) if field.name != "fusion"])
