@@ -1,7 +1,7 @@
 """Random kernels that mix the element types, in both precisions, and what Python and NumPy make of them.
 
 They add to those of `generated_kernels.py` unsigned integers, complex numbers, conversions and a `dtype`.
-One more mark, ‹...›, is around a literal that adapts to an unsigned operand. Python's ints are the judge of
+One more mark, ⟨...⟩, is around a literal that adapts to an unsigned operand. Python's ints are the judge of
 signed arithmetic, and NumPy's scalars of the rest, with NumPy's own promotion between them.
 """
 
@@ -40,7 +40,7 @@ class TypedWriter(Writer):
             lambda: f"np.{narrow}({self.int(depth - 1)} ^ x)",
             lambda: f"np.{narrow}({self.unsigned(depth - 1)})",
             lambda: f"saturate({self.choose(self.float(depth - 1), self.int(depth - 1))}, np.{narrow})",
-            lambda: f"«int({self.unsigned(depth - 1)} {self.choose('>> ‹3›', '% ‹1000›', '& ‹255›')})»",
+            lambda: f"«int({self.unsigned(depth - 1)} {self.choose('>> ⟨3⟩', '% ⟨1000⟩', '& ⟨255⟩')})»",
         ]
         if self.double:
             makers += [
@@ -67,16 +67,16 @@ class TypedWriter(Writer):
             return self.unsigned(depth - 1 - self.random.randrange(2), bits)
 
         def other():
-            literal = f"‹{self.choose(1, 7, 2654435761, 2**32 - 1)}›"
+            literal = f"⟨{self.choose(1, 7, 2654435761, 2**32 - 1)}⟩"
             wide = [f"np.uint64({0x9E3779B97F4A7C15})"] * (bits == 64)
             return self.choose(operand, literal, lambda: self.unsigned(depth - 1, 32), *wide)
 
         return self.choose(
             lambda: f"({operand()} {self.choose('+', '-', '*', '*', '^', '&', '|')} {other()})",
             lambda: f"({other()} {self.choose('+', '-', '*', '^')} {operand()})",
-            lambda: f"({operand()} {self.choose('//', '%')} ({other()} | ‹1›))",
-            lambda: f"({operand()} {self.choose('<<', '>>')} ‹{self.random.randrange(bits)}›)",
-            lambda: f"({operand()} {self.choose('<<', '>>')} ({operand()} % ‹{bits + 3}›))",
+            lambda: f"({operand()} {self.choose('//', '%')} ({other()} | ⟨1⟩))",
+            lambda: f"({operand()} {self.choose('<<', '>>')} ⟨{self.random.randrange(bits)}⟩)",
+            lambda: f"({operand()} {self.choose('<<', '>>')} ({operand()} % ⟨{bits + 3}⟩))",
             lambda: f"{self.choose('min', 'max')}({operand()}, {operand()})",
             lambda: f"({operand()} if {self.bool(depth - 1)} else ~{operand()})",
             lambda: f"np.uint{bits}({self.int(depth - 1)} ^ x)",
@@ -117,7 +117,7 @@ class TypedWriter(Writer):
         return self.choose(
             lambda: f"({self.unsigned(depth - 1)} {self.choose('<', '>=', '==')} {self.unsigned(depth - 1)})",
             lambda: f"({self.complex(depth - 1)} {self.choose('==', '!=')} {self.complex(depth - 1)})",
-            lambda: self.read("m", depth) if depth > 0 else "(h32 > ‹2147483647›)",
+            lambda: self.read("m", depth) if depth > 0 else "(h32 > ⟨2147483647⟩)",
         )
 
     def statement(self, in_loop):
@@ -140,7 +140,7 @@ class TypedWriter(Writer):
             "i": ("i ^ j ^ cells[0] ^ cells[2]", "i", "j ^ cells[1]", f"i ^ int(np.int32(h{widest}))"),
             "u": (f"h{widest} ^ h32", f"h{widest}", f"h{widest} + np.uint{widest}(i ^ x)"),
             "c": ("p", "p + complex(f, g)", f"complex({to_float}(i), p.real)"),
-            "b": ("f < g", "i > j", "(h32 & ‹4›) != ‹0›"),
+            "b": ("f < g", "i > j", "(h32 & ⟨4⟩) != ⟨0⟩"),
         }[self.kind]
         return ", ".join(self.choose(*choices) for _ in range(self.returns))
 
@@ -272,7 +272,7 @@ class TypedCase(Case):
 
     @property
     def source(self):
-        return re.sub("[‹›]", "", super().source)
+        return re.sub("[⟨⟩]", "", super().source)
 
     @property
     def settings(self):
@@ -317,7 +317,7 @@ class TypedCase(Case):
         return {"np": numpy, "float": real, "complex": Complex, "saturate": saturate, "adapted": np.uint32}
 
     def python_text(self):
-        return super().python_text().replace("‹", "adapted(").replace("›", ")")
+        return super().python_text().replace("⟨", "adapted(").replace("⟩", ")")
 
     def result_of(self, value):
         """Only an int32 `dtype` does not wrap a signed int."""

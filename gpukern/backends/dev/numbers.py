@@ -16,8 +16,8 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.types import I32, I64, STORED_TYPES, U32, U64, Type, computed
 
-# Whether the other modes check, on a frame's line, that an int fits the unsigned type that it meets. Where they
-# do not, they hold it as unsigned already, as they do the 0 with which a hash starts.
+# Whether the other modes check, on a frame's line, that an int fits the unsigned type that it meets. Where
+# they do not, they hold it as unsigned already, as they do the 0 with which a hash starts.
 refuses_misfits: ContextVar[Callable[[FrameType], bool]] = ContextVar(
     "refuses_misfits", default=lambda _: False
 )

@@ -11,7 +11,16 @@ from ..types import TYPES
 
 Gains: TypeAlias = dict[int, float]  # by the array's number
 
-_SAME_SIZE = {"abs", "fabs", "floor", "ceil", "trunc", "rint", *[f"to_{type}" for type in TYPES]}
+_SAME_SIZE = {
+    "abs",
+    "fabs",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+    "round_to_half",
+    *[f"to_{type}" for type in TYPES],
+}
 _EXTREMES = {"min", "max", "minimum", "maximum", "fmin", "fmax"}
 
 
