@@ -188,7 +188,7 @@ def _from_records(items: Any, first: tuple[Any, ...], name: str, double: bool) -
     unsigned = ("uint32", "uint64") if double else ("uint32",)
     if not element.is_unsigned and any(str(getattr(x, "dtype", None)) in unsigned for x in fields):
         return None
-    if element.is_complex and not all(map(np.iscomplexobj, fields)):
+    if element.is_complex and first is items and not all(map(np.iscomplexobj, fields)):
         return None
     for leaf in (array.form.schema or PLAIN).leaves():
         if leaf.number is Enum or (leaf.is_rounded and (first is items or leaf.number is not int)):

@@ -61,7 +61,9 @@ def _to_upload(value: Any, element: Type | None) -> HostArray:
         return operand.widened()
     if element is None or form.picture:
         return operand
-    has_whole_fields = form.schema is not None and any(leaf.number for leaf in form.schema.leaves())
+    has_whole_fields = form.schema is not None and any(
+        leaf.number not in (None, float) for leaf in form.schema.leaves()
+    )
     if has_whole_fields and not _keeps_whole_numbers(operand, element):
         raise ArgumentError(f"`array` has fields that are ints, bools or enums, which {element} cannot keep")
     return operand.converted(element, stored_as)
@@ -70,10 +72,10 @@ def _to_upload(value: Any, element: Type | None) -> HostArray:
 def _keeps_whole_numbers(array: HostArray, element: Type) -> bool:
     """A kernel reads such fields as integers, so they may not be rounded as other numbers are."""
     source, given = array.form.element, array.given
-    if element.is_complex or not element.is_float:
-        return not element.is_complex
-    if source.is_float:
-        return element.bits >= source.bits
+    if element.is_integer or element.is_bool:
+        return True
+    if source.is_float or source.is_complex:
+        return element.exact_to >= source.exact_to
     return not given.size or max(int(given.max()), -int(given.min())) <= element.exact_to
 
 

@@ -133,6 +133,21 @@ def test_named_fields_keep_their_digits_in_a_wide_texture(gpu):
             gpu.upload(given, dtype)
 
 
+class Mode(NamedTuple):
+    amplitude: complex
+    weight: float
+    number: int
+
+
+def test_real_fields_beside_complex_ones_stay_real(gpu):
+    modes = [Mode(1j * n, 0.5, n) for n in range(200)]
+    fields = gpu.kernel(lambda modes: modes[thread.x]._asdict(), precision="single")
+    for given in (modes, gpu.upload(modes), gpu.upload(modes, np.complex128)):
+        result = fields(given)
+        assert [values.dtype.kind for values in result.values()] == ["c", "f", "i"]
+        assert list(zip(*result.values(), strict=True)) == modes
+
+
 def test_a_texture_answers_as_its_array_does(gpu):
     large = gpu.upload([2**53 + 1, 5], np.int64)
     assert (large == 2**53 + 1).tolist() == [True, False] and 2**53 not in large
