@@ -20,7 +20,7 @@ from ..operators import boolean, truth
 from ..values import NONE, Complex, Items, Literal, Number, Numeric, Scalar, Text, Value
 from ..vectors import componentwise
 from .conversions import to_digits
-from .maths import MATH_TOLERANCES, NUMPY_TOLERANCES, TWINS, apply_record, are_close
+from .maths import MATH_TOLERANCES, NUMPY_TOLERANCES, TWINS, allowance, apply_record
 from .registry import BUILT_INS, implements, on_complex
 
 _ZERO = Literal(0)
@@ -222,10 +222,15 @@ def _numpy_isclose(
 
 
 def _close(ctx: Context, a: Value, b: Value, *tolerances: Value, symmetric: bool) -> Value:
+    op = ctx.build.op
     x, y = (as_complex(ctx, numeric(ctx, value, "`isclose`")) for value in (a, b))
-    sizes = [formula(ctx, "abs", *parts(ctx, z))[0].value for z in (x, y, complexes.binary(ctx, "-", x, y))]
-    equal = complexes.compare(ctx, "==", x, y)
-    return boolean(ctx.build.op("or", equal, are_close(ctx, sizes, tolerances, symmetric)))
+    compared = (complexes.binary(ctx, "-", x, y), *((x, y) if symmetric else (y,)))
+    distance, *sizes = (formula(ctx, "abs", *parts(ctx, z))[0].value for z in compared)
+    allowed = allowance(ctx, sizes, *[as_float(ctx, number(ctx, t, "`isclose`")) for t in tolerances])
+    finite = operators.all_of(ctx, [op("isfinite", part) for z in (x, y) for part in parts(ctx, z)])
+    return boolean(
+        op("or", complexes.compare(ctx, "==", x, y), op("and", finite, op("le", distance, allowed)))
+    )
 
 
 def _register_operator(function: Any, symbol: str) -> None:

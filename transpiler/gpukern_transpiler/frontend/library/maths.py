@@ -328,22 +328,18 @@ def _frexp(ctx: Context, x: Value, /) -> Value:
 
 def _close(ctx: Context, values: Sequence[Value], symmetric: bool) -> ir.Value:
     op = ctx.build.op
-    a, b = (as_float(ctx, number(ctx, value, "`isclose`")) for value in values[:2])
-    sizes = op("abs", a), op("abs", b), op("abs", op("sub", a, b))
-    return op("or", op("eq", a, b), are_close(ctx, sizes, values[2:], symmetric))
+    a, b, *tolerances = (as_float(ctx, number(ctx, value, "`isclose`")) for value in values)
+    allowed = allowance(ctx, [op("abs", x) for x in ((a, b) if symmetric else (b,))], *tolerances)
+    finite = op("and", op("isfinite", a), op("isfinite", b))
+    return op("or", op("eq", a, b), op("and", finite, op("le", op("abs", op("sub", a, b)), allowed)))
 
 
-def are_close(
-    ctx: Context, sizes: Sequence[ir.Value], tolerances: Sequence[Value], symmetric: bool
-) -> ir.Value:
-    """Whether two numbers are finite and close, given the size of each and of their difference."""
-    op, (a, b, difference) = ctx.build.op, sizes
-    relative, absolute = (as_float(ctx, number(ctx, value, "`isclose`")) for value in tolerances)
-    if symmetric:
-        allowed = op("maximum", op("mul", relative, op("maximum", a, b)), absolute)
-    else:
-        allowed = op("add", absolute, op("mul", relative, b))
-    return op("and", op("and", op("isfinite", a), op("isfinite", b)), op("le", difference, allowed))
+def allowance(ctx: Context, sizes: Sequence[ir.Value], relative: ir.Value, absolute: ir.Value) -> ir.Value:
+    """How far apart close numbers may be. Python goes by the sizes of both, and NumPy by the second's."""
+    op = ctx.build.op
+    if len(sizes) == 2:
+        return op("maximum", op("mul", relative, op("maximum", *sizes)), absolute)
+    return op("add", absolute, op("mul", relative, sizes[0]))
 
 
 MATH_TOLERANCES, NUMPY_TOLERANCES = (Literal(1e-9), Literal(0.0)), (Literal(1e-5), Literal(1e-8))
