@@ -10,7 +10,18 @@ import pytest
 
 import gpukern
 from gpukern_transpiler import ir, types
-from gpukern_transpiler.types import BOOL, F32, I32, TYPES, U32, Type, promoted, type_of
+from gpukern_transpiler.types import (
+    BOOL,
+    F32,
+    I32,
+    STORED_TYPES,
+    TYPES,
+    U32,
+    Type,
+    computed,
+    promoted,
+    type_of,
+)
 
 
 @pytest.mark.parametrize("scalar", [np.int8, np.uint16, np.int32, np.uint32, np.int64, np.uint64])
@@ -46,18 +57,25 @@ def test_a_record_for_float64_holds_pythons_floats():
 @pytest.mark.parametrize("count", [1, 2, 3, 4])
 def test_promotion_in_any_order(count):
     for given in itertools.product(TYPES, repeat=count):
-        if F32 in given:
-            expected = F32
-        elif {I32, U32} <= set(given):
+        expected = STORED_TYPES[np.result_type(*[type.dtype for type in given])]
+        if expected.is_wide and not any(type.is_wide for type in given):
+            expected = F32 if F32 in given else None  # 32 bits never become 64 by themselves
+        elif expected.is_float and not any(type.is_float for type in given):
             expected = None
-        else:
-            expected = type_of(np.result_type(*[type.dtype for type in given]))
         assert promoted(given) is expected, given
 
 
 def test_every_real_dtype_computes_in_some_type():
     expected = {"?": BOOL, "i1": I32, "u2": I32, ">u4": U32, "u8": I32, "f2": F32, "f8": F32, "c8": None}
     assert {code: type_of(np.dtype(code)) for code in expected} == expected
+
+
+def test_every_stored_type_computes_in_some_type_at_each_precision():
+    single = "? i4 i4 i4 i4 i4 i4 u4 i4 f4 f4 f4 c8 c8"
+    double = "? i8 i8 i8 i8 i8 i8 u4 u8 f8 f8 f8 c16 c16"
+    stored = [STORED_TYPES[np.dtype(code)] for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
+    assert [computed(type, False).dtype for type in stored] == single.split()
+    assert [computed(type, True).dtype for type in stored] == double.split()
 
 
 def test_no_code_asks_which_type_it_has():

@@ -158,7 +158,7 @@ def type_of(dtype: np.dtype[Any]) -> Type | None:
 
 def computed(stored: Type, double: bool) -> Type:
     """The type in which a kernel of that precision computes with elements of this type."""
-    if stored.is_bool or stored is U32 or (double and stored is U64):
+    if stored.is_bool or (stored.carrier.is_unsigned and (double or not stored.is_wide)):
         return stored
     if stored.is_integer:
         return I64 if double else I32

@@ -223,7 +223,7 @@ def float_power(ctx: Context, x: ir.Value, power: Number) -> ir.Value:
             return _multiplied(ctx, op("rsqrt", _as_power_sees(ctx, x)), int(-2 * exponent))
         if not I32.holds(exponent):
             return op("pow", x, as_float(ctx, power))
-    if type_of(ctx, power) is I32 or is_bool(power) or (isinstance(power, Literal) and not is_float(power)):
+    if is_bool(power) or (type_of(ctx, power).is_signed and (isinstance(power, Literal) or not ctx.double)):
         return op("powi", x, widened(ctx, power, I32))
     return op("pow", x, as_float(ctx, power))
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from ..classes.schema import Schema
 from ..language.declared import DECLARED, Declared, declared_class
-from ..types import F32, U64, computed
+from ..types import F32, computed
 from .complexes import as_complex, as_complex64
 from .context import Context
 from .numbers import as_computed, astype, python_int, rounded, to_int, type_of
@@ -16,7 +18,7 @@ from .vectors import float_vector, settled
 
 def resolve(ctx: Context, annotation: object) -> Declared | None:
     kind = declared_class(annotation, ctx.scope.host.value)
-    return DECLARED[kind] if kind and (ctx.double or DECLARED[kind].type is not U64) else None
+    return DECLARED[kind] if kind and (ctx.double or kind is not np.uint64) else None
 
 
 def conform(ctx: Context, value: Value, declared: Declared | None, what: str, narrows: bool = False) -> Value:
@@ -40,7 +42,7 @@ def conform(ctx: Context, value: Value, declared: Declared | None, what: str, na
         hint = "declare it `complex`, or take `z.real`, `z.imag` or `abs(z)`"
     elif isinstance(value, Number):
         source, type = type_of(ctx, value), declared.type if ctx.double else computed(declared.type, False)
-        if declared.name == "float32" or (ctx.double and type is F32):
+        if declared.name == "float32" or (type.is_float and type is not ctx.float_type):
             return as_computed(ctx, rounded(ctx, value, F32))
         if source is type and (declared.is_python or not type.is_signed):
             return value

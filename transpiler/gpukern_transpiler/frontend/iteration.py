@@ -9,7 +9,7 @@ from .. import ir
 from ..building.algebra import is_op
 from ..classes.enums import is_enum
 from ..errors import CompileError
-from ..types import I32, INT_MAX
+from ..types import I32, INDEX, INT_MAX
 from . import flow, lists, rolling
 from .context import Context, Restart
 from .indexing import array_item, axis_length
@@ -197,7 +197,7 @@ def _go_through(
 def _check_finished(ctx: Context, count: Number) -> None:
     """A loop counts in int32. A longer range will do if the loop is left before that runs out."""
     wide = widened(ctx, count, ctx.int_type)
-    if not any(source.type is I32 for source in is_op(wide, "to_int64")):
+    if not any(source.type is INDEX for source in is_op(wide, "to_int64")):
         holds = ctx.build.op("or", ctx.build.op("le", wide, ir.const(wide.type, INT_MAX)), flow.jumped(ctx))
         cause = f"this loop makes over {INT_MAX:,} passes"
         ctx.check(

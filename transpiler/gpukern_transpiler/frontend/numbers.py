@@ -17,7 +17,7 @@ from .. import ir
 from ..building.algebra import is_op
 from ..classes.enums import code_of
 from ..interface import Guard, Path
-from ..types import BOOL, F16, F32, I32, INT_MAX, INT_MIN, U32, U64, Type, computed, promoted
+from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, U64, Type, computed, promoted
 from .context import Context
 from .values import Array, Complex, Input, Known, Literal, Member, Number, Scalar, Value, Vector, describe
 
@@ -105,7 +105,7 @@ def common_type(ctx: Context, values: Iterable[Number]) -> tuple[Type, bool] | N
         if not is_weak(value):
             strong.add(type)
     common = next(iter(types)) if len(types) == 1 else promoted(types)
-    if common is None or (common.is_signed and U32 in strong):
+    if common is None or (ctx.double and common.is_signed and any(type.is_unsigned for type in strong)):
         # A weak int, such as a literal, adapts to an unsigned type.
         common = promoted(type for type in types if type in strong or not type.is_signed)
     return None if common is None else (common, not strong and not common.is_float)
@@ -233,7 +233,7 @@ def as_float(ctx: Context, value: Number) -> ir.Value:
 def rounded(ctx: Context, value: Number, type: Type) -> ir.Value:
     """`value` rounded to a float type, as that type's carrier."""
     result = as_float(ctx, value)
-    if type is F16:
+    if type.carrier is not type:
         exact = result.exact if isinstance(result, ir.Const) else None
         with np.errstate(over="ignore"):
             return (
@@ -300,7 +300,9 @@ def astype(ctx: Context, value: Number, type: Type) -> ir.Value:
     if type.is_bool:
         return nonzero(ctx, value)
     source, op = type_of(ctx, value), ctx.build.op
-    if source.is_float and type is U32:  # NumPy goes through a signed integer
+    if (
+        source.is_float and type.carrier.is_unsigned and not type.is_wide
+    ):  # NumPy goes through a signed integer
         operand = as_float(ctx, value)
         negative = op("to_uint32", op("to_int32", operand))
         return op("select", op("lt", operand, ir.const(source, 0)), negative, op("to_uint32", operand))

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import ir
 from ..classes.schema import PLAIN, Schema
-from ..types import BOOL, C64, F32, I32, I64, U32, Type, computed
+from ..types import BOOL, C64, F32, I32, U32, Type, computed
 from . import complexes, lists
 from .context import Context
 from .elements import load
@@ -50,12 +50,8 @@ from .values import (
 from .vectors import float_vector, settled, vector
 
 _ALLOWED = "return a number, a vector, a tuple of 2 to 4 numbers, or a dict of those"
-_LEFT_TO_THE_HOST = (
-    BOOL,
-    I32,
-    U32,
-    F32,
-)  # with these as `dtype`, a kernel map's textures keep their own types
+# With one of these as `dtype`, the textures of the functions in a kernel map keep their own types.
+_LEFT_TO_THE_HOST = (BOOL, I32, U32, F32)
 
 
 def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = False) -> Value:
@@ -138,7 +134,9 @@ def _check_fits(ctx: Context, value: Numeric) -> None:
         ctx.check(holds, ir.FaultKind.OVERFLOW, *misfit(dtype, ctx.double))
     elif isinstance(value, Literal) and dtype == ctx.int_type.dtype:
         convert(ctx, value, ctx.int_type)  # 3_000_000_000 must not wrap
-    elif dtype == np.int32 and type_of(ctx, value) is I64 and ctx.options.overflow == "raise":
+    elif (
+        dtype == np.int32 and ctx.double and type_of(ctx, value).is_signed and ctx.options.overflow == "raise"
+    ):
         # In single precision it would have overflowed, so it must not wrap here either.
         hint = 'remove the `dtype`, write `saturate(x, np.int32)`, or set overflow="wrap"'
         holds = fits(ctx, to_int(ctx, value), I32)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ... import ir, language
 from ...intrinsics import INTRINSICS, Intrinsic
-from ...types import I32, Type
+from ...types import Type
 from .. import arithmetic, operators
 from ..context import Context
 from ..numbers import (
@@ -65,7 +65,11 @@ def _operand(ctx: Context, value: Number, type: Type) -> ir.Value:
     if type.is_float:
         return as_float(ctx, value)
     # The exponent of `ldexp` is an int32 at either precision, and one beyond that does the same.
-    return as_index(ctx, value) if type is I32 and ctx.double else to_int(ctx, value, type)
+    return (
+        as_index(ctx, value)
+        if ctx.double and type.is_signed and not type.is_wide
+        else to_int(ctx, value, type)
+    )
 
 
 def _fold(function: Any, record: Intrinsic, values: Sequence[Any]) -> Literal | None:
