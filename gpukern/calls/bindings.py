@@ -31,13 +31,12 @@ class Binding:
         self.unusual = bool(self.random_keys) or backend.runs_function
         self.plans: dict[tuple[Shape | None, tuple[Any, ...]], Plan] = {}
         # Plans are made for the exact values of these integers, since they may be sizes...
-        self._exact: dict[int, set[int]] = {
-            number: set()
-            for number in _integers(self.planner.program)
-            if lowered.scalars[number].step != "formula"  # it follows a float, which may change freely
-        }
-        self._banded: list[int] = []  # ...and for a wide band around these, which keep changing.
-        self.gather = write_gather(lowered, list(self._exact))
+        integers = _integers(self.planner.program)
+        free = [number for number in integers if lowered.scalars[number].step == "formula"]  # follow floats
+        self._exact: dict[int, set[int]] = {number: set() for number in integers if number not in free}
+        # ...and for a wide band around those that keep changing. An int64 needs one, to be narrowed.
+        self._banded = free if lowered.double else []
+        self.gather = write_gather(lowered, list(self._exact), self._banded, band)
 
     def plan(self, shape: Shape | None, gathered: Gathered) -> Plan | None:
         """The plan for a call, or None if its arrays are not of the types that this was compiled for."""

@@ -10,7 +10,6 @@ from typing import Any
 from gpukern_transpiler.language import Vector
 from gpukern_transpiler.language.declared import DECLARED, declared_class
 from gpukern_transpiler.source import annotations_of, signature_of
-from gpukern_transpiler.types import I32, U64
 
 from .library import stand_in
 from .numbers import Numbers, fitted
@@ -22,10 +21,10 @@ def _conversion_to(kind: type, numbers: Numbers) -> Callable[[Any], Any] | None:
     if issubclass(kind, Vector):
         return partial(named_vector, kind)
     type = DECLARED[kind].type
-    if type is U64 and not numbers.double:
+    if type.is_unsigned and type.is_wide and not numbers.double:
         return None
     convert: Callable[[Any], Any] = stand_in(kind, numbers)
-    if type is I32 and numbers.double:  # unlike `np.int32(x)`, it does not wrap
+    if type.is_signed and not type.is_wide and numbers.double:  # unlike `np.int32(x)`, it does not wrap
         return lambda value: convert(fitted(value, type))
     return convert
 

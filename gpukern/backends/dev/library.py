@@ -15,7 +15,7 @@ from gpukern_transpiler.frontend.library import BUILT_INS
 from gpukern_transpiler.language import Matrix, NativeFunction, Vector, cross, saturate
 from gpukern_transpiler.language.natives import twin_of
 from gpukern_transpiler.language.vectors import componentwise, vector_of
-from gpukern_transpiler.types import I64, STORED_TYPES, Type, computed
+from gpukern_transpiler.types import STORED_TYPES, Type, computed
 
 from .numbers import Numbers, UInt64, cast, fitted, highest_class, is_unsigned
 from .views import dot_of_rows
@@ -64,7 +64,7 @@ def _convert(numbers: Numbers, type: Type, value: Any = 0, *imaginary: Any) -> A
     if isinstance(value, float):
         value = fitted(value, type.carrier if numbers.double else computed(type, False))
     # An int that has overflowed must still be seen to have, in the result.
-    keeps = type is I64 and not (numbers.double and is_unsigned(value))
+    keeps = type.is_signed and type.is_wide and not (numbers.double and is_unsigned(value))
     return numbers.integer(int(value) if keeps else cast(value, type), type)
 
 

@@ -83,6 +83,9 @@ class UInt64(Typed):
     rank, type = 3, U64
 
 
+_UNSIGNED: dict[Type, type[int]] = {U32: UInt32, U64: UInt64}
+
+
 def highest_class(*numbers: Any) -> type[int]:
     """The class in which these integers meet."""
     typed = [type(number) for number in numbers if isinstance(number, Typed)]
@@ -124,7 +127,7 @@ class Numbers(NamedTuple):
     def of(cls, lowered: Lowered) -> Numbers:
         # Only beside a uint32 does an int64 differ from a plain int, which is quicker and easier to debug.
         values = ir.values_read(lowered.program.body) if lowered.double else ()
-        return cls(lowered.double, Int64 if any(value.type is U32 for value in values) else int)
+        return cls(lowered.double, Int64 if any(value.type is UInt32.type for value in values) else int)
 
     @property
     def int_type(self) -> Type:
@@ -133,7 +136,7 @@ class Numbers(NamedTuple):
     def integer(self, whole: int, stored: Type) -> int:
         """A whole number of that NumPy type, as the kernel computes with it."""
         type = computed(stored, self.double)
-        return UInt32(whole) if type is U32 else UInt64(whole) if type is U64 else self.signed(whole)
+        return _UNSIGNED.get(type, self.signed)(whole)
 
     def from_numpy(self, value: Any) -> Any:
         """A NumPy scalar or 0-d array as a kernel's number. Anything else is left as it is."""

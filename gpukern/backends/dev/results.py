@@ -12,7 +12,7 @@ from gpukern_transpiler.frontend.arithmetic import overflow_hint
 from gpukern_transpiler.frontend.results import misfit
 from gpukern_transpiler.interface import Options
 from gpukern_transpiler.language.element import opaque
-from gpukern_transpiler.types import I32, U32, Type, computed
+from gpukern_transpiler.types import I32, Type, computed
 
 from .numbers import Numbers, cast, is_unsigned
 
@@ -66,7 +66,7 @@ class Results:
 
     def _checked_float(self, value: float, type: Type) -> float:
         if (dtype := self._integer_dtype) is not None:
-            if not self._numbers.double and type not in (I32, U32):
+            if not self._numbers.double and not (type.is_integer and type.bits == 32):
                 value = float(np.float32(value))  # 254.99999999 is 255 in the other modes
             limits = np.iinfo(dtype)
             if not limits.min - 1 < value < limits.max + 1:

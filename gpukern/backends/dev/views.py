@@ -100,8 +100,10 @@ class ArrayView:
         item = data.item(positions)
         if schema.number in (int, bool) and not schema.is_rounded and data.dtype.kind in "fc":
             return schema.number(item.real)  # not by way of float32
-        element = self._number(item.real if schema.number is not None else item)
-        if schema.number not in (None, int, bool):
+        element = self._number(item)
+        if schema.number is not None and isinstance(element, complex):
+            element = element.real
+        if schema.number not in (None, int, bool, float):
             with suppress(ValueError):  # the 0 that is read outside an array may be no member
                 return member_of(cast(type[Enum], schema.number), element)
         elif schema.number is not None and not is_unsigned(element) and not schema.is_rounded:

@@ -25,7 +25,16 @@ _Box: TypeAlias = tuple[slice, ...]
 
 def prepare(program: ir.Program) -> Evaluator:
     """Each native function that `program` calls must have a Python twin."""
+    if any(map(_needs_formula, ir.walk(program.body))):
+        from gpukern_transpiler.formulas.expansion import write_formulas  # start-up leaves it out
+
+        program = write_formulas(program, _needs_formula)
     return Evaluator(translate(program), program.outputs)
+
+
+def _needs_formula(statement: ir.Statement) -> bool:
+    """NumPy lacks these functions, and Python's own are too far off in float64."""
+    return type(statement) is ir.Op and statement.name in ("gamma", "lgamma") and statement.type.is_wide
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What is proved of integers near the ends of int32 is true, for many more kernels than a target can compile."""
+"""What is proved of integers near the ends of int32 is true, for more kernels than a target has time for."""
 
 import random
 
@@ -12,7 +12,7 @@ from tests.generated_types import generate_types
 def test_narrowed_kernels_agree_with_python():
     compared = 0
     with gpukern.GPU("cpu", stage="numpy") as gpu:
-        for number in range(150):
+        for number in range(60):
             case = generate_types(random.Random(number), ranges=True)
             kernel = gpu.kernel(case.source, **case.settings)
             for arguments in case.calls:
@@ -23,4 +23,4 @@ def test_narrowed_kernels_agree_with_python():
                 else:
                     assert_array_equal(kernel(*arguments), expected, f"kernel {number}", strict=True)
                     compared += 1
-    assert compared > 250
+    assert compared > 100

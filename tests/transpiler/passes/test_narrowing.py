@@ -151,6 +151,15 @@ def test_arithmetic_on_bytes_needs_no_int64_and_no_check(compiled, function):
     assert not [s for s in statements if type(s) is ir.Check and s.fault.kind is ir.FaultKind.OVERFLOW]
 
 
+def test_an_int_that_the_host_works_out_from_a_float_is_narrowed(compiled):
+    def blur(u, sigma):
+        radius = int(3 * sigma)
+        return sum(u[thread.y][thread.x + k] for k in range(-radius, radius + 1))
+
+    statements = compiled(blur, GRID, 0.8, bounds="clamp", precision="double")
+    assert not [s for s in statements if I64 in [value.type for value in ir.operands_of(s)]]
+
+
 def test_a_sum_of_bytes_needs_no_check_in_single_precision(compiled):
     assert not [s for s in compiled(row_sums, BYTES) if type(s) is ir.Check]
 

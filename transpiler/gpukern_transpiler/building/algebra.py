@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import ir
 from ..intrinsics import Intrinsic
-from ..types import F32, I32, I64
+from ..types import F32, I32
 
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 _WIDENINGS = {"to_int64": I32, "to_float64": F32}
@@ -60,7 +60,7 @@ def is_op(value: ir.Value | None, name: str) -> tuple[ir.Value, ...]:
 def _before_widening(value: ir.Value) -> ir.Value | None:
     """The int32 or float32 that a 64-bit value is known to equal."""
     if type(value) is ir.Const:
-        return ir.const(I32, value.value) if value.type is I64 and I32.holds(value.value) else None
+        return ir.const(I32, value.value) if value.type.is_signed and I32.holds(value.value) else None
     if type(value) is ir.Op and _WIDENINGS.get(value.name) is value.args[0].type:
         return value.args[0]
     return None
@@ -88,7 +88,7 @@ def _narrower(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...
     if name in ("min", "max"):
         return build.op("to_int64", build.op(name, *narrow))
     # Not floats' comparisons, since a target may take the smallest float32 for zero.
-    if name == "round_to_half" or (name in _COMPARISONS and args[0].type is I64):
+    if name == "round_to_half" or (name in _COMPARISONS and args[0].type.is_signed):
         return build.op(name, *narrow)
     return None
 

@@ -59,7 +59,7 @@ def _powers(t: Type) -> Iterator[Intrinsic]:
     yield _function("log1p", (t,), np.log1p, 40)
     yield _function("sqrt", (t,), np.sqrt, 4)
     yield _function("rsqrt", (t,), special.rsqrt, 4)
-    yield _function("cbrt", (t,), special.through_float64(np.cbrt), 50, np.cbrt)
+    yield _function("cbrt", (t,), special.cbrt, 50, np.cbrt)
     yield _function("pow", (t, t), special.through_float64(np.power), 110, np.power, np.float_power)
     yield _function("powi", (t, I32), special.powi, 110)
     yield _function("ldexp", (t, I32), np.ldexp, 12)

@@ -32,7 +32,7 @@ _ON_FLOATS: dict[str, Callable[..., Any] | None] = {
     "powi": math.pow,
     "exp2": lambda x: math.pow(2.0, x),
     "rsqrt": lambda x: 1 / math.sqrt(x),
-    "cbrt": lambda x: float(np.cbrt(x)),
+    "cbrt": None,  # that of `math` misses some whole roots
     **dict.fromkeys(("floor", "ceil", "trunc")),  # those of `math` give ints
 }
 _ON_INTEGERS: dict[str, Callable[..., Any]] = {

@@ -32,6 +32,14 @@ def rsqrt(x: Any) -> Any:
     return x.dtype.type(1) / np.sqrt(x)
 
 
+def cbrt(x: Any) -> Any:
+    """That of a whole cube is exact, which the C library's is not."""
+    wide = x.astype(np.float64)
+    root = np.cbrt(wide)
+    whole = np.rint(root)
+    return np.where(whole * whole * whole == wide, whole, root).astype(x.dtype)
+
+
 def powi(x: Any, n: Any) -> Any:
     if n.ndim == 0 and 2 <= n <= 4:
         square = x * x

@@ -22,6 +22,11 @@ def within(a: Interval, b: Interval) -> bool:
     return b[0] <= a[0] and a[1] <= b[1]
 
 
+def is_long(type: Type) -> bool:
+    """Whether it is the type of a kernel's ints in double precision, which narrowing makes int32."""
+    return type.is_signed and type is not INDEX
+
+
 def is_narrow(a: Interval) -> bool:
     """Whether an int32 holds all of it."""
     return within(a, INDEX.limits)

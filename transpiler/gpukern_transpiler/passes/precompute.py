@@ -19,7 +19,6 @@ from ..errors import Span
 from ..interface import ExactValues, Formula, Guard, Lowered, Path, Term
 from ..intrinsics import INTRINSICS
 from ..intrinsics.scalar import on_scalars
-from ..types import F32
 from .prune import prune
 from .rewrite import Rewriter
 from .widening import UNBOUNDED, only_for_floats
@@ -157,7 +156,12 @@ class _Search:
             self._note(op, lambda: _nearest_float, op.args, op.span, has_floats=True)
         else:
             self._operation(op, op.name, op.args, op.span)
-            if op.name in ("mul", "div") and op.type is F32 and op not in self.known:
+            if (
+                op.name in ("mul", "div")
+                and op.type.is_float
+                and not op.type.is_wide
+                and op not in self.known
+            ):
                 self._scaling(op)
 
     def _load(self, load: ir.Load) -> None:

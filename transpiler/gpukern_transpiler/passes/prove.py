@@ -14,9 +14,9 @@ from typing import Literal, NamedTuple
 
 from .. import ir
 from ..building.algebra import is_op
-from ..types import BOOL, I32, I64, INDEX, INT_MAX, INT_MIN, Type
+from ..types import BOOL, I64, INDEX, INT_MAX, INT_MIN, Type
 from .drift import Drifts
-from .intervals import WHOLE, Interval, hull, is_narrow, result_of, within
+from .intervals import WHOLE, Interval, hull, is_long, is_narrow, result_of, within
 
 _LONGEST_OVERHANG = 8
 _MOST_ROUNDS = 3
@@ -79,7 +79,7 @@ class _Prover:
         """
         self.facts, self.has_news = [], False
         scalars = enumerate(self.program.scalars)
-        self.note_narrow(ir.uniform(I64, ir.Source("scalar", n)) for n, s in scalars if s.type is I64)
+        self.note_narrow(ir.uniform(I64, ir.Source("scalar", n)) for n, s in scalars if is_long(s.type))
         self.block(self.program.body)
         self.forget(0)
         self.bound_tables()
@@ -112,7 +112,7 @@ class _Prover:
     def block(self, block: ir.Block) -> None:
         for statement in block.statements:
             match statement:
-                case ir.Op() if not statement.type.is_float or statement.args[0].type is I64:
+                case ir.Op() if not statement.type.is_float or is_long(statement.args[0].type):
                     self.op(statement)
                 case ir.Check(holds):
                     if self.interval(holds)[0]:
@@ -125,12 +125,12 @@ class _Prover:
                     self.loop(statement)
                 case ir.Read(_, table) if not table.written and not table.type.is_float:
                     self.intervals[statement] = self.either(*table.items)
-                case ir.Read(_, table) if table.type is I64:
+                case ir.Read(_, table) if is_long(table.type):
                     self.intervals[statement] = self.contents.get(table, WHOLE[I64])
                     self.reads[table].add(statement)
-                case ir.Store(table) if table.type is I64:
+                case ir.Store(table) if is_long(table.type):
                     self.stores[table][statement] = self.passes
-                case ir.Table(type, items, written) if type is I64:
+                case ir.Table(type, items, written) if is_long(type):
                     if is_narrow(
                         self.contents.get(statement, WHOLE[I64]) if written else self.either(*items)
                     ):
@@ -155,19 +155,19 @@ class _Prover:
             operands = [self.interval(arg) for arg in op.args]
             result = self.intervals[op] = result_of(op, operands)
             source = op.args[0].type
-            narrow = source is I64 and all(map(is_narrow, [result, *operands]))
+            narrow = is_long(source) and all(map(is_narrow, [result, *operands]))
             if op.name == "add" and type(op.args[1]) is ir.Const and result != WHOLE[op.type]:
                 self.exact[op] = op.args[0], op.args[1].value
             elif op.name == "in_range" and result[0]:
                 self.facts.append(Fact(op, "true"))
-            elif op.name == "to_int64" and source is I32:
+            elif op.name == "to_int64" and source is INDEX:
                 self.exact[op] = op.args[0], 0
-            elif narrow and op.type is I32:
+            elif narrow and op.type is INDEX:
                 self.exact[op] = op.args[0], 0
                 self.facts.append(Fact(op, "operand"))
-            elif (op.type is INDEX or (narrow and op.type is I64)) and len(operands) == 2:
+            elif (op.type is INDEX or (narrow and is_long(op.type))) and len(operands) == 2:
                 self.facts += _facts_of(op, *operands)
-            if narrow and (op.type is I64 or op.name in _OPPOSITE):
+            if narrow and (is_long(op.type) or op.name in _OPPOSITE):
                 self.facts.append(Fact(op, "narrow"))
 
     def branch(self, branch: ir.If) -> None:
@@ -220,7 +220,7 @@ class _Prover:
                 self.has_news |= _is_news(reach, before, I64)
 
     def note_narrow(self, values: Iterable[ir.Value]) -> None:
-        self.facts += [Fact(v, "narrow") for v in values if v.type is I64 and is_narrow(self.interval(v))]
+        self.facts += [Fact(v, "narrow") for v in values if is_long(v.type) and is_narrow(self.interval(v))]
 
     def forget(self, mark: int) -> None:
         while len(self.assumed) > mark:

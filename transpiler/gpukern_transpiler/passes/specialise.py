@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 
 from .. import ir
 from ..types import I32, I64, Type
+from .intervals import is_long
 from .prove import Fact
 from .rewrite import Rewriter
 
@@ -33,7 +34,7 @@ class Specialiser(Rewriter):
     def value(self, old: ir.Value) -> ir.Value:
         """The copy of an int64 may be held as an int32, and is widened where it is needed."""
         new = self.values.get(old, old)
-        if old.type is not I64:
+        if not is_long(old.type):
             return new
         if type(old) is ir.Uniform and old in self.narrow:
             new = ir.uniform(I32, old.source)
@@ -41,7 +42,7 @@ class Specialiser(Rewriter):
 
     def narrowed(self, old: ir.Value) -> ir.Value:
         """The copy of a value, as an int32 if it is an int64, which must be known to fit."""
-        return self.converted(self.value(old), I32 if old.type is I64 else old.type)
+        return self.converted(self.value(old), I32 if is_long(old.type) else old.type)
 
     def converted(self, value: ir.Value, to: Type) -> ir.Value:
         if value.type is to:
