@@ -1,5 +1,7 @@
 """A driver that loses its context or refuses memory, and Ctrl-C inside a driver's slow calls."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 
@@ -81,6 +83,25 @@ def test_an_interrupt_inside_moderngls_allocation_leaks_no_texture(gpu, monkeypa
     )
     with pytest.raises(KeyboardInterrupt):
         gpu.upload(np.zeros(1000))
+    assert gl_objects(gpu) == objects and list(kept) == [1]
+
+
+@pytest.mark.parametrize("plane", [0, 3])
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OutOfMemoryError])
+def test_a_failure_at_one_plane_leaks_none_of_the_others(gpu, monkeypatch, error, plane):
+    import moderngl
+
+    kept, make, calls = gpu.upload([1.0]), moderngl.Context.texture, count()
+    objects = gl_objects(gpu)
+
+    def texture(gl, size, *args, **kwargs):
+        fails = next(calls) % 4 == plane
+        made = make(gl, (10**6, 1) if fails and error is OutOfMemoryError else size, *args, **kwargs)
+        return interrupt() if fails and error is KeyboardInterrupt else made
+
+    monkeypatch.setattr(moderngl.Context, "texture", texture)
+    with pytest.raises(error):
+        gpu.upload(np.zeros(1000), dtype=np.complex128)
     assert gl_objects(gpu) == objects and list(kept) == [1]
 
 

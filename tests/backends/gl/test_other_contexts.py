@@ -218,6 +218,11 @@ def everything(gpu):
     with pytest.raises(KernelIndexError):
         gpu.kernel(lambda a: a[a[thread.x]])([0, 5])
     yield
+    for dtype in ("uint8", "complex64"):  # in several bands, of one plane and of two
+        pixels = (np.arange(301 * 303 * 3) % 251).astype(dtype).reshape(301, 303, 3)
+        flip = gpu.kernel(lambda a: a[-1 - thread.z][thread.y][thread.x], dtype=dtype)
+        assert_array_equal(flip(pixels), pixels[::-1], strict=True)
+        yield
     assert_array_equal(gpukern.bincount(gpu.upload([1, 3, 3, 0])), [1, 1, 0, 2])
     assert t.sum() == values.sum()
     assert gpu.kernel(lambda: 7, shape=(512, 512))().min() == 7  # long enough to be watched

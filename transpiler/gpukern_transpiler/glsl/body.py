@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import ir
 from ..errors import Span
-from ..types import BOOL, F64, Type
+from ..types import BOOL, Type
 from .bit_merges import possible_merges
 from .dialect import Dialect, NeedsDoubles
 from .formats import texel_numbers
@@ -126,7 +126,7 @@ class BodyWriter:
         if not self.dialect.doubles and is_double_arithmetic(op):
             raise NeedsDoubles(op.span)
         if op.type.is_float:
-            keep = "gk_keep_double" if op.type is F64 else "gk_keep"
+            keep = "gk_keep_double" if op.type.is_wide else "gk_keep"
             self.line(f"{declared(op.type)} {self.name(op)} = {keep}({text});")
         elif op.type.is_bool and op.args[0].type.is_float:  # or compilers assume that there is no NaN
             self.line(f"gk_precise bool {self.name(op)} = gk_keep_test({text});")

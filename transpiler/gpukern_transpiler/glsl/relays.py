@@ -6,7 +6,7 @@ On llvmpipe one fetch of a filter's weights costs as much as two of its bytes, a
 from __future__ import annotations
 
 from .. import ir
-from ..types import I32
+from ..types import INDEX
 from .dialect import Dialect
 from .layout import Format
 from .texels import Fetch
@@ -26,10 +26,10 @@ def steady_fetches(program: ir.Program, dialect: Dialect) -> tuple[list[ir.Op], 
     if dialect.compute or not any(type(s) is Fetch and is_bytes(s) for s in ir.walk(program.body)):
         return [], []
     ops: dict[ir.Op, tuple[ir.Value, ...]] = {}
-    fetches = []
+    fetches: list[Fetch] = []
     for statement in program.body.statements:
         if isinstance(statement, ir.Op | Fetch) and all(
-            arg.type is I32 and (isinstance(arg, ir.Const | ir.Uniform) or arg in ops)
+            arg.type is INDEX and (isinstance(arg, ir.Const | ir.Uniform) or arg in ops)
             for arg in statement.args
         ):
             if isinstance(statement, ir.Op):

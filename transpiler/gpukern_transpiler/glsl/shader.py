@@ -9,7 +9,7 @@ from typing import TypeGuard
 from .. import ir
 from ..building.cost import cost_of
 from ..errors import Span
-from ..types import I32
+from ..types import INDEX
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment
 from .dialect import Dialect, ShaderStage
 from .formats import image_format, kind, plane_texels, stored, word_texel
@@ -171,7 +171,7 @@ def _corners(body: BodyWriter, vectors: int, relay: bool) -> str:
         samplers = dict.fromkeys(body.arrays[fetch.array][fetch.plane] for fetch in fetches)
         head += [f"uniform usampler2D {name};" for name in samplers]
         head.append(f"flat out uvec4 fetched[{len(fetches)}];")
-        main += [load for load, uniform in zip(loads, body.uniforms, strict=True) if uniform.type is I32]
+        main += [load for load, uniform in zip(loads, body.uniforms, strict=True) if uniform.type is INDEX]
         for op in body.steady_ops:
             main.append(f"int {body.atom(op)} = {operation(op, list(map(body.atom, op.args)))};")
         main += [f"fetched[{number}] = {body.texel(fetch)};" for number, fetch in enumerate(fetches)]

@@ -112,7 +112,7 @@ def template(intrinsic: Intrinsic) -> str:
     if first.is_bool and name in _OPERATORS_ON_BOOLS:
         return _OPERATORS_ON_BOOLS[name]
     operands = ", ".join(f"{{{number}}}" for number in range(len(intrinsic.parameters)))
-    if 64 in (first.bits, intrinsic.result.bits) and name != "select":
+    if (first.is_wide or intrinsic.result.is_wide) and name != "select":
         return _wide_template(name, first, intrinsic.result) or f"gk_{name}_{first.name}({operands})"
     if name in _OPERATORS:
         return _OPERATORS[name]
@@ -121,9 +121,9 @@ def template(intrinsic: Intrinsic) -> str:
 
 
 def _wide_template(name: str, first: Type, result: Type) -> str | None:
-    if first is F64:
+    if first.is_wide and first.is_float:
         return _ON_DOUBLES.get(name)
-    if first.bits == 64:
+    if first.is_wide:
         return _ON_LONG_INTEGERS.get(name, "").replace("TYPE", first.name)
     if result.is_integer:
         return _WIDENED[first]
@@ -134,7 +134,7 @@ def _wide_template(name: str, first: Type, result: Type) -> str | None:
 
 def is_double_arithmetic(op: ir.Op) -> bool:
     """Whether it needs the driver's doubles. The library does the other primitives of float64 on words."""
-    return op.type is F64 and op.name in _DOUBLE_ARITHMETIC
+    return op.type.is_wide and op.type.is_float and op.name in _DOUBLE_ARITHMETIC
 
 
 def operation(op: ir.Op, operands: list[str]) -> str:
@@ -152,7 +152,7 @@ def declared(type: Type) -> str:
 
 
 def word_count(type: Type) -> int:
-    return 2 if type.bits == 64 else 1
+    return 2 if type.is_wide else 1
 
 
 def from_bits(type: Type, bits: str) -> str:
@@ -169,7 +169,7 @@ def to_bits(type: Type, value: str) -> str:
 
 def literal(constant: ir.Const) -> str:
     type, value = constant.type, constant.value
-    if type.bits == 64:
+    if type.is_wide:
         return _wide_literal(type, value)
     if type.is_bool:
         return "true" if value else "false"

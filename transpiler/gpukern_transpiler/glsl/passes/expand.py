@@ -12,14 +12,14 @@ from ...building.builder import Builder
 from ...intrinsics import INTRINSICS, Intrinsic
 from ...passes.hoist import hoist
 from ...passes.rewrite import Rewriter
-from ...types import I32, U64
+from ...types import INDEX, U64, Type
 
 _MOST_DIVISIONS = 93  # Euclid needs the most for neighbouring Fibonacci numbers, and the 94th has 65 bits
 _ZERO, _ONE = ir.const(U64, 0), ir.const(U64, 1)
 
 
 def is_expanded(intrinsic: Intrinsic) -> bool:
-    return _has_loop(intrinsic.name, intrinsic.result.bits) or formulas.is_expanded(intrinsic)
+    return _has_loop(intrinsic.name, intrinsic.result) or formulas.is_expanded(intrinsic)
 
 
 def expand(program: ir.Program, may_hoist: bool = False) -> ir.Program:
@@ -28,16 +28,16 @@ def expand(program: ir.Program, may_hoist: bool = False) -> ir.Program:
     if not any(is_expanded(INTRINSICS[op.name, tuple([arg.type for arg in op.args])]) for op in ops):
         return program
     program = formulas.expand(hoist(program) if may_hoist else program)
-    return _Expander().program(program) if any(_has_loop(op.name, op.type.bits) for op in ops) else program
+    return _Expander().program(program) if any(_has_loop(op.name, op.type) for op in ops) else program
 
 
-def _has_loop(name: str, bits: int) -> bool:
-    return bits == 64 and name in ("gcd", "ipow")
+def _has_loop(name: str, result: Type) -> bool:
+    return result.is_wide and name in ("gcd", "ipow")
 
 
 class _Expander(Rewriter):
     def op(self, op: ir.Op) -> ir.Value:
-        if not _has_loop(op.name, op.type.bits):
+        if not _has_loop(op.name, op.type):
             return super().op(op)
         build, args = self.build, self.each(op.args)
         if op.type.is_signed:
@@ -54,7 +54,7 @@ def _until_zero(
     build.begin()
     following = step(*carried)
     body = build.end([*following, build.op("eq", following[-1], _ZERO)])
-    return build.loop(ir.const(I32, most), ir.Variable(I32), carried, initial, body)[0]
+    return build.loop(ir.const(INDEX, most), ir.Variable(INDEX), carried, initial, body)[0]
 
 
 def _gcd(build: Builder, a: ir.Value, b: ir.Value) -> ir.Value:
