@@ -121,13 +121,13 @@ class Numbers(NamedTuple):
     """What one kernel's numbers are."""
 
     double: bool
-    signed: type[int] = int  # the class of an array's signed integers, and of `np.int64(x)`
+    has_int64: bool = False  # whether an array's signed integers, and `np.int64(x)`, are of that class
 
     @classmethod
     def of(cls, lowered: Lowered) -> Numbers:
         # Only beside a uint32 does an int64 differ from a plain int, which is quicker and easier to debug.
         values = ir.values_read(lowered.program.body) if lowered.double else ()
-        return cls(lowered.double, Int64 if any(value.type is UInt32.type for value in values) else int)
+        return cls(lowered.double, any(value.type is UInt32.type for value in values))
 
     @property
     def int_type(self) -> Type:
@@ -136,7 +136,7 @@ class Numbers(NamedTuple):
     def integer(self, whole: int, stored: Type) -> int:
         """A whole number of that NumPy type, as the kernel computes with it."""
         type = computed(stored, self.double)
-        return _UNSIGNED.get(type, self.signed)(whole)
+        return _UNSIGNED.get(type, Int64 if self.has_int64 else int)(whole)
 
     def from_numpy(self, value: Any) -> Any:
         """A NumPy scalar or 0-d array as a kernel's number. Anything else is left as it is."""

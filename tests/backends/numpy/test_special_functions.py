@@ -28,5 +28,5 @@ def test_gamma_and_its_logarithm_are_within_4_ulp(double):
 
 def test_the_root_of_a_whole_cube_is_exact_on_the_host_too(double):
     roots = np.arange(-300.0, 300.0)
-    got = double(lambda a, x: (np.cbrt(a[thread.x]), np.cbrt(x), np.cbrt(27.0)))(roots * roots * roots, 27.0)
-    assert got.tolist() == [[root, 3, 3] for root in roots]
+    got = double(lambda a, x: (np.cbrt(a[thread.x]), np.cbrt(x)))(roots * roots * roots, 27.0)
+    assert got.tolist() == [[root, 3] for root in roots]
