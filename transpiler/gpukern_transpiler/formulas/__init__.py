@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from .. import ir
 from ..intrinsics import Intrinsic
-from ..types import F64, Type
+from ..types import Type
 
 _OF_DOUBLES = frozenset(
     {"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "degrees", "radians"}
@@ -22,7 +22,7 @@ _OF_DOUBLES = frozenset(
 
 
 def _has_formula(name: str, first: Type) -> bool:
-    return name == "round_to_half" or (first is F64 and name in _OF_DOUBLES)
+    return name == "round_to_half" or (first.is_float and first.is_wide and name in _OF_DOUBLES)
 
 
 def _is_replaced(statement: ir.Statement) -> bool:

@@ -97,7 +97,7 @@ def from_words(high: Value, low: Operand = 0) -> Value:
 
 def multiply_add(a: Value, b: Operand, c: Operand) -> Value:
     """a * b + c, rounded once or twice. A formula must be right either way."""
-    return a.apply("multiply_add", b, c) if a.type is F64 else a * b + c
+    return a.apply("multiply_add", b, c) if a.type.is_wide else a * b + c
 
 
 def where(condition: Value, yes: Operand, no: Operand, type: Type = F64) -> Value:

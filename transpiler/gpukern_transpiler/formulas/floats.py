@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import TypeAlias
 
-from ..types import F64, I32, U32, Type
+from ..types import I32, U32, Type
 from .expressions import Operand, Value, from_words, high_word, low_word, multiply_add, where
 
 TINY = 2.0**-1022  # the least normal double
@@ -37,7 +37,7 @@ def decompose(x: Value, start: float = 1.0, type: Type = I32) -> tuple[Value, Va
     normal = where(denormal, x * 2.0**54, x)
     high = high_word(normal) + ((BIAS << 20) - first)
     mantissa = from_words((high & 0xFFFFF) + first, low_word(normal))
-    if type is I32:
+    if type.is_integer:
         return mantissa, (high >> 20).to(I32) - where(denormal, BIAS + 54, BIAS, I32)
     # The exponent's field becomes the last bits of 2**52, which is quicker than a conversion.
     field = from_words(high.like(BIAS + 52 << 20), high >> 20)
@@ -72,7 +72,7 @@ def ordered_sum(larger: Operand, smaller: Value) -> Pair:
 
 def two_product(a: Value, b: Value) -> Pair:
     """The rounded product, and what that lost, by Dekker's method. Nothing may be near the range's ends."""
-    bits = 26 if a.type is F64 else 12
+    bits = 26 if a.type.is_wide else 12
     a_high, b_high = rounded_to(a, bits), rounded_to(b, bits)
     a_low, b_low = a - a_high, b - b_high
     product = a * b

@@ -63,6 +63,15 @@ def _stirling(x: Value) -> Pair:
     return _plus(product, ordered_sum(STIRLING_HIGH, correction))
 
 
+def _near_two(t: Value) -> Pair:
+    """log(gamma(2 + t)). The polynomial's first terms nearly cancel, so they are summed with more bits."""
+    short = head(t), t - head(t)
+    slope, lost = times_short(polynomial(t, constants.LOG_GAMMA[1:]), short)
+    slope, rounding = two_sum(slope, constants.LOG_GAMMA[0])
+    high, low = times_short(slope, short)
+    return high, multiply_add(t, lost + rounding, low)
+
+
 def _log_gamma(x: Value) -> Pair:
     """log|gamma(x)|, away from the poles and from overflow.
 
@@ -72,9 +81,7 @@ def _log_gamma(x: Value) -> Pair:
     left = x < -0.75
     a = negated_if(left, x)
     t = a - where(a < 0.25, 0, where(a < 1.25, 1, 2))
-    far, stirling = a >= STIRLING_START, _stirling(a)
-    high = where(far, stirling[0], t * polynomial(t, constants.LOG_GAMMA))
-    low = where(far, stirling[1], 0)
+    high, low = (where(a >= STIRLING_START, *parts) for parts in zip(_stirling(a), _near_two(t), strict=True))
 
     r = a - rint(a)
     log_sinc = r * r * polynomial(r * r, constants.LOG_SINC)
