@@ -60,7 +60,7 @@ class Library:
         return code.lines_that_define(result, value)
 
     def widen(self, type: Type, raw: str, width: int, result: str) -> list[str]:
-        """The same for the carrier of numbers that were stored as `type`."""
+        """The same for the carrier of 8- or 16-bit numbers that were stored as `type`."""
         code = Code(self._target, width, self._definitions, result)
         return code.lines_that_define(result, stored.widen(Value(code, stored.raw_type(type), raw), type))
 

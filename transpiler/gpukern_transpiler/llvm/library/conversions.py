@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...types import F64, I32, I64, NUMBERS, U32, U64, Type
+from ...types import F64, I32, NUMBERS, U32, U64, Type
 from .control import Formula
 from .expressions import Value, clamp, multiply_add
 from .floats import rounder, trunc
@@ -13,10 +13,11 @@ from .floats import rounder, trunc
 def convert(x: Value, type: Type) -> Value:
     """Before AVX-512, x86 converts a 64-bit integer only one lane at a time. These go by its halves."""
     features = x.code.target.features
-    if x.code.width > 1 and "avx2" in features and "avx512dq" not in features:
-        if x.type is I64 and type is F64:
+    is_slow = x.code.width > 1 and "avx2" in features and "avx512dq" not in features
+    if is_slow and x.type.is_wide and type.is_wide:
+        if x.type.is_signed and type.is_float:
             return _to_double(x)
-        if x.type is F64 and type.is_integer and type.bits == 64:
+        if x.type.is_float and type.is_integer:
             return _to_integer(x).to(type)
     return x.to(type)
 

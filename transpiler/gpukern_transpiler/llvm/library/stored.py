@@ -1,11 +1,11 @@
-"""Between an element's bits in memory and its carrier. Nothing is rounded, and a NaN keeps its payload.
+"""Between 8- or 16-bit numbers in memory and their carriers. Nothing is rounded, and a NaN keeps its bits.
 
 A processor's own instructions for float16 would turn a signalling NaN into a quiet one.
 """
 
 from __future__ import annotations
 
-from ...types import F16, F32, I32, U16, Type
+from ...types import F32, I32, U16, Type
 from .expressions import Value, at_least, where
 
 _SHIFT = 23 - 10  # between the fractions of a float32 and a float16
@@ -15,11 +15,11 @@ _LEAST_NORMAL, _INFINITY, _SIGN = 0x0400, 0x7C00, 0x8000
 
 def raw_type(type: Type) -> Type:
     """That of the numbers in memory."""
-    return U16 if type is F16 else type
+    return U16 if type.is_float else type
 
 
 def widen(raw: Value, type: Type) -> Value:
-    if type is not F16:
+    if not type.is_float:
         return raw.to(type.carrier)
     bits = raw.to(I32)
     size = bits & _SIGN - 1
@@ -30,7 +30,7 @@ def widen(raw: Value, type: Type) -> Value:
 
 def narrow(value: Value, type: Type) -> Value:
     """The type must hold the value exactly."""
-    if type is not F16:
+    if not type.is_float:
         return value.to(type)
     size = abs(value).view(I32)
     normal = size - where(size >= 0x7F800000, size.like(2 * _REBIAS), _REBIAS) >> _SHIFT

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from ... import ir
 from ...passes.prune import prune
 from ...passes.rewrite import Rewriter
-from ...types import I64, INDEX, INT_MAX, INT_MIN
+from ...types import INDEX, INT_MAX, INT_MIN
 from ..affine import Affine, AffineForms, X, Y, combined
 
 _WIDEST_BORDER = 32  # a larger literal that is compared with `thread.x` may be either end, or the middle
@@ -130,7 +130,7 @@ class _Guesser(Rewriter):
     def op(self, op: ir.Op) -> ir.Value:
         args = self.each(op.args)
         guess = None
-        if args[0].type is I64 and op in self.addressing:
+        if args[0].type.is_signed and args[0].type.is_wide and op in self.addressing:
             guess = self.narrow_position(op.name, args)
         elif len(args) == 2 and args[0].type is INDEX and op.name not in ("add", "sub", "mul"):
             a, b = self.forms[args[0]], self.forms[args[1]]
