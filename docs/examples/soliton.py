@@ -1,7 +1,7 @@
 """A pulse of light in a fibre, by the split-step Fourier method, in complex numbers.
 
 The pulse obeys the nonlinear Schrödinger equation, i u_z + u_tt / 2 + |u|^2 u = 0. Started as 2 sech(t), it
-is a second-order soliton: it narrows, splits and recovers, for which Satsuma and Yajima (1974) gave a formula.
+is a second-order soliton: it narrows, splits and recovers, by a formula of Satsuma and Yajima (1974).
 """
 
 import cmath
