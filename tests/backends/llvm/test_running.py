@@ -132,6 +132,7 @@ def test_arguments_and_results_are_not_copied(new_cpu):
     k = gpu.kernel(increment)
     texture = gpu.upload(values)
     k(values)
+    new_cpu().upload(values[:9]).max()  # importing the algorithms takes memory too
     untouched = [storage.buffer for storage in gpu._engine.pool.storages if not storage.references]
     for buffer in untouched:
         assert buffer.ctypes.data % 64 == 0
