@@ -55,6 +55,12 @@ def softpipe(gpu):
     assert accepted(gpu, NEWER_THAN_33) == []
 
 
+def fp64(gpu):
+    assert shader_of(gpu).startswith("#version 330\n")
+    assert accepted(gpu, NEWER_THAN_33) == ["gpu_shader_fp64"]
+    assert gpu._engine.backend.has_doubles
+
+
 def mesa(gpu):
     assert "llvmpipe" in gpu.info.renderer
     assert int(re.search(r"Mesa (\d+)", gpu.info.version)[1]) >= 25
@@ -94,7 +100,7 @@ def wine(gpu):
 
 CHECKS = {
     check.__name__: check
-    for check in (gl41, softpipe, mesa, fragment, compute, unoptimised, nogl, avx2, sse2, wine)
+    for check in (gl41, softpipe, fp64, mesa, fragment, compute, unoptimised, nogl, avx2, sse2, wine)
 }
 
 

@@ -36,7 +36,7 @@ WIDTH = 256
 SPELLED = [intrinsic for intrinsic in INTRINSICS.values() if not is_expanded(intrinsic)]
 WIDE = [i for i in SPELLED if any(t.bits == 64 for t in (*i.parameters, i.result))]
 ARITHMETIC = {"add", "sub", "mul", "div", "sqrt", "multiply_add", "floor", "ceil", "trunc", "rint"}
-DIALECTS = [Dialect(330, doubles=False), Dialect(400), Dialect(330, True), Dialect(400, True)]
+DIALECTS = [Dialect(330, doubles=False), Dialect(330), Dialect(400), Dialect(330, True), Dialect(400, True)]
 
 
 def needs_doubles(intrinsic):

@@ -4,9 +4,10 @@
 #define gk_double double
 #extension GL_ARB_gpu_shader_fp64 : require
 
-#define gk_keep_double(x) gk_double_of(gk_words_of(x) ^ gk_zero)
+// Not an XOR, since two of those cancel.
+#define gk_keep_double(x) gk_double_of(gk_words_of(x) | gk_zero)
 
-#define gk_multiply_add_float64(a, b, c) gk_keep_double((a) * (b) + (c))
+#define gk_multiply_add_float64(a, b, c) ((a) * (b) + (c))
 
 bool gk_fused_double() { return false; }
 #endif
@@ -32,8 +33,6 @@ bool gk_fused_double() {
 
 #define gk_neg_float64(x) (-(x))
 
-#define gk_abs_float64(x) abs(x)
-
 #define gk_lt_float64(a, b) ((a) < (b))
 
 #define gk_le_float64(a, b) ((a) <= (b))
@@ -52,8 +51,6 @@ bool gk_fused_double() {
 
 #define gk_neg_float64(x) ((x) ^ uvec2(0u, 0x80000000u))
 
-#define gk_abs_float64(x) gk_size_words(x)
-
 // An int64 that is in the same order as the floats are, with both zeros equal.
 #define gk_rank(x) gk_negated_if(gk_is_negative64(x), gk_size_words(x))
 
@@ -69,6 +66,9 @@ bool gk_eq_float64(uvec2 a, uvec2 b) { return gk_ordered(a, b) && gk_rank(a) == 
 #endif
 
 #define gk_size_words(x) (gk_words_of(x) & uvec2(0xFFFFFFFFu, 0x7FFFFFFFu))
+
+// softpipe's own leaves the sign of zero.
+#define gk_abs_float64(x) gk_double_of(gk_size_words(x))
 
 bool gk_signbit_float64(gk_double x) { return gk_is_negative64(gk_words_of(x)); }
 
