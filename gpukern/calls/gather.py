@@ -19,7 +19,7 @@ from gpukern_transpiler.interface import ExactValues, Formula, Lowered, Path, Te
 from gpukern_transpiler.types import F32
 
 from ..backends.base import Scalars
-from ..runtime.handle import Face
+from ..runtime.handle import Face, Handle
 from .conversion import as_float, as_number
 from .operands import Operand, as_operand, exact_values
 
@@ -60,6 +60,7 @@ def write_gather(
     namespace: dict[str, Any] = {
         "FunctionType": FunctionType,
         "Face": Face,
+        "Handle": Handle,
         "_beyond_float32": _beyond_float32,
         "as_float": as_float,
         "as_number": as_number,
@@ -97,6 +98,8 @@ def write_gather(
         converted = f"as_operand({value}, {name}{', True' if lowered.double else ''})"
         conversions.append(f"a{number} = {value}._handle if isinstance({value}, Face) else {converted}")
         conversions.append(f"if a{number} is None: return None")
+    if other_precision := _asks_for_other_precision(lowered, constant):
+        conversions.append(f"if {other_precision}: return None")
     for path, test, expected in lowered.guards:
         if test == "axis":
             axis, length = expected
@@ -169,6 +172,18 @@ def write_gather(
     exec(compile("\n".join(lines), "<gpukern: gathering a kernel's inputs>", "exec"), namespace)
     gather: Gather = namespace["gather"]
     return gather
+
+
+def _asks_for_other_precision(lowered: Lowered, constant: Callable[[object], str]) -> str:
+    """The test for it, where comparing the arrays' forms afterwards would not do."""
+    if not lowered.follows_textures:
+        return ""
+    arrays = list(enumerate(lowered.program.arrays))
+    if lowered.double:  # host data would have the very forms of the textures that chose it
+        return " and ".join(f"type(a{n}) is not Handle" for n, array in arrays if array.type.element.is_wide)
+    # A number that needs 64 bits would have been refused by then.
+    changed = (f"a{n}.form.element is not {constant(array.type.element)}" for n, array in arrays)
+    return " or ".join(changed) if lowered.scalars else ""
 
 
 def _beyond_float32(value: float, path: Path, name: str, warn: Warn) -> float:

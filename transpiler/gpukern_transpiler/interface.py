@@ -150,3 +150,4 @@ class Lowered:
     # The products so far of the factors by which a value is scaled in turn, as in `a[i] * H * H`, each with
     # the factors' names. The device never holds them, but one that float32 cannot hold is worth a warning.
     scales: tuple[tuple[Formula, str], ...] = ()
+    follows_textures: bool = False  # no precision was set, so `double` holds only for such textures as these

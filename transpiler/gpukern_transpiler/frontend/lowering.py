@@ -87,8 +87,10 @@ def _attempt(ctx: Context) -> Lowered:
     scalars = tuple([path for path, _ in bindings.scalars])
     guards, arrays, direct = tuple(bindings.guards.values()), tuple(bindings.arrays), tuple(bindings.direct)
     varies = coordinates.reads_thread(ctx) or Path(None, "runtime", "key0") in scalars
+    follows = request.options.precision is None
     lowered = precompute(
-        Lowered(program, guards, scalars, arrays, direct, ctx.double, varies), bindings.exact
+        Lowered(program, guards, scalars, arrays, direct, ctx.double, varies, follows_textures=follows),
+        bindings.exact,
     )
     for path in lowered.scalars:
         if path in ctx.too_large:
