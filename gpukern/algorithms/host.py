@@ -20,13 +20,19 @@ def is_for_host(handle: Handle) -> bool:
 
 
 def compute(
-    name: str, function: Callable[..., Array], inputs: Sequence[Handle], form: Form, pipeline: bool
+    name: str,
+    function: Callable[..., Array],
+    inputs: Sequence[Handle],
+    form: Form,
+    pipeline: bool,
+    takes_levels: bool = False,
 ) -> Array | Handle:
     """`function` of the inputs' values. With `pipeline` it is kept as a texture of that form.
 
     Without `pipeline`, `function` must give a new array, since it may be given the textures' own memory.
     With it, `function` may raise OverflowError, which becomes the texture's fault.
     Either way the pool lends storage for the result, so `memory_limit` holds as it does on a device.
+    If it `takes_levels`, it is given a picture as that is stored.
     """
     engine, site = inputs[0].engine, caller()
     backend = engine.backend
@@ -36,7 +42,7 @@ def compute(
 
     def view(storage: Storage) -> Array:
         values = backend.view(storage.buffer, storage.footprint)
-        return as_colours(values) if storage.footprint.form.picture else values
+        return as_colours(values) if storage.footprint.form.picture and not takes_levels else values
 
     def fill() -> None:
         storages, own = [handle.computed() for handle in inputs], result.storage()

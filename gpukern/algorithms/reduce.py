@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.form import Array, Shape, form_of
+from ..core.levels import as_colours
 from ..errors import KernelValueError
 from ..runtime.handle import Handle
 from ..runtime.scopes import tidy
@@ -42,8 +43,10 @@ def reduce(name: str, handle: Handle, axis: Any, keepdims: bool, pipeline: bool)
     if not pipeline and may_overflow(name, element) and element.is_wide:
         return reduce(name, handle, axis, keepdims, True).to_array()[()]
     if host.is_for_host(handle):
-        function, form = partial(_with_numpy, name, axes, shape), form_of(shape, stored_type(name, element))
-        result = host.compute(name, function, [handle], form, pipeline)
+        levels = handle.form.picture and handle.form.element.is_integer and handle.form.size > 0
+        function = partial(_from_levels if levels else _with_numpy, name, axes, shape)
+        form = form_of(shape, stored_type(name, element))
+        result = host.compute(name, function, [handle], form, pipeline, levels)
         return result if isinstance(result, Handle) else result[()]
 
     in_words = name in ("sum", "mean") and (element.is_integer or element.is_bool) and not pipeline
@@ -84,6 +87,14 @@ def _with_numpy(name: str, axes: tuple[int, ...], shape: Shape, values: Array) -
         result = (totals.mean if name == "mean" else totals.total)(values, axes)
         result = result.astype(values.dtype) if values.dtype.kind in "fc" else result
     return np.reshape(result, shape)
+
+
+def _from_levels(name: str, axes: tuple[int, ...], shape: Shape, levels: Array) -> Array:
+    """Colours are in the order of their levels, so only the result need be converted."""
+    if name in ("sum", "mean"):
+        return totals.of_colours(name, levels, axes).reshape(shape)
+    result = _with_numpy(name, axes, shape, levels)
+    return as_colours(result) if name in ("min", "max") else result
 
 
 class Reduction:
