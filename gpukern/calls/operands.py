@@ -29,6 +29,7 @@ from .host_arrays import HostArray as HostArray
 from .host_arrays import Unconverted
 
 _KINDS = {"O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
+_TIMES = '.\nHint: pass its `.view(np.int64)`, which counts its units, to a kernel with precision="double".'
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__len__")
 _MOST_EXACT = 64  # a longer list is data, and not a set of parameters
 _DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
@@ -316,7 +317,8 @@ def _converted(array: Array, name: str) -> Unconverted:
     element, wide = sent_as(array.dtype, False), sent_as(array.dtype, True)
     if element is None or wide is None:
         what = _KINDS.get(array.dtype.kind, f"{array.dtype} data")
-        raise ArgumentError(f"`{name}` holds {what}; a kernel takes only numbers and bools")
+        hint = _TIMES if array.dtype.kind in "mM" else ""
+        raise ArgumentError(f"`{name}` holds {what}; a kernel takes only numbers and bools{hint}")
     _refuse_rank(array, name)
     return Unconverted(array, element, wide, name)
 

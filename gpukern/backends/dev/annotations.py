@@ -24,6 +24,8 @@ def _conversion_to(kind: type, numbers: Numbers) -> Callable[[Any], Any] | None:
     if type.is_unsigned and type.is_wide and not numbers.double:
         return None
     convert: Callable[[Any], Any] = stand_in(kind, numbers)
+    if type.is_complex:
+        return lambda value: convert(value) if isinstance(value, complex) else value
     if type.is_signed and not type.is_wide and numbers.double:  # unlike `np.int32(x)`, it does not wrap
         return lambda value: convert(fitted(value, type))
     return convert

@@ -99,6 +99,8 @@ def _keeping_type(name: str) -> Callable[..., Any]:
         result = exact(self, *others)
         if result is NotImplemented:
             return result
+        if name == "__mod__" and others == (2**self.type.bits,) and self.type.is_unsigned:
+            return self
         for other in others if self.type.is_unsigned else ():
             if type(other) is int and not self.type.holds(other) and refuses_misfits.get()(sys._getframe(1)):
                 raise OverflowError(f"{other} does not fit in {self.type}")

@@ -224,10 +224,16 @@ def test_real_fields_beside_complex_ones_stay_real(gpu):
 
 
 def test_annotations(width):
-    def root(z: complex) -> complex:
+    def root(z: complex) -> np.complex64:
         return np.sqrt(z)
 
-    assert width.kernel(lambda a: root(a[thread.x]))([4.0, -4.0]).tolist() == [2, 2j]
+    def ordered(a: np.complex128, z: np.complex64):
+        return a[thread.x] < z
+
+    roots = width.kernel(lambda a: root(a[thread.x]))
+    assert roots([4 + 0j, -4 + 0j]).tolist() == [2, 2j]
+    assert roots([4.0]).dtype.kind == "f"
+    assert width.kernel(ordered)([1, 3], 2).tolist() == [True, False]
 
 
 def test_complex64_rounds_in_double(gpu, doubles):

@@ -96,6 +96,11 @@ def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
             raise ctx.error(f"`{symbol}` needs integers, not {describe(operand)}", hint, operand)
     if symbol in ("<<", ">>"):
         return _shift(ctx, symbol, a, b)
+    left = type_of(ctx, a)
+    if symbol == "%" and left.is_unsigned and not is_weak(a) and _is_modulus(b, left):
+        return Scalar(widened(ctx, a, left))
+    if symbol != "-":  # a pixel less its picture's total would wrap, though the user asked for no uint64
+        a, b = _beside(ctx, a, b), _beside(ctx, b, a)
     type, weak = promote(ctx, a, b)
     if type.is_bool and not bitwise:
         type = ctx.int_type
@@ -110,6 +115,20 @@ def _compute(ctx: Context, symbol: str, a: Number, b: Number) -> Scalar:
         if symbol == "//" and type.is_signed and (minus := op("ne", y, ir.const(type, -1))) is not ir.TRUE:
             _check_fits(ctx, symbol, op("or", minus, op("ne", x, ir.const(type, type.limits[0]))))
     return Scalar(op(name, x, y), weak, bool_ceiling=ceiling)
+
+
+def _is_modulus(value: Number, type: Type) -> bool:
+    """Whether it is the literal at which an unsigned type wraps, which that type cannot hold."""
+    return isinstance(value, Literal) and not is_float(value) and value.value == 2**type.bits
+
+
+def _beside(ctx: Context, value: Number, other: Number) -> Number:
+    """A byte of an array joins a uint64, as it does in NumPy, though it is read as an int64."""
+    if isinstance(value, Scalar) and value.was_unsigned:
+        type = type_of(ctx, other)
+        if type.is_unsigned and type.is_wide and not is_weak(other):
+            return Scalar(cast(ctx, value.value, type))
+    return value
 
 
 def _ceiling(ctx: Context, symbol: str, a: int, b: int) -> int:

@@ -9,10 +9,10 @@ import numpy as np
 from ..classes.schema import Schema
 from ..language.declared import DECLARED, Declared, declared_class
 from ..types import F32, computed
-from .complexes import as_complex, as_complex64
+from .complexes import as_complex64
 from .context import Context
 from .numbers import as_computed, astype, python_int, rounded, to_int, type_of
-from .values import Complex, Items, Matrix, Number, Numeric, Scalar, Value, Vector, describe
+from .values import Complex, Items, Matrix, Number, Scalar, Value, Vector, describe
 from .vectors import float_vector, settled
 
 
@@ -36,8 +36,8 @@ def conform(ctx: Context, value: Value, declared: Declared | None, what: str, na
             if len(numbers) == len(whole.items) == declared.width:
                 return replace(float_vector(ctx, numbers), schema=Schema(whole.schema.classes))
     elif declared.type.is_complex:
-        if isinstance(value, Numeric):
-            return as_complex(ctx, value) if declared.type.is_wide else as_complex64(ctx, value)
+        # To a type checker a real number is a `complex`, so it is left as it is.
+        return as_complex64(ctx, value) if isinstance(value, Complex) and not declared.type.is_wide else value
     elif isinstance(value, Complex):
         hint = "declare it `complex`, or take `z.real`, `z.imag` or `abs(z)`"
     elif isinstance(value, Number):

@@ -25,7 +25,8 @@ def load(ctx: Context, array: Array, last: ir.Value) -> Scalar | Complex:
 
 def load_real(ctx: Context, array: Array, last: ir.Value) -> Scalar:
     type = element_type(ctx, array)
-    return Scalar(_part(ctx, array, last, type, 0), array.is_tuple and type.is_signed)
+    weak, was_unsigned = array.is_tuple and type.is_signed, array.type.element.is_unsigned and type.is_signed
+    return Scalar(_part(ctx, array, last, type, 0), weak, was_unsigned=was_unsigned)
 
 
 def _part(ctx: Context, array: Array, last: ir.Value, type: Type, part: int) -> ir.Value:

@@ -61,6 +61,7 @@ class Scalar:
     bool_ceiling: int = 0
 
     enum: type[Enum] | None = None
+    was_unsigned: bool = False  # an element of an unsigned array, read as a signed int
 
 
 Number: TypeAlias = Literal | Input | Scalar
