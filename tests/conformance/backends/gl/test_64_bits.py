@@ -114,6 +114,7 @@ def test_local_lists_hold_64_bits(gl_gpu, values, length):
 
 @pytest.mark.parametrize("values", [LONG[:40], DOUBLES[:40]], ids=["int64", "float64"])
 def test_literals_and_arguments_keep_every_bit(gl_gpu, values):
-    source = f"lambda flag, a, b, c: {[*values.tolist()]}[thread.x] if thread.x > 2 else (a, b, c)[thread.x] if flag else b"
+    arguments = "(a, b, c)[thread.x] if flag else b"
+    source = f"lambda flag, a, b, c: {values.tolist()}[thread.x] if thread.x > 2 else {arguments}"
     kernel = gl_gpu.kernel(source, precision="double", shape=40)
     assert kernel(True, *values[:3].tolist()).tolist() == values.tolist()
