@@ -49,7 +49,7 @@ class Configurable:
         return self._configure(constants={} if constants is None else constants)._configure(constants=more)
 
     def set_bounds(self: C, bounds: Bounds) -> C:
-        """What an index outside an array does."""
+        """What an index outside an array does: a rule, a tuple with one per axis, or a dict by parameter."""
         return self._configure(bounds=bounds)
 
     def set_overflow(self: C, overflow: Overflow) -> C:

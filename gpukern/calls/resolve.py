@@ -8,7 +8,7 @@ from itertools import repeat
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from gpukern_transpiler.interface import Options, Request
+from gpukern_transpiler.interface import Options, Request, Rules
 
 from ..core import profiling
 from ..core.compiling import with_deep_recursion
@@ -39,13 +39,14 @@ class Definition(NamedTuple):
     pitfalls: Pitfalls
 
     def request(self, engine: Engine, arguments: tuple[Any, ...], shape: Shape | None) -> Request:
-        settings = self.settings
+        settings, bounds = self.settings, self.settings.bounds
         if settings.graphical and shape is not None and len(shape) != 2:
             raise ArgumentError(f"kernel {self.name} is graphical, so its output has two axes, not {shape}")
         options = Options(
             name=self.name,
             rank=None if shape is None else len(shape),
-            bounds=settings.bounds,
+            bounds="raise" if isinstance(bounds, Mapping) else bounds,
+            argument_bounds=self._by_position(bounds) if isinstance(bounds, Mapping) else (),
             overflow=settings.overflow,
             precision=settings.precision,
             dtype=settings.stored_type,
@@ -66,6 +67,16 @@ class Definition(NamedTuple):
             array_shape,
             is_exact,
         )
+
+    def _by_position(self, bounds: Mapping[str, Rules]) -> tuple[Rules, ...]:
+        for name in bounds:
+            if name not in self.parameters:
+                known = ", ".join(f"`{parameter}`" for parameter in self.parameters) or "none"
+                raise ArgumentError(
+                    f"kernel {self.name}: `bounds` names `{name}`, which is no parameter (it has {known}).\n"
+                    "Hint: to give a captured array a rule of its own, pass it as an argument."
+                )
+        return tuple(bounds.get(name, "raise") for name in self.parameters)
 
     def converted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """The arguments with each array converted, once, however many programs are tried."""

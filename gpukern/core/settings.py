@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from gpukern_transpiler.interface import Bounds, Overflow, Precision
+from gpukern_transpiler.interface import Bounds, Overflow, Precision, Rule
 from gpukern_transpiler.types import BOOL, F32, I32, INT_MAX, MAX_RANK, STORED_TYPES, U32, Type
 
 from ..errors import ArgumentError, KernelValueError
@@ -22,6 +22,14 @@ _GPUJS_NAMES = {
     "randomSeed": "seed",
 }
 _WORDS = frozenset([None, *(type.dtype for type in (BOOL, I32, U32, F32))])
+_RULES = ", ".join(map(repr, get_args(Rule)))
+_OTHER_RULES = {
+    "edge": 'np.pad\'s "edge" is "clamp" here',
+    "nearest": 'scipy.ndimage\'s "nearest" is "clamp" here',
+    "constant": 'for a constant of 0, write "zero"',
+    "mirror": 'scipy.ndimage\'s "mirror" is "reflect" here, as in np.pad, and its "reflect" is "symmetric"',
+    "periodic": 'write "wrap"',
+}
 _ALWAYS_ON = ("dynamic_output", "dynamic_arguments")
 _NOT_NEEDED = {
     "tactic": 'kernels compute in full 32-bit precision, or in 64 with precision="double"',
@@ -162,6 +170,26 @@ def one_of(*choices: str) -> Callable[[Any, str], Any]:
     return check
 
 
+def _rules(value: Any, name: str) -> Any:
+    rule = one_of(*get_args(Rule))
+    if isinstance(value, str) and value in _OTHER_RULES:
+        raise KernelValueError(f"`{name}` is one of {_RULES}, not {value!r}.\nHint: {_OTHER_RULES[value]}.")
+    if not isinstance(value, tuple | list):
+        return rule(value, name)
+    if not 1 <= len(value) <= MAX_RANK:
+        raise KernelValueError(f"`{name}` has 1 to {MAX_RANK} rules, one for each axis, not {len(value)}")
+    return tuple(_rules(one, name) if isinstance(one, str) else rule(one, name) for one in value)
+
+
+def _bounds(value: Any, name: str) -> Any:
+    if not isinstance(value, Mapping):
+        return _rules(value, name)
+    for key in value:
+        if not isinstance(key, str):
+            raise ArgumentError(f"as a dict, `{name}` has the names of parameters as its keys, not {key!r}")
+    return {key: _rules(rules, f"{name}[{key!r}]") for key, rules in value.items()}
+
+
 def _precision(value: Any, name: str) -> Any:
     if isinstance(value, str) and value == "unsigned":
         raise ArgumentError(
@@ -191,7 +219,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "graphical": _flag,
     "debug": _flag,
     "constants": _constants,
-    "bounds": one_of(*get_args(Bounds)),
+    "bounds": _bounds,
     "overflow": one_of(*get_args(Overflow)),
     "precision": _precision,
     "dtype": as_dtype,

@@ -14,11 +14,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .errors import Span
+from .errors import ArgumentError, Span
 from .ir import Number, Program, ScalarInput, Source
 from .types import ArrayType, Type
 
-Bounds: TypeAlias = Literal["raise", "clamp", "wrap", "zero"]
+Rule: TypeAlias = Literal["raise", "clamp", "wrap", "zero", "reflect", "symmetric"]
+Rules: TypeAlias = Rule | tuple[Rule, ...]  # for all axes, or for each
+Bounds: TypeAlias = Rules | Mapping[str, Rules]
 Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis", "exact"]
 Overflow: TypeAlias = Literal["raise", "wrap"]
 Precision: TypeAlias = Literal["single", "double"]
@@ -97,7 +99,8 @@ class Options:
 
     name: str
     rank: int | None = None  # of the output; None to work it out from what the kernel addresses
-    bounds: Bounds = "raise"
+    bounds: Rules = "raise"
+    argument_bounds: tuple[Rules, ...] = ()  # for each argument, if they do not follow `bounds`
     overflow: Overflow = "raise"
     # None means single, unless the kernel reads an array whose `ArrayType` has 64-bit numbers.
     precision: Precision | None = None
@@ -109,6 +112,25 @@ class Options:
     mapped: tuple[str, ...] = ()
     # The function itself will run, so calls of `print` and `breakpoint` are skipped instead of refused.
     python_only: bool = False
+
+    def rules(self, path: Path, type: ArrayType, name: str) -> tuple[Rule, ...]:
+        """The rule for each axis of an array. An error's second line is its hint."""
+        while path.parent is not None:
+            path = path.parent
+        is_named = path.step == "argument" and bool(self.argument_bounds)
+        given = self.argument_bounds[path.key] if is_named else self.bounds
+        rank = type.rank - type.picture  # a pixel is a vector, so it follows Python's rule
+        if isinstance(given, str):
+            given = (given,) * rank
+        elif len(given) > type.rank and not is_named:
+            given = ()  # such as a table of weights beside a grid
+        elif len(given) != rank:
+            raise ArgumentError(
+                f"`{name}` has {rank} {'axis' if rank == 1 else 'axes'}, but `bounds` has "
+                f"{len(given)} {'rule' if len(given) == 1 else 'rules'} for it\n"
+                'give one for each axis, with "raise" for channels, or a dict with rules by parameter'
+            )
+        return (*given, *("raise",) * (type.rank - len(given)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Subscripts: of arrays under each `bounds` mode, and of everything else under Python's rule."""
+"""Subscripts: of arrays under their `bounds`, and of everything else under Python's rule."""
 
 from __future__ import annotations
 
@@ -7,15 +7,16 @@ from dataclasses import replace
 
 from .. import ir
 from ..classes.enums import is_enum
-from ..interface import DirectIndex, Guard
+from ..interface import Guard
 from ..types import I32
 from . import coordinates, enums, lists
+from .bounds import checked, step_into
 from .captures import host_item
 from .context import Context, did_you_mean
 from .elements import load
 from .members import as_member
 from .merging import stored_item
-from .numbers import as_index, cast, constant, integer, is_bool, python_int, type_of, widened
+from .numbers import as_index, constant, integer, is_bool, python_int
 from .values import (
     NONE,
     Array,
@@ -34,8 +35,6 @@ from .values import (
     kind_name,
 )
 from .vectors import array_part, settled
-
-_OUTSIDE = 'test the index first, or set bounds="clamp", "wrap" or "zero"'
 
 
 def subscript(ctx: Context, target: Value, index: Value) -> Value:
@@ -69,15 +68,6 @@ def subscript(ctx: Context, target: Value, index: Value) -> Value:
     raise ctx.error(f"{describe(target)} cannot be indexed", hint, target)
 
 
-def _checked(
-    ctx: Context, index: ir.Value, length: ir.Value, cause: str, hint: str | None = None
-) -> ir.Value:
-    never_negative = type(index) is ir.Coord or (type(index) is ir.Const and index.value >= 0)
-    position = index if never_negative else ctx.build.op("from_end", index, length)
-    ctx.check(ctx.build.op("in_range", position, length), ir.FaultKind.INDEX, cause, hint)
-    return position
-
-
 def position_in(ctx: Context, target: Items | Vector | Matrix | StoredList, index: Value) -> ir.Value:
     """Where an index falls in a sequence of fixed size."""
     if isinstance(index, Items):
@@ -88,7 +78,7 @@ def position_in(ctx: Context, target: Items | Vector | Matrix | StoredList, inde
     size = target.shape[0] if isinstance(target, StoredList) else len(target.items)
     if size == 0:
         raise ctx.error("this list or tuple is empty", "make a list at its full size, as in `[0.0] * 9`")
-    return _checked(
+    return checked(
         ctx, as_index(ctx, index), ir.const(I32, size), f"index out of range for {kind_name(target)}"
     )
 
@@ -121,29 +111,7 @@ def _array_item(ctx: Context, array: Array, value: Value) -> Value:
     index = integer(ctx, value, "an index")
     if is_bool(index):
         raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
-    op, axis = ctx.build.op, len(array.indices)
-    length, position, inside = ir.length(array.slot, axis), as_index(ctx, index), array.inside
-    if type(position) is ir.Coord:
-        ctx.bindings.direct[DirectIndex(position.axis, array.slot, axis)] = None
-    place = f"axis {axis} of `{array.name}`"
-    bounds = "raise" if array.is_tuple else ctx.options.bounds
-    if bounds == "raise":
-        position = _checked(
-            ctx, position, length, f"index out of range for {place}", None if array.is_tuple else _OUTSIDE
-        )
-    elif bounds == "zero":
-        count = len(array.schema.parts) if array.schema.classes else 0
-        if not (type(position) is ir.Const and 0 <= position.value < count):
-            inside = op("and", inside, op("in_range", position, length))
-    else:
-        ctx.check(op("gt", length, ir.ZERO), ir.FaultKind.INDEX, f"{place} is empty, so no index is in range")
-        if bounds == "clamp":
-            position = op("min", op("max", position, ir.ZERO), op("sub", length, ir.ONE))
-        else:
-            whole = type_of(ctx, index)
-            rest = op("mod", widened(ctx, index, whole), cast(ctx, length, whole))
-            position = op("to_int32", rest) if whole.is_unsigned else as_index(ctx, Scalar(rest))
-    return array_item(ctx, replace(array, inside=inside), position)
+    return array_item(ctx, *step_into(ctx, array, index))
 
 
 def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:

@@ -8,7 +8,7 @@ from .. import ir, source
 from ..errors import CompileError
 from ..interface import Lowered, Path, Request
 from ..passes.precompute import precompute
-from . import calls, captures, coordinates, results, rolling, statements, syntax
+from . import bounds, calls, captures, coordinates, results, rolling, statements, syntax
 from .context import MAX_SIZE, Context, Frame, Hints, NeedsDouble, Restart
 from .values import Host
 
@@ -72,6 +72,7 @@ def _attempt(ctx: Context) -> Lowered:
         raise Restart
     if ctx.deferred:
         raise ctx.deferred[0]
+    bounds.check_used(ctx)
     outputs, values = results.outputs(ctx, result)
     program = ir.Program(
         request.options.name,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-import linecache
 import cmath
+import linecache
 import math
 import traceback
 import weakref
@@ -43,7 +43,13 @@ def define(text: str) -> FunctionType:
     module = _compile(text)
     lines = [line + "\n" for line in module.text.split("\n")]
     linecache.cache[module.file] = (len(module.text), None, lines, module.file)
-    namespace: dict[str, Any] = {"__name__": module.file, LISTING: module, "math": math, "cmath": cmath, "np": np}
+    namespace: dict[str, Any] = {
+        "__name__": module.file,
+        LISTING: module,
+        "math": math,
+        "cmath": cmath,
+        "np": np,
+    }
     namespace.update(language.NAMES)
     try:
         exec(module.code, namespace)
