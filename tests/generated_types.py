@@ -205,7 +205,7 @@ class RangeWriter(TypedWriter):
         self.counters.append(name)
         body = self.block(self.random.randint(1, 2), True)
         self.counters.pop()
-        return [f"for {name} in range({self.choose('n', 'x', '1, n', 'a.shape[-1] % 11')}):", *body]
+        return [f"for {name} in range({self.choose('n', 'x % 9', '1, n', 'a.shape[-1] % 11')}):", *body]
 
     def result(self):
         return "i, j, cells[0], cells[1] ^ cells[2]"

@@ -185,3 +185,12 @@ def test_a_kernel_is_widened_again_when_its_sizes_grow():
                 for x in (0, 1)
             ]
             assert kernel(a, n).tolist() == expected
+
+
+@pytest.mark.parametrize(("function", "bounds"), [(cross, "clamp"), (cross, "wrap"), (by_hand, "raise")])
+def test_neighbours_share_as_many_texels_as_in_single(monkeypatch, function, bounds):
+    monkeypatch.delenv("GPUKERN_DISABLE", raising=False)
+    with gpukern.GPU("cpu", stage="numpy") as gpu:
+        kernels = [gpu.kernel(function, bounds=bounds, precision=p) for p in ("single", "double")]
+        single, double = (kernel.glsl(np.float32(GRID)).count("texelFetch(") for kernel in kernels)
+    assert double == single > 0
