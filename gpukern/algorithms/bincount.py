@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.language import thread
-from gpukern_transpiler.types import BOOL, C128, F32, F64, I32, U32, Type
+from gpukern_transpiler.types import BOOL, C128, F32, F64, I32, Type
 
 from ..core.form import Array, Form, form_of
 from ..core.settings import whole_number
@@ -64,7 +64,7 @@ def _stored_type(weight: Type | None) -> Type:
     """That of a result that is kept as a texture, with weights of this type."""
     if weight is None:
         return I32
-    return F32 if weight in (BOOL, I32, U32, F32) else C128 if weight.is_complex else F64
+    return C128 if weight.is_complex else F32 if weight.is_bool or weight.bits == 32 else F64
 
 
 def _with_numpy(bins: int, indices: Array, weights: Array | None = None) -> Array:

@@ -268,7 +268,7 @@ def stored_type(name: str, element: Type) -> Type:
         return BOOL
     if name not in ("sum", "mean") or element.is_float or element.is_complex:
         return element
-    if element in (BOOL, I32, U32):
+    if element.is_bool or (element.is_integer and element.bits == 32):
         return F32 if name == "mean" else U32 if element.is_unsigned else I32
     return F64 if name == "mean" else U64 if element.is_unsigned else I64
 

@@ -143,7 +143,8 @@ def write_gather(
     for number, (path, scalar) in enumerate(zip(lowered.scalars, lowered.program.scalars, strict=True)):
         name = f"s{number}"
         conversions.append(f"{name} = {term(path.key) if path.step == 'formula' else given(path, scalar)}")
-        if scalar.type is F32 and classes.get(path) not in (np.float16, np.float32):
+        is_single = scalar.type.is_float and not scalar.type.is_wide
+        if is_single and classes.get(path) not in (np.float16, np.float32):
             conversions.append(
                 f"if {name} and not {scalar.type.underflow} <= abs({name}) < {scalar.type.overflow}: "
                 f"{name} = _beyond_float32({name}, {constant(path)}, {constant(scalar.name)}, warn)"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
-from gpukern_transpiler.types import F32, STORED_TYPES, U8, Type
+from gpukern_transpiler.types import STORED_TYPES, U8, Type
 
 from ..core import profiling
 from ..core.form import Array, Form, form_of
@@ -23,10 +23,14 @@ from .operands import HostArray, as_operand
 
 def upload(engine: Engine, value: Any, dtype: Any, site: Site) -> Handle:
     element = _stored_type(dtype)
-    if element in (None, F32) and is_picture(value) and (strips := strips_of(value, "array")):
+    if _suits_colours(element) and is_picture(value) and (strips := strips_of(value, "array")):
         form = form_of((value.height, value.width, 4), U8, picture=True)
         return engine.perform(_upload_strips, engine, form, strips, site)
     return engine.perform(upload_to_handle, engine, _to_upload(value, element), site)
+
+
+def _suits_colours(element: Type | None) -> bool:
+    return element is None or (element.is_float and element.bits == 32)
 
 
 def _upload_strips(engine: Engine, form: Form, strips: Iterator[Array], site: Site) -> Handle:
@@ -50,7 +54,7 @@ def _to_upload(value: Any, element: Type | None) -> HostArray:
     if operand is None:
         raise ArgumentError(f"upload takes an array, a nested list or a picture, not {type(value).__name__}")
     form = operand.form
-    if form.picture and element not in (None, F32):
+    if form.picture and not _suits_colours(element):
         raise ArgumentError(
             f"a picture is stored as its own bytes and read as colours, so it cannot have dtype={element}.\n"
             "Hint: for a texture of its bytes as numbers, upload np.asarray(picture) with that dtype."

@@ -76,6 +76,8 @@ class Settings:
     @property
     def is_recorded(self) -> bool:
         """Whether `combine` keeps the results as textures. Another `dtype` is taken to ask for an array."""
+        if self.precision == "double" and self.stored_type is not None and self.stored_type.is_wide:
+            return True  # as an array, the next kernel would narrow it
         return self.pipeline or self.dtype in _WORDS
 
     def updated(self, changes: Mapping[str, Any]) -> Settings:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gpukern import CompileError, thread
+from gpukern import CompileError, combine, thread
 
 
 def test_earlier_calls_do_not_choose_the_precision(gpu, doubles):
@@ -24,6 +24,12 @@ def test_earlier_calls_do_not_choose_the_precision(gpu, doubles):
     copy = gpu.kernel(lambda: state.values[thread.x], shape=2)
     for state.values, dtype in [(precise, np.float64), (host, np.float32), (precise, np.float64)]:
         assert copy().dtype == dtype
+
+
+def test_a_float64_dtype_keeps_a_combined_chain_double(gpu, doubles):
+    first = gpu.kernel(lambda a: a[thread.x] / 3, precision="double", dtype=np.float64)
+    second = gpu.kernel(lambda a: a[thread.x] / 4)
+    assert combine(lambda a: second(first(a)))([0.1]).tolist() == [0.1 / 3 / 4]
 
 
 def test_a_hash_of_bytes_is_written_as_in_python(gpu):
