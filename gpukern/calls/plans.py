@@ -39,8 +39,7 @@ def sizes_of(shape: Shape, forms: Sequence[Form]) -> dict[ir.Source, Interval]:
 
 
 def _form_of_output(output: ir.Output, shape: Shape) -> Form:
-    whole = (*shape, output.width) if output.width > 1 else shape
-    return form_of(whole, output.type, output.picture, output.schema.nested(len(shape)))
+    return form_of((*shape, *output.shape), output.type, output.picture, output.schema.nested(len(shape)))
 
 
 class Planner:

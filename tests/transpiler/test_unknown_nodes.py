@@ -62,7 +62,7 @@ def with_a_scalar(program):
 
 
 def program_of(*statements, result=ir.ONE):
-    return ir.Program("f", 1, (), (), (ir.Output(None, I32, 1),), ir.Block(statements, (result,)))
+    return ir.Program("f", 1, (), (), (ir.Output(None, I32, ()),), ir.Block(statements, (result,)))
 
 
 @pytest.mark.parametrize("name", PASSES)

@@ -10,6 +10,7 @@ triple the cost of making one.) A value is visible after its statement, in that 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -304,14 +305,18 @@ _KINDS = frozenset(get_args(Statement))
 class Output:
     key: str | None  # in the returned dict; None if the kernel returns one thing
     type: Type  # as it is stored; the program yields its carrier, and only numbers that it holds exactly
-    width: int  # 1 for a number; 2 to 4 adds a last axis
+    shape: tuple[int, ...]  # the axes that it adds: none for a number. Its items are yielded in C order
     picture: bool = False
-    schema: Schema = PLAIN  # of that last axis
+    schema: Schema = PLAIN  # of the axes that it adds
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def yields(self) -> int:
         """How many values the program yields for it. A real part comes just before its imaginary part."""
-        return self.width * self.type.parts
+        return self.size * self.type.parts
 
 
 @dataclass(frozen=True, slots=True)

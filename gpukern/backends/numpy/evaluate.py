@@ -76,8 +76,8 @@ class Evaluator:
 
 def _targets(array: Any, output: ir.Output) -> Iterator[Any]:
     """A view of the array for each of the values that the program yields for it."""
-    for component in range(output.width):
-        numbers = array if output.width == 1 else array[..., component]
+    for index in np.ndindex(output.shape):
+        numbers = array[(..., *index)]
         yield from (numbers.real, numbers.imag) if output.type.is_complex else (numbers,)
 
 

@@ -28,7 +28,10 @@ def i32(n):
 def program(build, *yields, widths=None):
     widths = widths or [1] * len(yields)
     firsts = np.cumsum([0, *widths[:-1]])
-    outputs = tuple(ir.Output(None, yields[i].type, width) for i, width in zip(firsts, widths, strict=True))
+    outputs = tuple(
+        ir.Output(None, yields[i].type, (width,) * (width > 1))
+        for i, width in zip(firsts, widths, strict=True)
+    )
     body = build.end(yields)
     read = {s.array: ArrayType(s.type, len(s.indices)) for s in ir.walk(body) if type(s) is ir.Load}
     arrays = tuple(ir.ArrayInput("a", read.get(n, ArrayType(F32, 1))) for n in range(4))
@@ -37,7 +40,7 @@ def program(build, *yields, widths=None):
 
 def run(program, shape, arrays=(), scalars=()):
     """The outputs, or the fault."""
-    outputs = [np.empty(shape + (o.width,) * (o.width > 1), o.type.dtype) for o in program.outputs]
+    outputs = [np.empty(shape + o.shape, o.type.dtype) for o in program.outputs]
     return prepare(program)(shape, scalars, arrays, outputs) or outputs
 
 

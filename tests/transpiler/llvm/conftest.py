@@ -63,8 +63,7 @@ class Built:
     def __call__(self, arguments, shape, at_end=True, items=None, stop=0):
         """The first output, or the fault's code. Items run singly and backwards, unless given as a range."""
         outputs = [
-            fenced(np.full((*shape, out.width)[: len(shape) + (out.width > 1)], 77, out.type.dtype), at_end)
-            for out in self.program.outputs
+            fenced(np.full((*shape, *out.shape), 77, out.type.dtype), at_end) for out in self.program.outputs
         ]
         pointed = [
             np.int32([stop]),

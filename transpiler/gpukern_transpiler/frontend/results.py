@@ -233,7 +233,7 @@ def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value
         first = parts[0]
         type = dtype or (computed(C64, ctx.double) if isinstance(first, Complex) else type_of(ctx, first))
         schema = value.schema if isinstance(value, Vector | Items) else PLAIN
-        declared.append(ir.Output(key, type, len(parts), ctx.options.graphical, schema))
+        declared.append(ir.Output(key, type, (len(parts),) * (len(parts) > 1), ctx.options.graphical, schema))
         for part in parts:
             pair = (part.real, part.imag) if isinstance(part, Complex) else (part,)
             values += [convert(ctx, real, type.carrier) for real in pair]

@@ -26,7 +26,7 @@ def output_groups(program: ir.Program, most_planes: int = 8) -> list[tuple[int, 
     for vectors in (False, True):
         room = 0
         for number, output in enumerate(program.outputs):
-            if (output.width > 1) == vectors:
+            if bool(output.shape) == vectors:
                 planes = Format.of(output.type).planes
                 if planes > room:
                     groups.append([])
@@ -46,7 +46,7 @@ def to_shader(
 ) -> tuple[Shader, list[Declined]]:
     """The shader for a program whose outputs are one of the `output_groups`."""
     # Split edges take extra reads, which pay only if the four elements of a texel share them.
-    may_split = optimisations.edges and optimisations.lanes and program.outputs[0].width == 1
+    may_split = optimisations.edges and optimisations.lanes and not program.outputs[0].shape
     for split_edges in (True, False) if may_split else (False,):
         result = specialise_and_split_edges(program, facts) if split_edges else specialise(program, facts)
         result = expand(prune(result), optimisations.hoist)

@@ -120,7 +120,7 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         samplers,
         tuple(Format.of(output.type).planes for output in program.outputs),
         tuple(body.faults),
-        program.outputs[0].width > 1,
+        bool(program.outputs[0].shape),
         reports,
         open_ended,
         loops[0].span if loops else None,

@@ -39,7 +39,7 @@ def pack(
         return _pack(program, output, inputs, None, share_windows)
     reason = _why_not_lock_step(list(ir.walk(program.body)), lock_step)
     packed, declined = _pack(program, output, inputs, reason, share_windows)
-    if reason or program.outputs[0].width > 1 or weight_of(packed.body.statements) <= _HEAVIEST_TOGETHER:
+    if reason or program.outputs[0].shape or weight_of(packed.body.statements) <= _HEAVIEST_TOGETHER:
         return packed, declined
     return _pack(program, output, inputs, "together they would be slow to compile", share_windows)
 
@@ -50,7 +50,7 @@ def _pack(
     """`apart` is the reason, if there is one, to compute a texel's elements in turn."""
     build = texel_builder()
     statements = list(ir.walk(program.body))
-    vectors = program.outputs[0].width > 1
+    vectors = bool(program.outputs[0].shape)
     column: ir.Value = ir.coord(0)
     row: ir.Value = ir.coord(1)
     if any(type(statement) in (ir.Loop, ir.Call) for statement in statements):

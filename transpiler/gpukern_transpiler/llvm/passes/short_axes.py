@@ -52,5 +52,5 @@ def fold_axes(program: ir.Program, lengths: tuple[int, ...]) -> ir.Program:
         for own, output in zip(components, program.outputs, strict=True):
             own += [next(yields) for _ in range(output.yields)]
     body = copier.build.end([value for own in components for value in own])
-    outputs = [replace(output, width=output.width * math.prod(lengths)) for output in program.outputs]
+    outputs = [replace(output, shape=(*lengths, *output.shape)) for output in program.outputs]
     return prune(replace(program, rank=program.rank - folded, outputs=tuple(outputs), body=body))
