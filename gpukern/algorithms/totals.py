@@ -50,7 +50,9 @@ def mean(values: Array, axes: tuple[int, ...]) -> Array:
 def of_colours(name: str, levels: Array, axes: tuple[int, ...]) -> Array:
     """The sum or the mean of a picture that is stored as integers, with no copy of it in floats."""
     sums = _colour_total(levels, axes).astype(np.float32)
-    return sums if name == "sum" else np.asarray(sums / np.float32(_count(levels, axes)))
+    if name == "mean":
+        sums /= np.float32(_count(levels, axes))
+    return sums
 
 
 def by_parts(function: Callable[[Array], Array], values: Array) -> Array:
