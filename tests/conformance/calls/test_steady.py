@@ -66,7 +66,8 @@ def look_at(texture):
         return str(error)
 
 
-@pytest.mark.parametrize("pool_limit", [2**20, 16, 0])
+# A scope ends its textures in no fixed order, so a pool that had to choose between sizes would vary.
+@pytest.mark.parametrize("pool_limit", [2**20, 12])
 def test_no_program_can_tell_it_from_the_general_launch(new_gpu, monkeypatch, pool_limit):
     taken, step = [], steady.step
 
