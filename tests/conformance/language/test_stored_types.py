@@ -109,3 +109,11 @@ def test_saturate_needs_an_integer_dtype(gpu):
         gpu.kernel(lambda a: saturate(a[thread.x], np.float32))([1.0])
     with pytest.raises(TypeError, match="takes an integer dtype"):
         saturate(1.0, float)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float16])
+def test_a_few_narrow_rows_of_a_short_last_axis(gpu, dtype):
+    kernel = gpu.kernel(lambda a: a[thread.index] + 1, shape=lambda a: a.shape)
+    for shape in ((2, 4), (5, 3), (41, 3), (2, 3, 2)):
+        a = (np.arange(np.prod(shape)) % 200).astype(dtype).reshape(shape)
+        assert kernel(a).tolist() == (a + 1).tolist()

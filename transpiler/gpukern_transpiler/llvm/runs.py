@@ -102,8 +102,9 @@ class Runs:
         out, unit = self.out, bytes_of(array.number)
         assert count * unit <= _LONGEST_RUN
         self._copy = copy = self._copy or out.allocate(f"[{_LONGEST_RUN} x i8]")
-        size = out.binary("mul", out.cast("zext", array.lengths[0], "i64"), array.strides[0])
-        size, wanted = out.binary("mul", size, unit), literal("i64", count * unit)
+        size, wanted = literal("i64", unit), literal("i64", count * unit)
+        for length in array.lengths:  # not from the strides, which miss a short last axis that was merged
+            size = out.binary("mul", size, out.cast("zext", length, "i64"))
         start = out.binary("sub", *[out.cast("ptrtoint", p, "i64") for p in (pointer, array.pointer)])
         starts = out.binary("smax", out.binary("sub", size, count * unit - 1), 0)
         before = out.label
