@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import Optimisations, only_outputs
@@ -76,8 +77,12 @@ def explain(plan: Plan, double: bool, mode: str) -> str:
     if plan.routine.inline:
         lines.append("small, so run inline: the same code as a vertex shader, which wakes no driver thread")
     for shader, declined in plan.routine.shaders:
-        if not any(note.span is None for note in declined):
-            together = "one vector" if shader.vectors else "four elements together (vectorised)"
+        if shader.by_element:
+            lines.append(f"each element: computed once, with {shader.text.count('texelFetch(')} fetches")
+        elif len(shader.added) > 1 or prod(shader.added) > 4:
+            lines.append("each texel: computes its whole element, which only a compute shader can avoid")
+        elif not any(note.span is None for note in declined):
+            together = "one vector" if shader.added else "four elements together (vectorised)"
             lines.append(f"each texel: {together}, with {shader.text.count('texelFetch(')} fetches")
         if declined:
             lines.append("declined to share work between neighbouring elements:")

@@ -59,7 +59,7 @@ class Source(NamedTuple):
     scalar      `Program.scalars[item]`
     length      the length of `axis` (NumPy's numbering) of `Program.arrays[item]`
     extent      the length of the output's `axis`, counted as `Coord` counts
-    layout      the target's number `axis` for how it stores array `item`, or the output if `item` is -1
+    layout      the target's number `axis` for how it stores array `item`, or the output if `item` is negative
     """
 
     kind: Literal["scalar", "length", "extent", "layout"]

@@ -14,7 +14,7 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import only_outputs
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.glsl.dialect import Dialect, NeedsDoubles
-from gpukern_transpiler.glsl.layout import WORDS, Format, Layout, lay_out
+from gpukern_transpiler.glsl.layout import WORDS, Format, Layout, is_wide, lay_out
 from gpukern_transpiler.glsl.loops import loop_passes
 from gpukern_transpiler.glsl.pipeline import output_groups, to_shader
 from gpukern_transpiler.glsl.shader import Shader
@@ -32,7 +32,7 @@ from . import devices, enums, inline, probes
 from .buffers import Buffer
 from .context import Context
 from .draws import Draw, Pass
-from .limits import limits_of
+from .limits import Limits, limits_of
 from .retrying import RetryingRoutine
 from .session import Session
 
@@ -66,6 +66,7 @@ class GLBackend(Backend):
         if may_choose and not context.software:
             stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
         compute = stage == "compute"
+        self._may_compute = compute or may_choose
         self.has_doubles = version >= 400 or "GL_ARB_gpu_shader_fp64" in gl.extensions
         self.dialect = Dialect(
             version,
@@ -86,6 +87,10 @@ class GLBackend(Backend):
     @cached_property
     def loop_budget(self) -> int | None:
         return self.session.inside(probes.loop_budget, self.context, self.session.scratch)
+
+    @cached_property
+    def _compute_limits(self) -> Limits:
+        return self.session.inside(limits_of, self.context, True)
 
     def loops_are_short(self, proof: Proof) -> bool:
         # A texel's four elements may share the budget, and unrolling by four adds a loop for the remainder.
@@ -122,7 +127,7 @@ class GLBackend(Backend):
             "texture side": self.limits.side,
             "elements": 4 * self.limits.texels,
             "arrays per kernel": self.limits.arrays,
-            "outputs per kernel": self.limits.outputs,
+            "outputs per kernel": 2**31 - 1,  # they take as many draws as they need
             "numbers per kernel": self.limits.numbers,
         }
         context, stage = self.context, self.dialect.stage
@@ -213,15 +218,23 @@ class GLBackend(Backend):
     ) -> Routine:
         forms = [item if isinstance(item, Form) else item.form for item in inputs]
         layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in inputs]
-        self._check_limit(variant, len(outputs), self.limits.outputs, "has {} outputs")
+        by_element = self._may_compute and any(is_wide(output.shape) for output in variant.program.outputs)
+        most_planes = min(self.limits.outputs, (self._compute_limits if by_element else self.limits).outputs)
         name, stage, passes = variant.program.name, self.dialect.stage, loop_passes(proof)
 
+        def draw_of(numbers: tuple[int, ...], thrifty: bool) -> Draw:
+            target = outputs[numbers[0]].layout
+            if by_element and is_wide(variant.program.outputs[numbers[0]].shape):
+                # A fragment writes one texel of a texture, but a compute shader can write all an element's.
+                grid = lay_out((*shape, 4), self.limits.side)
+                source = self._pass(variant, numbers, grid, layouts, thrifty, target)
+                if _fits(source.shader, self._compute_limits):
+                    return Draw(name, source, stage, shape, grid, forms, layouts, passes, target)
+            source = self._pass(variant, numbers, target, layouts, thrifty)
+            return Draw(name, source, stage, shape, target, forms, layouts, passes)
+
         def routine(thrifty: bool) -> GLRoutine:
-            draws = []
-            for numbers in output_groups(variant.program, self.limits.outputs):
-                target = outputs[numbers[0]].layout
-                source = self._pass(variant, numbers, target, layouts, thrifty)
-                draws.append(Draw(name, source, stage, shape, target, forms, layouts, passes))
+            draws = [draw_of(numbers, thrifty) for numbers in output_groups(variant.program, most_planes)]
             for draw in draws:
                 self.session.reports.admit(draw)
                 self.session.inside(self.session.load, draw)
@@ -234,18 +247,32 @@ class GLBackend(Backend):
         return usual
 
     def _pass(
-        self, variant: Variant, outputs: tuple[int, ...], target: Layout, inputs: list[Layout], thrifty: bool
+        self,
+        variant: Variant,
+        outputs: tuple[int, ...],
+        target: Layout,
+        inputs: list[Layout],
+        thrifty: bool,
+        wide: Layout | None = None,
     ) -> Pass:
         packings = [layout.packing for layout in inputs]
-        key = (outputs, thrifty, target.packing, *packings)
+        wide_packing = wide.packing if wide else None
+        key = (outputs, thrifty, target.packing, wide_packing, *packings)
         if key not in variant.built:
             program = only_outputs(variant.program, outputs)
             natives = any(type(statement) is ir.Call for statement in ir.walk(program.body))
             budget = self.loop_budget if natives or not variant.short_loops else None
             dialect = replace(self.dialect, loop_budget=budget, thrifty=thrifty)
+            dialect = replace(dialect, compute=True) if wide else dialect
             try:
                 shader, declined = to_shader(
-                    program, variant.facts, target.packing, packings, dialect, self.optimisations
+                    program,
+                    variant.facts,
+                    target.packing,
+                    packings,
+                    dialect,
+                    self.optimisations,
+                    wide_packing,
                 )
             except NeedsDoubles as error:
                 raise self._lacks_doubles(variant, error.span) from None
@@ -276,6 +303,11 @@ class GLBackend(Backend):
                 f"kernel {variant.program.name} {what.format(count)}, and the limit on "
                 f"{self.context.renderer} is {limit}.\nHint: stack them in fewer arrays, or split the kernel."
             )
+
+
+def _fits(shader: Shader, limits: Limits) -> bool:
+    words = sum(word_count(uniform.type) for uniform in shader.uniforms)
+    return len(shader.samplers) <= limits.arrays and words <= limits.numbers
 
 
 class GLRoutine(Routine):

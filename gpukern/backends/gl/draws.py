@@ -45,11 +45,14 @@ class Draw:
         forms: Sequence[Form],
         layouts: Sequence[Layout],
         loop_passes: int,
+        wide: Layout | None = None,
     ) -> None:
+        """`target` is the grid that the shader runs over, and `wide` the outputs' layout if that differs."""
         self.name = name
         self.shader = shader = source.shader
         self.outputs, self.declined, self.rerunnable = source.outputs, source.declined, source.rerunnable
         self.size = target.size
+        stage = "compute" if shader.by_element else stage
         self.stage, self.text, self.vertices = stage, shader.text, 3 if is_small(target.size) else 4
         if shader.inline_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
             self.stage, self.text = "vertex", shader.inline_text
@@ -69,7 +72,7 @@ class Draw:
         def fixed(source: ir.Source) -> int:
             kind, item, axis = source
             if kind == "layout":
-                return (target if item < 0 else layouts[item]).words[axis]
+                return [*layouts, wide or target, target][item].words[axis]
             if kind == "extent":
                 return shape[-1 - axis] if axis < len(shape) else 1
             return forms[item].shape[axis] if kind == "length" else 0

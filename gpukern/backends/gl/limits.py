@@ -18,7 +18,7 @@ class Limits:
     side: int  # of a texture
     texels: int  # in one texture
     arrays: int  # this and the rest are for one kernel
-    outputs: int
+    outputs: int  # textures that one draw writes
     numbers: int
 
 

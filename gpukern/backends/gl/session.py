@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from ctypes import byref, c_uint, c_void_p
+from dataclasses import replace
 from math import prod
 from typing import Any, TypeVar
 
@@ -204,15 +205,18 @@ class Session:
         buffer.release()
         self.buffers.discard(buffer)
         if self._freed > _FREED_BETWEEN_WAITS:
-            evict(self.context, self.dialect, self.scratch)
+            self._evict()
             self.context.wait()
             self._freed = 0
+
+    def _evict(self) -> None:
+        evict(self.context, replace(self.dialect, compute=self.compute_watch is not None), self.scratch)
 
     def trim(self) -> None:
         """Make the driver let go of all that has been freed."""
         if self._freed_since_trim > _FREED_BETWEEN_WAITS:
             self.use_scratch()
-            evict(self.context, self.dialect, self.scratch)
+            self._evict()
             empty_scenes(self.context)
             self._freed = self._freed_since_trim = 0
 
@@ -242,6 +246,9 @@ class Session:
         found = self.cached(draw.text, lambda: self._compile(draw))
         if isinstance(found, Exception):
             raise type(found)(*found.args)
+        if draw.stage == "compute" and self.compute_watch is None:
+            with signals_deferred():
+                self.compute_watch = ComputeWatch(self.context)
         self.context.reserve(len(draw.shader.samplers), sum(draw.shader.planes))
         program: Program = found
         if program.last_words is None:
@@ -333,6 +340,8 @@ class Session:
             raise lost(error) from None
 
     def _dispatch(self, program: Program, draw: Draw) -> None:
+        if not self.dialect.compute:  # or its stores might overtake the fragments of earlier draws
+            self._memory_barrier(_ALL_BARRIERS, False)
         if draw.watched:
             assert self.compute_watch is not None
             self.compute_watch.dispatch(f"kernel {draw.name}", program, draw.groups)

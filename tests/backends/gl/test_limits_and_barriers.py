@@ -24,8 +24,6 @@ def has_compute(gl_gpu):
     [
         (COMPUTE_TEXTURES, 2, "lambda a, b, c: a[thread.x] + b[thread.x] + c[thread.x]", "reads 3 arrays"),
         (COMPUTE_UNIFORMS, 64, "lambda a, b, c: a[thread.x] + len(b) * len(c)", "separate numbers"),
-        (COMPUTE_IMAGES, 1, "lambda a, b, c: {'a': a[thread.x], 'b': b[thread.x]}", "has 2 outputs"),
-        (IMAGE_UNITS, 1, "lambda a, b, c: {'a': a[thread.x], 'b': b[thread.x]}", "has 2 outputs"),
     ],
 )
 def test_compute_shaders_have_limits_of_their_own(has_compute, monkeypatch, limit, value, function, message):
@@ -35,6 +33,16 @@ def test_compute_shaders_have_limits_of_their_own(has_compute, monkeypatch, limi
         gpu.kernel(function)([1], [2], [3])
     with gpukern.GPU("gpu", stage="compute") as gpu, pytest.raises(BackendError, match=message):
         gpu.kernel(function)([1], [2], [3])
+
+
+@pytest.mark.parametrize("limit", [COMPUTE_IMAGES, IMAGE_UNITS])
+def test_outputs_take_as_many_draws_as_the_images_need(has_compute, monkeypatch, limit):
+    real = Context.integer
+    monkeypatch.setattr(Context, "integer", lambda self, name: 1 if name == limit else real(self, name))
+    with gpukern.GPU("gpu", stage="compute") as gpu:
+        both = gpu.kernel("lambda a, b: {'a': a[thread.x], 'b': b[thread.x]}")
+        assert {key: value.tolist() for key, value in both([1], [2]).items()} == {"a": [1], "b": [2]}
+        assert both.glsl([1], [2]).count("void main()") == 2
 
 
 def test_one_element_more_than_is_advertised_is_refused_as_too_large(gl_gpu):

@@ -71,6 +71,18 @@ class Layout:
         return width.bit_length() - 1, width - 1, height - 1, self.row_texels, self.rows * self.row_texels - 1
 
 
+def is_wide(added: tuple[int, ...]) -> bool:
+    """Whether a result that adds these axes is neither a number nor a vector, which is one texel."""
+    return len(added) > 1 or prod(added) > 4
+
+
+def texels_of(added: tuple[int, ...]) -> list[range]:
+    """Which of an element's items are in each of its texels."""
+    last = added[-1]
+    rows = range(0, prod(added), last)
+    return [range(row + k, row + min(k + 4, last)) for row in rows for k in range(0, last, 4)]
+
+
 def lay_out(shape: tuple[int, ...], longest_side: int) -> Layout:
     """The layout of an array. If it cannot fit, the height comes out above `longest_side`."""
     rows, row_texels = max(prod(shape[:-1]), 1), max((shape[-1] + 3) // 4, 1) if shape else 1

@@ -11,7 +11,7 @@ from ..passes.prove import Fact
 from ..passes.prune import prune
 from ..passes.specialise import specialise
 from .dialect import Dialect
-from .layout import Format, Packing
+from .layout import Format, Packing, is_wide
 from .passes.by_four import unroll_by_four
 from .passes.edges import specialise_and_split_edges
 from .passes.expand import expand
@@ -21,18 +21,21 @@ from .shader import Shader, write_shader
 
 
 def output_groups(program: ir.Program, most_planes: int = 8) -> list[tuple[int, ...]]:
-    """The outputs that can be drawn together: numbers and vectors lie on different grids of texels."""
+    """The outputs that can be drawn together. Numbers, vectors and each wide shape have their own grids."""
+    by_grid: dict[tuple[int, ...], list[int]] = {(): [], (4,): []}
+    for number, output in enumerate(program.outputs):
+        grid = (4,) if output.shape and not is_wide(output.shape) else output.shape
+        by_grid.setdefault(grid, []).append(number)
     groups: list[list[int]] = []
-    for vectors in (False, True):
+    for numbers in by_grid.values():
         room = 0
-        for number, output in enumerate(program.outputs):
-            if bool(output.shape) == vectors:
-                planes = Format.of(output.type).planes
-                if planes > room:
-                    groups.append([])
-                    room = most_planes
-                groups[-1].append(number)
-                room -= planes
+        for number in numbers:
+            planes = Format.of(program.outputs[number].type).planes
+            if planes > room:
+                groups.append([])
+                room = most_planes
+            groups[-1].append(number)
+            room -= planes
     return list(map(tuple, groups))
 
 
@@ -43,8 +46,9 @@ def to_shader(
     inputs: Sequence[Packing],
     dialect: Dialect,
     optimisations: Optimisations,
+    wide: Packing | None = None,
 ) -> tuple[Shader, list[Declined]]:
-    """The shader for a program whose outputs are one of the `output_groups`."""
+    """The shader for a program whose outputs are one of the `output_groups`. `pack` explains `wide`."""
     # Split edges take extra reads, which pay only if the four elements of a texel share them.
     may_split = optimisations.edges and optimisations.lanes and not program.outputs[0].shape
     for split_edges in (True, False) if may_split else (False,):
@@ -55,8 +59,8 @@ def to_shader(
         if not split_edges or suits_lock_step(result):
             break
     result, declined = pack(
-        result, output, inputs, optimisations.lanes, optimisations.windows, dialect.thrifty
+        result, output, inputs, optimisations.lanes, optimisations.windows, dialect.thrifty, wide
     )
     result = prune(result)
     result = hoist(result) if optimisations.hoist else result
-    return write_shader(result, dialect), declined
+    return write_shader(result, dialect, wide is not None), declined

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeGuard
@@ -13,10 +14,11 @@ from ..types import INDEX
 from .body import ABANDONED, LOOPS_CUT, NO_FAULT, BodyWriter, comment
 from .dialect import Dialect, ShaderStage
 from .formats import image_format, kind, plane_texels, stored, word_texel
-from .layout import Format
+from .layout import Format, LayoutWord, texels_of
 from .library import prelude
 from .lists import is_long
 from .nests import NestWriter
+from .passes.addressing import OUTPUT, word
 from .relays import MOST_RELAYED
 from .spellings import from_bits, operation, type_name, word_count
 
@@ -30,11 +32,11 @@ _PLACES: dict[ShaderStage, tuple[str, ...]] = {
     "fragment": ("ivec2 texel = ivec2(gl_FragCoord.xy);",),
     "compute": (
         "ivec2 place = ivec2(gl_GlobalInvocationID.xy);",
-        "ivec2 texel = min(place, imageSize(result0) - 1);",
+        "ivec2 texel = min(place, {size} - 1);",
     ),
     "vertex": (
         "gl_Position = vec4(2, 2, 2, 1);  // out of view, so that nothing is rasterised",
-        "ivec2 size = imageSize(result0);",
+        "ivec2 size = {size};",
         "int row = int((float(gl_VertexID) + 0.5) / float(size.x));",
         "ivec2 place = ivec2(gl_VertexID - row * size.x, row);",
         "ivec2 texel = min(place, size - 1);",
@@ -58,7 +60,8 @@ class Shader:
     samplers: tuple[tuple[str, int], ...]  # the name of each, and which of the program's arrays it reads
     planes: tuple[int, ...]  # of each output. Like samplers, they take units in turn
     faults: tuple[ir.Fault, ...]  # by code, from FIRST_CHECK
-    vectors: bool  # a texel is one element, not four
+    added: tuple[int, ...]  # the axes that its first output adds. With none, a texel is four elements
+    by_element: bool  # it runs once for each element of a wide result, and not for each texel
     reports: bool
     open_ended: bool  # has a `while` loop
     first_loop: Span | None  # or long list, or call of a native function, which may hold one
@@ -68,17 +71,23 @@ class Shader:
     inline_text: str | None  # the same work with a vertex for each texel, if the dialect asks for that
 
 
-def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
+def write_shader(program: ir.Program, dialect: Dialect, by_element: bool = False) -> Shader:
+    """`by_element` says that the program yields all the texels of a wide element, and then their places."""
     body = NestWriter(program, dialect)
     body.block(program.body)
     numbers = iter(
         [None if type(value) is ir.Undefined else body.atom(value) for value in program.body.yields]
     )
-    texels = [
-        (body.format_of(output.type), texel)
-        for output in program.outputs
-        for texel in plane_texels(output.type, list(islice(numbers, 4 * output.type.parts)))
-    ]
+    count = len(texels_of(program.outputs[0].shape)) if by_element else 1
+    texels: list[tuple[Format, Sequence[str]]] = []  # for each plane
+    for output in program.outputs:
+        own = [plane_texels(output.type, list(islice(numbers, 4 * output.type.parts))) for _ in range(count)]
+        texels += [(body.format_of(output.type), plane) for plane in zip(*own, strict=True)]
+    size, places = "imageSize(result0)", ["place"]
+    if by_element:
+        lasts = [body.atom(word(OUTPUT, last)) for last in (LayoutWord.LAST_COLUMN, LayoutWord.LAST_ROW)]
+        size = f"(ivec2({', '.join(lasts)}) + 1)"
+        places = [f"ivec2({next(numbers)}, {next(numbers)})" for _ in range(count)]
     loops = [s for s in ir.walk(program.body) if _may_loop(s) and s.span is not None]
     open_ended = any(isinstance(loop, ir.Loop) and loop.open_ended for loop in loops)
     watch_budget = dialect.loop_budget is not None and bool(loops)
@@ -104,10 +113,11 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
 
     def text_for(stage: ShaderStage) -> str:
         numbers, loads = _numbers(body, vectors, relay=stage == "fragment" and relayed > 0)
-        outputs, stores = _outputs(stage, texels)
+        outputs, stores = _outputs(stage, texels, places)
         numbers += _steady_texels(body, stage)
         natives = [text for text, _ in body.natives.values()]
-        main = [*_indent(*_PLACES[stage], *loads, *start), *body.lines, *_indent(*stores, *end)]
+        place = [line.format(size=size) for line in _PLACES[stage]]
+        main = [*_indent(*loads, *place, *start), *body.lines, *_indent(*stores, *end)]
         text = "\n".join([*head, *numbers, *outputs, *natives, "", "void main() {", *main, "}", ""])
         title = comment(f"kernel {program.name}")
         return f"#version {dialect.version}\n{title}\n{prelude(text, dialect)}\n{text}"
@@ -120,7 +130,8 @@ def write_shader(program: ir.Program, dialect: Dialect) -> Shader:
         samplers,
         tuple(Format.of(output.type).planes for output in program.outputs),
         tuple(body.faults),
-        bool(program.outputs[0].shape),
+        program.outputs[0].shape,
+        by_element,
         reports,
         open_ended,
         loops[0].span if loops else None,
@@ -179,21 +190,27 @@ def _corners(body: BodyWriter, vectors: int, relay: bool) -> str:
     return f"#version {body.dialect.version}\n{prelude(text, body.dialect)}{text}"
 
 
-def _outputs(stage: ShaderStage, texels: list[tuple[Format, str]]) -> tuple[list[str], list[str]]:
+def _outputs(
+    stage: ShaderStage, texels: list[tuple[Format, Sequence[str]]], places: list[str]
+) -> tuple[list[str], list[str]]:
     """The declarations of the outputs, and the statements that write them."""
     head = []
     if stage == "fragment":
         declare, store = "layout(location = {0}) out {1}vec4 result{0};", "result{0} = {1};"
     else:
         declare = "layout(binding = {0}, {2}) writeonly uniform {1}image2D result{0};"
-        store = "imageStore(result{0}, place, {1});"
+        store = "imageStore(result{0}, {2}, {1});"
     if stage == "compute":
         head.append(f"layout(local_size_x = {GROUP_SIZE[0]}, local_size_y = {GROUP_SIZE[1]}) in;")
     head += [
         declare.format(number, kind(format), image_format(format))
         for number, (format, _) in enumerate(texels)
     ]
-    return head, [store.format(number, stored(*texel)) for number, texel in enumerate(texels)]
+    return head, [
+        store.format(number, stored(format, texel), place)
+        for number, (format, own) in enumerate(texels)
+        for texel, place in zip(own, places, strict=True)
+    ]
 
 
 def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:

@@ -19,14 +19,12 @@ class LinkedProgram(NamedTuple):
 
 
 def read_in_place(program: ir.Program, array: int) -> bool:
-    """Whether each read of the array is of this element's own number, or a fixed part of its own vector."""
+    """Whether each read of the array is of this element's own number, or a fixed part of its own result."""
     own = tuple(ir.coord(axis) for axis in reversed(range(program.rank)))
-    width = program.arrays[array].type.width or 0
     for load in ir.walk(program.body):
         if type(load) is ir.Load and load.array == array:
             position, rest = load.indices[: program.rank], load.indices[program.rank :]
-            fixed = all(type(index) is ir.Const and 0 <= index.value < width for index in rest)
-            if position != own or len(rest) > 1 or not fixed:
+            if position != own or any(type(index) is not ir.Const for index in rest):
                 return False
     return True
 
@@ -36,8 +34,9 @@ def fuse(parts: Sequence[LinkedProgram], arrays: Sequence[ir.ArrayInput]) -> ir.
     build = Builder()
     scalars: list[ir.ScalarInput] = []
     results: list[list[ir.Value]] = []
+    shapes = [part.program.outputs[0].shape for part in parts]
     for part in parts:
-        results.append(_Joiner(build, part, len(scalars), results).inline(part.program.body))
+        results.append(_Joiner(build, part, len(scalars), results, shapes).inline(part.program.body))
         scalars += part.program.scalars
     last = parts[-1].program
     name = " + ".join(dict.fromkeys(part.program.name for part in parts))
@@ -46,11 +45,16 @@ def fuse(parts: Sequence[LinkedProgram], arrays: Sequence[ir.ArrayInput]) -> ir.
 
 class _Joiner(Rewriter):
     def __init__(
-        self, build: Builder, part: LinkedProgram, first_scalar: int, results: list[list[ir.Value]]
+        self,
+        build: Builder,
+        part: LinkedProgram,
+        first_scalar: int,
+        results: list[list[ir.Value]],
+        shapes: list[tuple[int, ...]],
     ) -> None:
         super().__init__(build)
         self.links, self.rank, self.arrays = part.links, part.program.rank, part.program.arrays
-        self.first_scalar, self.results = first_scalar, results
+        self.first_scalar, self.results, self.shapes = first_scalar, results, shapes
 
     def value(self, old: ir.Value) -> ir.Value:
         if type(old) is not ir.Uniform:
@@ -64,11 +68,13 @@ class _Joiner(Rewriter):
             return ir.length(link, axis)
         if axis < self.rank:
             return ir.extent(self.rank - 1 - axis)
-        return ir.const(I32, len(self.results[~link]) // self.arrays[item].type.element.parts)
+        return ir.const(I32, self.shapes[~link][axis - self.rank])
 
     def load(self, load: ir.Load) -> ir.Value:
         if (link := self.links[load.array]) >= 0:
             return self.build.load(load.type, link, self.each(load.indices), load.part)
-        last = load.indices[-1]
-        component = int(last.value) if type(last) is ir.Const else 0
+        component = 0
+        for index, length in zip(load.indices[self.rank :], self.shapes[~link], strict=True):
+            assert isinstance(index, ir.Const)
+            component = component * length + index.value % length  # outside, any value will do
         return self.results[~link][component * self.arrays[load.array].type.element.parts + load.part]

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from ... import ir
 from ...building.builder import Builder
 from ...types import I32, Type
-from ..layout import LayoutWord, Packing
+from ..layout import LayoutWord, Packing, texels_of
 from ..texels import fetch_texel
 
 _TWO, _THREE = ir.const(I32, 2), ir.const(I32, 3)
-OUTPUT = -1
+OUTPUT = -1  # the grid that the shader runs over
+WIDE_OUTPUT = -2  # the textures that it writes, where each place of that grid is several of their texels
 
 
 class Stored(NamedTuple):
@@ -53,6 +54,37 @@ def output_position(
     return [*position, rest]
 
 
+def wide_positions(
+    build: Builder, packing: Packing, added: tuple[int, ...], element: ir.Value
+) -> list[ir.Value]:
+    """The column and the row of each texel of the `element`-th element of a wide result."""
+    count = len(texels_of(added))
+    if packing.folded:
+        first = build.op("mul", element, ir.const(I32, count))
+        numbers = [build.op("add", first, ir.const(I32, k)) for k in range(count)]
+        return [value for number in numbers for value in _unfolded(build, WIDE_OUTPUT, number)]
+    width = added[-2] if packing is Packing.PIXELS else (added[-1] + 3) // 4
+    top = build.op("mul", element, ir.const(I32, count // width))
+    return [
+        value
+        for k in range(count)
+        for value in (ir.const(I32, k % width), build.op("add", top, ir.const(I32, k // width)))
+    ]
+
+
+def _unfolded(build: Builder, array: int, number: ir.Value) -> tuple[ir.Value, ir.Value]:
+    column = build.op("and", number, word(array, LayoutWord.LAST_COLUMN))
+    return column, build.op("short_shr", number, word(array, LayoutWord.SHIFT))
+
+
+def flat_index(build: Builder, indices: Sequence[ir.Value], lengths: Sequence[ir.Value]) -> ir.Value:
+    """Both are in NumPy's order."""
+    total: ir.Value = ir.ZERO
+    for index, length in zip(indices, lengths, strict=True):
+        total = build.op("add", build.op("mul", total, length), index)
+    return total
+
+
 def texel_index(build: Builder, index: ir.Value) -> ir.Value:
     return build.op("shr", index, _TWO)
 
@@ -68,10 +100,7 @@ def fetch(
     array, (element, packing) = load.array, stored
 
     def flat(indices: Sequence[ir.Value]) -> ir.Value:
-        total: ir.Value = ir.ZERO
-        for axis, index in enumerate(indices):
-            total = build.op("add", build.op("mul", total, ir.length(array, axis)), index)
-        return total
+        return flat_index(build, indices, [ir.length(array, axis) for axis in range(len(indices))])
 
     if packing is Packing.ROWS:
         column, row = texel, flat(leading)
@@ -81,8 +110,7 @@ def fetch(
         number = flat(leading)
         if packing is Packing.FOLDED:
             number = build.op("add", build.op("mul", number, word(array, LayoutWord.ROW_TEXELS)), texel)
-        column = build.op("and", number, word(array, LayoutWord.LAST_COLUMN))
-        row = build.op("short_shr", number, word(array, LayoutWord.SHIFT))
+        column, row = _unfolded(build, array, number)
     return fetch_texel(build, element, array, column, row)[load.part :: element.parts]
 
 

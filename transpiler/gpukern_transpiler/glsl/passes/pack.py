@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ... import ir
+from ...building.builder import Builder
 from ...building.cost import weight_of
 from ...compiler import Declined
 from ...types import I32, MAX_RANK
-from ..layout import LayoutWord, Packing
+from ..layout import LayoutWord, Packing, texels_of
 from ..texels import texel_builder
 from . import addressing
 from .lanes import Lanes, LockStep
@@ -29,36 +30,49 @@ def pack(
     lock_step: bool,
     share_windows: bool,
     thrifty: bool = False,
+    wide: Packing | None = None,
 ) -> tuple[ir.Program, list[Declined]]:
     """The result's coordinates 0 and 1 are the texel's column and row. It yields four elements per output.
 
     The outputs are either all numbers, four elements to a texel, or all vectors, one to a texel.
     Elements that are computed together share their passes of loops, so `thrifty` goes further for that.
+
+    Or they are all wide, and of one shape. Each texel then computes its whole element, and keeps its own
+    part. But with `wide`, which is their packing, the coordinates are those of an element, on a grid that is
+    packed as `output`. The result then yields all its texels, and after them the column and row of each.
     """
+    if program.outputs[0].shape:
+        return _pack(program, output, inputs, None, share_windows, wide)
     if thrifty and lock_step and _fits_lock_step(list(ir.walk(program.body))):
         return _pack(program, output, inputs, None, share_windows)
     reason = _why_not_lock_step(list(ir.walk(program.body)), lock_step)
     packed, declined = _pack(program, output, inputs, reason, share_windows)
-    if reason or program.outputs[0].shape or weight_of(packed.body.statements) <= _HEAVIEST_TOGETHER:
+    if reason or weight_of(packed.body.statements) <= _HEAVIEST_TOGETHER:
         return packed, declined
     return _pack(program, output, inputs, "together they would be slow to compile", share_windows)
 
 
 def _pack(
-    program: ir.Program, output: Packing, inputs: Sequence[Packing], apart: str | None, share_windows: bool
+    program: ir.Program,
+    output: Packing,
+    inputs: Sequence[Packing],
+    apart: str | None,
+    share_windows: bool,
+    wide: Packing | None = None,
 ) -> tuple[ir.Program, list[Declined]]:
     """`apart` is the reason, if there is one, to compute a texel's elements in turn."""
     build = texel_builder()
     statements = list(ir.walk(program.body))
-    vectors = bool(program.outputs[0].shape)
+    added = program.outputs[0].shape
     column: ir.Value = ir.coord(0)
     row: ir.Value = ir.coord(1)
     if any(type(statement) in (ir.Loop, ir.Call) for statement in statements):
         # Drivers also run the fragments around an odd-sized target, where a loop might never end.
         column = build.op("min", column, addressing.word(addressing.OUTPUT, LayoutWord.LAST_COLUMN))
         row = build.op("min", row, addressing.word(addressing.OUTPUT, LayoutWord.LAST_ROW))
-    extents = [ir.extent(axis) for axis in range(0 if vectors else 1, program.rank)]
-    texel, *others = addressing.output_position(build, output, column, row, extents)
+    extents = [ir.extent(axis) for axis in range(0 if added else 1, program.rank)]
+    inner = [] if wide else [ir.const(I32, length) for length in reversed(added[:-1])]
+    texel, *others = addressing.output_position(build, output, column, row, [*inner, *extents])
     arrays = [addressing.Stored(a.type.element, p) for a, p in zip(program.arrays, inputs, strict=True)]
     declined: list[Declined] = []
 
@@ -72,11 +86,21 @@ def _pack(
         return yields
 
     words: list[ir.Value] = []
-    if vectors:
-        components = iter(run(others[:1], others[1:], [ir.TRUE]))
+    if added:
+        within, position = others[: len(inner)], others[len(inner) :]
+        components = iter(run(position[:1], position[1:], [ir.TRUE]))
+        build.span = None
         for result in program.outputs:
-            words += [next(components)[0] for _ in range(result.yields)]
-            words += [ir.undefined(result.type.carrier)] * (4 * result.type.parts - result.yields)
+            texels = _padded_texels(result, [next(components)[0] for _ in range(result.yields)])
+            if not wide and len(texels) > 1:
+                lengths = [*reversed(inner), ir.const(I32, (added[-1] + 3) // 4)]
+                texels = [
+                    _chosen(build, texels, addressing.flat_index(build, [*within[::-1], texel], lengths))
+                ]
+            words += [word for own in texels for word in own]
+        if wide:
+            element = addressing.flat_index(build, position[::-1], extents[::-1])
+            words += addressing.wide_positions(build, wide, added, element)
     elif apart:
         reason = f"the four elements of a texel are computed in turn, not together, because {apart}"
         declined.append(Declined(None, reason))
@@ -100,6 +124,25 @@ def _pack(
         results = run(xs, others, real)
         words = [results[number][place] for number, place in _places(program)]
     return replace(program, body=build.end(words)), declined
+
+
+def _padded_texels(output: ir.Output, yields: Lanes) -> list[Lanes]:
+    parts, padding = output.type.parts, ir.undefined(output.type.carrier)
+    return [
+        [*yields[items.start * parts : items.stop * parts], *[padding] * ((4 - len(items)) * parts)]
+        for items in texels_of(output.shape)
+    ]
+
+
+def _chosen(build: Builder, texels: list[Lanes], number: ir.Value) -> Lanes:
+    """The `number`-th texel, by a choice between pairs for each bit of the number."""
+    bit = 1
+    while len(texels) > 1:
+        odd = build.op("ne", build.op("and", number, ir.const(I32, bit)), ir.ZERO)
+        pairs = zip(texels[1::2], texels[::2], strict=False)
+        chosen: list[Lanes] = [[build.op("select", odd, *two) for two in zip(*p, strict=True)] for p in pairs]
+        texels, bit = chosen + texels[2 * len(chosen) :], 2 * bit
+    return texels[0]
 
 
 def _places(program: ir.Program) -> list[tuple[int, int]]:
