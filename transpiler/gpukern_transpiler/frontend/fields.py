@@ -1,0 +1,112 @@
+"""The fields of dataclasses and dicts: reading them, and assigning them with Python's aliasing.
+
+A field starts out as its value alone. An assignment notes, in the hints, each place where the record may have
+been made. The next attempt gives that field a list of one item there, so that every name for the record sees
+the change, and so that the rules for written lists refuse whatever would have to copy it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from .. import ir
+from ..classes.records import is_dataclass, is_keyed
+from ..errors import CompileError
+from . import lists
+from .context import Context, did_you_mean
+from .merging import as_list, as_record
+from .values import FOREIGN, Host, Items, ListIdentity, Record, StoredList, Unusable, Value, describe
+
+
+def made(ctx: Context, kind: type, entries: dict[str, Value]) -> Record:
+    """A new record, whose fields may be assigned."""
+    record = Record({}, kind, sites=frozenset([ctx.site_of(ctx.node)]))
+    for name, value in entries.items():
+        _put(ctx, record, name, value)
+    return lists.checked_record(ctx, replace(record))
+
+
+def _put(ctx: Context, record: Record, name: str, value: Value) -> None:
+    [site] = record.sites
+    if (box := ctx.hints.assigned.get((site, name))) is not None:
+        value = _worded(ctx, name, value, lambda: as_list(ctx, Items((value,), ListIdentity(frozenset([box])))))
+        record.boxed |= {name}
+    record.entries[name] = value
+
+
+def _worded(ctx: Context, name: str, value: Value, store: Callable[[], Value | None]) -> Value:
+    """What a list would say of an item that it cannot hold, in the terms of a field."""
+    try:
+        if not (isinstance(value, Items | StoredList) and value.identity):
+            return store() or value
+    except CompileError:
+        pass
+    hint = (
+        "such a field holds numbers, vectors or unchanging records of one kind from the start; "
+        "otherwise make a new record, with `dataclasses.replace` or `{**old, ...}`"
+    )
+    raise ctx.error(f"the field `{name}` is assigned, so it cannot hold {describe(value)} here", hint)
+
+
+def read(ctx: Context, record: Record, name: str) -> Value:
+    if name not in record.entries:
+        hint = did_you_mean(name, record.entries) or f"it has {', '.join(map(repr, record.entries)) or 'none'}"
+        owner = "this dict has no key" if record.kind is dict else f"{describe(record)} has no field"
+        raise ctx.error(f"{owner} {name!r}", hint)
+    value = record.entries[name]
+    if isinstance(value, Unusable):
+        raise ctx.error(f"the field `{name}` {value.cause}", value.hint)
+    if name in record.boxed:
+        assert isinstance(value, Items | StoredList)
+        return lists.contents(ctx, value)[0]
+    return value
+
+
+def present(ctx: Context, record: Record) -> dict[str, Value]:
+    """Its fields as they are now."""
+    return {name: read(ctx, record, name) if name in record.boxed else x for name, x in record.entries.items()}
+
+
+def is_record(value: Value) -> bool:
+    """Whether it is a dataclass or a dict, of the kernel's or of the host's."""
+    if isinstance(value, Host):
+        return isinstance(value.value, dict) or is_dataclass(type(value.value))
+    return isinstance(value, Record)
+
+
+def assign(ctx: Context, target: Value, name: str, value: Value) -> None:
+    record = as_record(ctx, target) if is_record(target) else target
+    if not isinstance(record, Record) or record.axes or FOREIGN <= record.sites:
+        raise _read_only(ctx, target, record)
+    is_being_made = ctx.constructing.get(id(record)) == ctx.journal.depth
+    if is_being_made and name not in record.boxed:
+        _put(ctx, record, name, value)
+        record.__post_init__()
+        return
+    if name not in record.entries:
+        hint = did_you_mean(name, record.entries) or "give it all its fields where it is made"
+        raise ctx.error(f"a field `{name}` cannot be added to {describe(record)}", hint)
+    for site in record.sites:
+        if (site, name) not in ctx.hints.assigned:
+            ctx.hints.assigned[site, name] = -1 - len(ctx.hints.assigned)  # the site of its list
+            ctx.stale = True
+    box = record.entries[name]
+    if name in record.boxed and isinstance(box, Items | StoredList):
+        _worded(ctx, name, value, lambda: lists.write(ctx, box, ir.ZERO, value))
+    elif not ctx.stale:
+        raise ctx.error(f"the field `{name}` of this record cannot be assigned", "make a new record instead")
+
+
+def _read_only(ctx: Context, target: Value, record: Value) -> CompileError:
+    if not isinstance(record, Record):
+        hint = "vectors and captured objects are read-only: build a new vector, or use a local variable"
+        if isinstance(target, Items) and target.schema.classes:
+            hint = "a named tuple never changes: make a new one, as in `p = p._replace(x=...)`"
+        return ctx.error("an attribute cannot be assigned in a kernel", hint)
+    if record.axes:
+        hint = "a kernel computes one record: `return` it, and use the record of arrays that the call gives"
+        return ctx.error(f"{describe(record)} is read-only", hint)
+    copy = "{**p}" if is_keyed(record.kind) else "dataclasses.replace(p)"
+    cause = f"this is {describe(record)} that may come from an argument or a captured value, so it is read-only"
+    return ctx.error(cause, f"change a copy, made with `q = {copy}`, and return that")
