@@ -130,7 +130,8 @@ class Options:
                 f"{len(given)} {'rule' if len(given) == 1 else 'rules'} for it\n"
                 'give one for each axis, with "raise" for channels, or a dict with rules by parameter'
             )
-        return (*given, *("raise",) * (type.rank - len(given)))
+        rest: Rule = "raise"
+        return given + (rest,) * (type.rank - len(given))
 
 
 @dataclass(frozen=True, slots=True)

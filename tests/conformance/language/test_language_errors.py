@@ -92,7 +92,7 @@ MISTAKES = [
     ),
     ("return «a(0)»", "cannot be called", "square brackets"),
     ("return «np.zeros(3)»", "`np.zeros` cannot be called in a kernel", "[0.0] * 9"),
-    ("return «np.random.rand()»", "runs only on the host", "`random()`"),
+    ("return «np.random.poisson(2)»", "runs only on the host", "pass them as an array"),
     ("return «dot(a[0])»", "missing a required argument", "(a, b)"),
     ("«color(1, 0, 0)»", "needs a graphical kernel", "graphical=True"),
     ("«try:»\n    return 1\nfinally:\n    pass", "`try` is not supported", "`if`"),

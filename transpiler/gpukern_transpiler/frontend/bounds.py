@@ -26,7 +26,8 @@ _AHEAD = (
 def rules_of(ctx: Context, array: Array) -> tuple[Rule, ...]:
     """The rule for each axis of the whole array."""
     if array.is_tuple:
-        return ("raise",) * array.type.rank
+        rules: tuple[Rule, ...] = ("raise",)
+        return rules * array.type.rank
     try:
         return ctx.options.rules(array.path, array.type, array.name)
     except ArgumentError as error:

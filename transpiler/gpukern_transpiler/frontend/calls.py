@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import inspect
 import math
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -18,11 +17,11 @@ from ..errors import CompileError
 from ..interface import Path
 from ..language.declared import Declared
 from ..types import I32
-from . import captures, declarations, enums, flow, lists, named, results, syntax, wrappers
+from . import advice, captures, declarations, enums, flow, lists, named, results, syntax, wrappers
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
 from .journal import with_parts
-from .library import BUILT_INS, built_in_for
+from .library import built_in_for
 from .numbers import as_computed, known, number, widened
 from .values import (
     NONE,
@@ -55,31 +54,13 @@ _SIZING: tuple[Any, ...] = (
     math.isqrt,
     math.log2,
 )
-_NO_NUMBA = object()
-_DEBUGGING = 'use `GPU(mode="dev")`, which runs the function as plain Python'
-_SPACING = "the spacing of floats depends on the kernel's precision: work it out with `frexp` and `ldexp`"
-_INSTEAD = {
-    "print": _DEBUGGING,
-    "breakpoint": _DEBUGGING,
-    "isinstance": "a kernel is compiled for each kind of argument, so write one kernel or helper for each",
-    "map": "write a generator expression",
-    "filter": "write a generator expression with `if`",
-    "dict": 'write the dict out, as in `{"a": x}`',
-    "array": "write a list, or a vector such as `vec3(x, y, z)`",
-    "zeros": "write a list, as in `[0.0] * 9`",
-    "sum": "use Python's own `sum`",
-    "mean": "write `sum(x) / len(x)`",
-    "min": "use Python's own `min`",
-    "max": "use Python's own `max`",
-    "ulp": _SPACING,
-    "nextafter": _SPACING,
-}
 
 
 def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
     if isinstance(function, Method):
-        if isinstance(function.receiver, Host) and _is_random(function.receiver.value):
-            raise _not_callable(ctx, function.receiver)
+        module = isinstance(function.receiver, Host) and advice.generator_module(function.receiver.value)
+        if module and isinstance(function.function, Host):
+            raise advice.not_drawn(ctx, module, function.function.value.__name__)
         return apply(ctx, function.function, [function.receiver, *args], keywords)
     if isinstance(function, Partial):
         return apply(ctx, function.function, [*function.args, *args], function.keywords | keywords)
@@ -108,10 +89,8 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
     elif (inner := wrappers.unwrapped(ctx, function)) is not None:
         result = apply(ctx, inner, args, keywords)
         wrappers.refuse_casts(ctx, function, args, result)
-    elif function.value is getattr(sys.modules.get("numba"), "prange", _NO_NUMBA):
-        return BUILT_INS[id(range)].call(ctx, function.name, args, keywords)
     else:
-        raise _not_callable(ctx, function)
+        raise advice.not_callable(ctx, function)
     for name, cell in ctx.mapped.items():
         if _same_function(ctx.request.functions[name], function.value):
             ctx.journal.set(cell, results.as_output(ctx, result, None))
@@ -165,38 +144,11 @@ def _with_known(result: Scalar, function: Any, args: Sequence[Value]) -> Scalar:
     return replace(result, known=Known(value, frozenset().union(*[f.guards for f in facts])))
 
 
-def _package(value: object) -> str:
-    return str(getattr(value, "__module__", None) or type(value).__module__).partition(".")[0]
-
-
 def _is_library(function: FunctionType) -> bool:
-    ours = _package(function) == "gpukern" and not function.__module__.startswith("gpukern.algorithms")
-    return ours or _package(function) == "numpy" or hasattr(function, "__wrapped__")
-
-
-def _is_random(value: object) -> bool:
-    owner = type(getattr(value, "__self__", value)).__module__
-    return owner == "random" or owner.startswith("numpy.random")
-
-
-def _not_callable(ctx: Context, function: Host) -> CompileError:
-    value, name = function.value, function.name
-    if _is_random(value):
-        return ctx.error("this random generator runs only on the host", "use `random()`, from gpukern")
-    if not callable(value):
-        return ctx.error(f"{describe(function)} cannot be called", None, function)
-    if type(value).__name__ == "Kernel":
-        hint = (
-            "move the shared code into a plain function with no decorator, or chain the kernels from Python"
-        )
-        return ctx.error(f"`{name}` is a kernel, and one kernel cannot call another", hint)
-    if hasattr(value, "__wrapped__") and _package(value) != "numpy":
-        hint = f"remove the decorator, or call `{name}.__wrapped__`"
-        return ctx.error(f"`{name}` is wrapped by a decorator, which a kernel cannot run", hint)
-    hint = _INSTEAD.get(
-        getattr(value, "__name__", ""), "write it as a plain Python function, which is inlined"
+    ours = advice.package_of(function) == "gpukern" and not function.__module__.startswith(
+        "gpukern.algorithms"
     )
-    return ctx.error(f"`{name}` cannot be called in a kernel", hint)
+    return ours or advice.package_of(function) in ("numpy", "scipy") or hasattr(function, "__wrapped__")
 
 
 def _call_native(ctx: Context, native: ir.Native, args: Sequence[Value], keywords: dict[str, Value]) -> Value:

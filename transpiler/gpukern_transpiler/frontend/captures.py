@@ -19,7 +19,7 @@ from ..classes.named_tuples import fields_of, is_named
 from ..classes.schema import PLAIN, Schema
 from ..interface import Path
 from ..types import BOOL, INT_MAX, STORED_TYPES, computed, type_of
-from . import complexes
+from . import advice, complexes
 from .context import Context, NeedsDouble, did_you_mean
 from .elements import load
 from .members import literal
@@ -37,7 +37,6 @@ from .values import (
     Method,
     Text,
     Value,
-    is_argument,
 )
 from .vectors import as_vector, vector
 
@@ -76,7 +75,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if isinstance(value, FunctionType) and id(value) not in _LANGUAGE:
         guard(path, "code", value.__code__)
         return host
-    if isinstance(value, MethodType):
+    if isinstance(value, MethodType) and not language.is_global_draw(value):
         guard(path, "class", MethodType)
         function = reach(ctx, Path(path, "attribute", "__func__"), name, value.__func__)
         receiver = name.rpartition(".")[0] or "self"
@@ -84,9 +83,9 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if value is None or id(value) in _LANGUAGE or isinstance(value, ModuleType) or _is_routine(value):
         guard(path, "same", value)
         return NONE if value is None else host
-    if isinstance(value, str) and not is_argument(host):
+    if isinstance(value, str):
         guard(path, "equal", value)
-        return Text(value)
+        return Text(str(value))
     if isinstance(value, language.Vector | language.Matrix):
         guard(path, "class", type(value))
         parts = _items(ctx, path, name, value)
@@ -191,7 +190,7 @@ def argument(ctx: Context, position: int, name: str) -> Value:
         ctx.argument_rank = max(ctx.argument_rank, value.type.rank - value.type.picture)
     elif value is NONE:
         ctx.none_argument = name
-    elif isinstance(value, Host) and isinstance(value.value, str | bytes | np.generic):
+    elif isinstance(value, Host) and isinstance(value.value, bytes | np.generic):
         cause = f"the argument `{name}` is of type {type(value.value).__name__}, which a kernel cannot take"
         raise ctx.error(cause, "pass numbers, arrays of them, textures or pictures", value)
     return value
@@ -232,6 +231,8 @@ def outer_name(ctx: Context, name: str) -> Value:
         hint = f"write `math.{name}`"
     elif name in ctx.request.constants:
         hint = f"write `constants.{name}`"
+    elif name in advice.ALIASES:
+        hint = advice.THREAD
     elif name in ("this", "Math"):
         hint = "GPU.js's `this.thread`, `this.constants` and `Math` are `thread`, `constants` and `math` here"
     raise ctx.error(f"the name `{name}` is not defined", hint)
@@ -245,6 +246,7 @@ def host_attribute(ctx: Context, host: Host, name: str) -> Value:
             hint = did_you_mean(name, given) or f'add it to the settings: `constants={{"{name}": ...}}`'
             raise ctx.error(f"the kernel has no constant named `{name}`", hint)
         return reach(ctx, Path(None, "constant", name), f"constants.{name}", given[name])
+    advice.refuse_place(ctx, host.value, name, full_name)
     try:
         value = getattr(host.value, name)
     except Exception as error:  # a property may raise anything

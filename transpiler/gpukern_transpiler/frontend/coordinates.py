@@ -7,7 +7,7 @@ from ..errors import ArgumentError
 from ..types import MAX_RANK
 from .context import Context, Restart, did_you_mean
 from .numbers import python_int
-from .values import Items, Value
+from .values import Items, Scalar, Value, Vector
 
 _AXES = ("x", "y", "z")
 
@@ -24,14 +24,21 @@ def whole_rank(ctx: Context) -> int:
     return ctx.assumed_rank
 
 
-def thread_attribute(ctx: Context, name: str) -> Value:
+def _coordinate(ctx: Context, axis: int) -> Scalar:
     hints = ctx.hints
+    hints.least_rank = max(hints.least_rank, axis + 1)
+    return python_int(ctx, ir.ZERO if hints.rank is not None and axis >= hints.rank else ir.coord(axis))
+
+
+def thread_attribute(ctx: Context, name: str) -> Value:
     if name in _AXES:
-        axis = _AXES.index(name)
-        hints.least_rank = max(hints.least_rank, axis + 1)
-        return python_int(ctx, ir.ZERO if hints.rank is not None and axis >= hints.rank else ir.coord(axis))
+        return _coordinate(ctx, _AXES.index(name))
+    if name in ("xy", "xyz"):
+        return Vector(tuple([_coordinate(ctx, axis) for axis in range(len(name))]))
     if name not in ("index", "shape"):
-        hint = did_you_mean(name, ["index", "shape"]) or "it has `x`, `y`, `z`, `index` and `shape`"
+        hint = (
+            did_you_mean(name, ["index", "shape"]) or "it has `x`, `y`, `z`, `xy`, `xyz`, `index` and `shape`"
+        )
         raise ctx.error(f"`thread` has no attribute `{name}`", hint)
     axes = reversed(range(whole_rank(ctx)))
     items = [

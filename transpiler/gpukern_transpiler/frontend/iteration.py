@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 
 from .. import ir
 from ..building.algebra import is_op
@@ -11,6 +13,7 @@ from ..classes.enums import is_enum
 from ..errors import CompileError
 from ..types import I32, INDEX, INT_MAX
 from . import flow, lists, rolling
+from .arithmetic import binary, extreme
 from .context import Context, Restart
 from .indexing import array_item, axis_length
 from .members import literal
@@ -51,6 +54,57 @@ from .values import (
 _LONGEST_UNROLLED = 16
 
 
+@dataclass(eq=False, repr=False, slots=True)
+class _Product(Generator):
+    parts: Sequence[Indexed]
+
+
+def product(ctx: Context, parts: Sequence[Indexed]) -> Generator:
+    """Every combination of items, with a loop for each part."""
+    return _Product(lambda visit, written, fixed: _nest(ctx, parts, (), visit, written, fixed, ()), parts)
+
+
+def _nest(
+    ctx: Context,
+    parts: Sequence[Indexed],
+    chosen: tuple[Value, ...],
+    visit: Visit,
+    written: Sequence[Cell],
+    fixed: bool,
+    targets: Sequence[Cell],
+) -> None:
+    if len(chosen) == len(parts):
+        visit(lists.make_tuple(ctx, chosen))
+        return
+
+    def enter(item: Value) -> None:
+        _nest(ctx, parts, (*chosen, item), visit, written, fixed, targets)
+
+    site, node = ctx.site, ctx.node
+    ctx.site = ctx.site_of(node, -1)  # the loops share a node
+    each(ctx, parts[len(chosen)], enter, written, fixed, targets)
+    ctx.site, ctx.node = site, node
+
+
+def _flattened(ctx: Context, parts: Sequence[Indexed]) -> Indexed:
+    """A product as one loop, for `enumerate` and `zip`."""
+    sizes: list[Number] = []
+    for part in parts:
+        present, size = known(part.count), extreme(ctx, "max", part.count, Literal(0))
+        sizes.append(replace(size, known=present) if isinstance(size, Scalar) else size)
+
+    def item(k: Number) -> Value:
+        chosen: list[Value] = []
+        for part, size in zip(reversed(parts), reversed(sizes), strict=True):
+            size = Literal(fixed_int(ctx, size, "the size of a list")) if isinstance(k, Literal) else size
+            chosen.insert(0, part.item(binary(ctx, "%", k, size)))
+            k = binary(ctx, "//", k, size)
+        return lists.make_tuple(ctx, chosen)
+
+    count = reduce(lambda a, b: binary(ctx, "*", a, b), sizes or [Literal(1)])
+    return Indexed(count, item, any(part.unroll for part in parts))
+
+
 def indexed(ctx: Context, value: Value) -> Indexed:
     """`value`, as something whose items can be had by position."""
     match value:
@@ -70,6 +124,8 @@ def indexed(ctx: Context, value: Value) -> Indexed:
             return Indexed(Literal(len(items)), lambda k: lists.pick(ctx, items, as_index(ctx, k)), unroll)
         case Host() if is_enum(value.value):
             return indexed(ctx, Items(tuple(map(literal, value.value))))
+        case _Product():
+            return _flattened(ctx, value.parts)
         case Generator():
             raise ctx.error("a generator cannot be used here", "make it a list, with square brackets")
     hint = "to count up to it, write `range(...)`" if isinstance(value, Number) else None
@@ -138,6 +194,9 @@ def each(
     targets: Sequence[Cell] = (),
 ) -> None:
     """Visit each item. With `fixed` there is no loop, so every item is visited at compile time."""
+    if isinstance(iterable, _Product):
+        _nest(ctx, iterable.parts, (), visit, written, fixed, targets)
+        return
     if isinstance(iterable, Generator):
         iterable.run(visit, written, fixed)
         return

@@ -167,9 +167,11 @@ def _stored(ctx: Context, value: Number, dtype: Type) -> ir.Value:
 
 def as_color(ctx: Context, parts: Sequence[Value]) -> Vector:
     channels = components(ctx, parts, "a colour")
+    if len(channels) == 1:
+        channels *= 3
     if len(channels) not in (3, 4):
-        hint = "give red, green, blue and optionally alpha, as numbers or as a vector"
-        raise ctx.error(f"a colour has 3 or 4 channels, not {len(channels)}", hint)
+        hint = "give a grey, or red, green, blue and optionally alpha, as numbers or as a vector"
+        raise ctx.error(f"a colour has 1, 3 or 4 channels, not {len(channels)}", hint)
     return float_vector(ctx, [*channels, Literal(1.0)][:4])
 
 

@@ -1,6 +1,7 @@
 """The names that a kernel uses. The compiler knows them by identity; dev mode runs them as they are."""
 
-from .element import color, constants, random, thread
+from .distributions import is_global_draw
+from .element import color, constants, normal, random, thread
 from .functions import (
     clamp,
     cross,
@@ -11,18 +12,21 @@ from .functions import (
     mix,
     normalize,
     reflect,
+    refract,
     saturate,
     sign,
     smoothstep,
     step,
 )
-from .matrices import Matrix, mat2, mat3, mat4
+from .matrices import Matrix, determinant, inverse, mat2, mat3, mat4, transpose
 from .natives import NativeFunction, native
-from .vectors import Vector, vec2, vec3, vec4
+from .sampling import sample
+from .vectors import Vector, ivec2, ivec3, ivec4, vec2, vec3, vec4
 
 _DEFINITIONS = (
     *(color, random, vec2, vec3, vec4, mat2, mat3, mat4, dot, cross, length, distance, normalize, reflect),
     *(mix, clamp, smoothstep, step, fract, sign, saturate),
+    *(normal, sample, refract, inverse, determinant, transpose, ivec2, ivec3, ivec4),
 )
 
 # What a kernel given as text sees.
@@ -41,23 +45,33 @@ __all__ = [
     "color",
     "constants",
     "cross",
+    "determinant",
     "distance",
     "dot",
     "fract",
+    "inverse",
+    "is_global_draw",
+    "ivec2",
+    "ivec3",
+    "ivec4",
     "length",
     "mat2",
     "mat3",
     "mat4",
     "mix",
     "native",
+    "normal",
     "normalize",
     "random",
     "reflect",
+    "refract",
+    "sample",
     "saturate",
     "sign",
     "smoothstep",
     "step",
     "thread",
+    "transpose",
     "vec2",
     "vec3",
     "vec4",

@@ -1,15 +1,20 @@
-"""The names that belong to the element being computed: `thread`, `constants`, `color` and `random`."""
+"""The names that belong to the element being computed: `thread`, `constants`, `color` and the draws."""
 
 from __future__ import annotations
 
+import math
+import operator
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..errors import GpuKernError
-from .vectors import Vector, flatten, vec4
+from .distributions import DRAWS, split_size, standard_normal
+from .vectors import Vector, flatten, ivec2, ivec3, vec4
 
 
 class OutsideKernelError(GpuKernError, RuntimeError):
@@ -82,6 +87,16 @@ class Thread:
         return _coordinate("thread.z", 2)
 
     @property
+    def xy(self) -> ivec2:
+        """`ivec2(thread.x, thread.y)`, as in a shader. Index with its components: `a[p.y, p.x]`."""
+        return ivec2(self.x, self.y)
+
+    @property
+    def xyz(self) -> ivec3:
+        """`ivec3(thread.x, thread.y, thread.z)`."""
+        return ivec3(self.x, self.y, self.z)
+
+    @property
     def index(self) -> tuple[int, ...]:
         """The whole position, in NumPy's order: `a[thread.index]` is this element of `a`."""
         return _element("thread.index").index
@@ -132,16 +147,18 @@ def color(
 ) -> None:
     """Set this pixel of a graphical kernel: `color(r, g, b, a=1.0)` or `color(vector)`, from 0 to 1.
 
-    The last call wins.
+    One number is a grey. The last call wins.
     """
     _element("color()").color = opaque([part for part in (r, g, b, a) if part is not None])
 
 
 def opaque(parts: Sequence[Any]) -> vec4:
-    """A colour from three or four channels; a missing alpha is 1."""
+    """A colour from one, three or four channels; a missing alpha is 1."""
     channels = flatten(parts)
+    if len(channels) == 1:
+        channels *= 3
     if len(channels) not in (3, 4):
-        raise TypeError(f"a colour has 3 or 4 channels, not {len(channels)}")
+        raise TypeError(f"a colour has 1, 3 or 4 channels, not {len(channels)}")
     return vec4(*channels) if len(channels) == 4 else vec4(*channels, 1.0)
 
 
@@ -153,3 +170,40 @@ def random() -> float:
     element = _element("random()")
     element.draws += 1
     return element.draw(element.flat_index, element.draws - 1)
+
+
+def normal() -> float:
+    """A number from the standard normal distribution. It takes two draws of `random()`."""
+    _element("normal()")
+    return float(standard_normal(_Stream(double=False)))
+
+
+@dataclass(slots=True)
+class _Stream:
+    double: bool
+    math: Any = math
+
+    def random(self) -> float:
+        return random()
+
+    def integer(self, n: Any) -> int:
+        return operator.index(n)
+
+    def require(self, holds: Any, cause: str) -> None:
+        if not holds:
+            raise ValueError(cause)
+
+
+def plain_draw(module: str, name: str, double: bool, /, *args: Any, **keywords: Any) -> Any:
+    """What a function that `global_draw` knows does in a kernel: a number, or else a NumPy array."""
+    args, keywords, size = split_size(module, name, args, keywords)
+    size = size[0] if len(size) == 1 else size or None
+    given = [np.asarray(value) for value in (*args, *keywords.values())]
+    shape = np.broadcast_shapes(*[value.shape for value in given]) if size is None else size
+    columns = [np.broadcast_to(value, shape).ravel().tolist() for value in given]
+    items = []
+    for k in range(int(np.prod(shape))):
+        numbers = [column[k] for column in columns]
+        named = dict(zip(keywords, numbers[len(args) :], strict=True))
+        items.append(DRAWS[module][name](_Stream(double), *numbers[: len(args)], **named))
+    return items[0] if shape == () else np.reshape(items, shape)

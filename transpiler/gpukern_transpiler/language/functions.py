@@ -65,6 +65,22 @@ def reflect(incident: Any, normal: Any) -> Any:
 
 
 @overload
+def refract(incident: V, normal: V, eta: float) -> V: ...
+@overload
+def refract(incident: float, normal: float, eta: float) -> float: ...
+def refract(incident: Any, normal: Any, eta: float) -> Any:
+    """The direction of `incident` past a surface, or zero if it is all reflected.
+
+    Both must have a length of 1. `eta` is the refractive index before the surface, over that behind it.
+    """
+    cosine = dot(normal, incident)
+    k = 1.0 - eta * eta * (1.0 - cosine * cosine)
+    return componentwise(
+        lambda i, n: 0.0 if k < 0 else eta * i - (eta * cosine + math.sqrt(k)) * n, incident, normal
+    )
+
+
+@overload
 def mix(a: float, b: float, t: float) -> float: ...
 @overload
 def mix(a: V, b: V | float, t: V | float) -> V: ...

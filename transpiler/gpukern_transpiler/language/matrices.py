@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast, overload
 
 import numpy as np
 
@@ -159,3 +160,50 @@ class mat4(Matrix[vec4]):
 
     __slots__ = ()
     width = 4
+
+
+def _square(m: Any) -> Matrix[Any]:
+    kinds: dict[int, type[Matrix[Any]]] = {2: mat2, 3: mat3, 4: mat4}
+    if len(m) not in kinds:
+        raise ValueError(f"a matrix has 2 to 4 rows, not {len(m)}")
+    return kinds[len(m)](m)
+
+
+def expanded(rows: Sequence[Sequence[Any]]) -> Any:
+    """The determinant, by its first row. The compiler runs this and `adjugate` on symbols."""
+    if len(rows) == 1:
+        return rows[0][0]
+    total = rows[0][0] * _minor(rows, 0, 0)
+    for column in range(1, len(rows)):
+        term = rows[0][column] * _minor(rows, 0, column)
+        total = total - term if column % 2 else total + term
+    return total
+
+
+def _minor(rows: Sequence[Sequence[Any]], row: int, column: int) -> Any:
+    return expanded([[x for j, x in enumerate(r) if j != column] for i, r in enumerate(rows) if i != row])
+
+
+def adjugate(rows: Sequence[Sequence[Any]]) -> list[Any]:
+    """Its entries, row by row."""
+    places = range(len(rows))
+    return [-_minor(rows, j, i) if (i + j) % 2 else _minor(rows, j, i) for i in places for j in places]
+
+
+def transpose(m: M) -> M:
+    """`m.T`."""
+    return cast(M, _square(m).T)
+
+
+def determinant(m: Matrix[Any]) -> float:
+    """The determinant."""
+    return float(expanded([list(row) for row in _square(m)]))
+
+
+def inverse(m: M) -> M:
+    """The inverse, by cofactors as in a shader. That of a singular matrix has infinities or NaNs."""
+    square = _square(m)
+    rows = [list(row) for row in square]
+    size = expanded(rows)
+    scale = 1.0 / size if size else math.copysign(math.inf, size)
+    return cast(M, type(square)(*[entry * scale for entry in adjugate(rows)]))

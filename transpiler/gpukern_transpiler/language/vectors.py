@@ -264,4 +264,44 @@ class vec4(Vector):
     bgra: vec4
 
 
+class _Integers(Vector):
+    __slots__ = ()
+
+    def __init__(self, *parts: Operand) -> None:
+        super().__init__(*parts)
+        pieces: Sequence[Any] = parts
+        given = [number for part in pieces for number in (part if _has_components(part) else [part])]
+        object.__setattr__(self, "_items", tuple(map(int, given)) * (self.width // len(given)))
+
+
+class ivec2(_Integers):
+    """Two ints, made as a `vec2` is. Floats are truncated."""
+
+    __slots__ = ()
+    width = 2
+    x: int
+    y: int
+
+
+class ivec3(_Integers):
+    """Three ints, made as a `vec3` is. Floats are truncated."""
+
+    __slots__ = ()
+    width = 3
+    x: int
+    y: int
+    z: int
+
+
+class ivec4(_Integers):
+    """Four ints, made as a `vec4` is. Floats are truncated."""
+
+    __slots__ = ()
+    width = 4
+    x: int
+    y: int
+    z: int
+    w: int
+
+
 VECTORS: dict[int, type[Vector]] = {2: vec2, 3: vec3, 4: vec4}

@@ -1,6 +1,20 @@
 """The built-in functions of the language. Importing a module of this package registers its functions."""
 
-from . import complex_maths, conversions, counting, element, geometry, maths, sequences, symbols
+from . import (
+    complex_maths,
+    conversions,
+    counting,
+    draws,
+    element,
+    geometry,
+    limits,
+    loops,
+    maths,
+    sampling,
+    sequences,
+    special,
+    symbols,
+)
 from .registry import BUILT_INS, built_in_for
 
 __all__ = [
@@ -9,9 +23,14 @@ __all__ = [
     "complex_maths",
     "conversions",
     "counting",
+    "draws",
     "element",
     "geometry",
+    "limits",
+    "loops",
     "maths",
+    "sampling",
     "sequences",
+    "special",
     "symbols",
 ]

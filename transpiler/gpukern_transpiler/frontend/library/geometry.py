@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import ir, language
+from ...language.matrices import adjugate, expanded
 from ...types import I32
 from .. import lists, operators, rows, vectors
 from ..arithmetic import binary, compare, extreme, select
 from ..context import Context
 from ..indexing import array_item
 from ..iteration import collect
-from ..numbers import as_float, number
+from ..numbers import as_float, number, to_int
 from ..results import components
 from ..values import (
     Array,
@@ -29,11 +30,13 @@ from ..values import (
     StoredList,
     Value,
     Vector,
+    describe,
     kind_name,
 )
 from ..vectors import as_vector, componentwise, float_vector
 from .maths import apply_record
-from .registry import implements
+from .registry import BUILT_INS, implements
+from .terms import Maths, Term, real
 
 
 def _register_constructors(width: int) -> None:
@@ -43,6 +46,14 @@ def _register_constructors(width: int) -> None:
         if len(numbers) not in (1, width):
             raise ctx.error(f"`vec{width}` takes 1 or {width} components, not {len(numbers)}", None, *parts)
         return float_vector(ctx, numbers * (width // len(numbers)))
+
+    @implements(language.NAMES[f"ivec{width}"])
+    def ivec(ctx: Context, *parts: Value) -> Value:
+        numbers = components(ctx, parts, f"`ivec{width}`")
+        if len(numbers) not in (1, width):
+            raise ctx.error(f"`ivec{width}` takes 1 or {width} components, not {len(numbers)}", None, *parts)
+        whole = [number(ctx, BUILT_INS[id(int)].lower(ctx, x)) for x in numbers]
+        return vectors.vector(ctx, [Scalar(to_int(ctx, x)) for x in whole] * (width // len(numbers)))
 
     @implements(language.NAMES[f"mat{width}"])
     def mat(ctx: Context, *args: Value) -> Value:
@@ -198,6 +209,48 @@ def _reflect(ctx: Context, incident: Value, normal: Value) -> Value:
     return each_component(
         ctx, "`reflect`", lambda i, n: binary(ctx, "-", i, binary(ctx, "*", twice, n)), incident, normal
     )
+
+
+@implements(language.refract)
+def _refract(ctx: Context, incident: Value, normal: Value, eta: Value) -> Value:
+    ratio, cosine = real(ctx, number(ctx, eta, "`refract`")), real(ctx, _dot(ctx, normal, incident))
+    k = 1.0 - ratio * ratio * (1.0 - cosine * cosine)
+    bend = ratio * cosine + Maths(ctx).sqrt(k)
+
+    def refracted(i: Number, n: Number) -> Number:
+        return (k < 0).where(0.0, ratio * Term(ctx, i) - bend * Term(ctx, n)).value
+
+    return each_component(ctx, "`refract`", refracted, incident, normal)
+
+
+def _matrix(ctx: Context, m: Value, role: str) -> Matrix:
+    if not isinstance(m, Matrix):
+        hint = "make one, as in `mat3(...)`; for arrays there are `.T`, `np.linalg.det` and `np.linalg.inv`"
+        raise ctx.error(f"{role} needs a matrix, not {describe(m)}", hint, m)
+    return m
+
+
+def _entries(ctx: Context, m: Value, role: str) -> list[list[Term]]:
+    return [[real(ctx, entry) for entry in row.items] for row in _matrix(ctx, m, role).items]
+
+
+@implements(language.transpose)
+def _transpose(ctx: Context, m: Value) -> Value:
+    return vectors.transposed(_matrix(ctx, m, "`transpose`"))
+
+
+@implements(language.determinant)
+def _determinant(ctx: Context, m: Value) -> Value:
+    size: Term = expanded(_entries(ctx, m, "`determinant`"))
+    return size.value
+
+
+@implements(language.inverse)
+def _inverse(ctx: Context, m: Value) -> Value:
+    entries = _entries(ctx, m, "`inverse`")
+    scale, width = 1.0 / expanded(entries), len(entries)
+    numbers = [(entry * scale).value for entry in adjugate(entries)]
+    return Matrix(tuple([float_vector(ctx, numbers[k : k + width]) for k in range(0, width**2, width)]))
 
 
 @implements(language.mix)

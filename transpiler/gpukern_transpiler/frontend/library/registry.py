@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
@@ -26,6 +27,7 @@ class BuiltIn(NamedTuple):
 
 
 BUILT_INS: dict[int, BuiltIn] = {}  # by `id`, since what a kernel tries to call need not be hashable
+FOREIGN: dict[str, dict[str, Callable[..., Value]]] = {}  # by module and name
 _ON_COMPLEX: dict[int, BuiltIn] = {}  # what some of them do instead, if an argument is complex
 
 
@@ -33,7 +35,17 @@ def built_in_for(function: object, args: Sequence[Value], keywords: dict[str, Va
     key = id(function)
     if key in _ON_COMPLEX and Complex in map(type, (*args, *keywords.values())):
         return _ON_COMPLEX[key]
-    return BUILT_INS.get(key)
+    return BUILT_INS.get(key) or foreign(function)
+
+
+def foreign(function: object) -> BuiltIn | None:
+    """The function of a module that gpukern does not import. The user's program has, if it calls one."""
+    for module, handlers in FOREIGN.items():
+        names = getattr(sys.modules.get(module), "__dict__", None)
+        for name, lower in handlers.items() if names else ():
+            if name in names and names[name] is function:
+                return BuiltIn(function, lower)
+    return None
 
 
 @lru_cache(maxsize=512)
