@@ -91,7 +91,7 @@ MISTAKES = [
         "in one place",
     ),
     ("return «a(0)»", "cannot be called", "square brackets"),
-    ("return «np.zeros(3)»", "`np.zeros` cannot be called in a kernel", "[0.0] * 9"),
+    ("return «np.roll(a, 1)»", "`np.roll` cannot be called in a kernel", 'bounds="wrap"'),
     ("return «np.random.poisson(2)»", "runs only on the host", "pass them as an array"),
     ("return «dot(a[0])»", "missing a required argument", "(a, b)"),
     ("«color(1, 0, 0)»", "needs a graphical kernel", "graphical=True"),
@@ -169,8 +169,8 @@ def test_what_cannot_be_a_helper_is_refused_with_a_remedy(gpu):
         (lambda a: as_kernel(a), "plain function with no decorator"),
         (lambda a: cached(a), "remove the decorator"),
         (lambda a: wrapped(a), "remove the decorator"),
-        (lambda a: python_random.random(), "`random\\(\\)`, from gpukern"),
-        (lambda a: python_random.uniform(0, 1), "`random\\(\\)`, from gpukern"),
+        (lambda a: python_random.seed(1), "`seed` setting"),
+        (lambda a: python_random.choice(a), "randint"),
     ]:
         with pytest.raises(CompileError, match=remedy):
             gpu.kernel(function)(ROW)

@@ -1,29 +1,17 @@
 """The language reference says what the code does."""
 
-import builtins
-import cmath
-import functools
-import math
+import importlib
 import operator
 import re
 from pathlib import Path
 
-import numpy as np
-
-from gpukern_transpiler import language
 from gpukern_transpiler.frontend import context
+from gpukern_transpiler.frontend.advice import PLACES
 from gpukern_transpiler.frontend.library import BUILT_INS
+from gpukern_transpiler.frontend.library.registry import FOREIGN
 
-REFERENCE = (Path(__file__).parents[3] / "docs" / "language.md").read_text(encoding="utf-8")
-MODULES = {
-    "Python": builtins,
-    "math": math,
-    "cmath": cmath,
-    "numpy": np,
-    "gpukern": language,
-    "operator": operator,
-    "functools": functools,
-}
+REFERENCE = (Path(__file__).parents[3] / "docs" / "reference.md").read_text(encoding="utf-8")
+MODULES = {"Python": "builtins", "gpukern": "gpukern_transpiler.language"}
 SINCE_PYTHON_3_11 = {"cbrt", "exp2"}
 
 
@@ -33,14 +21,19 @@ def rows(heading):
 
 
 def test_the_table_lists_exactly_the_built_in_functions():
-    listed = {}
+    listed, foreign = {}, {}
     for origin, names in rows("Built-in functions"):
-        module = MODULES[origin.split()[0].strip("`")]
+        origin = origin.split()[0].strip("`")
+        if origin in FOREIGN:
+            foreign[origin] = set(re.findall("`(.+?)`", names))
+            continue
+        module = importlib.import_module(MODULES.get(origin, origin))
         for name in re.findall("`(.+?)`", names):
             if hasattr(module, name) or name not in SINCE_PYTHON_3_11:
                 listed[id(operator.attrgetter(name)(module))] = name
     assert [name for key, name in listed.items() if key not in BUILT_INS] == []
     assert [entry.function for key, entry in BUILT_INS.items() if key not in listed] == []
+    assert foreign == {module: set(names) for module, names in FOREIGN.items() if module not in PLACES}
 
 
 def test_the_limits_are_the_stated_ones():

@@ -37,6 +37,7 @@ from .values import (
     Method,
     Text,
     Value,
+    is_argument,
 )
 from .vectors import as_vector, vector
 
@@ -85,11 +86,12 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         return NONE if value is None else host
     if isinstance(value, str):
         guard(path, "equal", value)
-        return Text(str(value))
+        return Text(str(value), name if is_argument(host) else None)
     if isinstance(value, language.Vector | language.Matrix):
         guard(path, "class", type(value))
         parts = _items(ctx, path, name, value)
         if isinstance(value, language.Vector):
+            ctx.has_xy_vectors = True
             return vector(ctx, [number(ctx, part) for part in parts])
         return Matrix(tuple([as_vector(ctx, row, name) for row in parts]))
     if isinstance(value, tuple) and _is_taken_apart(value, path):

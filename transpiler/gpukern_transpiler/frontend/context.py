@@ -137,6 +137,8 @@ class Context:
         self.argument_rank = 0
         self.none_argument: str | None = None
         self.assumed_rank: int | None = None
+        self.has_xy_vectors = False  # it has a shader's vectors, whose x comes first
+        self.vector_index: CompileError | None = None  # to raise if so, where a vector is an index
         self.has_rankless_draw = False  # `random()` took the output for 1-D, not knowing better
 
         self.draws = self.journal.cell("draws", Scalar(ir.const(U32, 0)))

@@ -34,6 +34,7 @@ def thread_attribute(ctx: Context, name: str) -> Value:
     if name in _AXES:
         return _coordinate(ctx, _AXES.index(name))
     if name in ("xy", "xyz"):
+        ctx.has_xy_vectors = True
         return Vector(tuple([_coordinate(ctx, axis) for axis in range(len(name))]))
     if name not in ("index", "shape"):
         hint = (
@@ -65,6 +66,13 @@ def note_indexing(ctx: Context, rank: int) -> None:
     if rank:
         ctx.hints.indexed_rank = min(ctx.hints.indexed_rank or rank, rank)
     _confirm(ctx)
+
+
+def note_vector_index(ctx: Context) -> None:
+    """A vector is taken for coordinates in index order, which would swap the x and y of a shader's."""
+    hint = "write `a[p.y, p.x]` if x is the column, or `a[tuple(p)]` if it is in index order"
+    cause = "in a kernel that has vectors such as `ivec2` and `thread.xy`, a vector cannot be an index"
+    ctx.vector_index = ctx.vector_index or ctx.error(cause, hint)
 
 
 def note_axis(ctx: Context, position: int) -> None:

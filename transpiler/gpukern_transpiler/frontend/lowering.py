@@ -72,6 +72,8 @@ def _attempt(ctx: Context) -> Lowered:
         raise Restart
     if ctx.deferred:
         raise ctx.deferred[0]
+    if ctx.has_xy_vectors and ctx.vector_index:
+        raise ctx.vector_index
     bounds.check_used(ctx)
     outputs, values = results.outputs(ctx, result)
     program = ir.Program(

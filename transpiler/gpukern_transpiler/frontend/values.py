@@ -206,6 +206,7 @@ class Generator:
 @dataclass(eq=False, repr=False, slots=True)
 class Text:
     value: str
+    argument: str | None = None  # its name, if the kernel's caller passed it
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -364,7 +365,7 @@ def is_argument(value: Value) -> bool:
     if isinstance(value, Complex):
         return is_argument(value.real) and is_argument(value.imag)
     if not isinstance(value, Input | Array | Host):
-        return False
+        return isinstance(value, Text) and value.argument is not None
     path = value.path
     while path.parent is not None:
         path = path.parent
@@ -381,6 +382,8 @@ def describe(value: Value) -> str:
         if isinstance(value, Array) and value.indices:
             return f"a {value.rank}-D part of {name}"
         return f"{name} ({kind_name(value)})"
+    if isinstance(value, Text) and value.argument:
+        return f"the argument `{value.argument}` (a string)"
     return kind_name(value)
 
 

@@ -43,6 +43,7 @@ def _register_constructors(width: int) -> None:
     @implements(language.NAMES[f"vec{width}"])
     def vec(ctx: Context, *parts: Value) -> Value:
         numbers = components(ctx, parts, f"`vec{width}`")
+        ctx.has_xy_vectors |= width < 4
         if len(numbers) not in (1, width):
             raise ctx.error(f"`vec{width}` takes 1 or {width} components, not {len(numbers)}", None, *parts)
         return float_vector(ctx, numbers * (width // len(numbers)))
@@ -50,6 +51,7 @@ def _register_constructors(width: int) -> None:
     @implements(language.NAMES[f"ivec{width}"])
     def ivec(ctx: Context, *parts: Value) -> Value:
         numbers = components(ctx, parts, f"`ivec{width}`")
+        ctx.has_xy_vectors = True
         if len(numbers) not in (1, width):
             raise ctx.error(f"`ivec{width}` takes 1 or {width} components, not {len(numbers)}", None, *parts)
         whole = [number(ctx, BUILT_INS[id(int)].lower(ctx, x)) for x in numbers]
