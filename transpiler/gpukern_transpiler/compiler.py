@@ -15,6 +15,7 @@ from .errors import Span
 from .passes.forward import forward_stores
 from .passes.prove import Fact
 from .passes.prune import prune
+from .passes.scalarise import scalarise
 from .passes.specialise import specialise
 from .passes.swaps import swap_places
 from .passes.unroll import unroll
@@ -62,7 +63,7 @@ class Declined:
 def simplify(program: ir.Program, optimisations: Optimisations) -> ir.Program:
     """What is worth doing for every back end and every size."""
     program = swap_places(prune(program))
-    return prune(forward_stores(unroll(program))) if optimisations.unroll else program
+    return prune(forward_stores(scalarise(unroll(program)))) if optimisations.unroll else program
 
 
 def apply_facts(program: ir.Program, facts: Iterable[Fact]) -> ir.Program:

@@ -16,7 +16,8 @@ from .affine import Affine, AffineForms, X, Y
 from .passes.interior import Interior
 from .runs import Array
 from .tile import Tile
-from .writer import Register, literal, zeros
+from .transposes import columns_of
+from .writer import Register, literal
 
 _LONGEST_STRIDE = 4
 _WINDOW = 4
@@ -241,7 +242,7 @@ class Loads:
         if len(offsets) < 2:
             return None
         position, offset = self.tile.at_first_lane(last.form, part)
-        if self._component(load) is not None:
+        if self._component(load) is not None and (array.width or 0) <= _WINDOW:
             start, size = 0, array.width or 0
         else:
             # The least and the greatest offset are in range, so all between them are.
@@ -258,23 +259,6 @@ class Loads:
                 out.offset(out.offset(first, array.element, d), array.element, start) for d in distances
             ]
             rows = [self._pick(load, array, self.runs.whole(array, p, size), range(size)) for p in pointers]
-            for number, column in enumerate(self._transposed(rows)):
+            for number, column in enumerate(columns_of(out, rows)):
                 out.remember((*key, number), column)
         return out.recall((*key, offset - start))
-
-    def _transposed(self, rows: Sequence[Register]) -> list[Register]:
-        """The four columns of a short row for each lane. No shuffle but the first crosses a group of four."""
-        out, lanes = self.out, len(rows)
-        if rows[0].width < _WINDOW:
-            blank = zeros(rows[0].element, rows[0].width)
-            rows = [out.shuffle(row, range(_WINDOW), blank) for row in rows]
-
-        def mix(a: Register, b: Register, *picks: int) -> Register:
-            order = [
-                group + k if k < 4 else lanes + group + k - 4 for group in range(0, lanes, 4) for k in picks
-            ]
-            return out.shuffle(a, order, b)
-
-        a, b, c, d = (out.concatenate(rows[k::_WINDOW]) for k in range(_WINDOW))
-        halves = [(mix(a, b, *picks), mix(c, d, *picks)) for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
-        return [mix(*half, *picks) for half in halves for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]

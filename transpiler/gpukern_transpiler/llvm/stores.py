@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..types import Type
 from .tile import Parts, Tile
+from .transposes import rows_of
 from .writer import TRUE, Register, Writer, bytes_of
 
 
@@ -30,9 +31,27 @@ def store(
             for number, value in enumerate(values):
                 _put(out, out.offset(pointer, element, number * lanes), value, mask, mask)
             continue
+        if width > 4:
+            _put_rows(out, pointer, values, mask)
+            continue
         picks = [number * lanes + lane for lane in range(lanes) for number in range(width)]
         spread = mask if mask == TRUE else out.shuffle(mask, [pick % lanes for pick in picks])
         _put(out, pointer, out.shuffle(out.concatenate(values), picks), spread, mask)
+
+
+def _put_rows(out: Writer, pointer: Register, values: list[Register], mask: Register) -> None:
+    """Four items of each lane at a time. Lanes outside the mask write to a spare row."""
+    element, lanes, width = values[0].element, values[0].width, len(values)
+    rows = [out.offset(pointer, element, lane * width) for lane in range(lanes)]
+    if mask != TRUE:
+        key = "spare row", element, width
+        spare = out.recall(key) or out.remember(key, out.allocate(f"[{width} x {element}]"))
+        is_on = [out.pure("i1", 1, f"extractelement {mask}, i32 {lane}") for lane in range(lanes)]
+        rows = [out.select(on, row, spare) for on, row in zip(is_on, rows, strict=True)]
+    for first in range(0, width, 4):
+        start = min(first, width - 4)  # the last four overlap those before
+        for row, items in zip(rows, rows_of(out, values[start : start + 4]), strict=True):
+            out.store(out.offset(row, element, start), items)
 
 
 def _put(out: Writer, pointer: Register, run: Register, mask: Register, lanes: Register) -> None:

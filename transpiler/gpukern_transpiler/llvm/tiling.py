@@ -19,6 +19,7 @@ _CACHED_LISTS = 16 * 1024  # bytes of them that leave room in the first-level ca
 _HEAVIEST_TILE = 2000  # all the copies of a program together, as `cost.py` weighs them
 _HEAVIEST_INTERIOR = 3000  # a heavier program is compiled only once
 _LONG_PASS = 120  # the weight of a loop's body that keeps the processor busy without a second vector
+_WIDE_STORE_WEIGHT = 12  # for each number
 _CHEAP_ITEM = 256  # elements
 _FEWEST_LANES = 4  # that `loads.py` can transpose
 
@@ -70,7 +71,7 @@ def choose_tiling(
     tiling = Tiling(lanes, elementwise=elementwise_arrays(program))
     if cost_of(program.body) == math.inf:
         tiling = replace(tiling, grain=lanes)
-    weight = weight_of(program.body.statements)
+    weight = weight_of(program.body.statements) + _weight_of_stores(program)
     if (
         lanes == 1
         or not optimisations.interior
@@ -97,7 +98,13 @@ def _lanes_for(program: ir.Program, target: Target) -> int:
 
 def _weight_of_a_copy(program: ir.Program) -> int:
     """The vectors of a tile share its loops."""
-    return 1 + sum(own_weight(s) for s in ir.walk(program.body) if type(s) is not ir.Loop)
+    own = sum(own_weight(s) for s in ir.walk(program.body) if type(s) is not ir.Loop)
+    return 1 + own + _weight_of_stores(program)
+
+
+def _weight_of_stores(program: ir.Program) -> int:
+    """A wide result is transposed, and stored lane by lane."""
+    return sum(_WIDE_STORE_WEIGHT * output.yields for output in program.outputs if output.yields > 4)
 
 
 def _power_of_two(most: int) -> int:

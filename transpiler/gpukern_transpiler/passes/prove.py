@@ -146,8 +146,13 @@ class _Prover:
 
     def op(self, op: ir.Op) -> None:
         if op.name == "select":
-            self.intervals[op] = self.either(*op.args[1:])
-            self.note_narrow([op])
+            least, most = self.interval(op.args[0])
+            if least == most and op.type is INDEX:
+                self.intervals[op] = self.interval(op.args[2 - least])
+                self.facts.append(Fact(op, "operand", 2 - least))
+            else:
+                self.intervals[op] = self.either(*op.args[1:])
+                self.note_narrow([op])
         elif op.type.is_float:
             if is_narrow(self.interval(op.args[0])):
                 self.facts.append(Fact(op, "narrow"))

@@ -53,8 +53,8 @@ class Rewriter:
                     self.bind(statement.results, self.loop(statement))
                 case ir.Table():
                     self.table(statement)
-                case ir.Read(_, table, index):
-                    self.values[statement] = build.read(*self.locate(table, index))
+                case ir.Read():
+                    self.values[statement] = self.read(statement)
                 case ir.Store():
                     self.store(statement)
                 case ir.Call(function, args, results):
@@ -73,6 +73,9 @@ class Rewriter:
 
     def table(self, table: ir.Table) -> None:
         self.tables[table] = self.build.table(table.type, self.each(table.items), table.written)
+
+    def read(self, read: ir.Read) -> ir.Value:
+        return self.build.read(*self.locate(read.table, read.index))
 
     def store(self, store: ir.Store) -> None:
         self.build.store(*self.locate(store.table, store.index), self.value(store.value))

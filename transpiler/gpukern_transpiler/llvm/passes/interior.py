@@ -176,6 +176,10 @@ class _Guesser(Rewriter):
                 return None
             margin = limit - index if name == "min" else index - limit
             return moving if self.assume([margin, *_fits(a, b)]) else None
+        if name in ("min", "max") and a.factor(X) * b.factor(X) < 0:  # an index and its mirror image
+            forward, (index, image) = (first, (a, b)) if a.factor(X) > 0 else (second, (b, a))
+            margin = image - index if name == "min" else index - image
+            return forward if self.assume([margin, *_fits(a, b)]) else None
         if name == "from_end":
             if a.constant < 0 and all(factor < 0 for factor in a.terms.values()):
                 counts_back = self.assume([a * -1 - 1, *_fits(a)])
