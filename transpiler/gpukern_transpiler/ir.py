@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, TypeAlias, get_args
 from weakref import WeakValueDictionary
@@ -226,6 +226,7 @@ class Check:
 class Block:
     statements: tuple[Statement, ...]
     yields: tuple[Value, ...]
+    walked: list[Statement] = field(default_factory=list, init=False)  # kept by `walk`, for the next time
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -384,18 +385,27 @@ def operands_of(statement: Statement) -> tuple[Value, ...]:
 
 def walk(block: Block) -> Iterator[Statement]:
     """Every statement, nested ones too, in program order."""
-    pending = list(reversed(block.statements))
+    return iter(block.walked) if block.walked else _first_walk(block)
+
+
+def _first_walk(block: Block) -> Iterator[Statement]:
+    pending, found = list(reversed(block.statements)), []
     while pending:
-        statement = pending.pop()
+        found.append(statement := pending.pop())
         yield statement
-        for inner in reversed(blocks_of(statement)):
-            pending.extend(reversed(inner.statements))
+        if type(statement) is not Op:  # as most are
+            for inner in reversed(blocks_of(statement)):
+                pending.extend(reversed(inner.statements))
+    block.walked = found
 
 
 def values_read(block: Block) -> set[Value]:
     """Every value that a statement reads or a block yields, at any depth."""
     found = set(block.yields)
     for statement in walk(block):
+        if type(statement) is Op:
+            found.update(statement.args)
+            continue
         found.update(operands_of(statement))
         for inner in blocks_of(statement):
             found.update(inner.yields)
@@ -405,9 +415,9 @@ def values_read(block: Block) -> set[Value]:
 def reachable(starts: Iterable[object], edges: Mapping[object, Iterable[object]]) -> set[object]:
     """`starts`, and every node that `edges` lead to from them."""
     found, pending = set(), list(starts)
-    while pending:
-        node = pending.pop()
+    for node in pending:
         if node not in found:
             found.add(node)
-            pending += edges.get(node, ())
+            if node in edges:
+                pending += edges[node]
     return found

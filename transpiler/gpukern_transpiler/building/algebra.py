@@ -29,7 +29,7 @@ def simplify(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...]
     name = intrinsic.name
     if name == "select":
         return _select(build, *args)
-    constants = [arg for arg in args if type(arg) is ir.Const]
+    constants = [arg for arg in args if type(arg) is ir.Const] if type(args[0]) is ir.Const else ()
     if len(constants) == len(args):
         with np.errstate(all="ignore"):
             result = intrinsic.numpy(*[arg.type.dtype.type(arg.value) for arg in constants])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .. import ir
@@ -11,6 +12,8 @@ from ..intrinsics import INTRINSICS
 from ..types import INDEX, Type
 from .algebra import Identities, simplify
 from .cost import own_weight
+
+_type_of = attrgetter("type")
 
 
 class Mark(NamedTuple):
@@ -78,11 +81,13 @@ class Builder:
         key = (name, args)
         value: ir.Value | None = self._known.get(key)
         if value is None:
-            intrinsic = INTRINSICS[name, tuple([arg.type for arg in args])]
+            intrinsic = INTRINSICS[name, tuple(map(_type_of, args))]
             value = self._identities(self, intrinsic, args)
             if value is None:
                 value = ir.Op(intrinsic.result, name, args, self.span)
-                self.add(value)
+                self._statements.append(value)  # as `add` would, but the weight is at hand
+                self.size += 1
+                self.weight += intrinsic.cost
             self._known[key] = value
         return value
 

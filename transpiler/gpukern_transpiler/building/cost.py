@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import inf
+from operator import attrgetter
 
 from .. import ir
-from ..intrinsics import INTRINSICS
+from ..intrinsics import INTRINSICS, Intrinsic
 
 ACCESS_COST = 8  # of any statement that is no operation, such as a load
 
@@ -16,13 +17,15 @@ _LOAD_WEIGHT = 5  # several may share one read of memory
 _INDEXED_READ_WEIGHT = 20
 _INDEXED_STORE_WEIGHT = 60
 
+_type_of = attrgetter("type")
+
 
 def cost_of(block: ir.Block, enough: float = inf) -> float:
     """Both arms of a branch count, and a loop is endless. Counting stops once the total is above `enough`."""
     total = 0.0
     for statement in ir.walk(block):
         if type(statement) is ir.Op:
-            total += _cost_of_op(statement)
+            total += intrinsic_of(statement).cost
         elif type(statement) is ir.Loop:
             return inf
         else:
@@ -32,15 +35,15 @@ def cost_of(block: ir.Block, enough: float = inf) -> float:
     return total
 
 
-def _cost_of_op(op: ir.Op) -> int:
-    return INTRINSICS[op.name, tuple([arg.type for arg in op.args])].cost
+def intrinsic_of(op: ir.Op) -> Intrinsic:
+    return INTRINSICS[op.name, tuple(map(_type_of, op.args))]
 
 
 def own_weight(statement: ir.Statement) -> int:
     """The work to compile a statement, without the blocks inside it."""
     match statement:
         case ir.Op():
-            return _cost_of_op(statement)  # its code is inlined at each use
+            return intrinsic_of(statement).cost  # its code is inlined at each use
         case ir.Loop():
             return LOOP_WEIGHT
         case ir.Load():
@@ -58,7 +61,8 @@ def own_weight(statement: ir.Statement) -> int:
 
 
 def weight_of(statements: Iterable[ir.Statement]) -> int:
-    return sum(map(own_weight, ir.walk(ir.Block(tuple(statements), ()))))
+    inside = ir.walk(ir.Block(tuple(statements), ()))
+    return sum([intrinsic_of(s).cost if type(s) is ir.Op else own_weight(s) for s in inside])
 
 
 def lightest_weight(statements: Iterable[ir.Statement]) -> int:

@@ -32,9 +32,10 @@ def possible_merges(block: ir.Block) -> set[ir.Op]:
 
     for statement in ir.walk(block):
         match statement:
-            case ir.Op() if statement.type.is_integer:
-                operations.append(statement)
-                flows(statement, *statement.args)
+            case ir.Op():
+                if statement.type.is_integer:
+                    operations.append(statement)
+                    flows(statement, *statement.args)
             case ir.Table():
                 flows(statement, *statement.items)
             case ir.Store():
@@ -50,7 +51,7 @@ def possible_merges(block: ir.Block) -> set[ir.Op]:
                 for variable, result, *values in zip(carried, results, initial, body.yields, strict=False):
                     flows(variable, *values)
                     flows(result, variable)
-            case ir.Op() | ir.Load() | ir.TargetOp() | ir.Check():
+            case ir.Load() | ir.TargetOp() | ir.Check():
                 pass
             case _:
                 ir.assert_never(statement)

@@ -33,6 +33,11 @@ def comment(text: str) -> str:
     return "// " + re.sub(r"[^ -\[\]-~]", "?", text.strip())[:160]
 
 
+def _stem(wish: str) -> str:
+    stem = "_".join(re.findall(r"[A-Za-z0-9]+", wish))[:40]
+    return stem if stem[:1].isalpha() and not stem.lower().startswith(("gl", "gk")) else "t"
+
+
 class BodyWriter:
     def __init__(self, program: ir.Program, dialect: Dialect) -> None:
         self.program = program
@@ -56,9 +61,7 @@ class BodyWriter:
 
     def name(self, node: object, wish: str = "") -> str:
         """A new name. The number keeps it clear of GLSL's own words, and of every other name."""
-        stem = "_".join(re.findall(r"[A-Za-z0-9]+", wish))[:40]
-        usable = stem[:1].isalpha() and not stem.lower().startswith(("gl", "gk"))
-        name = self.names[node] = f"{stem if usable else 't'}_{len(self.names)}"
+        name = self.names[node] = f"{_stem(wish) if wish else 't'}_{len(self.names)}"
         return name
 
     def atom(self, value: ir.Value) -> str:
@@ -88,6 +91,10 @@ class BodyWriter:
     def block(self, block: ir.Block) -> None:
         groups = groups_of_four(block.statements)
         for statement in block.statements:
+            if type(statement) is ir.Op and statement not in groups:
+                self._quote(statement.span)
+                self._op(statement)
+                continue
             self._quote(statement.fault.span if isinstance(statement, ir.Check) else statement.span)
             if ir.blocks_of(statement):
                 self._flush(*self._unwritten)
@@ -122,11 +129,11 @@ class BodyWriter:
         self._flush(*self._unwritten)
 
     def _op(self, op: ir.Op) -> None:
-        text = operation(op, [self.atom(arg) for arg in op.args])
+        text = operation(op, list(map(self.atom, op.args)))
         if not self.dialect.doubles and is_double_arithmetic(op):
             raise NeedsDoubles(op.span)
         if op.type.is_float:
-            keep = "gk_keep_double" if op.type.is_wide else "gk_keep"
+            keep = "gk_keep_double" if op.type.bits == 64 else "gk_keep"
             self.line(f"{declared(op.type)} {self.name(op)} = {keep}({text});")
         elif op.type.is_bool and op.args[0].type.is_float:  # or compilers assume that there is no NaN
             self.line(f"gk_precise bool {self.name(op)} = gk_keep_test({text});")

@@ -8,7 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 from .. import ir
-from ..intrinsics import INTRINSICS, Intrinsic
+from ..building.cost import intrinsic_of
+from ..intrinsics import Intrinsic
 from ..types import BOOL, F32, F64, I32, I64, U32, U64, Type
 
 
@@ -138,7 +139,7 @@ def is_double_arithmetic(op: ir.Op) -> bool:
 
 
 def operation(op: ir.Op, operands: list[str]) -> str:
-    return template(INTRINSICS[op.name, tuple([arg.type for arg in op.args])]).format(*operands)
+    return template(intrinsic_of(op)).format(*operands)
 
 
 def type_name(type: Type, width: int = 1) -> str:

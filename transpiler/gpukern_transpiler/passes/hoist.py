@@ -13,6 +13,8 @@ from .. import ir
 
 def hoist(program: ir.Program, loads: bool = False) -> ir.Program:
     """With `loads`, those move too."""
+    if ir.Loop not in map(type, ir.walk(program.body)):
+        return program
     return replace(program, body=_hoisted(program.body, loads))
 
 

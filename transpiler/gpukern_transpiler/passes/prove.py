@@ -147,7 +147,7 @@ class _Prover:
     def op(self, op: ir.Op) -> None:
         if op.name == "select":
             least, most = self.interval(op.args[0])
-            if least == most and op.type is INDEX:
+            if least == most and op.type is INDEX and is_op(op.args[0], "in_range"):
                 self.intervals[op] = self.interval(op.args[2 - least])
                 self.facts.append(Fact(op, "operand", 2 - least))
             else:

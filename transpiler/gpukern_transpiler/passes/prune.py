@@ -17,6 +17,8 @@ def prune(program: ir.Program) -> ir.Program:
     roots: list[object] = list(program.body.yields)
     _note_needs(program.body, None, needs, roots)
     live = ir.reachable(roots, needs)
+    if live.issuperset(needs):
+        return program
     return replace(program, body=_keep(program.body, program.body.yields, live))
 
 
@@ -71,7 +73,7 @@ def _keep(block: ir.Block, yields: tuple[ir.Value, ...], live: set[object]) -> i
         if type(statement) is ir.If:
             results = statement.results
             then, otherwise = (_keep(arm, only(arm.yields, results), live) for arm in ir.blocks_of(statement))
-            statement = replace(statement, then=then, otherwise=otherwise, results=only(results, results))
+            statement = ir.If(statement.condition, then, otherwise, only(results, results), statement.span)
         elif type(statement) is ir.Loop:
             carried, body = statement.carried, statement.body
             statement = replace(

@@ -22,7 +22,7 @@ def unroll(program: ir.Program) -> ir.Program:
 
 
 def has_loops(block: ir.Block) -> bool:
-    return any(type(statement) is ir.Loop for statement in ir.walk(block))
+    return ir.Loop in map(type, ir.walk(block))
 
 
 class _TooHeavy(Exception):

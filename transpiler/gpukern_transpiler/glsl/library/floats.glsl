@@ -19,7 +19,8 @@ bool gk_fused() {
 #else
 #define gk_precise
 
-#define gk_keep(x) uintBitsToFloat(floatBitsToUint(x) ^ gk_zero)
+// Not an XOR, since two of those cancel.
+#define gk_keep(x) uintBitsToFloat(floatBitsToUint(x) | gk_zero)
 
 float gk_fma(float a, float b, float c) { return gk_keep(a * b + c); }
 

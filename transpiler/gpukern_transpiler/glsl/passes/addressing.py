@@ -12,6 +12,7 @@ from ..layout import LayoutWord, Packing, texels_of
 from ..texels import fetch_texel
 
 _TWO, _THREE = ir.const(I32, 2), ir.const(I32, 3)
+_DEEPEST_STEPS = 10  # operations
 OUTPUT = -1  # the grid that the shader runs over
 WIDE_OUTPUT = -2  # the textures that it writes, where each place of that grid is several of their texels
 
@@ -139,3 +140,14 @@ def within_two_texels(index: ir.Value, varying: set[object]) -> bool:
             return False
         index = moving[0]
     return index is ir.coord(0)
+
+
+def moves_by_steps(index: ir.Value, varying: set[object], depth: int = 0) -> bool:
+    """Whether neighbouring lanes differ by at most one, in either direction, as mirrored indexes do."""
+    if index is ir.coord(0) or index not in varying:
+        return True
+    if type(index) is not ir.Op or index.name not in ("min", "max", "add", "sub") or depth == _DEEPEST_STEPS:
+        return False
+    if index.name in ("add", "sub") and varying.issuperset(index.args):
+        return False
+    return all(moves_by_steps(arg, varying, depth + 1) for arg in index.args)

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 
 from ... import formulas, ir
 from ...building.builder import Builder
-from ...intrinsics import INTRINSICS, Intrinsic
+from ...building.cost import intrinsic_of
+from ...intrinsics import Intrinsic
 from ...passes.hoist import hoist
 from ...passes.rewrite import Rewriter
 from ...types import INDEX, U64, Type
@@ -25,7 +26,7 @@ def is_expanded(intrinsic: Intrinsic) -> bool:
 def expand(program: ir.Program, may_hoist: bool = False) -> ir.Program:
     """An operation can be hoisted out of a loop, and the branch or loop that takes its place cannot."""
     ops = [s for s in ir.walk(program.body) if type(s) is ir.Op]
-    if not any(is_expanded(INTRINSICS[op.name, tuple([arg.type for arg in op.args])]) for op in ops):
+    if not any(map(is_expanded, set(map(intrinsic_of, ops)))):
         return program
     program = formulas.expand(hoist(program) if may_hoist else program)
     return _Expander().program(program) if any(_has_loop(op.name, op.type) for op in ops) else program

@@ -165,6 +165,8 @@ class LockStep:
         if scattered and len(set(rows)) == 1 and stored.packing in (Packing.ROWS, Packing.FOLDED):
             if self.share_windows and addressing.within_two_texels(load.indices[-1], self.varying):
                 return self.window(load, rows[0], texels, indexes)
+            if self.share_windows and addressing.moves_by_steps(load.indices[-1], self.varying):
+                return self.folded_window(load, rows[0], texels, indexes)
             self.declined.append(Declined(load.span, "the last index is not `thread.x` plus an offset"))
         elif scattered:
             self.declined.append(Declined(load.span, "neighbouring elements read different rows"))
@@ -182,6 +184,18 @@ class LockStep:
             choices = (addressing.pick(build, words, index) for words in (first, last))
             values.append(build.op("select", build.op("eq", texel, texels[0]), *choices))
         return [*values, addressing.pick(build, last, indexes[-1])]
+
+    def folded_window(self, load: ir.Load, row: Lanes, texels: Lanes, indexes: Lanes) -> Lanes:
+        """The same where any lane may be the lowest or the highest."""
+        build, stored = self.build, self.arrays[load.array]
+        ends = self.across("min", texels), self.across("max", texels)
+        pair = [addressing.fetch(build, load, stored, row, end) for end in ends]
+        return [
+            build.op(
+                "select", build.op("eq", texel, ends[0]), *[addressing.pick(build, w, index) for w in pair]
+            )
+            for texel, index in zip(texels, indexes, strict=True)
+        ]
 
     def flat(self, block: ir.Block, mask: Lanes) -> list[ir.Value]:
         return [value for lanes in self.run(block, mask) for value in lanes]
