@@ -58,7 +58,7 @@ PASSES = {
 
 def with_a_scalar(program):
     program = replace(program, scalars=(ir.ScalarInput("n", I32),))
-    return Lowered(program, (), (Path(None, "argument", 0),), (), (), False)
+    return Lowered(program, (), (Path(None, "argument", 0),), (), (), False, True)
 
 
 def program_of(*statements, result=ir.ONE):
