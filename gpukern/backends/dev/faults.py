@@ -25,6 +25,11 @@ class SourceLocation(NamedTuple):
     shift: int  # added to the code's line numbers; text from the REPL or an edited file may have moved
 
 
+_OF_ARRAYS = (
+    "operands could not|could not broadcast|shapes? |matmul|cannot reshape|zero-size|attempt to get|Singular"
+)
+_LIBRARIES = ("gpukern", "enum", "numpy", "dataclasses", "copy")  # which a kernel's own code calls
+
 # An exception of the class whose message matches is that fault. If the last field is false, it is one only
 # where the compiled kernel has such a check: a ValueError may as well be a domain error.
 _FAULTS: tuple[tuple[type[Exception], str, FaultKind, bool], ...] = (
@@ -35,7 +40,7 @@ _FAULTS: tuple[tuple[type[Exception], str, FaultKind, bool], ...] = (
     (ZeroDivisionError, "division by zero", FaultKind.ZERO_DIVISION, False),  # all that 3.14 says
     (OverflowError, "cannot convert float|.* does not fit", FaultKind.OVERFLOW, True),
     (ValueError, "cannot convert float", FaultKind.OVERFLOW, True),
-    (ValueError, "the rows differ", FaultKind.VALUE, True),
+    (ValueError, f"the rows differ|{_OF_ARRAYS}", FaultKind.VALUE, True),
     (ValueError, "(?!math )", FaultKind.VALUE, False),
     (NameError, "", FaultKind.VALUE, False),
 )
@@ -92,7 +97,7 @@ def _innermost(entry: TracebackType | None, locations: Mapping[int, SourceLocati
         location = locations.get(id(frame.f_code))
         if location is not None:
             span = _span(entry, location, span)
-        elif not frame.f_globals.get("__name__", "").startswith(("gpukern", "enum")):
+        elif not frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
             span = None  # a native function's twin
         entry = entry.tb_next
     return span

@@ -124,12 +124,13 @@ class Numbers(NamedTuple):
 
     double: bool
     has_int64: bool = False  # whether an array's signed integers, and `np.int64(x)`, are of that class
+    wraps: bool = False  # whether an int that does not fit is no fault
 
     @classmethod
-    def of(cls, lowered: Lowered) -> Numbers:
+    def of(cls, lowered: Lowered, wraps: bool) -> Numbers:
         # Only beside a uint32 does an int64 differ from a plain int, which is quicker and easier to debug.
         values = ir.values_read(lowered.program.body) if lowered.double else ()
-        return cls(lowered.double, any(value.type is UInt32.type for value in values))
+        return cls(lowered.double, any(value.type is UInt32.type for value in values), wraps)
 
     @property
     def int_type(self) -> Type:
@@ -158,6 +159,10 @@ class Numbers(NamedTuple):
                 raise OverflowError(f"`{array}` holds a number that does not fit in {type.carrier}")
             item = type.dtype.type(item).item()
         return self.integer(item, stored) if stored.is_integer else item
+
+
+# Those of the running kernel. The default is for a debugger that looks at one afterwards.
+in_force: ContextVar[Numbers] = ContextVar("in_force", default=Numbers(double=True))  # noqa: B039
 
 
 def cast(value: Any, type: Type) -> Any:

@@ -47,14 +47,14 @@ class Results:
                 value = result[output.key] if isinstance(result, dict) else result
             if output.picture:
                 value = opaque([value])
-            if isinstance(
-                value, int | float | complex
-            ):  # also where a vector is due: a total that is still 0
-                array[index] = self._converted(value, output.type)
-            else:
-                array[index] = [self._converted(number, output.type) for number in value]
+            array[index] = self._converted(value, output.type)
 
     def _converted(self, value: Any, type: Type) -> Any:
+        """A number may stand where a vector is due, as a total that is still 0 does."""
+        value = self._numbers.from_numpy(value)
+        if not isinstance(value, int | float | complex):
+            items = [self._converted(item, type) for item in value]
+            return np.stack(np.broadcast_arrays(*[np.array(item, type.dtype) for item in items]))
         if isinstance(value, complex) and not (type.is_complex or type.is_bool):  # such as `(-8.0) ** 0.25`
             hint = "Python's power of a negative number is complex, where the other modes give NaN"
             raise Misfit(ir.FaultKind.VALUE, f"the result should be real, but is {value}", hint)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from contextvars import Token
 from functools import partial
 from itertools import product
 from typing import Any
@@ -14,13 +15,15 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.interface import Lowered, Request
 from gpukern_transpiler.language.element import Element, running
+from gpukern_transpiler.language.vectors import array_maker
 from gpukern_transpiler.source import FunctionSource, read
 from gpukern_transpiler.types import INT_MAX
 
+from .arrays import local
 from .draws import draw, draw_double
 from .faults import fault_for, is_on, unsigned_checks
 from .hooks import Hooks, own_returns
-from .numbers import refuses_misfits
+from .numbers import in_force, refuses_misfits
 from .results import Misfit, Results
 from .stage import Stage
 
@@ -48,7 +51,12 @@ def run_function(
     keys = runtime.get("key0", 0), runtime.get("key1", 0)
     element = Element(shape, stage.constants, partial(draw_double if lowered.double else draw, *keys))
     results = Results(program, request.options, stage.numbers, outputs)
-    token = refuses_misfits.set(partial(is_on, unsigned_checks(program), stage.locations))
+    misfits = partial(is_on, unsigned_checks(program), stage.locations)
+    tokens: list[Token[Any]] = [
+        refuses_misfits.set(misfits),
+        in_force.set(stage.numbers),
+        array_maker.set(local),
+    ]
     try:
         with running(element), np.errstate(all="ignore"):
             fault = _run_elements(request, program, stage, element, results)
@@ -56,7 +64,8 @@ def run_function(
         kind, cause, hint = misfit.args
         fault = ir.Fault(kind, cause, _result_span(source, hooks), program.name, hint)
     finally:
-        refuses_misfits.reset(token)
+        for token in tokens:
+            token.var.reset(token)
     stage.clear()  # not after an exception, whose frames a debugger may yet visit
     return fault
 

@@ -45,7 +45,7 @@ class Stage:
     ) -> None:
         self.locations: dict[int, SourceLocation] = {}  # by the id of a code object
         self.last: dict[str, Any] = {}  # what each function of a kernel map last returned
-        self.numbers = Numbers.of(lowered)
+        self.numbers = Numbers.of(lowered, request.options.overflow == "wrap")
         self._request, self._hooks = request, hooks
         self._arrays = dict(
             zip(lowered.arrays, zip(arrays, lowered.program.arrays, strict=True), strict=True)
@@ -93,10 +93,11 @@ class Stage:
             is_picture, stored = array.type.picture, array.type.element
             if is_picture and stored.is_integer:
                 data = (data / stored.limits[1]).astype(computed(F32, self.numbers.double).dtype)
-            access = Access(array.name, self._request.options.bounds, is_picture, self._classes, self.numbers)
+            rules = self._request.options.rules(path, array.type, array.name) or ("raise",)
+            access = Access(array.name, rules, is_picture, self._classes, self.numbers)
             whole = view(data, access, schema=array.type.schema)
             if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
-                plain = access._replace(numbers=Numbers(self.numbers.double))
+                plain = access._replace(rules=("raise",) * len(rules), numbers=Numbers(self.numbers.double))
                 return _as_tuples(view(data, plain, schema=array.type.schema))
             return whole if array.type.rank else whole[0]
         if isinstance(value, Enum | EnumMeta):  # they are known by identity

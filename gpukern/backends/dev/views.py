@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property
@@ -16,11 +16,13 @@ from gpukern_transpiler.classes.enums import is_enum, member_of
 from gpukern_transpiler.classes.named_tuples import OPERATORS, is_named, member
 from gpukern_transpiler.classes.named_tuples import positions as positions_of
 from gpukern_transpiler.classes.schema import PLAIN, Schema
-from gpukern_transpiler.interface import Bounds
+from gpukern_transpiler.interface import Rule
 from gpukern_transpiler.language import Matrix, Vector
-from gpukern_transpiler.language.vectors import vector_of
-from gpukern_transpiler.types import STORED_TYPES
+from gpukern_transpiler.language.vectors import ARRAY_ATTRIBUTES, is_swizzle, vector_of
+from gpukern_transpiler.types import STORED_TYPES, computed
 
+from .arrays import Operators, Plain, apply, local, own, plain
+from .bounds import picked, position_in
 from .numbers import Numbers, is_unsigned
 
 
@@ -28,14 +30,15 @@ class Access(NamedTuple):
     """How a kernel reads one array."""
 
     name: str
-    bounds: Bounds
+    rules: tuple[Rule, ...]  # for each axis
     is_picture: bool
     classes: Mapping[type, type]  # the copies that stand for the classes of named tuples
     numbers: Numbers
+    is_slice: bool = False  # a short row of one is no vector
 
 
 def view(data: np.ndarray[Any, Any], access: Access, axis: int = 0, schema: Schema = PLAIN) -> ArrayView:
-    kind = VectorView if data.ndim == 1 and 2 <= len(data) <= 4 else ArrayView
+    kind = VectorView if data.ndim == 1 and 2 <= len(data) <= 4 and not access.is_slice else PlainView
     return (_NAMED[kind] if schema.classes else kind)(data, access, axis, schema)
 
 
@@ -46,11 +49,18 @@ def named_vector(kind: type[Vector], value: Any) -> Any:
         return NamedView.holding(value, floats)
     if not is_named(type(value)):
         return floats
-    access = Access(type(value).__name__, "raise", False, {}, Numbers(double=True))
+    access = Access(type(value).__name__, ("raise",), False, {}, Numbers(double=True))
     return view(np.array(floats), access, schema=Schema(frozenset([type(value)])))
 
 
-def dot_of_rows(a: Any, b: Any) -> Any:
+def product(function: Callable[..., Any], a: Any, b: Any) -> Any:
+    """`np.dot` or `np.matmul`. That of two rows is done in Python's own numbers."""
+    if not all(
+        isinstance(x, Vector | ArrayView | list | tuple) and np.ndim(x) == 1 and len(x) for x in (a, b)
+    ):
+        return apply(function, a, b)
+    if any(isinstance(x, ArrayView) and x._access.is_slice for x in (a, b)):
+        return apply(function, a, b)
     if len(a) != len(b):
         raise ValueError(f"the rows differ in length: {len(a)} and {len(b)}")
     return sum(x * y for x, y in zip(a, b, strict=True))
@@ -80,6 +90,34 @@ class ArrayView:
     def size(self) -> int:
         return self._data.size
 
+    @property
+    def _rules(self) -> tuple[Rule, ...]:
+        return self._access.rules[self._axis :]
+
+    @property
+    def T(self) -> ArrayView:
+        return view(self._data.T, self._access._replace(rules=self._rules[::-1], is_slice=True))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ARRAY_ATTRIBUTES:
+            return getattr(local(self), name)
+        if is_swizzle(name, 4) and self._data.ndim == 1 and 2 <= len(self) <= 4:
+            return Vector.__getattr__(self if isinstance(self, Vector) else vector_of(self), name)
+        raise AttributeError(f"an array has no attribute {name!r}")
+
+    def _elements(self) -> Plain:
+        """All of it, for NumPy."""
+        if self._schema is not PLAIN:
+            return np.array(plain(list(self)))
+        return self._narrowed(self._data)
+
+    def _narrowed(self, data: Plain) -> Plain:
+        stored = STORED_TYPES[data.dtype]
+        if not stored.is_wide or self._access.numbers.double:
+            return data
+        items = [self._number(item) for item in data.ravel().tolist()]
+        return np.array(items, computed(stored, False).dtype).reshape(data.shape)
+
     def __len__(self) -> int:
         return len(self._data)
 
@@ -89,6 +127,8 @@ class ArrayView:
     def __getitem__(self, index: Any) -> Any:
         data = self._data
         indices = index if isinstance(index, tuple) else (index,)
+        if not all(isinstance(i, int | np.integer) for i in indices):
+            return self._part(index)
         positions = tuple([self._position(operator.index(i), axis) for axis, i in enumerate(indices)])
         schema = self._schema
         for axis, position in enumerate(positions if schema is not PLAIN else ()):
@@ -110,26 +150,43 @@ class ArrayView:
             return schema.number(element)
         return element
 
+    def _part(self, index: Any) -> Any:
+        """What an index with more than numbers gives."""
+        is_row = isinstance(index, Vector) or (isinstance(index, ArrayView) and not index._access.is_slice)
+        is_point = is_row and index.shape == (self._data.ndim - self._access.is_picture,)
+        if is_point and all(isinstance(i, int) and not isinstance(i, bool) for i in index):
+            return self[tuple(index)]
+        is_plain = self._schema is PLAIN
+        parts = plain(index if isinstance(index, tuple) else (index,))
+        data, rules = picked(self._data if is_plain else self._elements(), self._rules, parts)
+        if data.ndim and (is_plain or set(rules) != {"raise"}):
+            return view(data, self._access._replace(rules=rules, is_picture=False, is_slice=True))
+        return own(self._narrowed(data) if is_plain else data)
+
     def _number(self, item: Any) -> Any:
         return self._access.numbers.element(item, STORED_TYPES[self._data.dtype], self._access.name)
 
     def _position(self, index: int, axis: int) -> Any:
         """Where an index leads under `bounds`; None if it reads as zero."""
-        size, (name, bounds, is_picture, *_) = self._data.shape[axis], self._access
-        if is_picture and axis == self._data.ndim - 1:
-            bounds = "raise"  # a pixel is a vec4, not a row
-        if 0 <= index < size or (bounds == "raise" and -size <= index < 0):
+        axis, size, access = self._axis + axis, self._data.shape[axis], self._access
+        if 0 <= index < size:
             return index
-        if bounds == "zero":
-            return None
-        if bounds == "raise" or size == 0:
-            raise IndexError(f"index {index} is outside axis {self._axis + axis} of {name}, of length {size}")
-        return index % size if bounds == "wrap" else min(max(index, 0), size - 1)
+        try:
+            return position_in(index, size, access.rules[axis])
+        except IndexError:
+            raise IndexError(
+                f"index {index} is outside axis {axis} of {access.name}, of length {size}"
+            ) from None
 
     def __matmul__(self, other: Any) -> Any:
-        return NotImplemented if isinstance(other, Matrix) else dot_of_rows(self, other)
+        return (
+            NotImplemented
+            if isinstance(other, Matrix) and isinstance(self, Vector)
+            else product(np.matmul, self, other)
+        )
 
-    __rmatmul__ = __matmul__
+    def __rmatmul__(self, other: Any) -> Any:
+        return product(np.matmul, other, self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         """For NumPy at a debugger's prompt."""
@@ -139,6 +196,10 @@ class ArrayView:
 
     def __repr__(self) -> str:
         return repr(self._data)
+
+
+class PlainView(ArrayView, Operators):
+    """One that is neither a vector nor a named tuple."""
 
 
 class VectorView(ArrayView, Vector):
@@ -180,7 +241,7 @@ class NamedView(ArrayView):
 
     def holding(self, items: Vector) -> ArrayView:
         """A vector of the same class, with other items."""
-        access = self._access._replace(bounds="raise", numbers=Numbers(double=True))
+        access = self._access._replace(rules=("raise",), is_picture=False, numbers=Numbers(double=True))
         return view(np.array(items), access, schema=Schema(self._schema.classes))
 
     __iter__ = ArrayView.__iter__
@@ -207,4 +268,4 @@ def _special_method(name: str) -> Any:
 for _name in OPERATORS:
     setattr(NamedView, _name, _special_method(_name))
 
-_NAMED: dict[type, type[ArrayView]] = {ArrayView: NamedView, VectorView: NamedVectorView}
+_NAMED: dict[type, type[ArrayView]] = {PlainView: NamedView, VectorView: NamedVectorView}

@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast, overloa
 
 import numpy as np
 
-from .vectors import NUMBERS, Operand, Vector, flatten, vec2, vec3, vec4, vector_of
+from .vectors import (
+    ARRAY_ATTRIBUTES,
+    NUMBERS,
+    Operand,
+    Vector,
+    as_array,
+    flatten,
+    vec2,
+    vec3,
+    vec4,
+    vector_of,
+)
 
 Row = TypeVar("Row", bound=Vector)
 M = TypeVar("M", bound="Matrix[Any]")
@@ -65,6 +76,11 @@ class Matrix(Generic[Row]):
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a matrix cannot be changed: make a new one with mat{self.width}(...)")
 
+    def __getattr__(self, name: str) -> Any:
+        if name not in ARRAY_ATTRIBUTES:
+            raise AttributeError(f"mat{self.width} has no attribute {name!r}")
+        return getattr(as_array(self), name)
+
     @property
     def T(self: M) -> M:
         """The transpose."""
@@ -80,7 +96,12 @@ class Matrix(Generic[Row]):
     def __getitem__(self, index: int) -> Row: ...
     @overload
     def __getitem__(self, index: tuple[int, int]) -> float: ...
-    def __getitem__(self, index: int | tuple[int, int]) -> Row | float:
+    @overload
+    def __getitem__(self, index: slice | tuple[Any, ...]) -> Any: ...
+    def __getitem__(self, index: Any) -> Any:
+        parts = index if isinstance(index, tuple) else (index,)
+        if not all(isinstance(part, int | np.integer) for part in parts):
+            return as_array(self)[index]
         if isinstance(index, tuple):
             row, column = index
             return self[row][column]

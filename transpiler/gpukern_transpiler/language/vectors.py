@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeAlias, TypeVar
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -13,6 +14,51 @@ V = TypeVar("V", bound="Vector")
 Operand: TypeAlias = "float | np.floating[Any] | np.integer[Any] | Vector | Sequence[float]"
 
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+_ARRAY_ATTRIBUTES = """T all any argmax argmin argsort astype clip conj conjugate copy cumprod cumsum diagonal
+dot dtype flatten imag item max mean min ndim prod ravel real reshape round shape size squeeze std sum
+swapaxes tolist trace transpose var"""
+ARRAY_ATTRIBUTES = frozenset(_ARRAY_ATTRIBUTES.split())
+
+# What makes an array of a vector or a matrix. It is set while dev mode runs a kernel.
+array_maker: ContextVar[Callable[[Any], Any] | None] = ContextVar("array_maker", default=None)
+
+
+def as_array(value: Any) -> Any:
+    return (array_maker.get() or np.array)(value)
+
+
+def is_swizzle(name: str, width: int) -> bool:
+    return 1 <= len(name) <= 4 and any(set(name) <= set(letters[:width]) for letters in ("xyzw", "rgba"))
+
+
+class Equality(int):
+    """`v == w` or `v != w` in a kernel: one bool, which also has the methods of an array of them."""
+
+    each: Any
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ARRAY_ATTRIBUTES:
+            raise AttributeError(f"a bool has no attribute {name!r}")
+        return getattr(as_array(self.each), name)
+
+    def __repr__(self) -> str:
+        return repr(bool(self))
+
+
+def _equality(function: Callable[[Any, Any], bool]) -> Any:
+    def method(self: Vector, other: object) -> Any:
+        in_kernel = array_maker.get() is not None
+        if not isinstance(other, Vector | tuple):
+            is_array = in_kernel and isinstance(other, (*NUMBERS, list))
+            return function(as_array(self), other) if is_array else NotImplemented
+        holds = function(self._items, tuple(other))
+        if not in_kernel:
+            return holds
+        result = Equality(holds)
+        result.each = list(map(function, self._items, other))
+        return result
+
+    return method
 
 
 def componentwise(function: Callable[..., Any], *args: Any) -> Any:
@@ -54,7 +100,8 @@ def _has_components(value: object) -> bool:
 def _operators(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
     def forward(self: Vector, other: Any) -> Any:
         known = isinstance(other, NUMBERS) or _has_components(other)
-        return componentwise(function, self, other) if known else NotImplemented
+        is_ours = known and getattr(other, "__array_priority__", 0) <= 0
+        return componentwise(function, self, other) if is_ours else NotImplemented
 
     def backward(self: Vector, other: Any) -> Any:
         known = isinstance(other, NUMBERS) or _has_components(other)
@@ -94,6 +141,8 @@ class Vector:
             if 1 <= len(name) <= 4 and all(letter in letters for letter in name):
                 picked = [self._items[letters.index(letter)] for letter in name]
                 return picked[0] if len(picked) == 1 else vector_of(picked)
+        if name in ARRAY_ATTRIBUTES:
+            return getattr(as_array(self), name)
         raise AttributeError(f"vec{self.width} has no attribute {name!r}")
 
     def __len__(self) -> int:
@@ -102,15 +151,33 @@ class Vector:
     def __iter__(self) -> Iterator[float]:
         return iter(self._items)
 
-    def __getitem__(self, index: SupportsIndex) -> float:
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> float: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[Any] | None) -> Any: ...
+    def __getitem__(self, index: Any) -> Any:
+        if not hasattr(index, "__index__") or getattr(index, "ndim", 0):
+            return as_array(self)[index]
         position = operator.index(index)
         if not -self.width <= position < self.width:
             raise IndexError(f"index {position} is outside a vector of {self.width} components")
         component: float = self._items[position]
         return component
 
-    def __eq__(self, other: object) -> bool:
-        return self._items == tuple(other) if isinstance(other, Vector | tuple) else NotImplemented
+    __eq__ = _equality(operator.eq)
+    __ne__ = _equality(operator.ne)
+
+    def __lt__(self, other: Operand) -> Any:
+        return as_array(self) < other
+
+    def __le__(self, other: Operand) -> Any:
+        return as_array(self) <= other
+
+    def __gt__(self, other: Operand) -> Any:
+        return as_array(self) > other
+
+    def __ge__(self, other: Operand) -> Any:
+        return as_array(self) >= other
 
     def __hash__(self) -> int:
         return hash(self._items)
