@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import Declined, apply_facts
+from gpukern_transpiler.llvm.passes.short_rows import Rows, constant_axes, may_have_rows, short_rows
 from gpukern_transpiler.llvm.pipeline import short_axes
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.passes.prove import Proof
@@ -51,11 +52,19 @@ class LLVMBackend(HostBackend):
     ) -> Routine:
         calls = [statement for statement in ir.walk(variant.program.body) if type(statement) is ir.Call]
         if not calls:
-            key = variant, short_axes(shape)
+            key = variant, short_axes(shape), self._rows(variant, shape, inputs)
             return MachineRoutine(self._compiler, key, shape, inputs, proof, self._threads)
         routine = super().prepare(variant, shape, inputs, outputs, proof)
         routine.declined = [Declined(call.span, _NATIVE) for call in calls]
         return routine
+
+    def _rows(self, variant: Variant, shape: Shape, inputs: Sequence[Footprint | Form]) -> Rows:
+        shapes = [(item if isinstance(item, Form) else item.form).shape for item in inputs]
+        if not self.optimisations.windows or not may_have_rows(variant.program, shape, shapes):
+            return ()
+        if constant_axes not in variant.built:
+            variant.built[constant_axes] = constant_axes(apply_facts(variant.program, variant.facts))
+        return short_rows(variant.built[constant_axes], shapes)
 
     def compile(self, variant: Variant) -> Runner:
         return self._evaluator(apply_facts(variant.program, variant.facts))

@@ -11,6 +11,7 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.building.cost import ACCESS_COST, cost_of
 from gpukern_transpiler.compiler import Optimisations
 from gpukern_transpiler.llvm.module import ENTRY, STOPPED, Module
+from gpukern_transpiler.llvm.passes.short_rows import Rows
 from gpukern_transpiler.llvm.pipeline import for_llvm
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.passes.prove import Proof
@@ -35,7 +36,7 @@ _LONGEST_GUESS = 10**8  # nanoseconds
 
 _FLOATS = {F32: Kind.FLOAT32, F64: Kind.FLOAT64}
 
-Key: TypeAlias = tuple[Variant, Shape]  # with the short axes that the code is specialised on
+Key: TypeAlias = tuple[Variant, Shape, Rows]  # with the short axes and rows that the code is specialised on
 
 
 @dataclass(eq=False, slots=True)
@@ -79,8 +80,8 @@ class Compiler:
             ):
                 compiled.release()
 
-    def _compile(self, variant: Variant, short_axes: Shape) -> Compiled:
-        module = for_llvm(variant.program, variant.facts, self.target, self.optimisations, short_axes)
+    def _compile(self, variant: Variant, short_axes: Shape, rows: Rows) -> Compiled:
+        module = for_llvm(variant.program, variant.facts, self.target, self.optimisations, short_axes, rows)
         self.unload_unused()  # not sooner, or a kernel that is defined anew in a loop would load each time
         code = jit.load(module.text, self.processor, [ENTRY])
         return Compiled(replace(module, text=""), code.image, Loaded(code))

@@ -45,13 +45,12 @@ def test_a_mirrored_window_of_any_radius(gpu, rule):
         assert_array_equal(run(a, r), sum(at[d] * (d + 9) for d in range(-r, r + 1)) + at[-2] - 3 * at[3])
 
 
-def test_a_sum_is_not_undone_after_a_function(gpu):
+def test_a_function_is_not_merged_with_the_operation_after_it(gpu):
     if gpu.mode == "dev":
         pytest.skip("dev mode's floats have 64 bits")
 
-    def rounded(a):
-        x = a[thread.x]
-        big = (x / 1e-8, math.sqrt(x * 1e17), math.exp(x + 19))
-        return big[0] + x - big[0], big[1] + x - big[1], big[2] + x - big[2]
+    def overflowing(a):
+        return math.exp(a[0]) * math.exp(a[1]), math.log2(np.exp2(a[2])), a[3] / a[4] * a[4]
 
-    assert not gpu.kernel(rounded)(np.float32([1, 1.5, 2])).any()
+    result = gpu.kernel(overflowing, shape=1)(np.float32([100, -50, 200, 1e30, 1e-30]))
+    assert_array_equal(result, [[np.inf] * 3])

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.compiler import Optimisations, simplify
+from gpukern_transpiler.compiler import Optimisations, apply_facts, simplify
 from gpukern_transpiler.frontend import lower
 from gpukern_transpiler.interface import Options, Request
 from gpukern_transpiler.llvm.module import ENTRY
+from gpukern_transpiler.llvm.passes.short_rows import constant_axes, short_rows
 from gpukern_transpiler.llvm.pipeline import for_llvm, short_axes
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.passes.prove import prove
@@ -32,7 +33,16 @@ class Built:
     """A kernel's module for arguments of these types. With `proved` it relies on their sizes too."""
 
     def __init__(
-        self, function, arguments, shape, target=AVX512, bounds="raise", off=(), proved=False, dtype=None
+        self,
+        function,
+        arguments,
+        shape,
+        target=AVX512,
+        bounds="raise",
+        off=(),
+        proved=False,
+        dtype=None,
+        rows=False,
     ):
         options = Options(
             "kernel", rank=len(shape), bounds=bounds, dtype=dtype and STORED_TYPES[np.dtype(dtype)]
@@ -46,7 +56,9 @@ class Built:
         sizes += [ir.extent(axis) for axis in range(len(shape))]
         known = {u.source: (self.number(u.source, arguments, shape),) * 2 for u in sizes}
         facts = prove(self.program, known).facts if proved else ()
-        self.module = for_llvm(self.program, facts, target, optimisations, short_axes(shape))
+        shapes = [arguments[path.key].shape for path in self.lowered.arrays]
+        self.rows = short_rows(constant_axes(apply_facts(self.program, facts)), shapes) if rows else ()
+        self.module = for_llvm(self.program, facts, target, optimisations, short_axes(shape), self.rows)
 
     def number(self, source, arguments, shape):
         if source.kind == "scalar":

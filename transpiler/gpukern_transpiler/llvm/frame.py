@@ -37,6 +37,9 @@ class Frame:
             self.uniforms[uniform] = out.from_stored(
                 out.pure(element, 1, out.load(word, element, 1)), uniform.type
             )
+        for array, rank in ranks.items():
+            if width := program.arrays[array].type.width:  # it may stand for several axes: see `join_rows`
+                self.uniforms[ir.length(array, rank - 1)] = literal("i32", width)
         self.size = reduce(
             lambda a, b: out.binary("mul", a, b), [self.uniforms[e] for e in wanted[: program.rank]]
         )
@@ -62,7 +65,9 @@ class Frame:
 
     def _array(self, program: ir.Program, number: int, rank: int) -> Array:
         out, type = self.out, program.arrays[number].type
-        nothing = out.constant(stored_element_of(type.element), [0] * 4 * type.element.parts)
+        nothing = out.constant(
+            stored_element_of(type.element), [0] * max(type.width or 0, 4) * type.element.parts
+        )
         lengths = [self.uniforms[ir.length(number, axis)] for axis in range(rank)]
         is_empty = out.any([FALSE, *[out.compare("eq", length, 0) for length in lengths]])
         pointer = out.select(is_empty, nothing, self._inputs[number])

@@ -89,6 +89,8 @@ class Loads:
         result = self._run(load, array, indices, moving[0], part) if len(moving) == 1 else None
         if result is None and moving[-1] is not indices[-1]:
             result = self._from_window(load, array, indices, part)
+        if result is None and len(moving) == 1:
+            result = self._far_apart(load, array, indices, moving[0], part)
         if result is None:
             self.gathered.append(load)
             result = self._gather(load, array, indices, part)
@@ -197,6 +199,23 @@ class Loads:
             self._prefetch(load, array, pointer)
             run = self.runs.masked(array, pointer, mask)
         return self._pick(load, array, run, [stride * lane + (component or 0) for lane in order])
+
+    def _far_apart(
+        self, load: ir.Load, array: Array, indices: Sequence[_Index], moving: _Index, part: int
+    ) -> Register | None:
+        """For lanes at a known distance: four numbers for each, so placed that blends can join them."""
+        out, unit = self.out, array.strides[moving.axis].text
+        stride = (moving.step or 0) * int(unit) if unit.isdigit() else 0
+        if stride <= _LONGEST_STRIDE or not moving.is_inside or array.parts > 1 or array.is_narrow:
+            return None
+        first, fours = self._address(array, indices, part), []
+        for start in range(0, self.tile.lanes, 4):
+            # None of these goes beyond the first lane's element or the last one's.
+            places = [out.offset(first, array.element, (start + k) * stride - k) for k in range(4)]
+            a, b, c, d = (self.runs.whole(array, place, 4) for place in places)
+            low, high = out.shuffle(a, (0, 5, 2, 3), b), out.shuffle(c, (0, 1, 2, 7), d)
+            fours.append(out.shuffle(low, (0, 1, 6, 7), high))
+        return out.concatenate(fours)
 
     def _walk(self, load: ir.Load, array: Array, part: int) -> Register:
         out, (first, step) = self.out, self.walks[load]

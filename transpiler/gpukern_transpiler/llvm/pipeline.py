@@ -17,6 +17,7 @@ from .passes.channels import interleaved_loads
 from .passes.edges import split_edges
 from .passes.interior import interior_of
 from .passes.short_axes import can_fold, fold_axes, short_axes
+from .passes.short_rows import Rows, join_rows
 from .passes.straighten import straighten
 from .target import Target
 from .tiling import choose_tiling, elementwise_arrays
@@ -31,9 +32,14 @@ def for_llvm(
     target: Target,
     optimisations: Optimisations,
     short_axes: tuple[int, ...] = (),
+    rows: Rows = (),
 ) -> Module:
-    """The module serves every call that proves the facts, and whose output's shape ends with `short_axes`."""
-    program, declined = straighten(apply_facts(program, facts), optimisations.unroll), []
+    """The module serves every call that proves the facts, and whose output's shape ends with `short_axes`.
+
+    Its arrays' shapes must also end as `rows` says.
+    """
+    program, declined = apply_facts(program, facts), []
+    program = straighten(join_rows(program, rows) if rows else program, optimisations.unroll)
     cost = cost_of(program.body)
 
     folded = 0
