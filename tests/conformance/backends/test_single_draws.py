@@ -89,6 +89,7 @@ def test_ctrl_c_anywhere_in_a_call_and_its_read(own_gpu, allowed, draws, ctrl_c,
 
     def start_afresh():
         results.clear()
+        own_gpu.memory()  # which releases them, so that every run takes the same path
         draws.clear()
 
     action = gpukern.combine(call) if combined else call
