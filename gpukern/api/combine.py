@@ -10,6 +10,7 @@ from typing import Any, overload
 
 from ..calls.names import warn_of_lost_names
 from ..core import containers
+from ..core.named_rows import with_names
 from ..errors import ArgumentError
 from ..lazy.recording import CompileBudget, Recording, open_recording
 from ..pictures.canvas import Canvas, to_bytes
@@ -71,7 +72,13 @@ def _read_back(value: Any) -> Any:
         return value
     warn_of_lost_names("a combined function", handle.form)
     is_picture = handle.form.picture and len(handle.form.shape) == 3
-    return Canvas(to_bytes(handle.stored_values())) if is_picture else handle.to_array()[()]
+    return (
+        Canvas(to_bytes(handle.stored_values()))
+        if is_picture
+        else with_names(handle.to_array(), handle.form)
+        if handle.form.shape
+        else handle.to_array()[()]
+    )
 
 
 @overload

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, cast, overload
+
+import numpy as np
 
 from ..backends.base import Info
-from ..calls.uploading import upload
+from ..calls.uploading import upload, upload_fields
 from ..core.settings import Settings
 from ..core.sites import caller
 from ..errors import ArgumentError
@@ -142,8 +144,15 @@ class GPU(Registry, GPUAliases):
 
         Floats become float32, complex numbers complex64, and integers other than uint32 int32, unless a
         `dtype` is given: `upload(a, dtype=a.dtype)` keeps any type. Values that do not fit are refused.
+        An array of records becomes a record with a texture in each field.
         """
-        return face_for(Texture, upload(self._engine, array, dtype, caller()))
+        engine, site = self._engine, caller()
+
+        def one(values: Any) -> Texture:
+            return face_for(Texture, upload(engine, values, dtype, site))
+
+        record = None if type(array) is np.ndarray and not array.dtype.names else upload_fields(array, one)
+        return one(array) if record is None else cast(Texture, record)
 
     def memory(self) -> Memory:
         """A snapshot of what this GPU holds."""

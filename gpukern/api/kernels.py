@@ -16,7 +16,7 @@ from gpukern_transpiler import source
 
 from ..backends.base import Scalars
 from ..backends.programs import Demand
-from ..calls import launch, names, repeating, steady
+from ..calls import launch, names, records, repeating, steady
 from ..calls.bindings import Binding
 from ..calls.gather import Gathered
 from ..calls.operands import Operand
@@ -28,6 +28,7 @@ from ..calls.signature import Parameters
 from ..calls.sizing import shape_from
 from ..core import debug, profiling
 from ..core.form import Array, Shape
+from ..core.named_rows import with_names
 from ..core.settings import Settings, whole_number
 from ..core.sites import Site, caller, describe
 from ..core.streams import Stream
@@ -255,8 +256,8 @@ class Kernel(Configurable, Registry, KernelAliases):
     def repeat(self, times: int, /, *args: Any, **kwargs: Any) -> Any:
         """Call it `times` times, feeding each result back, and return the last.
 
-        A result goes into the first parameter, and those in a dict into the parameters of their names. With
-        `times=0`, those arguments come back as they are.
+        A result goes into the first parameter. The fields of a dict or a record go into the parameters of
+        their names instead, if there are such. With `times=0`, those arguments come back as they are.
         """
         times, args = whole_number(times, "times"), self._parameters.bind(self._bound + args, kwargs)
         device, settings, site, previous = (
@@ -269,18 +270,18 @@ class Kernel(Configurable, Registry, KernelAliases):
         on_device = (settings.pipeline or not settings.graphical) and not device.engine.backend.runs_function
         while True:
             binding, gathered, plan = self._resolve(device, settings, args)
-            places = repeating.feedback(plan, self._parameters.names, self._first_free, bool(self._mapped))
+            places = repeating.feedback(
+                plan, self._parameters.names, self._first_free, bool(self._mapped), args
+            )
             if not times:
-                fed = [(output, args[place]) for place, output in places.items()]
-                return {plan.keys[output]: value for output, value in fed} if plan.keys else fed[0][1]
+                return repeating.unchanged(plan, places, args)
             size, double = self._size(settings), binding.lowered.double
-            if (
-                times > 1
-                and on_device
-                and repeating.is_steady(plan, places, args, size, settings.dtype, double)
-            ):
+            feeds = None
+            if times > 1 and on_device:
+                feeds = repeating.steady_feeds(binding.lowered, plan, places, args, size, settings.dtype)
+            if feeds is not None:
                 # The last step is an ordinary call, and so returns whatever one does.
-                results = self._run_steps(device.engine, times - 1, binding, plan, gathered, places, site)
+                results = self._run_steps(device.engine, times - 1, binding, plan, gathered, feeds, site)
                 times = 1
             else:
                 result = self._run_with_extras(
@@ -288,9 +289,9 @@ class Kernel(Configurable, Registry, KernelAliases):
                 )
                 if not (times := times - 1):
                     return result
-                results = list(result.values()) if plan.keys else [result]
+                results = records.taken_apart(plan, result)
                 del result
-                for n in places.values():
+                for n in repeating.fed_outputs(plan, places):
                     form = plan.outputs[n].form
                     # An array would lose the names of its fields, or the precision that a texture implied.
                     if form.schema is not None or (
@@ -299,7 +300,7 @@ class Kernel(Configurable, Registry, KernelAliases):
                         results[n] = as_result(
                             repeating.as_handle(device.engine, results[n], form, double, site)
                         )
-            args = tuple(results[places[n]] if n in places else value for n, value in enumerate(args))
+            args = repeating.fed(plan, places, args, results)
             del results, gathered  # so that the next step can have the storage of what it does not read
 
     def _run_steps(
@@ -309,14 +310,14 @@ class Kernel(Configurable, Registry, KernelAliases):
         binding: Binding,
         plan: Plan,
         gathered: Gathered,
-        places: dict[int, int],
+        feeds: list[tuple[int, int]],
         site: Site,
     ) -> list[Any]:
         settings, own, recording = self._settings, no_previous_results(plan), open_recording.get()
         if settings.pipeline and (recording is None or not recording.open):
             own = self._thread.previous.setdefault(plan.keys, own)
         events: list[CloneEvent] = []
-        steps = times, binding, plan, gathered, places, self._stream
+        steps = times, binding, plan, gathered, feeds, self._stream
         handles = engine.perform(repeating.run_steps, engine, *steps, site, own, settings.immutable, events)
         self._counts.calls += times
         self._counts.clones += len(events)
@@ -387,12 +388,16 @@ class Kernel(Configurable, Registry, KernelAliases):
                 for output in plan.outputs:
                     names.warn_of_lost_names(f"kernel {self.__name__}", output.form)
                 self._read_back = plan.program.outputs
+            if keys is not None or plan.outputs[0].form.schema is not None:
+                results = [
+                    with_names(array, each.form) for array, each in zip(results, plan.outputs, strict=True)
+                ]
         self._counts.calls += 1
         if profiling.active:
             profiling.charge(self.__name__, calls=1)
         if keys is None:
             return as_result(results[0])
-        return dict(zip(keys, map(as_result, results), strict=True))
+        return records.assembled(plan, list(map(as_result, results)))
 
     def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
         args = self._parameters.bind(self._bound + args, kwargs)

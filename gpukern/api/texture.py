@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from ..core.form import Array, Form, Shape
+from ..core.named_rows import position_of, row_of, with_names
 from ..core.sites import caller
 from ..errors import ArgumentError, KernelValueError
 from ..pictures.canvas import Picture, to_bytes
@@ -70,7 +71,7 @@ class Texture(Picture, Reducible, TextureAliases):
         Given `out`, a C-contiguous array of its shape and dtype, it fills that and allocates nothing.
         """
         if out is None:
-            return self._handle.to_array()
+            return with_names(self._handle.to_array(), self._handle.form)
         self._handle.to_array(_fit_to_fill(out, self._handle.form))
         return out
 
@@ -91,7 +92,9 @@ class Texture(Picture, Reducible, TextureAliases):
             raise ValueError("a texture's values are on the device, so they cannot be had without a copy")
         if self._handle.form.picture and (function := computing_with()):
             self._used(BYTES, function)
-        values = to_bytes(self._handle.stored_values()) if self._handle.form.picture else self.to_array()
+        values = (
+            to_bytes(self._handle.stored_values()) if self._handle.form.picture else self._handle.to_array()
+        )
         return values if dtype is None else values.astype(dtype, copy=False)
 
     @property
@@ -122,6 +125,15 @@ class Texture(Picture, Reducible, TextureAliases):
         """Index `np.asarray(self)`. Each use reads the whole texture back."""
         self._used(BYTES, "indexing")
         return self.__array__()[index]
+
+    if not TYPE_CHECKING:  # or any misspelt attribute would pass
+
+        def __getattr__(self, name: str) -> Array:
+            """A field of the named tuples that its rows are. Like indexing, it reads the texture back."""
+            row = None if name.startswith("_") else row_of(self._handle.form)
+            if row is None or position_of(row, name) is None:
+                return object.__getattribute__(self, name)
+            return getattr(self.to_array(), name)
 
     def __len__(self) -> int:
         if not self.shape:

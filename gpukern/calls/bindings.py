@@ -15,6 +15,7 @@ from ..backends.base import Backend
 from ..core.form import Shape
 from .gather import Gathered, write_gather
 from .plans import Plan, Planner
+from .records import check_lengths
 from .sizing import infer_shape
 
 _MOST_PLANS = 256
@@ -47,6 +48,7 @@ class Binding:
         forms = [operand.form for operand in operands]
         if [form.array_type for form in forms] != [array.type for array in self.lowered.program.arrays]:
             return None
+        check_lengths(self.lowered, forms)
         bounds: dict[int, Interval] = {n: (int(scalars[n]), int(scalars[n])) for n in self._exact}
         bounds |= {number: band(int(scalars[number])) for number in self._banded}
         plan = self.planner.plan(shape or infer_shape(self.lowered, forms), forms, bounds)

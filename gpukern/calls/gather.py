@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpukern_transpiler import ir
+from gpukern_transpiler.classes.records import columns_of
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.interface import ExactValues, Formula, Lowered, Path, Term
 from gpukern_transpiler.types import F32
@@ -42,6 +43,7 @@ _STEPS = {
     "cell": "{parent}.__closure__[{key}].cell_contents",
     "attribute": "getattr({parent}, {key})",
     "item": "{parent}[{key}]",
+    "columns": "columns_of({parent})",
 }
 _RUNTIME = {"loop_limit": "settings.loop_max_iterations", "key0": "0", "key1": "0"}  # keys come later
 _BROKEN = {
@@ -65,6 +67,7 @@ def write_gather(
         "as_float": as_float,
         "as_number": as_number,
         "as_operand": as_operand,
+        "columns_of": columns_of,
         "exact_values": exact_values,
         "_scale_beyond_float32": _scale_beyond_float32,
     }
@@ -86,7 +89,7 @@ def write_gather(
 
     classes = {}
     for path, test, expected in lowered.guards:
-        if test not in ("array", "axis", "exact"):
+        if test not in ("array", "axis", "exact", "records"):
             broken = _BROKEN[test].format(value=variable(path), expected=constant(expected))
             lookups.append(f"if {broken}: return None")
         if test == "class":

@@ -1,4 +1,4 @@
-"""Results that are named tuples. A texture keeps their names, and a NumPy array cannot."""
+"""Results that are named tuples. They keep their names, but what NumPy computes from them cannot."""
 
 from __future__ import annotations
 
@@ -19,8 +19,9 @@ def warn_of_lost_names(owner: str, form: Form) -> None:
     if names := misread_names(row.classes, form.array_type.width or 0):
         kinds = " or ".join(sorted(kind.__name__ for kind in row.classes if is_named(kind)))
         warn(
-            f"{owner}: its result is a NumPy array, which does not keep the fields of {kinds}. A kernel that "
-            f"is given this array would read `.{names[0]}` as that of a plain row.\n"
-            "Hint: set pipeline=True, since a texture keeps them; or return a plain tuple or a dict.",
+            f"{owner}: its result is a NumPy array, and what NumPy computes from it does not keep the fields "
+            f"of {kinds}. A kernel that is given such an array would read `.{names[0]}` as that of "
+            "a plain row.\n"
+            "Hint: return a dataclass or a dict, which gives an array for each field; or set pipeline=True.",
             KernelWarning,
         )

@@ -15,12 +15,14 @@ import numpy as np
 
 from gpukern_transpiler.classes.enums import code_of, is_number
 from gpukern_transpiler.classes.named_tuples import is_named
+from gpukern_transpiler.classes.records import axes_of, is_dataclass, is_structured
 from gpukern_transpiler.classes.schema import PLAIN, Schema
 from gpukern_transpiler.language import Matrix, Vector
 from gpukern_transpiler.types import F32, F64, I32, I64, INT_MAX, MAX_RANK, STORED_TYPES, ArrayType
 
 from ..core.form import Array, Form, Shape
 from ..core.levels import as_colours
+from ..core.named_rows import NamedRows
 from ..errors import ArgumentError, KernelOverflowError, OutOfMemoryError
 from ..pictures.decode import is_picture, levels_of
 from ..runtime.handle import Face, Handle, handle_of
@@ -46,7 +48,7 @@ def as_operand(value: Any, name: str, double: bool = False) -> Operand | None:
         element = (STORED_TYPES if double else UNNARROWED).get(value.dtype)
         if element is not None and value.flags.c_contiguous and value.ndim <= MAX_RANK + 1:
             return HostArray(value, element)
-        operand: Operand | None = _converted(value, name)
+        operand: Operand | None = None if value.dtype.names else _converted(value, name)
     else:
         operand = _from_object(value, name, double)
     return operand.in_double() if double and isinstance(operand, HostArray) else operand
@@ -57,8 +59,10 @@ def _from_object(value: Any, name: str, double: bool) -> Operand | None:
         return value
     if (handle := handle_of(value)) is not None:
         return handle
-    if isinstance(value, np.generic | Vector | Matrix | type):
+    if isinstance(value, np.generic | Vector | Matrix | type) or axes_of(value):
         return None
+    if type(value) is NamedRows and (schema := value.schema()) is not None:
+        return _converted(np.asarray(value), name).with_schema(schema)
     if is_picture(value):
         return _picture(levels_of(value, name))
     if isinstance(value, list | tuple | range):
@@ -163,7 +167,7 @@ def _from_items(items: Any, name: str, double: bool) -> HostArray | None:
     has_fields = is_named(type(first))
     if isinstance(first, Enum) and (members := _from_members(items, type(first), name)):
         return members
-    if _is_object(first):
+    if _is_object(first) or is_structured(first) or axes_of(first):
         return None
     if has_fields:
         return _from_records(items, first, name, double)
@@ -236,6 +240,12 @@ def _is_object(item: object) -> bool:
     if kind is float or kind is int:
         return False
     if callable(item) or isinstance(item, Mapping) or (isinstance(item, Enum) and not is_number(kind)):
+        return True
+    if (
+        is_dataclass(kind)
+        and not any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS[:3])
+        and not hasattr(kind, "__getitem__")
+    ):
         return True
     is_data = isinstance(item, numbers.Number | Face) or is_picture(item)
     if is_data or any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS):

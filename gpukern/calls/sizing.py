@@ -15,6 +15,7 @@ from gpukern_transpiler.source import signature_of
 from ..core.form import Form, Shape
 from ..core.settings import as_shape
 from ..errors import ArgumentError
+from .records import record_forms
 from .shaped import shaped
 
 _ASK = "Hint: say how large the output is, with shape=(...) or output=[...]."
@@ -29,6 +30,9 @@ def infer_shape(lowered: Lowered, forms: Sequence[Form]) -> Shape:
     program = lowered.program
     arguments = [form for form, path in zip(forms, lowered.arrays, strict=True) if path.step == "argument"]
     candidates = [form for form in arguments if len(form.shape) - form.picture >= program.rank]
+    candidates = candidates or [
+        form for form in record_forms(lowered, forms) if len(form.shape) >= program.rank
+    ]
     shape = []
     for axis, coord in enumerate(reversed(range(program.rank))):
         lengths = {forms[use.array].shape[use.axis]: use for use in lowered.direct if use.coord == coord}

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
+from gpukern_transpiler.classes.records import (
+    Columns,
+    axes_of,
+    build,
+    columns_of,
+    field_of,
+    kind_of,
+    names_of,
+)
 from gpukern_transpiler.types import STORED_TYPES, U8, Type
 
 from ..core import profiling
@@ -19,6 +30,40 @@ from ..runtime.handle import Handle, new_handle
 from .conversion import stored_as
 from .launch import upload_to_handle
 from .operands import HostArray, as_operand
+
+
+def upload_fields(value: Any, upload_array: Callable[[Any], Any], axes: int = 1) -> Any:
+    """A record with what `upload_array` makes of each field; None if `value` is no array of records."""
+    if not isinstance(value, Columns):
+        if isinstance(value, list | tuple) and not axes_of(value):
+            is_apart = _holds_records(value) and as_operand(value, "array") is None
+            columns = columns_of(value) if is_apart else None
+            return columns and upload_fields(columns, upload_array)
+        kind = kind_of(value)
+        if kind is None or hasattr(kind, "__array__") or not (names := names_of(value)):
+            return None
+        if isinstance(value, np.ndarray) and hasattr(value, "mask"):
+            return upload_array(value[names[0]])  # which refuses it
+        axes, fields = axes_of(value) or axes, {name: field_of(value, name) for name in names}
+    else:
+        kind, axes, fields = value.kind, value.axes, value.fields
+        for name in value.names:
+            if name not in fields:
+                raise ArgumentError(f"upload cannot store the field `{name}`, which does not hold numbers")
+    uploaded = {}
+    for name, part in fields.items():
+        try:
+            nested = upload_fields(part, upload_array, axes)
+            uploaded[name] = upload_array(part) if nested is None else nested
+        except ArgumentError as error:
+            raise ArgumentError(f"in the field `{name}`: {error}") from None
+    return build(kind, uploaded, axes)
+
+
+def _holds_records(items: Any) -> bool:
+    while type(items) in (list, tuple) and items:
+        items = items[0]
+    return kind_of(items) is not None
 
 
 def upload(engine: Engine, value: Any, dtype: Any, site: Site) -> Handle:
@@ -48,11 +93,13 @@ def _to_upload(value: Any, element: Type | None) -> HostArray:
     if operand is None and isinstance(value, list | tuple):
         raise ArgumentError(
             f"upload cannot make one array of this {type(value).__name__}: its items must be numbers, "
-            "members of one enum, or rows or named tuples of those that are all alike.\n"
-            "Hint: upload fields that differ in shape, or that need types of their own, one by one."
+            "members of one enum, or rows or records of those that are all alike.\n"
+            "Hint: upload the items that differ one by one."
         )
     if operand is None:
-        raise ArgumentError(f"upload takes an array, a nested list or a picture, not {type(value).__name__}")
+        raise ArgumentError(
+            f"upload takes an array, a nested list, records or a picture, not {type(value).__name__}"
+        )
     form = operand.form
     if form.picture and not _suits_colours(element):
         raise ArgumentError(

@@ -21,7 +21,7 @@ from .types import ArrayType, Type
 Rule: TypeAlias = Literal["raise", "clamp", "wrap", "zero", "reflect", "symmetric"]
 Rules: TypeAlias = Rule | tuple[Rule, ...]  # for all axes, or for each
 Bounds: TypeAlias = Rules | Mapping[str, Rules]
-Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis", "exact"]
+Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis", "exact", "records"]
 Overflow: TypeAlias = Literal["raise", "wrap"]
 Precision: TypeAlias = Literal["single", "double"]
 
@@ -44,12 +44,13 @@ class Path(NamedTuple):
     cell        the contents of a function's closure cell number `key`
     attribute   `getattr(parent, key)`
     item        `parent[key]`
+    columns     `records.columns_of(parent)`, for a list of records
     """
 
     parent: Path | None
     step: Literal[
         "function", "argument", "constant", "registered", "class", "runtime", "literal", "formula",
-        "global", "cell", "attribute", "item",
+        "global", "cell", "attribute", "item", "columns",
     ]  # fmt: skip
     key: Any = None
 
@@ -86,6 +87,7 @@ class Guard(NamedTuple):
     array   it is an array of the expected `ArrayType`
     axis    the array has the expected length along an axis, given as `(axis, length)`
     exact   whether `Request.is_exact` holds of the array is as expected
+    records it is read as an array of records with the expected `Layout`, whose fields are equally long
     """
 
     path: Path
@@ -151,6 +153,8 @@ class Request:
     array_shape: Callable[[Any, str], tuple[int, ...]] = lambda value, name: np.shape(value)
     # Whether such a value is a few of Python's floats, which the host can use as it does scalars.
     is_exact: Callable[[Any, str], bool] = lambda value, name: False
+    # Each record in a list is read by itself, as it must be if the kernel needs more of it than numbers.
+    takes_lists_apart: bool = False
 
 
 class DirectIndex(NamedTuple):

@@ -19,6 +19,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .classes.records import Step
 from .classes.schema import PLAIN, Schema
 from .errors import Span
 from .types import BOOL, INDEX, ArrayType, Type
@@ -309,6 +310,7 @@ class Output:
     shape: tuple[int, ...]  # the axes that it adds: none for a number. Its items are yielded in C order
     picture: bool = False
     schema: Schema = PLAIN  # of the axes that it adds
+    steps: tuple[Step, ...] = ()  # the way to it in a returned dict or record
 
     @property
     def size(self) -> int:

@@ -74,7 +74,7 @@ MISTAKES = [
     ),
     ("«g» = (x for x in a)\nreturn sum(g)", "generator cannot be kept", "where it is made"),
     ("for x in «n»:\n    pass\nreturn 0", "cannot be iterated over", "`range(...)`"),
-    ("return «1, 2, 3, 4, 5»", "cannot return a tuple of 5", "2 to 4 numbers"),
+    ("return «1, (2, 3)»", "differ in shape", "a record or a dict"),
     ("return «a»", "cannot return the argument `a`", "index every axis"),
     ("return «a + 1»", "needs a number, not the argument `a`", "`a[thread.x]`"),
     ("def f(k):\n    return «f(k - 1)»\nreturn f(3)", "cannot recurse", "loop"),

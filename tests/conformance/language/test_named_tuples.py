@@ -325,7 +325,7 @@ def test_combine_keeps_the_fields_and_their_types(gpu):
 def test_a_numpy_result_warns_only_if_a_field_would_be_misread(gpu):
     make = gpu.kernel(lambda kind: kind(1, 2), shape=1)
     for kind in (Point, Pair, namedtuple("Q", "a b")):
-        assert type(make(kind)) is np.ndarray
+        assert isinstance(make(kind), np.ndarray)
     for call in (make, combine(make)):
         for kind in (Cell, Size):
             with pytest.warns(KernelWarning, match=f"fields of {kind.__name__}.*`.x`"):

@@ -69,7 +69,6 @@ def is_keyed(kind: type) -> bool:
     return kind is dict or kind is Fields
 
 
-@lru_cache(maxsize=256)
 def declared_fields(kind: type) -> tuple[str, ...]:
     return fields_of(kind) or tuple([field.name for field in dataclasses.fields(kind)])
 
@@ -175,7 +174,7 @@ def columns_of(items: Any) -> Columns | None:
         return None
     if isinstance(first, np.void) and any(record.dtype != first.dtype for record in level):
         return None
-    fields = {}
+    fields: dict[str, Any] = {}
     for name in names:
         getter = itemgetter(name) if is_keyed(kind) else attrgetter(name)
         try:

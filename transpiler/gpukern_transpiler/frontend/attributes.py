@@ -9,9 +9,10 @@ from types import MappingProxyType
 from .. import language
 from ..classes.enums import is_enum
 from ..classes.named_tuples import is_named, is_swizzle
-from . import complexes, enums, lists, named
+from ..classes.records import kind_of
+from . import columns, complexes, enums, instances, lists, named
 from .arithmetic import binary
-from .captures import host_attribute
+from .captures import host_attribute, outline_of, whole_record
 from .context import Context, did_you_mean
 from .coordinates import thread_attribute
 from .indexing import axis_length
@@ -27,6 +28,7 @@ from .values import (
     Number,
     Numeric,
     Primitive,
+    Record,
     StoredList,
     Value,
     Vector,
@@ -51,6 +53,15 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
         if not isinstance(value, Array) or name not in ("shape", "ndim", "size"):
             raise named.missing(ctx, value, name)
     match value:
+        case Record() | Host() if name in ("shape", "ndim", "size") and (array := _records(ctx, value, name)):
+            first, rank = columns.columns_in(array)[0], columns.rank_of(array)
+            return _measure(ctx, first, name, rank)
+        case Record():
+            return instances.attribute(ctx, value, name)
+        case Host() if (
+            name in ("copy", "keys", "values", "items") and type(value.value) is dict and outline_of(value)
+        ):
+            return instances.attribute(ctx, whole_record(ctx, value), name)
         case Host() if value.value is language.thread:
             return thread_attribute(ctx, name)
         case Host() if name == "get" and _inherits_get(value.value):
@@ -62,7 +73,7 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
         case Choice():
             return lists.of_choice(ctx, value, lambda option: attribute(ctx, option, name))
         case Array() if name in ("shape", "ndim", "size"):
-            return _measure(ctx, value, name)
+            return _measure(ctx, value, name, value.rank)
         case Array() | Vector() if is_swizzle(name) and isinstance(whole := settled(ctx, value), Vector):
             return _swizzle(ctx, whole, name)
         case Array():
@@ -101,11 +112,23 @@ def _inherits_get(value: object) -> bool:
     return isinstance(value, Mapping) and type(value).get in (dict.get, Mapping.get, MappingProxyType.get)
 
 
-def _measure(ctx: Context, array: Array, name: str) -> Value:
-    lengths: list[Number] = [axis_length(ctx, array, axis) for axis in range(array.rank)]
+def _records(ctx: Context, value: Record | Host, name: str) -> Record | None:
+    """`value` as an array of records, unless it has an attribute of this name itself."""
+    if isinstance(value, Host) and kind_of(value.value) is None:
+        return None
+    is_own = (
+        hasattr(value.value, name)
+        if isinstance(value, Host)
+        else name in value.entries or hasattr(value.kind, name)
+    )
+    return None if is_own else columns.as_array(ctx, value, is_indexed=True)
+
+
+def _measure(ctx: Context, array: Array, name: str, rank: int) -> Value:
+    lengths: list[Number] = [axis_length(ctx, array, axis) for axis in range(rank)]
     if name == "size":
         return reduce(lambda a, b: binary(ctx, "*", a, b), lengths)
-    return Items(tuple(lengths)) if name == "shape" else Literal(array.rank)
+    return Items(tuple(lengths)) if name == "shape" else Literal(rank)
 
 
 def _swizzle(ctx: Context, vector: Vector, name: str) -> Value:

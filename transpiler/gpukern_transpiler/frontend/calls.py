@@ -7,17 +7,32 @@ import inspect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from types import FunctionType
 from typing import Any
 
 from .. import ir, language, source
 from ..classes.enums import is_enum
 from ..classes.named_tuples import is_named
+from ..classes.records import is_dataclass
 from ..errors import CompileError
 from ..interface import Path
 from ..language.declared import Declared
 from ..types import I32
-from . import advice, captures, declarations, enums, flow, lists, named, results, syntax, wrappers
+from . import (
+    advice,
+    captures,
+    declarations,
+    enums,
+    fields,
+    flow,
+    instances,
+    lists,
+    named,
+    results,
+    syntax,
+    wrappers,
+)
 from .context import Context, Frame, did_you_mean
 from .iteration import storable
 from .journal import with_parts
@@ -33,6 +48,7 @@ from .values import (
     Method,
     Partial,
     Primitive,
+    Record,
     Scalar,
     Unusable,
     Value,
@@ -70,6 +86,8 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         return _call_primitive(ctx, function, args, keywords)
     if isinstance(function, Closure):
         return _call_helper(ctx, function, args, keywords)
+    if isinstance(function, Record) and (method := instances.special_method(ctx, function, "__call__")):
+        return apply(ctx, method, args, keywords)
     if not isinstance(function, Host):
         hint = "index with square brackets, and write a product with `*`"
         raise ctx.error(f"{describe(function)} cannot be called like this", hint, function)
@@ -80,6 +98,10 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         return result
     if is_named(function.value):
         return named.construct(ctx, function, args, keywords)
+    if function.value is object.__setattr__:
+        return _call_primitive(ctx, Primitive(partial(instances.set_field, ctx)), args, keywords)
+    if is_dataclass(function.value):
+        return instances.construct(ctx, function.value, args, keywords)
     if is_enum(function.value):
         return enums.construct(ctx, function, args, keywords)
     if isinstance(function.value, language.NativeFunction):
@@ -93,7 +115,7 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
         raise advice.not_callable(ctx, function)
     for name, cell in ctx.mapped.items():
         if _same_function(ctx.request.functions[name], function.value):
-            ctx.journal.set(cell, results.as_output(ctx, result, None))
+            ctx.journal.set(cell, results.as_numbers(ctx, result, None))
     return result
 
 
@@ -239,7 +261,7 @@ def _bind(
         else:
             raise ctx.error(f"`{name}` has no parameter `{key}`", did_you_mean(key, names))
     if spec.kwarg:
-        bound[spec.kwarg.arg] = lists.make_record(ctx, extra)
+        bound[spec.kwarg.arg] = fields.made(ctx, dict, extra)
     for key in names:
         if key not in bound:
             default = _default(ctx, function, key, positional)

@@ -16,10 +16,11 @@ import numpy as np
 from .. import ir, language
 from ..classes.enums import is_enum
 from ..classes.named_tuples import fields_of, is_named
+from ..classes.records import declared_fields, is_dataclass
 from ..classes.schema import PLAIN, Schema
 from ..interface import Path
 from ..types import BOOL, INT_MAX, STORED_TYPES, computed, type_of
-from . import advice, complexes
+from . import advice, columns, complexes
 from .context import Context, NeedsDouble, did_you_mean
 from .elements import load
 from .members import literal
@@ -35,6 +36,7 @@ from .values import (
     Matrix,
     Member,
     Method,
+    Record,
     Text,
     Value,
     is_argument,
@@ -94,6 +96,8 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
             ctx.has_xy_vectors = True
             return vector(ctx, [number(ctx, part) for part in parts])
         return Matrix(tuple([as_vector(ctx, row, name) for row in parts]))
+    if (record := columns.reached(ctx, path, name, value, reach)) is not None:
+        return record
     if isinstance(value, tuple) and _is_taken_apart(value, path):
         return _taken_apart(ctx, path, name, value)
     if isinstance(value, np.ndarray) and value.ndim == 0 and _is_numeric(ctx, path, name, value[()]):
@@ -102,7 +106,7 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     array_type = ctx.request.array_type(value, name, ctx.double)
     if array_type is None:
         if isinstance(value, list | tuple):
-            return _taken_apart(ctx, path, name, value)
+            return columns.of_list(ctx, path, name, value, reach) or _taken_apart(ctx, path, name, value)
         guard(path, "class", type(value))
         return host
     if array_type.element.is_wide and not ctx.double and ctx.options.precision is None:
@@ -194,7 +198,7 @@ def argument(ctx: Context, position: int, name: str) -> Value:
         ctx.none_argument = name
     elif isinstance(value, Host) and isinstance(value.value, bytes | np.generic):
         cause = f"the argument `{name}` is of type {type(value.value).__name__}, which a kernel cannot take"
-        raise ctx.error(cause, "pass numbers, arrays of them, textures or pictures", value)
+        raise ctx.error(cause, "pass numbers, strings, records, arrays, textures or pictures", value)
     return value
 
 
@@ -276,18 +280,22 @@ def host_item(ctx: Context, host: Host, key: str | Enum) -> Value:
     return reach(ctx, Path(host.path, "item", key), f"{host.name}[{key!r}]", host.value[key])
 
 
-def keys_of(value: Value) -> list[str] | None:
-    """Those of a captured dict, if they are all strings."""
-    if not isinstance(value, Host) or not isinstance(value.value, Mapping):
+def outline_of(value: Value) -> tuple[type, frozenset[str]] | None:
+    """The class and the fields of a dataclass of the host, or of a dict whose keys are all strings."""
+    if not isinstance(value, Host):
         return None
-    return list(value.value) if all(isinstance(key, str) for key in value.value) else None
+    if isinstance(value.value, Mapping):
+        return (dict, frozenset(value.value)) if all(isinstance(key, str) for key in value.value) else None
+    kind = type(value.value)
+    return (kind, frozenset(declared_fields(kind))) if is_dataclass(kind) else None
 
 
-def entries_of(ctx: Context, value: Value) -> dict[str, Value] | None:
-    """Every entry of a captured dict with string keys."""
-    keys = keys_of(value)
-    if keys is None or not isinstance(value, Host):
-        return None
-    ctx.bindings.guard(value.path, "length", len(keys))
-    ctx.spend(len(keys))
-    return {key: host_item(ctx, value, key) for key in keys}
+def whole_record(ctx: Context, host: Value) -> Record:
+    """Every field of a value that has an outline."""
+    assert isinstance(host, Host)
+    if isinstance(host.value, Mapping):
+        ctx.bindings.guard(host.path, "length", len(host.value))
+        ctx.spend(len(host.value))
+        return Record({key: host_item(ctx, host, key) for key in host.value})
+    kind = type(host.value)
+    return Record({name: host_attribute(ctx, host, name) for name in declared_fields(kind)}, kind)

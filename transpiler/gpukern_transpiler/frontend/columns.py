@@ -19,7 +19,7 @@ from . import coordinates
 from .bounds import step_into
 from .context import MAX_ITEMS, Context, Restart
 from .numbers import integer, is_bool
-from .values import Array, Host, Items, Number, Record, Unusable, Value, describe
+from .values import Array, Host, Items, Number, Record, Scalar, Unusable, Value, describe
 from .vectors import array_part, settled
 
 Reach: TypeAlias = Callable[[Context, Path, str, Any], Value]
@@ -63,7 +63,9 @@ def of_list(ctx: Context, path: Path, name: str, items: Any, reach: Reach) -> Re
 def _whole(ctx: Context, path: Path, inner: Path, name: str, value: Any, reach: Reach) -> Record:
     record = _fields(ctx, inner, name, value, 1, reach)
     if not columns_in(record):
-        raise ctx.error(f"`{name}` has no field that holds an array of numbers", None, Host(value, path, name))
+        raise ctx.error(
+            f"`{name}` has no field that holds an array of numbers", None, Host(value, path, name)
+        )
     ctx.bindings.guard(path, "records", _layout(record))
     if path.step == "argument":
         ctx.argument_rank = max(ctx.argument_rank, rank_of(record))
@@ -90,8 +92,16 @@ def _fields(ctx: Context, path: Path, name: str, value: Any, axes: int, reach: R
         kind, axes, names, given = value.kind, value.axes, value.names, value.fields
     else:
         _guard_class(ctx, path, value)
-        kind, axes, names = records.kind_of(value) or dict, records.axes_of(value) or axes, records.names_of(value)
-        given = {key: records.field_of(value, key) for key in names if records.is_keyed(kind) or hasattr(value, key)}
+        kind, axes, names = (
+            records.kind_of(value) or dict,
+            records.axes_of(value) or axes,
+            records.names_of(value),
+        )
+        given = {
+            key: records.field_of(value, key)
+            for key in names
+            if records.is_keyed(kind) or hasattr(value, key)
+        }
     entries: dict[str, Value] = {}
     for key in names:
         is_item = isinstance(value, Columns) or records.is_keyed(kind)
@@ -144,8 +154,9 @@ def rank_of(record: Record) -> int:
     if record.axes and (record.kind is Fields or is_named(record.kind)):
         return record.axes
     columns = columns_in(record)
-    is_list = any(column.path.parent and _is_from_list(column.path) for column in columns)
-    return record.axes if record.axes and is_list else min(c.rank - c.type.picture for c in columns)
+    if record.axes and _is_from_list(columns[0].path):
+        return record.axes
+    return min(column.rank - column.type.picture for column in columns)
 
 
 def _is_from_list(path: Path | None) -> bool:
@@ -159,7 +170,11 @@ def as_array(ctx: Context, value: Value, is_indexed: bool = False) -> Record | N
         return value if value.axes or (is_meant and columns_in(value)) else None
     if not isinstance(value, Host) or (kind := records.kind_of(value.value)) is None:
         return None
-    if (kind is dict and not is_indexed) or not _holds_arrays(ctx, value.value):
+    if (
+        (kind is dict and not is_indexed)
+        or value.path in ctx.hints.record_arrays
+        or not _holds_arrays(ctx, value.value)
+    ):
         return None
     ctx.hints.record_arrays.add(value.path)
     raise Restart
@@ -167,10 +182,14 @@ def as_array(ctx: Context, value: Value, is_indexed: bool = False) -> Record | N
 
 def _holds_arrays(ctx: Context, record: Any) -> bool:
     keyed = isinstance(record, dict)
-    parts = [records.field_of(record, key) for key in records.names_of(record) if keyed or hasattr(record, key)]
-    return any(
-        _holds_arrays(ctx, part) if records.kind_of(part) else hasattr(part, "__len__") for part in parts
-    )
+    parts = [
+        records.field_of(record, key) for key in records.names_of(record) if keyed or hasattr(record, key)
+    ]
+    return any(_holds_arrays(ctx, part) if records.kind_of(part) else _is_sized(part) for part in parts)
+
+
+def _is_sized(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)
 
 
 def subscript(ctx: Context, array: Record, index: Value) -> Value:
@@ -203,6 +222,11 @@ def item(ctx: Context, array: Record, position: ir.Value, inside: ir.Value | Non
     return _each(array, lambda column: _part(ctx, replace(column, inside=inside or column.inside), position))
 
 
+def next_item(ctx: Context, array: Record, position: ir.Value) -> Value:
+    """As `item`, for a position that is known to be in range of the first field."""
+    return item(ctx, array, position) if array.axes else _each(array, _indexing(ctx, Scalar(position)))
+
+
 def _part(ctx: Context, column: Array, position: ir.Value) -> Value:
     part = array_part(ctx, column, position)
     return settled(ctx, part) if column.type.picture else part
@@ -210,7 +234,11 @@ def _part(ctx: Context, column: Array, position: ir.Value) -> Value:
 
 def _each(array: Record, read: Callable[[Array], Value]) -> Value:
     entries = {
-        key: _each(part, read) if isinstance(part, Record) else read(part) if isinstance(part, Array) else part
+        key: _each(part, read)
+        if isinstance(part, Record)
+        else read(part)
+        if isinstance(part, Array)
+        else part
         for key, part in array.entries.items()
     }
     if array.axes == 1 and is_named(array.kind):

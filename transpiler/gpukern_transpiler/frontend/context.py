@@ -52,6 +52,8 @@ class Hints:
     # Long lists that are swapped get tables as if they were written, unless the kernel is then refused.
     may_store_swapped: bool = True
     stored_swapped: bool = False
+    record_arrays: set[Path] = field(default_factory=set)  # records of arrays that are indexed as one array
+    assigned: dict[tuple[int, str], int] = field(default_factory=dict)  # see `fields`
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -134,6 +136,8 @@ class Context:
         self.collecting: list[list[Value]] = []  # the items so far of each list that is being made
         self.rolled: set[ir.Value] = set()  # the indexes of the loops that take the place of copies
         self.read_int_as_float = False  # for want of `hints.int_fields`
+        self.may_take_lists_apart = False  # a list of records was read as an array, and need not be
+        self.constructing: dict[int, int] = {}  # the `id` of each record that is being made -> its depth
         self.argument_rank = 0
         self.none_argument: str | None = None
         self.assumed_rank: int | None = None

@@ -9,7 +9,19 @@ from typing import Any
 
 from .. import ir
 from ..types import I32
-from . import calls, complexes, coordinates, flow, indexing, lists, operators, syntax, variables
+from . import (
+    calls,
+    complexes,
+    coordinates,
+    fields,
+    flow,
+    indexing,
+    instances,
+    lists,
+    operators,
+    syntax,
+    variables,
+)
 from .attributes import attribute
 from .choices import is_portable
 from .context import Context
@@ -215,9 +227,9 @@ def _display(ctx: Context, node: ast.Tuple | ast.List) -> Value:
 def _entries(ctx: Context, node: ast.expr) -> dict[str, Value]:
     """What `**node` stands for."""
     value = as_record(ctx, evaluate(ctx, node))
-    if not isinstance(value, Record):
+    if not isinstance(value, Record) or not issubclass(value.kind, dict):
         raise ctx.error(f"`**` cannot unpack {describe(value)}", "write the entries out")
-    return value.entries
+    return fields.present(ctx, value)
 
 
 def _dict(ctx: Context, node: ast.Dict) -> Value:
@@ -232,7 +244,7 @@ def _dict(ctx: Context, node: ast.Dict) -> Value:
             raise ctx.error(
                 f"the key of a dict must be a string, not {describe(name)}", "use a tuple as a table"
             )
-    return lists.make_record(ctx, entries)
+    return fields.made(ctx, dict, entries)
 
 
 def _call(ctx: Context, node: ast.Call) -> Value:
@@ -320,8 +332,8 @@ def assign(ctx: Context, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Subscript):
         indexing.assign_item(ctx, evaluate(ctx, target.value), evaluate(ctx, target.slice), value)
     else:
-        hint = "vectors and captured objects are read-only: build a new vector, or use a local variable"
-        raise ctx.error("an attribute cannot be assigned in a kernel", hint)
+        assert isinstance(target, ast.Attribute)
+        instances.assign_attribute(ctx, evaluate(ctx, target.value), target.attr, storable(ctx, value))
     ctx.node = outer
     ctx.nesting -= 1
 

@@ -30,7 +30,9 @@ def made(ctx: Context, kind: type, entries: dict[str, Value]) -> Record:
 def _put(ctx: Context, record: Record, name: str, value: Value) -> None:
     [site] = record.sites
     if (box := ctx.hints.assigned.get((site, name))) is not None:
-        value = _worded(ctx, name, value, lambda: as_list(ctx, Items((value,), ListIdentity(frozenset([box])))))
+        value = _worded(
+            ctx, name, value, lambda: as_list(ctx, Items((value,), ListIdentity(frozenset([box]))))
+        )
         record.boxed |= {name}
     record.entries[name] = value
 
@@ -51,7 +53,9 @@ def _worded(ctx: Context, name: str, value: Value, store: Callable[[], Value | N
 
 def read(ctx: Context, record: Record, name: str) -> Value:
     if name not in record.entries:
-        hint = did_you_mean(name, record.entries) or f"it has {', '.join(map(repr, record.entries)) or 'none'}"
+        hint = (
+            did_you_mean(name, record.entries) or f"it has {', '.join(map(repr, record.entries)) or 'none'}"
+        )
         owner = "this dict has no key" if record.kind is dict else f"{describe(record)} has no field"
         raise ctx.error(f"{owner} {name!r}", hint)
     value = record.entries[name]
@@ -65,7 +69,9 @@ def read(ctx: Context, record: Record, name: str) -> Value:
 
 def present(ctx: Context, record: Record) -> dict[str, Value]:
     """Its fields as they are now."""
-    return {name: read(ctx, record, name) if name in record.boxed else x for name, x in record.entries.items()}
+    return {
+        name: read(ctx, record, name) if name in record.boxed else x for name, x in record.entries.items()
+    }
 
 
 def is_record(value: Value) -> bool:
@@ -77,7 +83,7 @@ def is_record(value: Value) -> bool:
 
 def assign(ctx: Context, target: Value, name: str, value: Value) -> None:
     record = as_record(ctx, target) if is_record(target) else target
-    if not isinstance(record, Record) or record.axes or FOREIGN <= record.sites:
+    if not isinstance(record, Record) or record.axes or record.sites >= FOREIGN:
         raise _read_only(ctx, target, record)
     is_being_made = ctx.constructing.get(id(record)) == ctx.journal.depth
     if is_being_made and name not in record.boxed:
@@ -108,5 +114,7 @@ def _read_only(ctx: Context, target: Value, record: Value) -> CompileError:
         hint = "a kernel computes one record: `return` it, and use the record of arrays that the call gives"
         return ctx.error(f"{describe(record)} is read-only", hint)
     copy = "{**p}" if is_keyed(record.kind) else "dataclasses.replace(p)"
-    cause = f"this is {describe(record)} that may come from an argument or a captured value, so it is read-only"
+    cause = (
+        f"this is {describe(record)} that may come from an argument or a captured value, so it is read-only"
+    )
     return ctx.error(cause, f"change a copy, made with `q = {copy}`, and return that")

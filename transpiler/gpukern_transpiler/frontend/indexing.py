@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from .. import ir
 from ..classes.enums import is_enum
+from ..classes.records import is_keyed
 from ..interface import Guard
 from ..types import I32
-from . import coordinates, enums, lists
+from . import columns, coordinates, enums, fields, instances, lists
 from .bounds import checked, step_into
 from .captures import host_item
-from .context import Context, did_you_mean
+from .context import Context
 from .elements import load
 from .members import as_member
 from .merging import stored_item
@@ -25,6 +26,7 @@ from .values import (
     Items,
     Known,
     Matrix,
+    Number,
     Record,
     Scalar,
     StoredList,
@@ -40,6 +42,14 @@ from .vectors import array_part, settled
 def subscript(ctx: Context, target: Value, index: Value) -> Value:
     if isinstance(target, Array):
         return _array_subscript(ctx, target, index)
+    if (method := instances.special_method(ctx, target, "__getitem__")) is not None:
+        return ctx.apply(ctx, method, [index], {})
+    if (
+        isinstance(index, Number | Items)
+        and not as_member(index)
+        and (array := columns.as_array(ctx, target, True))
+    ):
+        return columns.subscript(ctx, array, index)
     if isinstance(target, Matrix) and isinstance(index, Items) and len(index.items) == 2:
         return subscript(ctx, subscript(ctx, target, index.items[0]), index.items[1])
     if isinstance(target, Items | Vector | Matrix | StoredList):
@@ -56,12 +66,8 @@ def subscript(ctx: Context, target: Value, index: Value) -> Value:
     if isinstance(index, Text):
         if isinstance(target, Host) and isinstance(target.value, Mapping):
             return host_item(ctx, target, index.value)
-        if isinstance(target, Record):
-            if index.value not in target.entries:
-                raise ctx.error(
-                    f"this dict has no key {index.value!r}", did_you_mean(index.value, target.entries)
-                )
-            return target.entries[index.value]
+        if isinstance(target, Record) and (target.axes or is_keyed(target.kind)):
+            return fields.read(ctx, target, index.value)
     hint = "only arrays, lists, tuples, vectors and matrices can be indexed, and dicts by a literal string"
     if target is NONE:
         hint = "is an argument None, or does a helper lack its `return`?"
@@ -157,8 +163,11 @@ def assign_item(ctx: Context, target: Value, index: Value, value: Value) -> None
     if isinstance(target, StoredList) or (isinstance(target, Items) and target.identity):
         lists.write(ctx, target, position_in(ctx, target, index), value)
         return
-    hint = "only the items of a local list can be assigned"
-    if isinstance(target, Array):
+    if isinstance(index, Text) and fields.is_record(target) and not instances.class_of(target):
+        fields.assign(ctx, target, index.value, value)
+        return
+    hint = "only the items of a local list or dict can be assigned"
+    if isinstance(target, Array) or columns.as_array(ctx, target, True):
         hint = "a kernel computes one element: `return` it, and use the array that the call gives back"
     elif isinstance(target, Vector | Matrix):
         hint = "make a new one, as in `v = vec3(v.x, 0.0, v.z)`"

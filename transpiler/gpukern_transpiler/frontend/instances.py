@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
@@ -40,9 +41,7 @@ def _written(kind: type, name: str) -> bool:
     found = inspect.getattr_static(kind, name, None)
     if not isinstance(found, FunctionType):
         return False
-    code = found.__code__
-    is_generated = code.co_filename == "<string>" or code.co_name != found.__name__ != "<lambda>"
-    return not (is_generated and code.co_filename.startswith("<")) and found.__module__ != "dataclasses"
+    return found.__code__.co_filename != "<string>" and found.__module__ != "dataclasses"
 
 
 def member(ctx: Context, value: Value, kind: type, name: str) -> Value:
@@ -61,7 +60,9 @@ def member(ctx: Context, value: Value, kind: type, name: str) -> Value:
 
 
 def special_method(ctx: Context, value: Value, name: str) -> Value | None:
-    kind = class_of(value)
+    kind, in_place = class_of(value), f"__i{name[2:]}"
+    if kind and isinstance(ctx.node, ast.AugAssign) and _written(kind, in_place):
+        name = in_place
     return member(ctx, value, kind, name) if kind and _written(kind, name) else None
 
 
@@ -152,7 +153,9 @@ def construct(ctx: Context, kind: Any, args: Sequence[Value], keywords: dict[str
             elif value is not None:
                 entries[name] = value
     record = fields.made(ctx, kind, entries)
-    return _initialised(ctx, record, "__post_init__", passed, {}) if hasattr(kind, "__post_init__") else record
+    return (
+        _initialised(ctx, record, "__post_init__", passed, {}) if hasattr(kind, "__post_init__") else record
+    )
 
 
 def _default(ctx: Context, kind: type, field: dataclasses.Field[Any]) -> Value | None:
@@ -204,7 +207,9 @@ def new_dict(ctx: Context, value: Value = NONE, /, **entries: Value) -> Value:
     """`dict(...)`."""
     record = Record({}) if value is NONE else as_record(ctx, value)
     if not isinstance(record, Record) or not is_keyed(record.kind):
-        raise ctx.error(f"`dict` cannot take {describe(value)}", 'write the dict out, as in `{"a": x}`', value)
+        raise ctx.error(
+            f"`dict` cannot take {describe(value)}", 'write the dict out, as in `{"a": x}`', value
+        )
     return fields.made(ctx, dict, fields.present(ctx, record) | entries)
 
 
@@ -225,6 +230,8 @@ def compare(
     truth: Callable[[Context, Value], ir.Value],
 ) -> ir.Value | None:
     """None unless one side is a record, and Python could compare it with the other."""
+    if not any(isinstance(side, Record | Host | Choice) for side in (a, b)):
+        return None
     if symbol == "in" and isinstance(a, Text) and isinstance(b, Record) and b.kind is dict:
         return ir.TRUE if a.value in b.entries else ir.FALSE
     if symbol not in _COMPARISONS or NONE in (a, b):

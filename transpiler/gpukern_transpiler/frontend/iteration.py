@@ -12,7 +12,7 @@ from ..building.algebra import is_op
 from ..classes.enums import is_enum
 from ..errors import CompileError
 from ..types import I32, INDEX, INT_MAX
-from . import flow, lists, rolling
+from . import columns, flow, lists, rolling
 from .arithmetic import binary, extreme
 from .context import Context, Restart
 from .indexing import array_item, axis_length
@@ -43,6 +43,7 @@ from .values import (
     Matrix,
     Number,
     Range,
+    Record,
     Scalar,
     StoredList,
     Value,
@@ -126,6 +127,9 @@ def indexed(ctx: Context, value: Value) -> Indexed:
             return indexed(ctx, Items(tuple(map(literal, value.value))))
         case _Product():
             return _flattened(ctx, value.parts)
+        case Record() | Host() if records := columns.as_array(ctx, value):
+            count = axis_length(ctx, columns.columns_in(records)[0], 0)
+            return Indexed(count, lambda k: columns.next_item(ctx, records, as_index(ctx, k)))
         case Generator():
             raise ctx.error("a generator cannot be used here", "make it a list, with square brackets")
     hint = "to count up to it, write `range(...)`" if isinstance(value, Number) else None

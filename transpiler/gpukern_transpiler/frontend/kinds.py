@@ -12,10 +12,11 @@ from functools import partial, reduce
 
 from .. import ir
 from ..classes.named_tuples import Row
+from ..classes.records import is_keyed
 from ..classes.schema import Schema
 from ..types import Type
 from . import choices
-from .captures import entries_of, keys_of
+from .captures import outline_of, whole_record
 from .context import Context
 from .elements import element_type
 from .journal import other_names
@@ -145,7 +146,7 @@ def assemble(like: Value, parts: Sequence[Value]) -> Value:
             return Items(tuple(parts), like.identity, like.is_row, like.schema, like.per_axis)
         case Record():
             by_key = dict(zip(sorted(like.entries), parts, strict=True))
-            return Record({key: by_key[key] for key in like.entries})
+            return replace(like, entries={key: by_key[key] for key in like.entries})
         case MaybeSet():
             return MaybeSet(parts[0], scalars[-1])
         case Range():
@@ -181,9 +182,11 @@ def loosen(ctx: Context, value: Value) -> Value:
 
 
 def is_numeric(kind: Value) -> bool:
-    """Whether it is only numbers, members of enums, vectors, matrices and tuples of those."""
+    """Whether it is only numbers, members of enums, vectors, matrices, and tuples and records of those."""
     if isinstance(kind, Items):
         return kind.identity is None and all(map(is_numeric, kind.items))
+    if isinstance(kind, Record):
+        return all(map(is_numeric, kind.entries.values()))
     return isinstance(kind, Numeric | Vector | Matrix) or as_member(kind) is not None
 
 
@@ -217,6 +220,9 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
             return a if isinstance(a, Unusable) else b
     if not _alike(ctx, a, b):
         return _conflict(a, b)
+    if isinstance(a, Record) and isinstance(b, Record):
+        a, b = boxed_like(a, b), boxed_like(b, a)
+        a = a if b.sites <= a.sites else replace(a, sites=a.sites | b.sites)
 
     before = parts_of(a)
     ctx.work += len(before) // 4
@@ -295,12 +301,22 @@ def _as_one_list(ctx: Context, value: Value, variable: Cell | None, other: Value
 
 
 def records_of(ctx: Context, value: Value) -> list[Record]:
-    """The captured dicts that a value may be, if it can be nothing else and they all have the same keys."""
+    """The host's dicts or dataclasses that a value may be, if it can be nothing else and they are alike."""
     options = choices.options_of(value)
-    keys = [keys_of(option) for option in options]
-    if None in keys or len({frozenset(names or ()) for names in keys}) > 1:
-        return []
-    return [Record(entries_of(ctx, option) or {}) for option in options]
+    outlines = set(map(outline_of, options))
+    return [] if None in outlines or len(outlines) > 1 else [whole_record(ctx, option) for option in options]
+
+
+def boxed_like(record: Record, other: Record) -> Record:
+    """`record`, with a list of one for each field that has such a list in `other`."""
+    boxes = {}
+    for name in other.boxed - record.boxed:
+        box = other.entries[name]
+        assert isinstance(box, Items | StoredList) and box.identity
+        boxes[name] = Items((record.entries[name],), ListIdentity(box.identity.sites))
+    return (
+        replace(record, entries=record.entries | boxes, boxed=record.boxed | other.boxed) if boxes else record
+    )
 
 
 def _as_complex_kind(ctx: Context, value: Value, other: Value) -> Value:
@@ -368,7 +384,8 @@ def _alike(ctx: Context, a: Value, b: Value) -> bool:
         case Items() as x, Items() as y:
             return len(x.items) == len(y.items) and (x.identity is None) == (y.identity is None)
         case Record() as x, Record() as y:
-            return x.entries.keys() == y.entries.keys()
+            is_same_kind = x.kind is y.kind or (is_keyed(x.kind) and is_keyed(y.kind))
+            return is_same_kind and x.axes == y.axes and x.entries.keys() == y.entries.keys()
         case Array() as x, Array() as y:
             return x.slot == y.slot and x.rank == y.rank
         case StoredList() as x, StoredList() as y:
@@ -405,10 +422,11 @@ def _conflict(a: Value, b: Value) -> Unusable:
 
 def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
     """Widen the kind of a written list's items to hold one more."""
-    if isinstance(item, Array) and (item.width or item.schema.classes):
-        item = _as_vector_kind(ctx, item, kind)
+    item = _as_item_kind(ctx, item, kind)
     if not is_numeric(item):
-        hint = "a list that is written holds numbers, vectors or tuples, in rows of one length"
+        hint = "a list that is written holds numbers, vectors, tuples or records, in rows of one length"
+        if isinstance(item, Record) and item.boxed:
+            hint = "assign the item and not its field, as in `ps[k] = dataclasses.replace(ps[k], x=...)`"
         raise ctx.error(f"a list that is written cannot hold {describe(item)}", hint, item)
     wider = widen(ctx, _plain(ctx, item) if kind is DONT_CARE else kind, item)
     if isinstance(wider, Unusable):
@@ -416,6 +434,19 @@ def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
         hint = "give it items of one kind from the start, as in `[vec3(0.0)] * 4`"
         raise ctx.error(f"this list cannot hold both {before} and {kind_name(item)}", hint)
     return wider
+
+
+def _as_item_kind(ctx: Context, item: Value, kind: Value = DONT_CARE) -> Value:
+    """With the rows of arrays in it read as vectors, and the host's records read whole."""
+    if isinstance(item, Array) and (item.width or item.schema.classes):
+        return _as_vector_kind(ctx, item, kind)
+    if isinstance(item, Host | Choice):
+        item = _as_record_kind(ctx, item, Record({}))
+    if isinstance(item, Record) or (
+        isinstance(item, Items) and item.identity is None and item.schema.classes
+    ):
+        return assemble(item, [_as_item_kind(ctx, part) for part in parts_of(item)])
+    return item
 
 
 def _plain(ctx: Context, value: Value) -> Value:

@@ -52,7 +52,10 @@ def make_tuple(ctx: Context, items: Sequence[Value]) -> Items:
 
 
 def make_record(ctx: Context, entries: dict[str, Value]) -> Record:
-    result = Record(entries)
+    return checked_record(ctx, Record(entries))
+
+
+def checked_record(ctx: Context, result: Record) -> Record:
     check_size(ctx, result.size // 2)
     _refuse_repeats(ctx, result)
     return result

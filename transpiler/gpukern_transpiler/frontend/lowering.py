@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from .. import ir, source
-from ..errors import CompileError
+from ..errors import ArgumentError, CompileError
 from ..interface import Lowered, Path, Request
 from ..passes.precompute import precompute
 from . import bounds, calls, captures, coordinates, results, rolling, statements, syntax
@@ -36,6 +38,9 @@ def lower(request: Request) -> Lowered:
             elif hints.stored_swapped and not ctx.stale:  # a list with tables may not have two names
                 hints = Hints(rank, hints.double, may_store_swapped=False)
             elif not ctx.stale:  # otherwise it may come from a type that has since been corrected
+                if ctx.may_take_lists_apart:
+                    with suppress(CompileError, ArgumentError):
+                        return lower(replace(request, takes_lists_apart=True))
                 raise
         except RecursionError:
             cause = "the kernel's code or data is nested too deeply"

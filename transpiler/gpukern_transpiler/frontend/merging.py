@@ -14,7 +14,7 @@ from .. import ir
 from ..types import I32
 from . import choices
 from .context import Context
-from .kinds import assemble, item_kind, parts_of, records_of, widen
+from .kinds import assemble, boxed_like, item_kind, parts_of, records_of, widen
 from .members import as_member
 from .numbers import convert, widened
 from .values import (
@@ -41,14 +41,14 @@ from .vectors import array_part, settled
 
 
 def as_record(ctx: Context, value: Value) -> Value:
-    """`value`, with a captured dict, or a choice of them, read whole."""
+    """`value`, with a dict or a dataclass of the host, or a choice of them, read whole."""
     records = records_of(ctx, value)
     result = records[0] if records else value
     for k, record in enumerate(records[1:], 1):
         assert isinstance(value, Choice)
         result = choose(ctx, ctx.build.op("eq", value.position.value, ir.const(I32, k)), record, result)
         if isinstance(result, Unusable):
-            raise ctx.error(f"an entry of this dict {result.cause}", result.hint)
+            raise ctx.error(f"a field of this record {result.cause}", result.hint)
     return result
 
 
@@ -74,7 +74,9 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
     elif isinstance(kind, Member):
         parts = parts_of(as_member(value) or value)
     elif isinstance(kind, Record):
-        parts = parts_of(as_record(ctx, value))
+        record = as_record(ctx, value)
+        assert isinstance(record, Record)
+        parts = parts_of(boxed_like(record, kind))
     elif isinstance(kind, Items) and isinstance(value, StoredList):
         parts = [stored_item(ctx, value, ir.const(I32, k)) for k in range(len(kinds))]
     elif isinstance(kind, Items) and isinstance(value, Array):

@@ -12,12 +12,14 @@ from ..classes.named_tuples import Lost, fields_of, is_named, is_swizzle, member
 from ..classes.schema import PLAIN, Schema
 from ..interface import Path
 from ..types import I32
-from . import lists
+from . import fields as dicts
+from . import instances, lists
 from .captures import host_attribute, reach
 from .context import Context, Restart, did_you_mean
 from .indexing import array_item
+from .instances import class_value
 from .iteration import collect, storable
-from .values import Array, Host, Items, Method, Primitive, Value, Vector, describe
+from .values import Array, Choice, Host, Items, Primitive, Record, Unusable, Value, Vector, describe
 from .vectors import as_given, settled
 
 
@@ -48,7 +50,10 @@ def missing(ctx: Context, value: Items | Array | Vector, name: str) -> Exception
 
 def _field(ctx: Context, value: Items | Array | Vector, position: int, name: str) -> Value:
     if isinstance(value, Items):
-        return value.items[position]
+        item = value.items[position]
+        if isinstance(item, Unusable):
+            raise ctx.error(f"the field `{name}` {item.cause}", item.hint)
+        return item
     schema = value.schema.at(position)
     if not is_swizzle(name) and not ctx.hints.int_fields:  # it is read as a record, and not as a vector
         ctx.hints.int_fields = True
@@ -58,53 +63,44 @@ def _field(ctx: Context, value: Items | Array | Vector, position: int, name: str
     if schema.is_rounded and ctx.hints.int_fields:
         bits = 53 if isinstance(value, Array) and value.type.element.is_wide else 24
         cause = f"the field `{name}` holds integers above 2**{bits}, which an array of floats would round"
-        raise ctx.error(cause, "pass those integers as an array of their own", value)
+        raise ctx.error(
+            cause, "use a dataclass or a structured array, whose fields keep their own types", value
+        )
     if isinstance(value, Vector):
         return as_given(ctx, value.items[position], schema)
     return array_item(ctx, value, ir.const(I32, position))
 
 
-def _class(kind: type) -> Host:
-    return Host(kind, Path(None, "class", kind), kind.__name__)
-
-
 def _member(ctx: Context, value: Value, kind: type, name: str) -> Value:
-    found, host = member(kind, name), _class(kind)
+    found, host = member(kind, name), class_value(kind)
     if found is Lost:
         cause = f"this {host.name} is read as an array of its items, and its `{name}` is not one of them"
         raise ctx.error(cause, "pass that attribute by itself, or index the items by position", value)
-    if isinstance(found, property):
-        getter = Path(Path(host.path, "attribute", name), "attribute", "fget")
-        return ctx.apply(ctx, reach(ctx, getter, f"{host.name}.{name}", found.fget), [value], {})
     if name == "_replace":
         return Primitive(partial(_replaced, ctx, value, kind))
     if name == "_make":
         return maker(ctx, kind)
     if name == "_asdict":
-        entries = dict(zip(fields_of(kind), _fields(ctx, value, kind), strict=True))
-        return Primitive(lambda: lists.make_record(ctx, entries))
-    if hasattr(found, "__get__") and not isinstance(found, FunctionType | staticmethod | classmethod):
-        hint = "a named tuple has its fields, and the properties and methods that its class defines in Python"
-        raise ctx.error(f"`{host.name}.{name}` is not supported in a kernel", hint)
-    result = host_attribute(ctx, host, name)
-    return Method(result, value) if isinstance(found, FunctionType) else result
+        entries = dict(zip(fields_of(kind), field_values(ctx, value, kind), strict=True))
+        return Primitive(lambda: dicts.made(ctx, dict, entries))
+    return instances.member(ctx, value, kind, name)
 
 
-def _fields(ctx: Context, value: Value, kind: type) -> Sequence[Value]:
+def field_values(ctx: Context, value: Value, kind: type) -> Sequence[Value]:
     if isinstance(value, Array | Vector):
         return [_field(ctx, value, k, name) for k, name in enumerate(fields_of(kind))]
     return collect(ctx, value)
 
 
 def _replaced(ctx: Context, value: Value, kind: type, /, **changes: Value) -> Value:
-    present = dict(zip(fields_of(kind), _fields(ctx, value, kind), strict=True))
+    present = dict(zip(fields_of(kind), field_values(ctx, value, kind), strict=True))
     return _made(ctx, kind, present | changes)
 
 
 def maker(ctx: Context, kind: type) -> Value:
     """The class's `_make`."""
     if "_fields" not in vars(next(base for base in kind.__mro__ if "_make" in vars(base))):
-        return host_attribute(ctx, _class(kind), "_make")
+        return host_attribute(ctx, class_value(kind), "_make")
     fields = fields_of(kind)
 
     def make(iterable: Value) -> Value:
@@ -130,7 +126,7 @@ def construct(ctx: Context, host: Host, args: Sequence[Value], keywords: dict[st
         raise ctx.error(f"`{host.name}` is given `{name}` twice", "pass it by position or by name, not both")
     given |= keywords
     defaults = kind.__new__.__defaults__ or ()
-    constructor = Path(_class(kind).path, "attribute", "__new__")
+    constructor = Path(class_value(kind).path, "attribute", "__new__")
     holder = Path(constructor, "attribute", "__defaults__")
     for k, name in enumerate(fields, -len(fields)):
         if name not in given:
@@ -150,7 +146,9 @@ def _made(ctx: Context, kind: type, given: dict[str, Value]) -> Value:
 
 
 def special_method(ctx: Context, value: Value, name: str) -> Value | None:
-    """An operator, such as `__add__`, that the class of a named tuple defines in Python."""
+    """An operator, such as `__add__`, that the class of a record defines in Python."""
+    if isinstance(value, Record | Host | Choice):
+        return instances.special_method(ctx, value, name)
     if not isinstance(value, Items | Array | Vector) or value.schema is PLAIN:
         return None
     defined = any(isinstance(member(kind, name), FunctionType) for kind in value.schema.classes)

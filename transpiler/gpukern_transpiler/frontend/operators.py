@@ -7,7 +7,7 @@ from functools import reduce
 
 from .. import ir
 from ..types import BOOL
-from . import arithmetic, complexes, enums, lists, rows
+from . import arithmetic, complexes, enums, instances, lists, rows
 from .context import Context
 from .numbers import fixed_int, integer, is_float, nonzero
 from .values import (
@@ -111,6 +111,8 @@ def compare(ctx: Context, symbol: str, a: Value, b: Value) -> ir.Value:
         return ctx.build.op("not", compare(ctx, opposites[symbol], a, b))
     if (of_members := enums.compare(ctx, symbol, a, b)) is not None:
         return of_members
+    if (of_records := instances.compare(ctx, symbol, a, b, compare, truth)) is not None:
+        return of_records
     if symbol == "is":
         return _identical(ctx, a, b)
     if symbol == "in":

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import ir
+from ..classes.named_tuples import fields_of
+from ..classes.records import Step, declared_fields, is_keyed
 from ..classes.schema import PLAIN, Schema
-from ..types import BOOL, C64, F32, I32, U32, Type, computed
-from . import complexes, lists
-from .context import Context
-from .elements import load
+from ..types import BOOL, C64, F32, I32, MAX_RANK, U32, Type, computed
+from . import complexes, fields, lists, named
+from .context import MAX_ITEMS, Context
+from .iteration import collect
+from .members import as_member
 from .merging import as_record
 from .numbers import (
     as_float,
@@ -23,6 +27,7 @@ from .numbers import (
     fits,
     is_float,
     number,
+    promote,
     rounded,
     to_int,
     truncates_into,
@@ -36,6 +41,7 @@ from .values import (
     Complex,
     Items,
     Literal,
+    Matrix,
     MaybeSet,
     Number,
     Numeric,
@@ -49,20 +55,23 @@ from .values import (
 )
 from .vectors import float_vector, settled, vector
 
-_ALLOWED = "return a number, a vector, a tuple of 2 to 4 numbers, or a dict of those"
+_ALLOWED = "return a number, a vector, a tuple, list or small array of numbers, or a record or dict of those"
 # With one of these as `dtype`, the textures of the functions in a kernel map keep their own types.
 _LEFT_TO_THE_HOST = (BOOL, I32, U32, F32)
 
 
-def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = False) -> Value:
-    """The kernel's own result must also fit the integer dtype that the caller will get."""
+def as_numbers(ctx: Context, value: Value, dtype: Type | None, is_result: bool = False) -> Value:
+    """One output: a number, a short row, or nested tuples of numbers.
+
+    The kernel's own result must also fit the integer dtype that the caller will get.
+    """
 
     def converted(part: Numeric) -> Numeric:
         if is_result:
             _check_fits(ctx, part)
         return _converted(ctx, part, dtype)
 
-    def labelled(source: Items | StoredList | Vector | Array, parts: Sequence[Numeric]) -> Vector | Items:
+    def labelled(source: Value, parts: Sequence[Numeric]) -> Vector | Items:
         """A named tuple keeps its class, and unless `dtype` converts them, the types of its fields."""
         reals = [part for part in parts if not isinstance(part, Complex)]
         result: Vector | Items
@@ -70,36 +79,124 @@ def as_output(ctx: Context, value: Value, dtype: Type | None, is_result: bool = 
             result = vector(ctx, reals)
         else:
             result = Items(tuple([complexes.as_complex(ctx, part) for part in parts]))
-        if isinstance(source, StoredList) or not source.schema.classes:
+        if not isinstance(source, Items | Vector | Array) or not source.schema.classes:
             return result
-        fields = [PLAIN] * len(parts)
+        kinds = [PLAIN] * len(parts)
         if dtype is None:
             is_read = isinstance(source, Vector | Array)
-            fields = [source.schema.at(k) if is_read else _schema_of(ctx, x) for k, x in enumerate(parts)]
+            kinds = [source.schema.at(k) if is_read else _schema_of(ctx, x) for k, x in enumerate(parts)]
             if isinstance(result, Items):  # its floats are stored as complex numbers too
-                fields = [
+                kinds = [
                     Schema(number=float) if field == PLAIN and part in reals else field
-                    for field, part in zip(fields, parts, strict=True)
+                    for field, part in zip(kinds, parts, strict=True)
                 ]
-        return replace(result, schema=Schema(source.schema.classes, tuple(fields)))
+        return replace(result, schema=Schema(source.schema.classes, tuple(kinds)))
 
     whole = settled(ctx, value)
-    if isinstance(whole, Items | StoredList):
-        items = lists.contents(ctx, whole)
-        if 2 <= len(items) <= 4:
-            parts = [complexes.numeric(ctx, item, "an item of the result") for item in items]
-            return labelled(whole, [converted(part) for part in parts])
-    elif isinstance(whole, Vector):
-        return labelled(whole, [converted(part) for part in whole.items])
-    elif isinstance(whole, Numeric):
+    if isinstance(whole, Numeric):
         return converted(whole)
-    elif isinstance(whole, Array) and whole.type.element.is_complex and whole.rank == 1 and whole.type.width:
-        row = [load(ctx, whole, ir.const(I32, k)) for k in range(whole.type.width)]
-        return labelled(whole, [converted(part) for part in row])
-    hint = _ALLOWED
-    if isinstance(value, Array):
+    if isinstance(whole, Vector):
+        return labelled(whole, [converted(part) for part in whole.items])
+    shape, numbers = _spread(ctx, whole, is_whole=True)
+    parts = [converted(part) for part in numbers]
+    if len(shape) == 1 and 2 <= len(parts) <= 4:
+        return labelled(whole, parts)
+    level: Sequence[Value] = parts
+    for length in reversed(shape):
+        level = [Items(tuple(level[k : k + length])) for k in range(0, len(level), length)]
+    return level[0]
+
+
+def _items_of(ctx: Context, value: Value) -> Sequence[Value] | None:
+    """Those along its first axis, if it has one."""
+    if isinstance(value, Items | StoredList):
+        return lists.contents(ctx, value)
+    if isinstance(value, Vector | Matrix):
+        return value.items
+    return collect(ctx, value) if isinstance(value, Array) else None
+
+
+def _spread(ctx: Context, value: Value, is_whole: bool = False) -> tuple[tuple[int, ...], list[Numeric]]:
+    """Its shape, and its numbers in C order."""
+    value = settled(ctx, value)
+    if is_whole and isinstance(value, Array) and not value.indices and not value.type.width:
         hint = "a kernel returns one element, so index every axis, as in `a[thread.y][thread.x]`"
-    raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
+        raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
+    if isinstance(value, Array) and math.prod(value.shape[len(value.indices) :]) > MAX_ITEMS:
+        hint = "give the output those axes too, and index every axis, as in `a[thread.y][thread.x]`"
+        raise ctx.error(f"a result holds at most {MAX_ITEMS:,} numbers for each element", hint, value)
+    items = _items_of(ctx, value)
+    if items is None and not is_whole:
+        return (), [complexes.numeric(ctx, value, "an item of the result")]
+    if not items:
+        hint = "return its `.value`" if as_member(value) else _ALLOWED
+        raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
+    rows = [_spread(ctx, item) for item in items]
+    if len({shape for shape, _ in rows}) > 1:
+        hint = 'return a record or a dict, as in `{"position": p, "mass": m}`, which gives an array for each'
+        raise ctx.error("the items of this result differ in shape, so they do not make one array", hint)
+    numbers = [number for _, row in rows for number in row]
+    lists.check_size(ctx, len(numbers))
+    return (len(rows), *rows[0][0]), numbers
+
+
+def _as_fields(ctx: Context, value: Value, packs: bool) -> Record | None:
+    """A record, or a list of records as a record of lists. With `packs`, a short named tuple is a row."""
+    value = as_record(ctx, value)
+    if isinstance(value, Record):
+        if value.axes:
+            hint = "a kernel returns one record, so index the array, as in `p[thread.x]`"
+            raise ctx.error(f"a kernel cannot return {describe(value)}", hint)
+        names = value.entries if is_keyed(value.kind) else declared_fields(value.kind)
+        return Record({name: fields.read(ctx, value, name) for name in names}, value.kind)
+    if isinstance(value, Items | Array | Vector) and len(value.schema.classes) == 1:
+        [kind] = value.schema.classes
+        if not hasattr(kind, "_make") or (packs and isinstance(settled(ctx, value), Vector)):
+            return None
+        items = value.items if isinstance(value, Items) else named.field_values(ctx, value, kind)
+        if packs and 2 <= len(items) <= 4 and all(isinstance(item, Numeric) for item in items):
+            return None
+        return Record(dict(zip(fields_of(kind), items, strict=True)), kind)
+    if not isinstance(value, Items | StoredList):
+        return None
+    items = lists.contents(ctx, value)
+    if not items or (first := _as_fields(ctx, items[0], False)) is None:
+        return None
+    rows = [first, *[_as_fields(ctx, item, False) for item in items[1:]]]
+    alike = [row for row in rows if row and (row.kind, row.axes) == (first.kind, first.axes)]
+    if len(alike) < len(rows) or any(row.entries.keys() != first.entries.keys() for row in alike):
+        hint = 'return a record or a dict of them, as in `{"a": a, "b": b}`'
+        raise ctx.error("the items of this result are not all records of one kind", hint)
+    columns: dict[str, Value] = {
+        key: Items(tuple([row.entries[key] for row in alike])) for key in first.entries
+    }
+    return Record(columns, first.kind, first.axes + 1)
+
+
+def _as_result(ctx: Context, value: Value, depth: int = 0, packs: bool = True) -> Value:
+    """What `as_numbers` gives, or a record of such results."""
+    record = _as_fields(ctx, value, packs)
+    if record is None:
+        if depth and isinstance(value, Array) and not packs:  # a whole array may be a field's default
+            value = Items(tuple(collect(ctx, value))) if not value.indices and not value.width else value
+        return as_numbers(ctx, value, ctx.options.dtype, True)
+    if ctx.mapped:
+        raise ctx.error(
+            "a kernel map cannot return a dict or a record", "return a number, a vector or a list"
+        )
+    if not record.entries:
+        raise ctx.error(f"the returned {'dict' if record.kind is dict else 'record'} is empty", _ALLOWED)
+    packs = not depth and record.kind is dict and not record.axes
+    entries = {name: _as_result(ctx, part, depth + 1, packs) for name, part in record.entries.items()}
+    return Record(entries, record.kind, record.axes)
+
+
+def _leaves(value: Value, steps: tuple[Step, ...] = ()) -> Iterator[tuple[tuple[Step, ...], Value]]:
+    if not isinstance(value, Record):
+        yield steps, value
+        return
+    for name, part in value.entries.items():
+        yield from _leaves(part, (*steps, Step(value.kind, name, value.axes)))
 
 
 def _schema_of(ctx: Context, field: Numeric) -> Schema:
@@ -194,48 +291,48 @@ def returned(ctx: Context, value: Value) -> Value:
     if ctx.options.graphical:
         ctx.journal.set(ctx.color, as_color(ctx, [value]))
         return NONE
-    value = as_record(ctx, value)
-    if not isinstance(value, Record):
-        return as_output(ctx, value, ctx.options.dtype, True)
-    if not value.entries or ctx.mapped:
-        cause = "a kernel map cannot return a dict" if ctx.mapped else "the returned dict is empty"
-        raise ctx.error(cause, "return a number or a vector")
-    return Record(
-        {key: as_output(ctx, entry, ctx.options.dtype, True) for key, entry in value.entries.items()}
-    )
+    return _as_result(ctx, value)
 
 
 def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value]]:
-    entries: dict[str | None, Value]
+    entries: Iterable[tuple[str | None, tuple[Step, ...], Value]]
     if ctx.options.graphical:
         if not isinstance(ctx.color.value, Vector):
             hint = "call `color(r, g, b)` or return a colour on every path, for instance by starting with one"
             raise ctx.error("this graphical kernel may finish without setting a colour", hint)
-        entries = {None: ctx.color.value}
+        entries = [(None, (), ctx.color.value)]
     elif result is NONE:
         raise ctx.error("this kernel returns nothing", "end it with `return`, and the value of the element")
     elif ctx.mapped:
-        entries = {"result": result, **{name: cell.value for name, cell in ctx.mapped.items()}}
+        entries = [("result", (), result), *[(name, (), cell.value) for name, cell in ctx.mapped.items()]]
     else:
-        entries = {**result.entries} if isinstance(result, Record) else {None: result}  # type: ignore[dict-item]
+        entries = [
+            (".".join(step.name for step in steps) if steps else None, steps, value)
+            for steps, value in _leaves(result)
+        ]
 
     declared, values = [], []
-    for key, value in entries.items():
+    for key, steps, value in entries:
         if value is UNSET or isinstance(value, Unusable | MaybeSet):
             hint = "call it on every path, with one kind of result"
             raise ctx.error(f"the kernel map's function `{key}` may have no last value", hint)
-        items = value.items if isinstance(value, Vector | Items) else [value]
-        parts = [complexes.numeric(ctx, part, "the result") for part in items]
+        shape, parts = _spread(ctx, value)
+        if len(shape) > MAX_RANK:
+            raise ctx.error(f"the result has {len(shape)} axes of its own, and the limit is {MAX_RANK}")
         dtype = F32 if ctx.options.graphical else ctx.options.dtype
         if key in ctx.mapped:
             for part in parts:
                 _check_fits(ctx, part)
             dtype = None if dtype in _LEFT_TO_THE_HOST else dtype
             parts = [_converted(ctx, part, dtype) for part in parts]
-        first = parts[0]
-        type = dtype or (computed(C64, ctx.double) if isinstance(first, Complex) else type_of(ctx, first))
+        reals = [part for part in parts if not isinstance(part, Complex)]
+        if len(reals) < len(parts):
+            parts = [complexes.as_complex(ctx, part) for part in parts]
+            type = dtype or computed(C64, ctx.double)
+        else:
+            type = dtype or (promote(ctx, *reals)[0] if shape else type_of(ctx, reals[0]))
         schema = value.schema if isinstance(value, Vector | Items) else PLAIN
-        declared.append(ir.Output(key, type, (len(parts),) * (len(parts) > 1), ctx.options.graphical, schema))
+        declared.append(ir.Output(key, type, shape, ctx.options.graphical, schema, steps))
         for part in parts:
             pair = (part.real, part.imag) if isinstance(part, Complex) else (part,)
             values += [convert(ctx, real, type.carrier) for real in pair]

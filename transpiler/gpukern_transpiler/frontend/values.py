@@ -122,11 +122,18 @@ class Items:
         self.size = 1 + sum([size_of(item) for item in self.items])
 
 
+FOREIGN = frozenset([0])  # the site of a record that the kernel did not make
+
+
 @dataclass(eq=False, repr=False, slots=True)
 class Record:
-    """A dict with string keys."""
+    """A dict with string keys or an instance of a dataclass; with `axes`, an array of any records."""
 
     entries: dict[str, Value]
+    kind: type = dict
+    axes: int = 0  # the first axes of the arrays in its fields, which are equally long
+    sites: frozenset[int] = FOREIGN  # where it may have been made
+    boxed: frozenset[str] = frozenset()  # the entries that are assigned, each in a list of one (see `fields`)
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -407,6 +414,11 @@ def kind_name(value: Value) -> str:
             return f"a mat{len(value.items)}"
         case Items():
             return f"a {'list' if value.identity else 'tuple'} of {len(value.items)}"
+        case Record() if value.axes:
+            return f"an array of records with the fields {list(value.entries)}"
+        case Record() if value.kind is not dict:
+            name = "record" if issubclass(value.kind, dict) else value.kind.__name__
+            return f"a {name}{' whose fields are assigned' * bool(value.boxed)}"
         case Record():
             return f"a dict with the keys {list(value.entries)}"
         case StoredList():

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..interface import Path
 from ..source import is_checker
-from .captures import entries_of, host_attribute, is_partial, reach
+from .captures import host_attribute, is_partial, reach, whole_record
 from .choices import is_portable
 from .context import Context
 from .iteration import storable
@@ -49,7 +49,9 @@ def unwrapped(ctx: Context, host: Host) -> Partial | None:
             reach(ctx, Path(given, "item", k), f"{host.name}.args[{k}]", arg)
             for k, arg in enumerate(wrapper.args)
         ]
-        return Partial(function, tuple(args), entries_of(ctx, host_attribute(ctx, host, "keywords")) or {}, 0)
+        return Partial(
+            function, tuple(args), whole_record(ctx, host_attribute(ctx, host, "keywords")).entries, 0
+        )
     if is_wrapper(wrapper):
         function = reach(ctx, Path(host.path, "attribute", "__wrapped__"), host.name, wrapper.__wrapped__)
         return Partial(function, (), {}, 0)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ... import ir
 from ...building.algebra import is_op
-from .. import arithmetic, flow, lists, operators
+from .. import arithmetic, flow, instances, lists, operators
 from ..context import Context
 from ..iteration import collect, each, indexed
 from ..merging import as_record, choose
@@ -62,7 +62,10 @@ def _size(ctx: Context, sequence: Indexed) -> Number:
 
 @implements(len)
 def _len(ctx: Context, sequence: Value, /) -> Value:
-    if isinstance(record := as_record(ctx, sequence), Record):
+    if (method := instances.special_method(ctx, sequence, "__len__")) is not None:
+        return ctx.apply(ctx, method, [], {})
+    record = as_record(ctx, sequence)
+    if isinstance(record, Record) and record.kind is dict and not record.axes:
         return Literal(len(record.entries))
     if isinstance(sequence, Numeric | Indexed | Generator):
         raise ctx.error(f"{describe(sequence)} has no length", None, sequence)
