@@ -2,6 +2,7 @@
 
     python -m tests.campaign --count 20000 --cpu avx2
     python -m tests.campaign --count 5000 --types
+    python -m tests.campaign --count 2000 --arrays
 
 Kernel number N is the same everywhere, so `--first N --count 1` repeats a failure. Each argument lies against
 memory that cannot be read, so a stray load is a crash, which is reported like any other failure.
@@ -23,11 +24,13 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 import gpukern
+from tests.generated_arrays import generate_arrays
 from tests.generated_kernels import generate
 from tests.generated_tiles import generate_tiles
 from tests.generated_types import generate_types
 
 FAULTS = (IndexError, OverflowError, ZeroDivisionError)
+FAMILIES = {"types": generate_types, "arrays": generate_arrays}
 FOR_PYTHON = 64  # elements; for more, it is asked only if the NumPy back end disagrees with machine code
 
 
@@ -71,13 +74,15 @@ def agree(got, other):
     return got.dtype == other.dtype and np.array_equal(bits(got), bits(other))
 
 
-def case_of(number, types=False):
-    return (generate_types if types else generate_tiles if number % 3 else generate)(random.Random(number))
+def case_of(number, family=None):
+    return FAMILIES.get(family, generate_tiles if number % 3 else generate)(random.Random(number))
 
 
-def check(number, machine, numpy, types=False):
+def check(number, machine, numpy, family=None):
     """Fails unless the kernel is right. Gives, for each call, "values" or "faults": what was compared."""
-    case, compared = case_of(number, types), []
+    case, compared = case_of(number, family), []
+    if family == "arrays":
+        return ["values"] * case.check(machine, lambda argument: fenced(argument, number % 2))
     kernel, twin = (gpu.kernel(case.source, **case.settings) for gpu in (machine, numpy))
     # Other sizes often mean another compile, which takes as long as another kernel.
     for call, arguments in enumerate(case.calls if number % 5 == 0 else case.calls[:1]):
@@ -95,8 +100,8 @@ def check(number, machine, numpy, types=False):
     return compared
 
 
-def report(number, types, cause):
-    case = case_of(number, types)
+def report(number, family, cause):
+    case = case_of(number, family)
     shapes = [arguments[0].shape for arguments in case.calls]
     print(
         f"Kernel {number} failed, with bounds={case.bounds!r} and shapes {shapes}:",
@@ -107,7 +112,7 @@ def report(number, types, cause):
     sys.stdout.flush()
 
 
-def work(numbers, types, deadline, results):
+def work(numbers, family, deadline, results):
     faulthandler.enable()
     machine, numpy = gpukern.GPU("cpu", stage="llvm"), gpukern.GPU("cpu", stage="numpy")
     for number in numbers:
@@ -115,9 +120,9 @@ def work(numbers, types, deadline, results):
             return
         faulthandler.dump_traceback_later(300, exit=True)
         try:
-            results.send(["passed", *check(number, machine, numpy, types)])
+            results.send(["passed", *check(number, machine, numpy, family)])
         except Exception:
-            report(number, types, traceback.format_exc(limit=-3))
+            report(number, family, traceback.format_exc(limit=-3))
             results.send(["failed"])
 
 
@@ -128,7 +133,10 @@ def main():
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--first", type=int, default=0, help="the number of the first kernel")
     parser.add_argument("--cpu", default="native", help="native, avx2 or sse2")
-    parser.add_argument("--types", action="store_true", help="kernels that mix element types and precisions")
+    for family, kinds in ("types", "mix element types and precisions"), ("arrays", "use arrays and records"):
+        parser.add_argument(
+            f"--{family}", action="store_const", const=family, dest="family", help=f"kernels that {kinds}"
+        )
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop early after so long")
     options = parser.parse_args()
     os.environ.update(GPUKERN_CPU=options.cpu, GPUKERN_CACHE_DIR="")
@@ -137,7 +145,7 @@ def main():
     while number < stop and time.time() < deadline:
         results, sender = multiprocessing.Pipe(duplex=False)
         worker = multiprocessing.Process(
-            target=work, args=(range(number, stop), options.types, deadline, sender), daemon=True
+            target=work, args=(range(number, stop), options.family, deadline, sender), daemon=True
         )
         worker.start()
         sender.close()
@@ -150,7 +158,7 @@ def main():
         except EOFError:
             worker.join()
         if worker.exitcode:
-            report(number, options.types, f"The process ended with the status {worker.exitcode}.")
+            report(number, options.family, f"The process ended with the status {worker.exitcode}.")
             counts["failed"] += 1
             number += 1
     print(

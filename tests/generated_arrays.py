@@ -20,7 +20,22 @@ PADS = {"clamp": "edge", "wrap": "wrap", "zero": "constant", "reflect": "reflect
 MARGIN = 128  # no slice reaches further outside its array
 OUTPUT = (3, 6)
 LARGEST = 2**18
-SHAPES = ((2,), (3,), (3,), (4,), (5,), (9,), (1, 3), (2, 2), (2, 3), (3, 3), (3, 1), (2, 2, 3), (70,), (9, 9))
+SHAPES = (
+    (2,),
+    (3,),
+    (3,),
+    (4,),
+    (5,),
+    (9,),
+    (1, 3),
+    (2, 2),
+    (2, 3),
+    (3, 3),
+    (3, 1),
+    (2, 2, 3),
+    (70,),
+    (9, 9),
+)
 
 
 class Pair(NamedTuple):
@@ -268,7 +283,9 @@ class ArrayWriter:
     def declaration(self, name):
         """A new array, or another way to the elements of an old one."""
         shape = self.random.choice(SHAPES)
-        text = self.choose(f"np.zeros({shape})", f"{self.array(shape, 1)}.copy()", f"{self.array(shape, 2)} + 1")
+        text = self.choose(
+            f"np.zeros({shape})", f"{self.array(shape, 1)}.copy()", f"{self.array(shape, 2)} + 1"
+        )
         if self.variables and self.random.random() < 0.4:
             old, shape = self.random.choice(list(self.variables.items()))
             views = [(old, shape), (f"{old}.T", shape[::-1]), (f"{old}[::-1]", shape), (f"{old} * 2", shape)]
@@ -358,21 +375,22 @@ class ArrayCase:
             return None
         return {key: field.reshape(OUTPUT + field.shape[1:]) for key, field in fields.items()}
 
-    def check(self, gpu):
-        """Fails unless the kernel is right. Gives what was compared: "values", "nothing" or a "refusal"."""
+    def check(self, gpu, placed=lambda argument: argument):
+        """Fails unless the kernel is right. False if its numbers grow too large to compare."""
         rules = {"a": self.bounds, "rows": self.bounds}
-        kernel = gpu.kernel(self.function(gpukern.thread), shape=OUTPUT, bounds=rules, precision=self.precision)
+        kernel = gpu.kernel(
+            self.function(gpukern.thread), shape=OUTPUT, bounds=rules, precision=self.precision
+        )
         (arguments,) = self.calls
         if (expected := self.in_numpy(*copy.deepcopy(arguments))) is None:
-            return "nothing"
-        got = kernel(*arguments)
-        got = flattened(columns(got))
+            return False
+        got = flattened(columns(kernel(*map(placed, arguments))))
         assert got.keys() == expected.keys()
         for key, field in expected.items():
             tolerance = 1e-4 * (key == ".m")
             assert got[key].shape == field.shape, key
             assert_allclose(got[key], field, rtol=tolerance, atol=tolerance, err_msg=key)
-        return "values"
+        return True
 
 
 def columns(result):

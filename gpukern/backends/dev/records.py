@@ -21,6 +21,8 @@ class Records:
         if name.startswith("__"):
             raise AttributeError(name)
         if name in ("shape", "ndim", "size") and name not in self._fields:
+            if self._kind is dict:
+                return _measure(_shared_shape(self._fields), name)
             return _measure(_first(self._fields).shape[: self._axes], name)
         return getattr(build(self._kind, self._fields), name)
 
@@ -82,6 +84,12 @@ def _first(fields: Mapping[str, Any]) -> Any:
     return next(_columns(fields))
 
 
+def _shared_shape(fields: Mapping[str, Any]) -> tuple[int, ...]:
+    """A dataclass or a dict of arrays has as many axes as all its fields have."""
+    shapes = [column.shape[: column.ndim - column._access.is_picture] for column in _columns(fields)]
+    return tuple(min(shapes, key=len))
+
+
 def _measure(shape: tuple[int, ...], name: str) -> Any:
     return shape if name == "shape" else len(shape) if name == "ndim" else math.prod(shape)
 
@@ -95,8 +103,7 @@ def _subscript(self: Any, index: Any) -> Any:
 def _attribute(self: Any, name: str) -> Any:
     if name not in ("shape", "ndim", "size"):
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
-    shapes = [column.shape[: column.ndim - column._access.is_picture] for column in _columns(_fields_of(self))]
-    return _measure(min(shapes, key=len), name)
+    return _measure(_shared_shape(_fields_of(self)), name)
 
 
 _AS_ARRAY = {
@@ -122,7 +129,7 @@ def use_defaults(copy: type, fields: Mapping[str, Any]) -> None:
     initialise = copy.__init__  # type: ignore[misc]
     signature = inspect.signature(initialise)
 
-    def __init__(self: Any, /, *args: Any, **keywords: Any) -> None:  # noqa: N807
+    def __init__(self: Any, /, *args: Any, **keywords: Any) -> None:
         given = signature.bind(self, *args, **keywords).arguments
         for name, field in fields.items():
             if name in signature.parameters and name not in given:
@@ -136,7 +143,9 @@ def instance_copy(value: Any, copy: type, attributes: Mapping[str, Any]) -> Any:
     """A dataclass of the host's, with some attributes replaced. Those may be properties or methods too."""
     own = {**getattr(value, "__dict__", {}), **_fields_of(value)}
     others = {name: staticmethod(part) for name, part in attributes.items() if name not in own}
-    kind = type(copy)(copy.__name__, (copy,), {"__slots__": (), "__class__": copy, **others}) if others else copy
+    kind = (
+        type(copy)(copy.__name__, (copy,), {"__slots__": (), "__class__": copy, **others}) if others else copy
+    )
     return build(kind, {name: attributes.get(name, part) for name, part in own.items()})
 
 

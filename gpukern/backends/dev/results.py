@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler import ir
+from gpukern_transpiler.classes.records import value_at
 from gpukern_transpiler.frontend.arithmetic import overflow_hint
 from gpukern_transpiler.frontend.results import misfit
 from gpukern_transpiler.interface import Options
@@ -43,6 +44,8 @@ class Results:
         for output, array in self._outputs:
             if output.key is not None and output.key in mapped:
                 value = mapped[output.key]
+            elif output.steps:
+                value = value_at(result, output.steps)
             else:
                 value = result[output.key] if isinstance(result, dict) else result
             if output.picture:

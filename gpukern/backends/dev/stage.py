@@ -10,12 +10,21 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, EnumMeta
 from functools import partial
+from inspect import getattr_static
 from types import CellType, FunctionType, MethodType
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from gpukern_transpiler.classes.named_tuples import is_named, member
+from gpukern_transpiler.classes.named_tuples import is_named
+from gpukern_transpiler.classes.records import (
+    Fields,
+    Layout,
+    declared_fields,
+    is_dataclass,
+    is_keyed,
+    is_structured,
+)
 from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.interface import Lowered, Path, Request
 from gpukern_transpiler.language import Matrix, Vector
@@ -28,6 +37,7 @@ from .faults import SourceLocation
 from .hooks import Hooks
 from .library import stand_in
 from .numbers import Numbers
+from .records import Records, class_copy, instance_copy, record, structured_copy, use_defaults
 from .views import Access, view
 
 _KERNEL = Path(None, "function")
@@ -59,8 +69,9 @@ class Stage:
                 self._branches[path.parent].add(path)
                 path = path.parent
 
-        roots = [path for path in self._branches[None] if path.step == "class" and is_named(path.key)]
-        self._classes = {path.key: type(path.key.__name__, (path.key,), {"__slots__": ()}) for path in roots}
+        self._layouts = {guard.path: guard.expected for guard in lowered.guards if guard.test == "records"}
+        roots = [path for path in self._branches[None] if path.step == "class" and _is_record(path.key)]
+        self._classes = {path.key: class_copy(path.key) for path in roots}
         for path in roots:
             self._fill_class(path)
         self.function = self._copy(request.function, _KERNEL)
@@ -76,10 +87,15 @@ class Stage:
             namespace.clear()
 
     def _fill_class(self, path: Path) -> None:
-        """Give the copy of a named tuple's class the copies of its properties, methods and constants."""
+        """Give the copy of a record's class the copies of its properties, methods and constants."""
         for branch in self._branches[path]:
             copy = self._copy(getattr(path.key, branch.key), branch)
-            is_static = branch.key == "__new__" or isinstance(member(path.key, branch.key), staticmethod)
+            if branch.key == "__dataclass_fields__":
+                use_defaults(self._classes[path.key], copy)
+                continue
+            is_static = branch.key == "__new__" or isinstance(
+                getattr_static(path.key, branch.key), staticmethod
+            )
             setattr(self._classes[path.key], branch.key, staticmethod(copy) if is_static else copy)
 
     def _copy_each(
@@ -87,7 +103,23 @@ class Stage:
     ) -> dict[Any, Any]:
         return {key: self._copy(value, Path(None, step, key)) for key, value in values.items()}
 
+    def _class_for(self, kind: type) -> type:
+        if is_dataclass(kind) and kind not in self._classes:
+            self._classes[kind] = class_copy(kind)
+        return self._classes.get(kind, kind)
+
+    def _records(self, layout: Layout, has_axes: bool) -> Any:
+        """Without `has_axes`, a dataclass of arrays is a record too."""
+        has_axes = has_axes or not is_dataclass(layout.kind)
+        fields = dict.fromkeys(() if is_keyed(layout.kind) else declared_fields(layout.kind))
+        for name, part in layout.fields:
+            fields[name] = self._records(part, has_axes) if type(part) is Layout else self._copy(None, part)
+        kind = self._class_for(layout.kind)
+        return Records(kind, fields, layout.axes) if has_axes else record(kind, fields)
+
     def _copy(self, value: Any, path: Path) -> Any:
+        if path in self._layouts:
+            return self._records(self._layouts[path], isinstance(value, list | tuple))
         if path in self._arrays:
             data, array = self._arrays[path]
             is_picture, stored = array.type.picture, array.type.element
@@ -105,9 +137,13 @@ class Stage:
         parts: Parts = defaultdict(dict)
         for branch in self._branches.get(path, ()):
             parts[branch.step][branch.key] = self._copy(_follow(value, branch), branch)
-        copy = stand_in(self.numbers.from_numpy(value), self.numbers)
-        if is_named(value):
-            copy = _with(self._classes.get(value, value), parts)
+        copy = value if is_structured(value) else stand_in(self.numbers.from_numpy(value), self.numbers)
+        if _is_record(value):
+            copy = _with(self._class_for(value), parts)
+        elif is_dataclass(type(value)) and not parts["item"]:
+            copy = instance_copy(value, self._class_for(type(value)), parts["attribute"])
+        elif isinstance(value, Fields) or (is_structured(value) and not value.ndim):
+            copy = structured_copy(value, parts["item"])
         elif type(value) in self._classes:
             copy = tuple.__new__(self._classes[type(value)], _with(value, parts))
         elif copy is value:
@@ -154,6 +190,10 @@ class Stage:
         outermost = annotations.converting(copy)
         vars(outermost).update(attributes)
         return outermost
+
+
+def _is_record(kind: object) -> bool:
+    return is_named(kind) or is_dataclass(kind)
 
 
 def _as_tuples(rows: Any) -> tuple[Any, ...]:
