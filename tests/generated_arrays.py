@@ -57,6 +57,11 @@ class Body:
         return self.pair.u + self.place.sum() + self.count
 
 
+def bumped(array, amount):
+    array[-1] += amount
+    return array
+
+
 class ArrayWriter:
     """The arguments are `a` (floats), `b` (ints), `p` (pixels), `rows` (long ones), `bodies` and `n`."""
 
@@ -234,6 +239,7 @@ class ArrayWriter:
             lambda: f"{name} = {self.array(shape, 2)} {self.choose('+ 1', '* 0.5', '- s')}",
             lambda: f"{name}[{self.mask(shape, 0)}] = {self.number(0)}",
             f"{name}[::-1] {change} {name}",
+            lambda: f"s = bumped({name}{self.choose('', '.T', '[::-1]')}, {self.number(0)}).max() % 8",
         ]
         if shape[0] > 1:
             choices += [f"{name}[1:] {change} {name}[:-1]"]
@@ -250,6 +256,7 @@ class ArrayWriter:
                 lambda: f"q = q._replace(u=1.0 * {self.number(1)})",
                 lambda: f"q = [q, r.pair][{self.int()} % 2]",
                 lambda: f"d = {{'w': {self.number(1)}, 'place': r.place - 1}}",
+                lambda: self.choose(f"r.count += {self.int()}", "r.pair = q", "d['w'] -= 1"),
                 lambda: f"s += bodies[{self.int()} % 3]['mass']",
             )
         ]
@@ -359,6 +366,7 @@ class ArrayCase:
         name = f"<generated {hash(self.source)}>"
         linecache.cache[name] = len(self.source), None, self.source.splitlines(keepends=True), name
         names = {"np": np, "thread": thread, "Pair": Pair, "Body": Body, "replace": dataclasses.replace}
+        names["bumped"] = bumped
         exec(compile(self.source, name, "exec"), names)
         return names["generated"]
 

@@ -64,7 +64,7 @@ class Operators:
         return apply(ufunc if method == "__call__" else getattr(ufunc, method), *inputs, **options)
 
 
-class Local(Operators, Plain):  # type: ignore[misc]
+class Local(Operators, Plain):
     """An array that a kernel has made, or a slice of one that it was given."""
 
     def __getitem__(self, index: Any) -> Any:
@@ -87,7 +87,7 @@ class Local(Operators, Plain):  # type: ignore[misc]
     def __str__(self) -> str:
         return str(np.asarray(self))
 
-    def astype(self, dtype: Any, *args: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def astype(self, dtype: Any, *args: Any, **keywords: Any) -> Any:
         return own(stored(self, np.dtype(dtype)).astype(dtype, *args, **keywords))
 
     def fill(self, value: Any) -> None:
@@ -198,8 +198,7 @@ def each(function: Callable[..., Any], *args: Any) -> Local:
 
 
 def _is_operand(value: Any) -> bool:
-    kinds = int | float | complex | list | tuple | np.generic | Vector | Matrix
-    return isinstance(value, kinds) or hasattr(type(value), "__array__")
+    return isinstance(value, int | float | complex | list | tuple) or hasattr(type(value), "__array__")
 
 
 def _operator(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., Any]:

@@ -11,6 +11,8 @@ from gpukern_transpiler.interface import Rule
 
 from .arrays import Plain
 
+PYTHONS: tuple[Rule, ...] = ("raise",)
+
 
 def position_in(index: int, size: int, rule: Rule) -> int | None:
     """None if the element reads as zero."""
@@ -45,7 +47,7 @@ def picked(data: Plain, rules: Sequence[Rule], parts: Sequence[Any]) -> tuple[Pl
         axis += part is not None
     result = np.asarray(data[tuple(index)])
     is_basic = all(part is None or isinstance(part, slice) or not np.ndim(part) for part in index)
-    return result, tuple(kept) if is_basic else ("raise",) * result.ndim
+    return result, tuple(kept) if is_basic else PYTHONS * result.ndim
 
 
 def _taken(data: Plain, axis: int, rule: Rule, part: Any) -> tuple[Plain, Any]:
@@ -68,6 +70,6 @@ def _taken(data: Plain, axis: int, rule: Rule, part: Any) -> tuple[Plain, Any]:
         part = np.arange(len(wanted)).reshape(np.shape(part))
     positions = [position_in(int(k), size, rule) for k in wanted]
     taken = np.zeros((*data.shape[:axis], len(wanted), *data.shape[axis + 1 :]), data.dtype)
-    inside = [k for k, position in enumerate(positions) if position is not None]
-    np.moveaxis(taken, axis, 0)[inside] = np.moveaxis(data, axis, 0)[[positions[k] for k in inside]]
+    inside = {k: position for k, position in enumerate(positions) if position is not None}
+    np.moveaxis(taken, axis, 0)[list(inside)] = np.moveaxis(data, axis, 0)[list(inside.values())]
     return taken, part

@@ -93,7 +93,7 @@ def _draw(*args: Any, **keywords: Any) -> Any:
 
 def _call_language(numbers: Numbers, function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
     if function is saturate and len(args) == 2:
-        args, keywords = args[:1], {"dtype": args[1]}
+        return _call_language(numbers, function, args[0], dtype=args[1])
     if any(map(is_array, args)):
         return each(partial(_call_language, numbers, function, **keywords), *args)
     return componentwise(numbers.from_numpy, function(*args, **keywords))

@@ -68,7 +68,7 @@ def _in_turn(records: Any, indices: tuple[Any, ...]) -> Any:
 
 
 def _fields_of(instance: Any) -> dict[str, Any]:
-    return {name: getattr(instance, name, None) for name in declared_fields(type(instance))}
+    return {name: getattr(instance, name, None) for name in declared_fields(instance.__class__)}
 
 
 def _columns(fields: Mapping[str, Any]) -> Iterator[Any]:
@@ -121,7 +121,7 @@ def class_copy(kind: type) -> type:
         names |= {name: method for name, method in _AS_ARRAY.items() if not hasattr(kind, name)}
         if "__len__" in names and not hasattr(kind, "__bool__"):
             names["__bool__"] = lambda self: True
-    return type(kind)(kind.__name__, (kind,), names)  # type: ignore[misc, no-any-return]
+    return type(kind)(kind.__name__, (kind,), names)
 
 
 def use_defaults(copy: type, fields: Mapping[str, Any]) -> None:

@@ -63,7 +63,7 @@ class Results:
             raise Misfit(ir.FaultKind.VALUE, f"the result should be real, but is {value}", hint)
         if isinstance(value, float):
             value = self._checked_float(value, type)
-        elif type.is_integer:
+        elif type.is_integer and isinstance(value, int):
             self._check_int(value, type)
         return cast(value, type)
 

@@ -33,6 +33,7 @@ from gpukern_transpiler.source.bytecode import nested_code
 from gpukern_transpiler.types import F32, computed
 
 from .annotations import Annotations
+from .bounds import PYTHONS
 from .faults import SourceLocation
 from .hooks import Hooks
 from .library import stand_in
@@ -125,11 +126,11 @@ class Stage:
             is_picture, stored = array.type.picture, array.type.element
             if is_picture and stored.is_integer:
                 data = (data / stored.limits[1]).astype(computed(F32, self.numbers.double).dtype)
-            rules = self._request.options.rules(path, array.type, array.name) or ("raise",)
+            rules = self._request.options.rules(path, array.type, array.name) or PYTHONS
             access = Access(array.name, rules, is_picture, self._classes, self.numbers)
             whole = view(data, access, schema=array.type.schema)
             if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
-                plain = access._replace(rules=("raise",) * len(rules), numbers=Numbers(self.numbers.double))
+                plain = access._replace(rules=PYTHONS * len(rules), numbers=Numbers(self.numbers.double))
                 return _as_tuples(view(data, plain, schema=array.type.schema))
             return whole if array.type.rank else whole[0]
         if isinstance(value, Enum | EnumMeta):  # they are known by identity

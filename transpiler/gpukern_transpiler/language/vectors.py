@@ -156,7 +156,7 @@ class Vector:
     @overload
     def __getitem__(self, index: slice | Sequence[Any] | None) -> Any: ...
     def __getitem__(self, index: Any) -> Any:
-        if not hasattr(index, "__index__") or getattr(index, "ndim", 0):
+        if not hasattr(index, "__index__") or getattr(index, "ndim", 0) > 0:
             return as_array(self)[index]
         position = operator.index(index)
         if not -self.width <= position < self.width:
