@@ -194,6 +194,7 @@ def test_cancelling_a_task_stops_its_call_and_no_other(run):
             signal.setitimer(signal.ITIMER_REAL, 0.05)
             await many.call_async(FOREVER)
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
         try:
             asyncio.run(main())  # it waits for its threads
