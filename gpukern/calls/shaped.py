@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from gpukern_transpiler.classes.records import axes_of, field_of, kind_of, names_of
+
 from ..core.form import Shape
 from ..pictures.decode import colours_of, is_picture
 from .operands import as_operand, picture_on_device
@@ -20,18 +22,29 @@ def shaped(value: Any) -> Any:
         return _Picture(value)
     if isinstance(value, Number | Enum | str) or callable(value) or hasattr(value, "shape"):
         return value
+    if axes_of(value):
+        return _Records(value)
     if isinstance(value, dict):
         return {key: shaped(item) for key, item in value.items()}
     if type(value) in (list, tuple):
         sequence = (_List if type(value) is list else _Tuple)(map(shaped, value))
         sequence._value = value
         return sequence
-    return _StandIn(value) if hasattr(value, "__dict__") or hasattr(value, "__len__") else value
+    return (
+        _StandIn(value)
+        if hasattr(value, "__dict__") or hasattr(value, "__len__") or kind_of(value)
+        else value
+    )
 
 
 def _shape_of(value: Any) -> Shape:
     """A list is measured by its first item. If it is ragged, the call refuses it."""
+    if kind_of(value) and not hasattr(value, "shape") and (axes_of(value) or not isinstance(value, tuple)):
+        shapes = [_shape_of(field_of(value, name)) for name in names_of(value)]
+        return min(shapes, key=len, default=())[: axes_of(value) or None]
     if isinstance(value, list | tuple):
+        if value and kind_of(value[0]) and not isinstance(value[0], tuple):
+            return (len(value),)
         return (len(value), *(_shape_of(value[0]) if value else ()))
     if is_picture(value) and not hasattr(value, "shape"):
         return (value.height, value.width, 4)
@@ -78,6 +91,13 @@ class _StandIn(_Measured):
 
     def __iter__(self) -> Iterator[Any]:
         return map(shaped, self._value)
+
+
+class _Records(_StandIn):
+    """A record of arrays, measured as the array of records that it stands for."""
+
+    def __len__(self) -> int:
+        return self.shape[0]
 
 
 class _Picture(_StandIn):

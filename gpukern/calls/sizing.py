@@ -9,6 +9,7 @@ from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any
 
+from gpukern_transpiler.classes.records import axes_of
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.source import signature_of
 
@@ -19,6 +20,7 @@ from .records import record_forms
 from .shaped import shaped
 
 _ASK = "Hint: say how large the output is, with shape=(...) or output=[...]."
+_RECORDS = (tuple, dict)
 
 
 def _coordinate(axis: int) -> str:
@@ -77,6 +79,10 @@ def shape_from(
 
 def _measure(function: Callable[[Sequence[Any]], Any], used: Container[int], args: tuple[Any, ...]) -> Shape:
     """The caller's own objects come first, since a function may tell them apart by what they lack."""
+    for value in args:
+        if isinstance(value, _RECORDS) and axes_of(value):  # its own `len` would count its fields
+            args = tuple([shaped(one) if axes_of(one) else one for one in args])
+            break
     try:
         lengths = function(args)
     except (AttributeError, TypeError):

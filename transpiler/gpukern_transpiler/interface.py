@@ -117,6 +117,7 @@ class Options:
 
     def rules(self, path: Path, type: ArrayType, name: str) -> tuple[Rule, ...]:
         """The rule for each axis of an array. An error's second line is its hint."""
+        is_part = path.parent is not None
         while path.parent is not None:
             path = path.parent
         is_named = path.step == "argument" and bool(self.argument_bounds)
@@ -126,6 +127,8 @@ class Options:
             given = (given,) * rank
         elif len(given) > type.rank and not is_named:
             given = ()  # such as a table of weights beside a grid
+        elif len(given) < rank and is_part and path.step == "argument":
+            pass  # a field of an array of records may have axes of its own
         elif len(given) != rank:
             raise ArgumentError(
                 f"`{name}` has {rank} {'axis' if rank == 1 else 'axes'}, but `bounds` has "

@@ -368,3 +368,35 @@ def test_a_record_of_arrays_can_be_pickled_converted_and_scoped(gpu):
         kept = scope.keep(gpu.kernel(lambda p: p[thread.x], pipeline=True)(result))
         dropped = gpu.upload(result)
     assert [texture.deleted for texture in (*kept, *dropped)] == [False] * 5 + [True] * 5
+
+
+def test_a_shape_function_measures_a_record_of_arrays_as_an_array(gpu):
+    def twice(p):
+        return p[thread.x // 2]
+
+    for shape in (lambda p: 2 * len(p), lambda p: 2 * p.shape[0]):
+        for records in ([P(1.0)] * 3, [five(1)] * 3, np.zeros(3, [("a", "f4", 2), ("b", "i4")])):
+            result = gpu.kernel(twice, shape=shape).repeat(2, records)
+            fields = vars(result).values() if isinstance(result, P) else getattr(result, "values", list)()
+            assert {len(array) for array in fields or result} == {12}
+
+
+def test_a_field_that_is_no_number_matters_only_if_it_is_read(gpu):
+    stars = np.array([("a", 2.0), ("b", 5.0), ("c", 1.0)], [("name", "U1"), ("mass", "f4")])
+
+    @gpu.kernel
+    def heaviest_so_far(stars):
+        best = stars[thread.x]
+        for k in range(thread.x):
+            if stars[k]["mass"] > best["mass"]:
+                best = stars[k]
+        return best["mass"]
+
+    assert heaviest_so_far(stars).tolist() == [2, 5, 5]
+
+
+def test_bounds_for_each_axis_leave_a_field_its_own_axes(gpu):
+    grid = np.zeros((2, 3), [("v", "f4", 2)])
+    grid["v"] = np.arange(12).reshape(2, 3, 2)
+    kernel = gpu.kernel(lambda g: g[thread.y + 1, thread.x + 1]["v"][-1], bounds=("zero", "wrap"))
+    assert kernel(grid).tolist() == [np.roll(grid["v"][1, :, 1], -1).tolist(), [0, 0, 0]]

@@ -137,7 +137,7 @@ def value_at(result: Any, steps: Sequence[Step]) -> Any:
     """The part of one element's result that an output stores."""
     if not steps:
         return result
-    if steps[0].axes and not (isinstance(result, Mapping) or hasattr(result, steps[0].name)):
+    if steps[0].axes and type(result) in (list, tuple):
         return [value_at(item, steps) for item in result]
     kind, name, _ = steps[0]
     return value_at(result[name] if is_keyed(kind) else getattr(result, name), steps[1:])

@@ -27,7 +27,6 @@ _SPACING = "the spacing of floats depends on the kernel's precision: work it out
 _INSTEAD = {
     "print": _DEBUGGING,
     "breakpoint": _DEBUGGING,
-    "isinstance": "a kernel is compiled for each kind of argument, so write one kernel or helper for each",
     "map": "write a generator expression",
     "filter": "write a generator expression with `if`",
     "ulp": _SPACING,

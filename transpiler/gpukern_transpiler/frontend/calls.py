@@ -91,6 +91,12 @@ def apply(ctx: Context, function: Value, args: Sequence[Value], keywords: dict[s
     if not isinstance(function, Host):
         hint = "index with square brackets, and write a product with `*`"
         raise ctx.error(f"{describe(function)} cannot be called like this", hint, function)
+    if (
+        function.value is abs
+        and len(args) == 1
+        and (method := instances.special_method(ctx, args[0], "__abs__"))
+    ):
+        return apply(ctx, method, [], keywords)
     if (built_in := built_in_for(function.value, args, keywords)) is not None:
         result = built_in.call(ctx, function.name, args, keywords)
         if isinstance(result, Scalar) and not keywords and function.value in _SIZING:

@@ -93,6 +93,8 @@ def assign(ctx: Context, target: Value, name: str, value: Value) -> None:
     if name not in record.entries:
         hint = did_you_mean(name, record.entries) or "give it all its fields where it is made"
         raise ctx.error(f"a field `{name}` cannot be added to {describe(record)}", hint)
+    if record.entries[name] is value:  # as after `p.array += x`
+        return
     for site in record.sites:
         if (site, name) not in ctx.hints.assigned:
             ctx.hints.assigned[site, name] = -1 - len(ctx.hints.assigned)  # the site of its list

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import inspect
+import numbers
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import FunctionType, MemberDescriptorType
@@ -13,13 +14,27 @@ from typing import Any
 from .. import ir
 from ..classes.records import Fields, declared_fields, is_dataclass, is_keyed
 from ..interface import Path
-from . import fields
+from . import fields, lists
 from .captures import host_attribute, reach
 from .context import Context, did_you_mean
 from .merging import as_record
-from .values import NONE, Choice, Host, Items, Method, Primitive, Record, Text, Value, describe
+from .values import (
+    NONE,
+    Choice,
+    Host,
+    Items,
+    Literal,
+    Method,
+    Number,
+    Primitive,
+    Record,
+    Text,
+    Value,
+    describe,
+)
 
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_KINDS = "a kernel can tell dataclasses from each other, and from `(int, float)`"
 _REFLECTED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -219,6 +234,52 @@ def set_field(ctx: Context, target: Value, name: Value, value: Value, /) -> Valu
         raise ctx.error("this sets only a field of a dataclass, whose name is a literal string")
     fields.assign(ctx, target, name.value, value)
     return NONE
+
+
+def type_of_record(ctx: Context, value: Value, /) -> Value:
+    """`type(...)`."""
+    if (kind := class_of(value)) is None:
+        raise ctx.error(f"`type` works only on an instance of a dataclass, not on {describe(value)}", _KINDS)
+    return class_value(kind)
+
+
+def is_instance(ctx: Context, value: Value, classes: Value, /) -> Value:
+    """`isinstance`, where the answer does not depend on the type in which a number is computed."""
+    if isinstance(value, Choice):
+        return lists.of_choice(ctx, value, lambda option: is_instance(ctx, option, classes))
+    hosts = classes.items if isinstance(classes, Items) else [classes]
+    kinds = tuple([host.value for host in hosts if isinstance(host, Host) and isinstance(host.value, type)])
+    if len(kinds) == len(hosts):
+        if (kind := class_of(value)) is not None:
+            return Literal(issubclass(kind, kinds))
+        if all(map(is_dataclass, kinds)):
+            return Literal(False)
+        if isinstance(value, Number) and (
+            {int, float} <= set(kinds) or {numbers.Real, numbers.Number} & set(kinds)
+        ):
+            return Literal(True)
+    raise ctx.error(f"`isinstance` cannot tell that of {describe(value)} in a kernel", _KINDS)
+
+
+def matches(
+    ctx: Context, pattern: ast.MatchClass, owner: Value, subject: Value
+) -> list[tuple[ast.pattern, Value]] | None:
+    """The patterns in `case Class(...)`, each with its field; None if the subject is of another class."""
+    if not (isinstance(owner, Host) and is_dataclass(owner.value)):
+        raise ctx.error("a class pattern works only for a dataclass", "match a tuple, or use `if`")
+    kind = class_of(subject)
+    if kind is None and isinstance(subject, Choice):
+        raise ctx.error("this may be of several classes", "give each class a method, and call that")
+    if kind is None or not issubclass(kind, owner.value):
+        return None
+    by_position = getattr(owner.value, "__match_args__", ())
+    if len(pattern.patterns) > len(by_position):
+        raise ctx.error(f"`{owner.name}` takes {len(by_position)} patterns by position", "name the fields")
+    record = as_record(ctx, subject)
+    assert isinstance(record, Record)
+    names = [*by_position[: len(pattern.patterns)], *pattern.kwd_attrs]
+    parts = zip([*pattern.patterns, *pattern.kwd_patterns], names, strict=True)
+    return [(part, attribute(ctx, record, name)) for part, name in parts]
 
 
 def compare(

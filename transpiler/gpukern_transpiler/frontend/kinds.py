@@ -73,6 +73,10 @@ _SHARED_LIST = Unusable(
     "may be one of several lists that are written and have other names",
     "copy the list with `list(...)`, or make the choice where it is indexed",
 )
+SHARED_RECORD = Unusable(
+    "may be one of several records whose fields are assigned, and which have other names",
+    "make a new record in place of assigning a field, as in `p = dataclasses.replace(p, x=...)`",
+)
 
 
 def _placeholder(type: Type, weak: bool = False) -> Scalar:
@@ -227,9 +231,9 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     before = parts_of(a)
     ctx.work += len(before) // 4
     parts = [widen(ctx, x, y, variable) for x, y in zip(before, parts_of(b), strict=True)]
-    for part in parts:
-        if isinstance(part, Unusable):
-            return part
+    for part, old in zip(parts, before, strict=True):
+        if isinstance(part, Unusable) and part is not old:  # a record may have a field that cannot be read
+            return SHARED_RECORD if part is _SHARED_LIST and isinstance(a, Record) and a.boxed else part
     if (
         isinstance(a, Items | Vector | Array)
         and isinstance(b, Items | Vector | Array)

@@ -15,7 +15,7 @@ from ..types import I32
 from .choices import is_option
 from .context import MAX_ITEMS, Context
 from .journal import other_names, with_parts
-from .kinds import item_kind, widen
+from .kinds import SHARED_RECORD, item_kind, widen
 from .merging import as_list, flatten, rebuild, stored_item, stored_offset
 from .values import (
     DONT_CARE,
@@ -114,7 +114,7 @@ def pick(ctx: Context, items: Sequence[Value], index: ir.Value) -> Value:
     for item in items:
         kind = widen(ctx, kind, item)
     if isinstance(kind, Unusable):
-        hint = "give it items of one kind, or index it with a literal"
+        hint = kind.hint if kind is SHARED_RECORD else "give it items of one kind, or index it with a literal"
         raise ctx.error(f"the item at an index that varies {kind.cause}".replace("path", "index"), hint)
     ctx.spend(sum(map(size_of, items)) // 4)
     build = ctx.build
@@ -159,4 +159,6 @@ def released(value: Value, scope: Scope) -> Value:
         return replace(value, identity=replace(value.identity, holders=holders))
     if isinstance(value, Items) and value.identity is None:
         return replace(value, items=tuple([released(item, scope) for item in value.items]))
+    if isinstance(value, Record) and not value.axes:
+        return replace(value, entries={name: released(part, scope) for name, part in value.entries.items()})
     return value

@@ -19,7 +19,20 @@ from ..classes.enums import code_of
 from ..interface import Guard, Path
 from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, U64, Type, computed, promoted
 from .context import Context
-from .values import Array, Complex, Input, Known, Literal, Member, Number, Scalar, Value, Vector, describe
+from .values import (
+    Array,
+    Complex,
+    Input,
+    Known,
+    Literal,
+    Member,
+    Number,
+    Record,
+    Scalar,
+    Value,
+    Vector,
+    describe,
+)
 
 _NO_GUARDS: frozenset[Guard] = frozenset()
 USE_DOUBLE = 'set precision="double"'
@@ -48,6 +61,8 @@ def number(ctx: Context, value: Value, role: str = "this") -> Number:
         hint = "take one component, such as `.x`"
     elif isinstance(value, Member):
         hint = "write `.value` after it"
+    elif isinstance(value, Record):
+        hint = "take one of its fields; a dataclass may also define operators, with `__add__` and the like"
     raise ctx.error(f"{role} needs a number, not {describe(value)}", hint, value)
 
 

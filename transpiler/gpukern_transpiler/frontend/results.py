@@ -52,6 +52,7 @@ from .values import (
     Value,
     Vector,
     describe,
+    is_argument,
 )
 from .vectors import float_vector, settled, vector
 
@@ -120,7 +121,9 @@ def _spread(ctx: Context, value: Value, is_whole: bool = False) -> tuple[tuple[i
     """Its shape, and its numbers in C order."""
     value = settled(ctx, value)
     if is_whole and isinstance(value, Array) and not value.indices and not value.type.width:
-        hint = "a kernel returns one element, so index every axis, as in `a[thread.y][thread.x]`"
+        hint = (
+            "a kernel returns one element: index every axis, as in `a[thread.y][thread.x]`, or take one row"
+        )
         raise ctx.error(f"a kernel cannot return {describe(value)}", hint, value)
     if isinstance(value, Array) and math.prod(value.shape[len(value.indices) :]) > MAX_ITEMS:
         hint = "give the output those axes too, and index every axis, as in `a[thread.y][thread.x]`"
@@ -145,6 +148,7 @@ def _as_fields(ctx: Context, value: Value, packs: bool) -> Record | None:
     value = as_record(ctx, value)
     if isinstance(value, Record):
         if value.axes:
+            ctx.may_take_lists_apart = False  # or each element would return the whole list
             hint = "a kernel returns one record, so index the array, as in `p[thread.x]`"
             raise ctx.error(f"a kernel cannot return {describe(value)}", hint)
         names = value.entries if is_keyed(value.kind) else declared_fields(value.kind)
@@ -177,8 +181,8 @@ def _as_result(ctx: Context, value: Value, depth: int = 0, packs: bool = True) -
     """What `as_numbers` gives, or a record of such results."""
     record = _as_fields(ctx, value, packs)
     if record is None:
-        if depth and isinstance(value, Array) and not packs:  # a whole array may be a field's default
-            value = Items(tuple(collect(ctx, value))) if not value.indices and not value.width else value
+        if isinstance(value, Array) and not (packs or value.indices or is_argument(value)):  # a default, say
+            value = Items(tuple(collect(ctx, value)))
         return as_numbers(ctx, value, ctx.options.dtype, True)
     if ctx.mapped:
         raise ctx.error(

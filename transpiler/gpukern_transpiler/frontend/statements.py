@@ -11,7 +11,7 @@ from .. import ir
 from ..classes.named_tuples import is_named
 from ..interface import Path
 from ..types import BOOL, I32
-from . import declarations, flow, handover, indexing, lists, operators, syntax, variables
+from . import declarations, flow, handover, indexing, instances, lists, operators, syntax, variables
 from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
 from .iteration import collect, each
@@ -208,6 +208,11 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Value, captures: dict[
             return _matches(ctx, pattern.pattern, subject, captures) if pattern.pattern else ir.TRUE
         case ast.MatchOr() if not syntax.assigned_names(pattern):
             return operators.any_of(ctx, [_matches(ctx, p, subject, captures) for p in pattern.patterns])
+        case ast.MatchClass():
+            parts = instances.matches(ctx, pattern, evaluate(ctx, pattern.cls), subject)
+            if parts is None:
+                return ir.FALSE
+            return operators.all_of(ctx, [_matches(ctx, p, item, captures) for p, item in parts])
         case ast.MatchSequence() if not any(isinstance(p, ast.MatchStar) for p in pattern.patterns):
             if isinstance(subject, Array | Vector) and all(map(is_named, subject.schema.classes or [None])):
                 subject = lists.make_tuple(ctx, collect(ctx, subject))
@@ -220,7 +225,7 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Value, captures: dict[
                 return ir.FALSE
             pairs = zip(pattern.patterns, items, strict=True)
             return operators.all_of(ctx, [_matches(ctx, p, item, captures) for p, item in pairs])
-    hint = "match literals, tuples of them, alternatives with `|`, names and `_`"
+    hint = "match literals, tuples of them, dataclasses, alternatives with `|`, names and `_`"
     raise ctx.error("this pattern is not supported in a kernel", hint)
 
 

@@ -10,4 +10,6 @@ from .registry import implements
 
 implements(dataclasses.replace)(instances.replaced)
 implements(copy.copy)(instances.copied)
+implements(isinstance)(instances.is_instance)
+implements(type)(instances.type_of_record)
 implements(dict)(instances.new_dict)
