@@ -10,10 +10,11 @@ import ast
 import copy
 import io
 import pickle
+import sys
 from collections.abc import Iterator
 from enum import Enum
 from functools import lru_cache, partial
-from types import CodeType, FunctionType, ModuleType
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -22,6 +23,7 @@ import numpy as np
 from gpukern_transpiler import source
 from gpukern_transpiler.frontend.wrappers import is_wrapper
 from gpukern_transpiler.language import NativeFunction
+from gpukern_transpiler.language.distributions import global_draw
 
 from ..api.combine import Combined
 from ..api.default import default_gpu
@@ -119,6 +121,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _kept_code, (cloudpickle.dumps(value), self._records.get(id(value)))
         if isinstance(value, NativeFunction) and value is not self.root:
             return _kept_native, (dumps(value)[0],)
+        if isinstance(value, MethodType | BuiltinMethodType) and (draw := global_draw(value)):
+            return getattr, (sys.modules[draw[0]], draw[1])  # by value, it would be another generator's
         if isinstance(value, GPU):
             return default_gpu, ()
         if isinstance(value, type) and issubclass(value, Enum):

@@ -123,20 +123,18 @@ class Options:
         is_named = path.step == "argument" and bool(self.argument_bounds)
         given = self.argument_bounds[path.key] if is_named else self.bounds
         rank = type.rank - type.picture  # a pixel is a vector, so it follows Python's rule
-        if isinstance(given, str):
-            given = (given,) * rank
-        elif len(given) > type.rank and not is_named:
-            given = ()  # such as a table of weights beside a grid
-        elif len(given) < rank and is_part and path.step == "argument":
+        rules = list(given) if isinstance(given, tuple) else [given] * rank
+        if len(rules) > type.rank and not is_named:
+            rules = []  # such as a table of weights beside a grid
+        elif len(rules) < rank and is_part and path.step == "argument":
             pass  # a field of an array of records may have axes of its own
-        elif len(given) != rank:
+        elif len(rules) != rank:
             raise ArgumentError(
                 f"`{name}` has {rank} {'axis' if rank == 1 else 'axes'}, but `bounds` has "
-                f"{len(given)} {'rule' if len(given) == 1 else 'rules'} for it\n"
+                f"{len(rules)} {'rule' if len(rules) == 1 else 'rules'} for it\n"
                 'give one for each axis, with "raise" for channels, or a dict with rules by parameter'
             )
-        rest: Rule = "raise"
-        return given + (rest,) * (type.rank - len(given))
+        return tuple([rules[axis] if axis < len(rules) else "raise" for axis in range(type.rank)])
 
 
 @dataclass(frozen=True, slots=True)

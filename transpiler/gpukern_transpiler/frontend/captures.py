@@ -100,6 +100,8 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         return record
     if isinstance(value, tuple) and _is_taken_apart(value, path):
         return _taken_apart(ctx, path, name, value)
+    if type(value) is list and value and all(isinstance(item, str) for item in value):
+        return _taken_apart(ctx, path, name, value)
     if isinstance(value, np.ndarray) and value.ndim == 0 and _is_numeric(ctx, path, name, value[()]):
         guard(path, "class", type(value))
         return reach(ctx, Path(path, "item", ()), name, value[()])

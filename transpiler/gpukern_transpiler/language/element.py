@@ -196,8 +196,8 @@ class _Stream:
 
 def plain_draw(module: str, name: str, double: bool, /, *args: Any, **keywords: Any) -> Any:
     """What a function that `global_draw` knows does in a kernel: a number, or else a NumPy array."""
-    args, keywords, size = split_size(module, name, args, keywords)
-    size = size[0] if len(size) == 1 else size or None
+    args, keywords, lengths = split_size(module, name, args, keywords)
+    size = lengths[0] if len(lengths) == 1 else lengths or None
     given = [np.asarray(value) for value in (*args, *keywords.values())]
     shape = np.broadcast_shapes(*[value.shape for value in given]) if size is None else size
     columns = [np.broadcast_to(value, shape).ravel().tolist() for value in given]

@@ -41,7 +41,7 @@ def built_in_for(function: object, args: Sequence[Value], keywords: dict[str, Va
 def foreign(function: object) -> BuiltIn | None:
     """The function of a module that gpukern does not import. The user's program has, if it calls one."""
     for module, handlers in FOREIGN.items():
-        names = getattr(sys.modules.get(module), "__dict__", None)
+        names = getattr(sys.modules.get(module), "__dict__", {})
         for name, lower in handlers.items() if names else ():
             if name in names and names[name] is function:
                 return BuiltIn(function, lower)

@@ -23,7 +23,7 @@ def _operator(symbol: str, reflected: bool = False) -> Callable[[Term, Any], Ter
     return apply
 
 
-def _comparison(symbol: str) -> Any:
+def _comparison(symbol: str) -> Callable[[Term, Any], Term]:
     def apply(self: Term, other: Any) -> Term:
         return Term(self.ctx, boolean(arithmetic.compare(self.ctx, symbol, self.value, value_of(other))))
 
@@ -42,8 +42,14 @@ class Term:
     __truediv__, __rtruediv__ = _operator("/"), _operator("/", True)
     __floordiv__, __rshift__ = _operator("//"), _operator(">>")
     __and__, __or__, __ror__ = _operator("&"), _operator("|"), _operator("|", True)
-    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
-    __eq__, __ne__ = _comparison("=="), _comparison("!=")
+    __lt__, __le__ = _comparison("<"), _comparison("<=")
+    __gt__, __ge__ = _comparison(">"), _comparison(">=")
+
+    def __eq__(self, other: Any) -> Term:  # type: ignore[override]
+        return _comparison("==")(self, other)
+
+    def __ne__(self, other: Any) -> Term:  # type: ignore[override]
+        return _comparison("!=")(self, other)
 
     def __neg__(self) -> Term:
         return Term(self.ctx, arithmetic.unary(self.ctx, "-", self.value))
