@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gpukern_transpiler.classes.records import kind_of
+
 from ..calls.launch import storage_of, upload_to_handle
 from ..calls.operands import HostArray, as_operand
 from ..core.sites import caller
@@ -34,6 +36,10 @@ def on_device(engine: Engine, value: Any, name: str) -> Handle:
     operand = as_operand(
         np.asarray(value) if isinstance(value, int | float | complex | np.generic) else value, name
     )
+    if operand is None and kind_of(value):
+        raise ArgumentError(
+            f"`{name}` holds records.\nHint: give one of their fields, such as `p['x']` or `p.x`."
+        )
     if operand is None:
         raise ArgumentError(f"`{name}` is an array or a texture, not {type(value).__name__}")
     if isinstance(operand, HostArray):

@@ -388,16 +388,16 @@ class Kernel(Configurable, Registry, KernelAliases):
                 for output in plan.outputs:
                     names.warn_of_lost_names(f"kernel {self.__name__}", output.form)
                 self._read_back = plan.program.outputs
-            if keys is not None or plan.outputs[0].form.schema is not None:
-                results = [
-                    with_names(array, each.form) for array, each in zip(results, plan.outputs, strict=True)
-                ]
+            for output in plan.outputs:
+                if output.form.schema is not None:
+                    results = list(map(with_names, results, [each.form for each in plan.outputs]))
+                    break
         self._counts.calls += 1
         if profiling.active:
             profiling.charge(self.__name__, calls=1)
         if keys is None:
             return as_result(results[0])
-        return records.assembled(plan, list(map(as_result, results)))
+        return records.assembled(plan, map(as_result, results))
 
     def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
         args = self._parameters.bind(self._bound + args, kwargs)

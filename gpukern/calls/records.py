@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -17,13 +17,14 @@ from .plans import Plan
 Assemble: TypeAlias = Callable[[Sequence[Any]], Any]
 
 
-def assembled(plan: Plan, results: Sequence[Any]) -> Any:
+def assembled(plan: Plan, results: Iterable[Any]) -> Any:
     """The dict or the record that a call gives, from the arrays of its outputs."""
-    assemble: Assemble | None = plan.notes.get(assembled)
-    if assemble is None:
+    if assembled not in plan.notes:
         places = [(steps_of(plan, n), n) for n in range(len(plan.outputs))]
-        assemble = plan.notes[assembled] = _assembler(places, len(plan.shape))
-    return assemble(results)
+        is_flat = all(len(steps) == 1 and steps[0].kind is dict for steps, _ in places)
+        plan.notes[assembled] = None if is_flat else _assembler(places, len(plan.shape))
+    assemble: Assemble | None = plan.notes[assembled]
+    return assemble(list(results)) if assemble else dict(zip(plan.keys or (), results, strict=True))
 
 
 def steps_of(plan: Plan, number: int) -> tuple[Step, ...]:

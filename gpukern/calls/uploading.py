@@ -94,7 +94,7 @@ def _to_upload(value: Any, element: Type | None) -> HostArray:
         raise ArgumentError(
             f"upload cannot make one array of this {type(value).__name__}: its items must be numbers, "
             "members of one enum, or rows or records of those that are all alike.\n"
-            "Hint: upload the items that differ one by one."
+            "Hint: upload the items that differ one by one, or as the fields of a dataclass or a dict."
         )
     if operand is None:
         raise ArgumentError(

@@ -21,12 +21,14 @@ class NamedRows(np.ndarray[Any, np.dtype[Any]]):
 
     _row: Schema | None = None
 
-    def __getattr__(self, name: str) -> Array:
+    def __getattr__(self, name: str) -> Any:
         row = self._row
         if row is None or (position := position_of(row, name)) is None:
             raise AttributeError(f"this array has no attribute or field {name!r}")
+        return self._column(position, row.at(position).number)[()]
+
+    def _column(self, position: int, number: type | None) -> Array:
         column = np.asarray(self)[..., position]
-        number = row.at(position).number
         if number is None or not _is_whole(column, number):
             return column
         if number is float:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import ClassVar, NamedTuple
 
+import cloudpickle
 import numpy as np
 import pytest
 
@@ -400,3 +401,13 @@ def test_bounds_for_each_axis_leave_a_field_its_own_axes(gpu):
     grid["v"] = np.arange(12).reshape(2, 3, 2)
     kernel = gpu.kernel(lambda g: g[thread.y + 1, thread.x + 1]["v"][-1], bounds=("zero", "wrap"))
     assert kernel(grid).tolist() == [np.roll(grid["v"][1, :, 1], -1).tolist(), [0, 0, 0]]
+
+
+def test_a_dataclass_that_was_pickled_by_value_is_still_made_as_declared(gpu):
+    @dataclass
+    class Local:
+        x: float
+        at: object = field(default_factory=lambda: vec3(2.0))
+
+    twin = pickle.loads(cloudpickle.dumps(gpu.kernel(lambda: Local(thread.x), shape=2)))
+    assert twin().at.tolist() == [[2, 2, 2]] * 2

@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 from .. import language
 from ..classes.enums import is_enum
-from ..classes.named_tuples import is_named, is_swizzle
+from ..classes.named_tuples import fields_of, is_named, is_swizzle
 from ..classes.records import kind_of
 from . import columns, complexes, enums, instances, lists, named
 from .arithmetic import binary
@@ -83,6 +83,8 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             )
             if name in ("real", "imag"):
                 hint = f"index it first, as in `{value.name}[i].{name}`"
+            elif any(name in fields_of(kind) for kind in value.type.schema.classes):
+                hint = f"this is a sequence of arrays: write `{value.name}.{name}[i]`, or use a dataclass"
             elif name == "length":
                 hint = f"write `len({value.name})`"
         case Vector():

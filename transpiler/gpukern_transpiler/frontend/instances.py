@@ -6,6 +6,7 @@ import ast
 import dataclasses
 import inspect
 import numbers
+import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import FunctionType, MemberDescriptorType
@@ -56,7 +57,14 @@ def _written(kind: type, name: str) -> bool:
     found = inspect.getattr_static(kind, name, None)
     if not isinstance(found, FunctionType):
         return False
-    return found.__code__.co_filename != "<string>" and found.__module__ != "dataclasses"
+    code = found.__code__
+    if sys.version_info >= (3, 11):
+        is_generated = code.co_qualname.startswith("__create_fn__.")
+    else:  # it is nested in a function, though its class may not be; cloudpickle renames its file
+        is_nested = bool(code.co_flags & inspect.CO_NESTED)
+        is_copied = code.co_filename == "<dynamic-code>" and "<locals>" not in found.__qualname__
+        is_generated = is_nested and (code.co_filename == "<string>" or is_copied)
+    return not is_generated and found.__module__ != "dataclasses"
 
 
 def member(ctx: Context, value: Value, kind: type, name: str) -> Value:
@@ -176,9 +184,10 @@ def construct(ctx: Context, kind: Any, args: Sequence[Value], keywords: dict[str
 def _default(ctx: Context, kind: type, field: dataclasses.Field[Any]) -> Value | None:
     path = Path(Path(class_value(kind).path, "attribute", "__dataclass_fields__"), "item", field.name)
     name = f"{kind.__name__}.{field.name}"
-    if field.default is not dataclasses.MISSING:
+    missing = type(dataclasses.MISSING)  # a class that was pickled by value has a copy of it
+    if type(field.default) is not missing:
         return reach(ctx, Path(path, "attribute", "default"), name, field.default)
-    if field.default_factory is dataclasses.MISSING:
+    if type(field.default_factory) is missing:
         return None
     factory = reach(ctx, Path(path, "attribute", "default_factory"), name, field.default_factory)
     site, ctx.site = ctx.site, ctx.site_of(ctx.node, 1 + declared_fields(kind).index(field.name))

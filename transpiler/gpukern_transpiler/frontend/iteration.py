@@ -12,7 +12,7 @@ from ..building.algebra import is_op
 from ..classes.enums import is_enum
 from ..errors import CompileError
 from ..types import I32, INDEX, INT_MAX
-from . import columns, flow, lists, rolling
+from . import columns, fields, flow, lists, rolling
 from .arithmetic import binary, extreme
 from .context import Context, Restart
 from .indexing import array_item, axis_length
@@ -133,6 +133,8 @@ def indexed(ctx: Context, value: Value) -> Indexed:
         case Generator():
             raise ctx.error("a generator cannot be used here", "make it a list, with square brackets")
     hint = "to count up to it, write `range(...)`" if isinstance(value, Number) else None
+    if fields.is_record(value):
+        hint = "go through a dict's `.values()` or `.items()`, or index its arrays with `for i in range(...)`"
     raise ctx.error(f"{describe(value)} cannot be iterated over", hint, value)
 
 

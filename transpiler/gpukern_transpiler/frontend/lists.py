@@ -19,6 +19,7 @@ from .kinds import SHARED_RECORD, item_kind, widen
 from .merging import as_list, flatten, rebuild, stored_item, stored_offset
 from .values import (
     DONT_CARE,
+    Array,
     Choice,
     Items,
     ListIdentity,
@@ -115,6 +116,10 @@ def pick(ctx: Context, items: Sequence[Value], index: ir.Value) -> Value:
         kind = widen(ctx, kind, item)
     if isinstance(kind, Unusable):
         hint = kind.hint if kind is SHARED_RECORD else "give it items of one kind, or index it with a literal"
+        if all(isinstance(item, Array) for item in items):
+            hint = (
+                "index each array, as in `p.x[i]`; a dataclass or a dict of arrays can be indexed by record"
+            )
         raise ctx.error(f"the item at an index that varies {kind.cause}".replace("path", "index"), hint)
     ctx.spend(sum(map(size_of, items)) // 4)
     build = ctx.build
