@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import ir
 from ..errors import Span
-from ..types import BOOL, Type
+from ..types import BOOL, INDEX, Type
 from .bit_merges import possible_merges
 from .dialect import Dialect, NeedsDoubles
 from .formats import texel_numbers
@@ -252,6 +252,12 @@ class BodyWriter:
         else:
             self._flush(table)
         self.line(f"{type_name(read.type)} {self.name(read)} = {waiting or self._item(table, index)};")
+
+    def item_at(self, table: ir.Table, index: str) -> str:
+        """An expression for an item of a table in memory."""
+        variable = ir.Variable(INDEX)
+        self.names[variable] = f"({index})"
+        return self._item(table, variable)
 
     def _item(self, table: ir.Table, index: ir.Value) -> str:
         if isinstance(index, ir.Const):

@@ -15,6 +15,7 @@ from .layout import Format, Packing, is_wide
 from .passes.by_four import unroll_by_four
 from .passes.edges import specialise_and_split_edges
 from .passes.expand import expand
+from .passes.listed import leave_in_lists
 from .passes.pack import pack, suits_lock_step
 from .passes.write_out import write_out
 from .shader import Shader, write_shader
@@ -61,6 +62,7 @@ def to_shader(
     result, declined = pack(
         result, output, inputs, optimisations.lanes, optimisations.windows, dialect.thrifty, wide
     )
+    result, lists = leave_in_lists(result) if wide else (result, None)
     result = prune(result)
     result = hoist(result) if optimisations.hoist else result
-    return write_shader(result, dialect, wide is not None), declined
+    return write_shader(result, dialect, lists), declined

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeGuard
@@ -71,17 +71,29 @@ class Shader:
     inline_text: str | None  # the same work with a vertex for each texel, if the dialect asks for that
 
 
-def write_shader(program: ir.Program, dialect: Dialect, by_element: bool = False) -> Shader:
-    """`by_element` says that the program yields all the texels of a wide element, and then their places."""
+def write_shader(
+    program: ir.Program, dialect: Dialect, lists: Mapping[int, ir.Table] | None = None
+) -> Shader:
+    """With `lists`, the program yields all the texels of a wide element, and then their places.
+
+    The outputs that it names are read from those tables instead.
+    """
     body = NestWriter(program, dialect)
     body.block(program.body)
     numbers = iter(
         [None if type(value) is ir.Undefined else body.atom(value) for value in program.body.yields]
     )
+    by_element = lists is not None
     count = len(texels_of(program.outputs[0].shape)) if by_element else 1
     texels: list[tuple[Format, Sequence[str]]] = []  # for each plane
-    for output in program.outputs:
+    for number, output in enumerate(program.outputs):
         own = [plane_texels(output.type, list(islice(numbers, 4 * output.type.parts))) for _ in range(count)]
+        if lists and number in lists:
+            row_texels, length = (output.shape[-1] + 3) // 4, output.shape[-1]
+            first = f"k / {row_texels} * {length} + k % {row_texels} * 4"
+            own = [
+                plane_texels(output.type, [body.item_at(lists[number], f"{first} + {n}") for n in range(4)])
+            ]
         texels += [(body.format_of(output.type), plane) for plane in zip(*own, strict=True)]
     size, places = "imageSize(result0)", ["place"]
     if by_element:
@@ -193,7 +205,10 @@ def _corners(body: BodyWriter, vectors: int, relay: bool) -> str:
 def _outputs(
     stage: ShaderStage, texels: list[tuple[Format, Sequence[str]]], places: list[str]
 ) -> tuple[list[str], list[str]]:
-    """The declarations of the outputs, and the statements that write them."""
+    """The declarations of the outputs, and the statements that write them.
+
+    A plane has a texel for each place, or else one that is an expression for the `k`-th.
+    """
     head = []
     if stage == "fragment":
         declare, store = "layout(location = {0}) out {1}vec4 result{0};", "result{0} = {1};"
@@ -206,11 +221,19 @@ def _outputs(
         declare.format(number, kind(format), image_format(format))
         for number, (format, _) in enumerate(texels)
     ]
-    return head, [
-        store.format(number, stored(format, texel), place)
-        for number, (format, own) in enumerate(texels)
-        for texel, place in zip(own, places, strict=True)
-    ]
+    stores = []
+    for number, (format, own) in enumerate(texels):
+        if len(own) == len(places):
+            stores += [store.format(number, stored(format, own[k]), place) for k, place in enumerate(places)]
+            continue
+        stores += [  # an element's texels follow each other, and `gk_zero` keeps the loop from being unrolled
+            f"place = {places[0]};",
+            f"for (int k = 0; k < {len(places)} + int(gk_zero); k++) {{",
+            f"    {store.format(number, stored(format, own[0]), 'place')}",
+            f"    if (++place.x == imageSize(result{number}).x) place = ivec2(0, place.y + 1);",
+            "}",
+        ]
+    return head, stores
 
 
 def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:

@@ -14,6 +14,7 @@ from ..layout import LayoutWord, Packing, texels_of
 from ..texels import texel_builder
 from . import addressing
 from .lanes import Lanes, LockStep
+from .listed import list_of
 
 # Beyond these, four copies side by side cost more compile time and registers than sharing saves.
 _MOST_STATEMENTS = 700
@@ -62,6 +63,7 @@ def _pack(
 ) -> tuple[ir.Program, list[Declined]]:
     """`apart` is the reason, if there is one, to compute a texel's elements in turn."""
     build = texel_builder()
+    start = build.mark()
     statements = list(ir.walk(program.body))
     added = program.outputs[0].shape
     column: ir.Value = ir.coord(0)
@@ -91,12 +93,12 @@ def _pack(
         components = iter(run(position[:1], position[1:], [ir.TRUE]))
         build.span = None
         for result in program.outputs:
-            texels = _padded_texels(result, [next(components)[0] for _ in range(result.yields)])
+            yields = [next(components)[0] for _ in range(result.yields)]
+            texels = _padded_texels(result, yields)
             if not wide and len(texels) > 1:
-                lengths = [*reversed(inner), ir.const(I32, (added[-1] + 3) // 4)]
-                texels = [
-                    _chosen(build, texels, addressing.flat_index(build, [*within[::-1], texel], lengths))
-                ]
+                row = addressing.flat_index(build, within[::-1], inner[::-1])
+                table = list_of(build.since(start), yields) if result.type.parts == 1 else None
+                texels = [_own_texel(build, table or texels, added[-1], row, texel)]
             words += [word for own in texels for word in own]
         if wide:
             element = addressing.flat_index(build, position[::-1], extents[::-1])
@@ -134,9 +136,14 @@ def _padded_texels(output: ir.Output, yields: Lanes) -> list[Lanes]:
     ]
 
 
-def _chosen(build: Builder, texels: list[Lanes], number: ir.Value) -> Lanes:
-    """The `number`-th texel, by a choice between pairs for each bit of the number."""
-    bit = 1
+def _own_texel(
+    build: Builder, texels: ir.Table | list[Lanes], length: int, row: ir.Value, texel: ir.Value
+) -> Lanes:
+    """A texel of one of an element's rows: from a table, or by a choice between pairs for each bit."""
+    if isinstance(texels, ir.Table):
+        first = build.op("add", build.op("mul", row, ir.const(I32, length)), build.op("quad", texel))
+        return [build.read(texels, build.op("add", first, ir.const(I32, lane))) for lane in range(4)]
+    number, bit = build.op("add", build.op("mul", row, ir.const(I32, (length + 3) // 4)), texel), 1
     while len(texels) > 1:
         odd = build.op("ne", build.op("and", number, ir.const(I32, bit)), ir.ZERO)
         pairs = zip(texels[1::2], texels[::2], strict=False)
