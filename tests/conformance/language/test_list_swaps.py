@@ -1,5 +1,6 @@
 """Long lists that change places, and runs of writes to one item. Plain Python gives the expected values."""
 
+import inspect
 import re
 from types import SimpleNamespace
 
@@ -149,8 +150,10 @@ def test_values(gpu, function, monkeypatch):
 @pytest.mark.parametrize("function", SWAPPING)
 def test_a_swap_moves_no_items(function):
     text = gpukern.GPU("cpu").kernel(function, shape=9).glsl(DATA).partition("void main()")[2]
-    swaps = re.findall(r"// \w+, line \d+: u(?:, v|, v, w)? = v.*\n((?:(?!.*//).*\n)*)", text)
-    assert swaps and not any("for (" in swap for swap in swaps)
+    line = r"u(?:, v|, v, w)? = v"
+    assert re.search(line, inspect.getsource(function))  # which may leave no code at all
+    swaps = re.findall(rf"// \w+, line \d+: {line}.*\n((?:(?!.*//).*\n)*)", text)
+    assert not any("for (" in swap for swap in swaps)
     assert text.count(";") < 600
 
 
