@@ -193,4 +193,7 @@ def _mapped(function: Callable[[Any], Any], items: Iterable[Any], axes: int) -> 
 
 
 def _is_data(kind: type) -> bool:
-    return issubclass(kind, _DATA) or kind.__module__.startswith("gpukern_transpiler.language")
+    """Vectors and matrices count, and this layer cannot import them."""
+    return issubclass(kind, _DATA) or any(
+        base.__module__.startswith("gpukern_transpiler.language") for base in kind.__mro__
+    )
