@@ -151,7 +151,9 @@ class GPU(Registry, GPUAliases):
         def one(values: Any) -> Texture:
             return face_for(Texture, upload(engine, values, dtype, site))
 
-        record = None if type(array) is np.ndarray and not array.dtype.names else upload_fields(array, one)
+        record = (
+            None if type(array) is np.ndarray and not array.dtype.names else upload_fields(array, one, dtype)
+        )
         return one(array) if record is None else cast(Texture, record)
 
     def memory(self) -> Memory:

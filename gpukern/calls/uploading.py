@@ -29,16 +29,16 @@ from ..runtime.engine import Engine
 from ..runtime.handle import Handle, new_handle
 from .conversion import stored_as
 from .launch import upload_to_handle
-from .operands import HostArray, as_operand
+from .operands import HostArray, Operand, as_operand
 
 
-def upload_fields(value: Any, upload_array: Callable[[Any], Any], axes: int = 1) -> Any:
+def upload_fields(value: Any, upload_array: Callable[[Any], Any], dtype: Any, axes: int = 1) -> Any:
     """A record with what `upload_array` makes of each field; None if `value` is no array of records."""
     if not isinstance(value, Columns):
         if isinstance(value, list | tuple) and not axes_of(value):
-            is_apart = _holds_records(value) and as_operand(value, "array") is None
+            is_apart = _holds_records(value) and _operand(value, _stored_type(dtype)) is None
             columns = columns_of(value) if is_apart else None
-            return columns and upload_fields(columns, upload_array)
+            return columns and upload_fields(columns, upload_array, dtype)
         kind = kind_of(value)
         if kind is None or hasattr(kind, "__array__") or not (names := names_of(value)):
             return None
@@ -53,7 +53,7 @@ def upload_fields(value: Any, upload_array: Callable[[Any], Any], axes: int = 1)
     uploaded = {}
     for name, part in fields.items():
         try:
-            nested = upload_fields(part, upload_array, axes)
+            nested = upload_fields(part, upload_array, dtype, axes)
             uploaded[name] = upload_array(part) if nested is None else nested
         except ArgumentError as error:
             raise ArgumentError(f"in the field `{name}`: {error}") from None
@@ -88,8 +88,12 @@ def _upload_strips(engine: Engine, form: Form, strips: Iterator[Array], site: Si
     return new_handle(engine, storage, site)
 
 
+def _operand(value: Any, element: Type | None) -> Operand | None:
+    return as_operand(value, "array", element is not None and (element.is_wide or element.is_integer))
+
+
 def _to_upload(value: Any, element: Type | None) -> HostArray:
-    operand = as_operand(value, "array", element is not None and (element.is_wide or element.is_integer))
+    operand = _operand(value, element)
     if operand is None and isinstance(value, list | tuple):
         raise ArgumentError(
             f"upload cannot make one array of this {type(value).__name__}: its items must be numbers, "
