@@ -24,8 +24,8 @@ MISTAKES = [
     ("return «a[thread.x / 2]»", "an index needs an integer", "`//`"),
     ("return «a[n > 0]»", "bool index", "`int(...)`"),
     ("return sum(«range(n / 2)»)", "`range` needs an integer", "`//`"),
-    ("return sum(«a[1:3]»)", "cannot be sliced", "loop over the indexes"),
-    ("return sum(m[«:», 0])", "a slice here", "loop over the indexes"),
+    ("return sum(«n[1:3]»)", "cannot be sliced", "slice an array"),
+    ("return sum(«a[a > 0]»)", "a mask would give", "`np.where("),
     ("«a[thread.x]» = 1\nreturn 0", "read-only", "`return` it"),
     ("v = vec2(0)\n«v.x» = 1\nreturn v", "attribute cannot be assigned", "new vector"),
     ("t = (1, 2)\n«t[0]» = 1\nreturn t", "a tuple of 2 is read-only", "local list"),
@@ -43,7 +43,7 @@ MISTAKES = [
     ("return «1j < n»", "complex numbers", "`abs(z)`"),
     ("return «vec2(1) + vec3(1)»", "cannot combine a vec2 with a vec3", "sizes must agree"),
     ("return «vec2(1).z»", "a vec2 has no component `z`", "x, y"),
-    ("return «vec2(1) < 2»", "cannot compare a vec2", "component"),
+    ("return 1 if «vec2(1) < 2» else 0", "neither true nor false", "`.any()`"),
     ("return «(1, 2) * 0.5»", "cannot combine a tuple of 2 with a float", "vector"),
     ("«x, y» = 1, 2, 3\nreturn x", "has 3 items, but there are 2 names", "one name for each"),
     ("xs = []\n«xs.append»(1)\nreturn xs[0]", "no attribute `append`", "fixed size"),
@@ -76,7 +76,7 @@ MISTAKES = [
     ("for x in «n»:\n    pass\nreturn 0", "cannot be iterated over", "`range(...)`"),
     ("return «1, (2, 3)»", "differ in shape", "a record or a dict"),
     ("return «a»", "cannot return the argument `a`", "index every axis"),
-    ("return «a + 1»", "needs a number, not the argument `a`", "`a[thread.x]`"),
+    ("return «a + 1»", "an expression of whole arrays", "`a[thread.x]`"),
     ("def f(k):\n    return «f(k - 1)»\nreturn f(3)", "cannot recurse", "loop"),
     (
         "def f(k, scale=1):\n    return k\nreturn «f(1, scal=2)»",
@@ -139,7 +139,7 @@ def test_an_error_in_a_helper_shows_the_chain_of_calls_and_no_compiler_frames(gp
     assert not any("frontend" in frame.filename for frame in traceback.extract_tb(error.__traceback__))
 
 
-@pytest.mark.parametrize("wrong", [2.0, ROW, np.ones((6, 5, 7)), "text", 1j, None, {"a": 1}, len])
+@pytest.mark.parametrize("wrong", [2.0, ROW, "text", 1j, None, {"a": 1}, len])
 def test_an_argument_of_the_wrong_kind_or_rank_is_named(gpu, wrong):
     with pytest.raises(ArgumentError, match="`grid`"):
         gpu.kernel(lambda grid: grid[thread.y][thread.x] + 1, shape=(6, 5))(wrong)

@@ -76,6 +76,10 @@ def binary(ctx: Context, symbol: str, a: Number, b: Number) -> Number:
     if both_literal and folded is not None:
         return Literal(folded)
     result = _compute(ctx, symbol, a, b)
+    if folded is None and symbol in ("+", "-") and result.value.type.is_signed:
+        for side in (a, b):  # so that the length of `y - r : y + r + 1` can be worked out
+            if not isinstance(side, Literal) and (present := known(side)):
+                ctx.knowns[widened(ctx, side, result.value.type)] = present
     if left and right and folded is not None and not result.value.type.is_unsigned:
         result.known = Known(folded, left.guards | right.guards)
     return result

@@ -12,6 +12,7 @@ from ..classes.named_tuples import fields_of, is_named, is_swizzle
 from ..classes.records import kind_of
 from . import columns, complexes, enums, instances, lists, named
 from .arithmetic import binary
+from .arrays import methods
 from .captures import host_attribute, outline_of, whole_record
 from .context import Context, did_you_mean
 from .coordinates import thread_attribute
@@ -25,6 +26,7 @@ from .values import (
     Items,
     Literal,
     Matrix,
+    NDArray,
     Number,
     Numeric,
     Primitive,
@@ -47,6 +49,8 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
         return complexes.real_part(ctx, value) if name == "real" else complexes.imaginary_part(value)
     if (member := as_member(value)) is not None:
         return enums.attribute(ctx, value, member, name)
+    if (of_array := methods.attribute(ctx, value, name)) is not None:
+        return of_array
     if isinstance(value, Items | Array | Vector) and value.schema.classes:
         if (found := named.attribute(ctx, value, name)) is not None:
             return found
@@ -74,15 +78,19 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
             return lists.of_choice(ctx, value, lambda option: attribute(ctx, option, name))
         case Array() if name in ("shape", "ndim", "size"):
             return _measure(ctx, value, name, value.rank)
-        case Array() | Vector() if is_swizzle(name) and isinstance(whole := settled(ctx, value), Vector):
+        case NDArray() | Array() | Vector() if is_swizzle(name) and isinstance(
+            whole := settled(ctx, value), Vector
+        ):
             return _swizzle(ctx, whole, name)
-        case Array():
-            hint = did_you_mean(name, ["shape", "ndim", "size"]) or (
-                "in a kernel, an array has `shape`, `ndim` and `size`; "
+        case Array() | NDArray():
+            hint = did_you_mean(name, methods.NAMES) or (
+                f"in a kernel, an array has {', '.join(sorted(methods.NAMES))}; "
                 "a last axis of 2 to 4 also has a vector's `.x`, `.rgb` and so on"
             )
-            if name in ("real", "imag"):
-                hint = f"index it first, as in `{value.name}[i].{name}`"
+            if name in ("sort", "argsort"):
+                hint = f"write `np.{name}(...)`, which gives a new array"
+            elif isinstance(value, NDArray):
+                pass
             elif any(name in fields_of(kind) for kind in value.type.schema.classes):
                 hint = f"this is a sequence of arrays: write `{value.name}.{name}[i]`, or use a dataclass"
             elif name == "length":

@@ -13,10 +13,11 @@ from ..errors import ArgumentError, CompileError, Span
 from ..interface import DirectIndex, Guard, Path, Request, Test
 from ..types import F32, F64, I32, I64, U32, Type
 from .journal import Journal
-from .values import NONE, Array, Cell, Host, Scalar, Scope, Value, is_argument
+from .values import NONE, Array, Cell, Host, Known, Scalar, Scope, Value, is_argument
 
 if TYPE_CHECKING:
     from ..source import FunctionSource
+    from .arrays.sharing import Event
 
 MAX_SIZE = 150_000  # expressions plus operations, after inlining and unrolling
 MAX_NESTING = 200  # blocks, expressions and calls inside each other
@@ -52,6 +53,8 @@ class Hints:
     # Long lists that are swapped get tables as if they were written, unless the kernel is then refused.
     may_store_swapped: bool = True
     stored_swapped: bool = False
+    written_arrays: set[int] = field(default_factory=set)  # the sites of small arrays that need tables
+    copies_long_arrays: bool = False  # where paths meet
     record_arrays: set[Path] = field(default_factory=set)  # records of arrays that are indexed as one array
     assigned: dict[tuple[int, str], int] = field(default_factory=dict)  # see `fields`
 
@@ -138,6 +141,9 @@ class Context:
         self.read_int_as_float = False  # for want of `hints.int_fields`
         self.may_take_lists_apart = False  # a list of records was read as an array, and need not be
         self.constructing: dict[int, int] = {}  # the `id` of each record that is being made -> its depth
+        self.left_long_array = False  # for want of `hints.copies_long_arrays`
+        self.sharing: list[Event] = []  # what has happened to small arrays
+        self.knowns: dict[ir.Value, Known] = {}  # the host's ints that were added to ones that vary
         self.argument_rank = 0
         self.none_argument: str | None = None
         self.assumed_rank: int | None = None

@@ -22,6 +22,7 @@ from . import (
     syntax,
     variables,
 )
+from .arrays import core
 from .attributes import attribute
 from .choices import is_portable
 from .context import Context
@@ -31,6 +32,7 @@ from .merging import as_record
 from .numbers import is_bool
 from .operators import boolean, truth
 from .values import (
+    ELLIPSIS,
     FALSE,
     NONE,
     TRUE,
@@ -42,9 +44,11 @@ from .values import (
     Items,
     Literal,
     Marker,
+    NDArray,
     Number,
     Numeric,
     Record,
+    Slice,
     Text,
     Value,
     Visit,
@@ -124,6 +128,8 @@ def _constant(ctx: Context, node: ast.Constant) -> Value:
         return Text(node.value)
     if node.value is None:
         return NONE
+    if node.value is Ellipsis:
+        return ELLIPSIS
     if isinstance(node.value, complex):
         return complexes.literal(node.value)
     raise ctx.error(f"`{ast.unparse(node)}` is not supported in a kernel", "kernels compute with numbers")
@@ -167,7 +173,10 @@ def _compare(ctx: Context, node: ast.Compare) -> Value:
             ctx.nesting -= 1
         return holds
 
-    return boolean(chain(evaluate(ctx, node.left), 0))
+    left = evaluate(ctx, node.left)
+    if len(node.ops) == 1:
+        return operators.comparison(ctx, SYMBOLS[type(node.ops[0])], left, evaluate(ctx, node.comparators[0]))
+    return boolean(chain(left, 0))
 
 
 def _conditional(ctx: Context, node: ast.IfExp) -> Value:
@@ -181,6 +190,10 @@ def _named(ctx: Context, node: ast.NamedExpr) -> Value:
     return value
 
 
+def _slice(ctx: Context, node: ast.Slice) -> Slice:
+    return Slice(*[evaluate(ctx, part) if part else NONE for part in (node.lower, node.upper, node.step)])
+
+
 def _subscript(ctx: Context, node: ast.Subscript) -> Value:
     chain = [node]
     while isinstance(inner := chain[-1].value, ast.Subscript):
@@ -190,8 +203,7 @@ def _subscript(ctx: Context, node: ast.Subscript) -> Value:
     for link in reversed(chain):
         ctx.node = link
         if isinstance(link.slice, ast.Slice):
-            parts = link.slice.lower, link.slice.upper, link.slice.step
-            value = indexing.sliced(ctx, value, [evaluate(ctx, part) if part else NONE for part in parts])
+            value = indexing.sliced(ctx, value, _slice(ctx, link.slice))
             continue
         if array is not None and isinstance(value, Numeric):
             raise indexing.too_many_indexes(ctx, array, array.rank + 1)
@@ -350,6 +362,10 @@ def _unpacked(ctx: Context, value: Value, targets: Sequence[ast.expr]) -> Sequen
             holds, ir.FaultKind.VALUE, f"this axis of `{value.name}` does not have {count} items to unpack"
         )
         return [indexing.array_item(ctx, value, ir.const(I32, k)) for k in range(count)]
+    if isinstance(value, NDArray) and star is None and not isinstance(value.shape[0], int):
+        holds = ctx.build.op("eq", core.count(value.shape[0]), core.count(count))
+        ctx.check(holds, ir.FaultKind.VALUE, f"this array does not have {count} items to unpack")
+        return [core.row(ctx, value, core.count(k)) for k in range(count)]
     if isinstance(value, Numeric | Marker):
         raise ctx.error(f"{describe(value)} cannot be unpacked into {count} names", None, value)
     items = collect(ctx, value)
@@ -369,6 +385,7 @@ _HANDLERS: dict[type[ast.AST], Callable[[Context, Any], Value]] = {
     ast.Name: lambda ctx, node: variables.read(ctx, node.id),
     ast.Attribute: lambda ctx, node: attribute(ctx, evaluate(ctx, node.value), node.attr),
     ast.Subscript: _subscript,
+    ast.Slice: _slice,
     ast.BinOp: _binary,
     ast.UnaryOp: _unary,
     ast.BoolOp: _boolean,

@@ -16,6 +16,7 @@ from typing import TypeVar
 
 from .. import ir
 from ..types import I32
+from .arrays.sharing import Either, Event, Repeated, take_since
 from .context import Context, Exit
 from .kinds import is_numeric, loosen, widen
 from .merging import choose, flatten, rebuild
@@ -30,6 +31,7 @@ class _Arm:
     block: ir.Block
     changes: dict[Cell, Value]
     dead: bool
+    events: list[Event]
 
     def value_of(self, cell: Cell) -> Value:
         return DONT_CARE if self.dead and not cell.control else self.changes.get(cell, cell.value)
@@ -38,8 +40,9 @@ class _Arm:
 def _arm(ctx: Context, lower: Callable[[], None]) -> _Arm:
     ctx.build.begin()
     ctx.journal.open()
+    mark = len(ctx.sharing)
     lower()
-    arm = _Arm(ctx.build.end(), ctx.journal.close(), ctx.dead)
+    arm = _Arm(ctx.build.end(), ctx.journal.close(), ctx.dead, take_since(ctx.sharing, mark))
     ctx.dead = False
     return arm
 
@@ -83,6 +86,7 @@ def branch(
 
     blocks = []
     names: list[str] = []
+    mark = len(ctx.sharing)
     for side, arm in enumerate(arms):
         build.resume(arm.block)
         yields: list[ir.Value] = []
@@ -90,6 +94,9 @@ def branch(
             flatten(ctx, values[side], kind, yields)
             names += [cell.name] * (len(yields) - len(names))
         blocks.append(build.end(yields))
+        arm.events += take_since(ctx.sharing, mark)
+    if arms[0].events or arms[1].events:
+        ctx.sharing.append(Either(arms[0].events, arms[1].events))
     results = iter(build.branch(condition, *_share_outer_values(*blocks), names))
     for cell, kind, _ in merged:
         ctx.journal.set(cell, rebuild(ctx, kind, results))
@@ -234,6 +241,8 @@ def _settle(
                 kinds[cell] = wider
     while True:
         before = ctx.work, ctx.build.size, len(ctx.bindings.scalars), len(ctx.deferred)
+        mark = len(ctx.sharing)
+        ctx.sharing += [Repeated(())] if mark else []  # so that no read is taken for one before the loop
         attempt = _lower_pass(ctx, kinds, body, name)
         ctx.build.span, ctx.node = span, node
         settled = True
@@ -251,7 +260,7 @@ def _settle(
         ctx.work, ctx.build.size = before[0] + (ctx.work - before[0]) // 8, before[1]
         while len(ctx.bindings.scalars) > before[2]:
             ctx.bindings.scalars.popitem()
-        del ctx.deferred[before[3] :]
+        del ctx.deferred[before[3] :], ctx.sharing[mark:]
 
 
 def _key(cell: Cell) -> str:
@@ -278,6 +287,7 @@ def loop(
         return
     for cell in targets if runs is ir.TRUE else ():
         ctx.journal.set(cell, UNSET)  # so that its old type does not widen its new one
+    mark = len(ctx.sharing)
     kinds, last = _settle(ctx, written, body, targets[0].name if len(targets) == 1 else "")
 
     yields: list[ir.Value] = []
@@ -296,11 +306,12 @@ def loop(
                 continue
         kind = widen(ctx, value, DONT_CARE, cell.saves or cell)
         outgoing.append((cell, kind, flatten(ctx, value, kind, [])))
-    block = build.end()
+    block, events = build.end(), take_since(ctx.sharing, mark)
 
     initial: list[ir.Value] = []
     for cell, kind in kinds.items():
         flatten(ctx, cell.value, kind, initial)
+    ctx.sharing += [Repeated(events)] if events else []
     variables = list(last.variables)
     inner = _defined_in(block) | {last.index, *variables}
     places: dict[tuple[ir.Value, bool], int] = {}

@@ -11,6 +11,7 @@ from ..classes.records import is_keyed
 from ..interface import Guard
 from ..types import I32
 from . import columns, coordinates, enums, fields, instances, lists
+from .arrays import core, views, writing
 from .bounds import checked, step_into
 from .captures import host_item
 from .context import Context
@@ -26,9 +27,11 @@ from .values import (
     Items,
     Known,
     Matrix,
+    NDArray,
     Number,
     Record,
     Scalar,
+    Slice,
     StoredList,
     Text,
     Value,
@@ -40,8 +43,13 @@ from .vectors import array_part, settled
 
 
 def subscript(ctx: Context, target: Value, index: Value) -> Value:
-    if isinstance(target, Array):
+    if isinstance(target, Array) and views.is_basic(index):
         return _array_subscript(ctx, target, index)
+    if isinstance(target, Array) and (position := _as_coordinates(ctx, target, index)):
+        return _array_subscript(ctx, target, position)
+    is_numpy = isinstance(target, Array | Vector | Matrix) and not views.is_basic(index)
+    if is_numpy or isinstance(target, NDArray):
+        return views.subscript(ctx, core.as_array(ctx, target, "an index"), index)
     if (method := instances.special_method(ctx, target, "__getitem__")) is not None:
         return ctx.apply(ctx, method, [index], {})
     if (
@@ -77,7 +85,9 @@ def subscript(ctx: Context, target: Value, index: Value) -> Value:
 def position_in(ctx: Context, target: Items | Vector | Matrix | StoredList, index: Value) -> ir.Value:
     """Where an index falls in a sequence of fixed size."""
     if isinstance(index, Items):
-        raise ctx.error(f"{kind_name(target)} takes one index at a time", "write `x[i][j]`")
+        raise ctx.error(
+            f"{kind_name(target)} takes one index at a time", "write `x[i][j]`, or use `np.array`"
+        )
     index = integer(ctx, index, "an index")
     if isinstance(target, Items) and target.per_axis and (axis := constant(index)) is not None:
         coordinates.note_axis(ctx, axis)
@@ -104,6 +114,22 @@ def _array_subscript(ctx: Context, array: Array, index: Value) -> Value:
     return result
 
 
+def _as_coordinates(ctx: Context, array: Array, index: Value) -> Items | None:
+    """A row with an integer for each axis, as a tuple. To NumPy it would be a list of places on the first."""
+    rank = array.rank - array.type.picture
+    if rank < 2 or not isinstance(index, NDArray | Array | Vector):
+        return None
+    row = core.as_array(ctx, index, "an index")
+    if row.ndim > 1 or row.dtype.is_bool or not isinstance(size := row.shape[0], int) or size > rank:
+        return None
+    if size < rank or isinstance(index, NDArray):
+        hint = "write `a[tuple(p)]` for one position, or `a[p, :]` for NumPy's list of rows"
+        raise ctx.error("this index may be one position, or a list of rows", hint)
+    if isinstance(index, Vector):
+        coordinates.note_vector_index(ctx)
+    return Items(tuple(core.items_of(ctx, row, "an index")))
+
+
 def too_many_indexes(ctx: Context, array: Array, count: int) -> Exception:
     whole = replace(array, indices=(), schema=array.type.schema)
     cause = f"{describe(whole)} is given {len(array.indices) + count} indexes"
@@ -111,9 +137,6 @@ def too_many_indexes(ctx: Context, array: Array, count: int) -> Exception:
 
 
 def _array_item(ctx: Context, array: Array, value: Value) -> Value:
-    if isinstance(value, Vector | Items | Array):
-        hint = "give one integer for each axis, as in `a[p.y, p.x]`"
-        raise ctx.error(f"an index needs an integer, not {describe(value)}", hint, value)
     index = integer(ctx, value, "an index")
     if is_bool(index):
         raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
@@ -141,34 +164,43 @@ def axis_length(ctx: Context, array: Array, axis: int) -> Scalar:
     return python_int(ctx, ir.length(array.slot, axis), weak=True, known=present)
 
 
-def sliced(ctx: Context, target: Value, bounds: Sequence[Value]) -> Value:
+def sliced(ctx: Context, target: Value, cut: Slice) -> Value:
+    bounds = cut.start, cut.stop, cut.step
     if isinstance(target, Array) and target.schema.classes:
         target = Items(
             tuple([array_item(ctx, target, ir.const(I32, k)) for k in range(len(target.schema.parts))])
         )
     if not isinstance(target, Items | StoredList):
-        hint = "loop over the indexes instead, as in `sum(a[k] for k in range(i, j))`"
-        if isinstance(target, Vector) or (isinstance(target, Array) and target.width):
-            hint = "take components of a vector by name, as in `.xy` or `.rgb`"
-        raise ctx.error(f"{describe(target)} cannot be sliced", hint)
+        if not core.is_array_like(target):
+            raise ctx.error(
+                f"{describe(target)} cannot be sliced", "slice an array, a list or a tuple", target
+            )
+        return subscript(ctx, target, cut)
     start, stop, step = (None if b is NONE else constant(integer(ctx, b, "a slice")) for b in bounds)
     if step == 0 or any(b is not NONE and constant(b) is None for b in bounds):
-        hint = "loop over the indexes instead"
+        hint = "make it an array with `np.array(...)`, whose slices may have any bounds"
         raise ctx.error("a slice needs literal bounds, and a step other than 0", hint)
     items = lists.contents(ctx, target)[start:stop:step]
     return lists.make_list(ctx, items) if target.identity else lists.make_tuple(ctx, items)
 
 
 def assign_item(ctx: Context, target: Value, index: Value, value: Value) -> None:
+    if isinstance(target, NDArray):
+        writing.assign(ctx, target, index, value)
+        return
+    if isinstance(index, Slice) and isinstance(target, Items | StoredList):
+        raise ctx.error("a slice of a list cannot be assigned", "make it an array, with `np.array(...)`")
     if isinstance(target, StoredList) or (isinstance(target, Items) and target.identity):
         lists.write(ctx, target, position_in(ctx, target, index), value)
         return
     if isinstance(index, Text) and fields.is_record(target) and not instances.class_of(target):
         fields.assign(ctx, target, index.value, value)
         return
-    hint = "only the items of a local list or dict can be assigned"
+    hint = "only the items of a local list, array or dict can be assigned"
     if isinstance(target, Array) or columns.as_array(ctx, target, True):
-        hint = "a kernel computes one element: `return` it, and use the array that the call gives back"
+        hint = "a kernel computes the one element at `thread.index`: `return` it, and drop the outer loop"
     elif isinstance(target, Vector | Matrix):
-        hint = "make a new one, as in `v = vec3(v.x, 0.0, v.z)`"
+        hint = (
+            "make a new one, as in `v = vec3(v.x, 0.0, v.z)`, or an array that can be written: `np.array(v)`"
+        )
     raise ctx.error(f"{describe(target)} is read-only", hint)

@@ -14,6 +14,7 @@ from ..errors import CompileError
 from ..types import I32, INDEX, INT_MAX
 from . import columns, fields, flow, lists, rolling
 from .arithmetic import binary, extreme
+from .arrays import core
 from .context import Context, Restart
 from .indexing import array_item, axis_length
 from .members import literal
@@ -41,6 +42,7 @@ from .values import (
     Known,
     Literal,
     Matrix,
+    NDArray,
     Number,
     Range,
     Record,
@@ -115,6 +117,10 @@ def indexed(ctx: Context, value: Value) -> Indexed:
             return _range(ctx, value)
         case Array():
             return Indexed(axis_length(ctx, value, 0), lambda k: array_item(ctx, value, as_index(ctx, k)))
+        case NDArray():
+            return Indexed(
+                core.length_number(ctx, value.shape[0]), lambda k: core.row(ctx, value, as_index(ctx, k))
+            )
         case StoredList():
             size = Literal(value.shape[0])
             return Indexed(size, lambda k: stored_item(ctx, value, as_index(ctx, k)), lists=(value,))

@@ -16,6 +16,7 @@ from ..classes.records import is_keyed
 from ..classes.schema import Schema
 from ..types import Type
 from . import choices
+from .arrays import joining
 from .captures import outline_of, whole_record
 from .context import Context
 from .elements import element_type
@@ -36,6 +37,7 @@ from .values import (
     TRUE,
     UNSET,
     Array,
+    ArrayKind,
     Cell,
     Choice,
     Closure,
@@ -50,6 +52,7 @@ from .values import (
     MaybeSet,
     Member,
     Method,
+    NDArray,
     Number,
     Numeric,
     Partial,
@@ -206,6 +209,8 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
         return UNSET if a is b else MAYBE_UNSET
     if isinstance(a, MaybeSet) != isinstance(b, MaybeSet):
         a, b = (x if isinstance(x, MaybeSet) else MaybeSet(x, TRUE) for x in (a, b))
+    elif isinstance(a, NDArray | ArrayKind) or isinstance(b, NDArray | ArrayKind):
+        return joining.widen(ctx, a, b, variable)
     elif isinstance(a, StoredList) or isinstance(b, StoredList):
         lists = _as_one_list(ctx, a, variable, b), _as_one_list(ctx, b, variable, a)
         if _SHARED_LIST in lists:
@@ -429,6 +434,8 @@ def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
     item = _as_item_kind(ctx, item, kind)
     if not is_numeric(item):
         hint = "a list that is written holds numbers, vectors, tuples or records, in rows of one length"
+        if isinstance(item, NDArray):
+            hint = "keep the rows in one array, as in `rows = np.zeros((4, 3))` and `rows[k] = ...`"
         if isinstance(item, Record) and item.boxed:
             hint = "assign the item and not its field, as in `ps[k] = dataclasses.replace(ps[k], x=...)`"
         raise ctx.error(f"a list that is written cannot hold {describe(item)}", hint, item)

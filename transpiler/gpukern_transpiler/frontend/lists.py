@@ -34,7 +34,7 @@ from .values import (
     size_of,
 )
 
-FIXED_SIZE = "a list has a fixed size: make it with `[0.0] * n` or a comprehension, and assign its items"
+FIXED_SIZE = "a list has a fixed size: make it with `[0.0] * n` or `np.zeros(n)`, and assign its items"
 COPY = "copy it with `list(...)`, or use its first name"
 
 

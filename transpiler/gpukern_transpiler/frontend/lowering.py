@@ -31,7 +31,9 @@ def lower(request: Request) -> Lowered:
         except NeedsDouble:
             hints = Hints(rank, double=True)
         except CompileError:
-            if ctx.rolled and not ctx.stale:  # it may come from a literal that a loop has made a variable
+            if ctx.left_long_array and not ctx.stale:  # it may come from reading that array
+                hints.copies_long_arrays = True
+            elif ctx.rolled and not ctx.stale:  # it may come from a literal that a loop has made a variable
                 hints.may_roll = False
             elif ctx.read_int_as_float and not ctx.stale:  # it may come from a float where an int is due
                 hints.int_fields, hints.lists = True, {}

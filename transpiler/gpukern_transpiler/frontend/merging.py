@@ -13,6 +13,7 @@ from math import prod
 from .. import ir
 from ..types import I32
 from . import choices
+from .arrays import joining
 from .context import Context
 from .kinds import assemble, boxed_like, item_kind, parts_of, records_of, widen
 from .members import as_member
@@ -21,6 +22,7 @@ from .values import (
     DONT_CARE,
     TRUE,
     Array,
+    ArrayKind,
     Cell,
     Choice,
     Complex,
@@ -60,6 +62,9 @@ def flatten(ctx: Context, value: Value, kind: Value, into: list[ir.Value]) -> li
         change = convert if ctx.double else widened
         into.append(change(ctx, value, type) if isinstance(value, Number) else ir.undefined(type))
         return into
+    if isinstance(kind, ArrayKind):
+        joining.flatten(ctx, value, kind, into)
+        return into
     kinds = parts_of(kind)
     if not kinds:
         return into
@@ -92,6 +97,8 @@ def rebuild(ctx: Context, kind: Value, numbers: Iterator[ir.Value]) -> Value:
     """The value of that kind which holds the next `numbers`."""
     if isinstance(kind, Scalar):
         return Scalar(next(numbers), kind.weak, None, kind.from_zero, kind.bool_ceiling, kind.enum)
+    if isinstance(kind, ArrayKind):
+        return joining.rebuild(ctx, kind, numbers)
     value = assemble(kind, [rebuild(ctx, part, numbers) for part in parts_of(kind)])
     return as_list(ctx, value) if isinstance(value, Items) and not value.is_row else value
 

@@ -26,6 +26,7 @@ from .values import (
     Known,
     Literal,
     Member,
+    NDArray,
     Number,
     Record,
     Scalar,
@@ -57,6 +58,8 @@ def number(ctx: Context, value: Value, role: str = "this") -> Number:
         raise ctx.error(f"{role} needs a real number, not {describe(value)}", hint, value)
     if isinstance(value, Array):
         hint = f"index it down to one element, as in `{value.name}{_example_index(value)}`"
+    elif isinstance(value, NDArray):
+        hint = "index it or reduce it, as with `.sum()`; convert a whole array with `.astype(...)`"
     elif isinstance(value, Vector):
         hint = "take one component, such as `.x`"
     elif isinstance(value, Member):
@@ -277,6 +280,7 @@ def integer(ctx: Context, value: Value, role: str) -> Number:
     value = number(ctx, value, role)
     if is_float(value):
         hint = "divide with `//` instead of `/`, or convert it with `int(...)`"
+        hint += "; `sample(a, x)` reads between elements" * (role == "an index")
         raise ctx.error(f"{role} needs an integer, not {describe(value)}", hint, value)
     return value
 
@@ -359,7 +363,7 @@ def fixed_int(ctx: Context, value: Value, role: str) -> int:
     if present is None:
         raise ctx.error(
             f"{role} must be known when the kernel is compiled",
-            "use a literal, a length or a captured number, and loop over as much of the list as is needed",
+            "use a literal, a length or a captured number, and use as much of the list or array as is needed",
         )
     for guard in sorted(present.guards, key=lambda guard: guard.test):  # "class" before "length"
         ctx.bindings.guard(*guard)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 
 from .. import ir
 from ..types import BOOL
 from . import arithmetic, complexes, enums, instances, lists, rows
+from .arrays import core, reductions
+from .arrays.elementwise import broadcast
+from .arrays.storage import is_bool_array
 from .context import Context
 from .numbers import fixed_int, integer, is_float, nonzero
 from .values import (
@@ -21,6 +25,7 @@ from .values import (
     Matrix,
     Member,
     Method,
+    NDArray,
     Number,
     Numeric,
     Range,
@@ -50,14 +55,24 @@ def truth(ctx: Context, value: Value) -> ir.Value:
     if value is NONE or isinstance(value, Text):
         return ir.const(BOOL, isinstance(value, Text) and bool(value.value))
     hint = "compare a number instead"
+    if core.is_array_like(value):
+        hint = "ask for `.any()` or `.all()` of it; join arrays of bools with `&`, `|` and `~`"
     if isinstance(value, Closure | Method) or (isinstance(value, Host) and callable(value.value)):
         hint = "call it, or test it with `is None`"
     raise ctx.error(f"{describe(value)} is neither true nor false in a kernel", hint, value)
 
 
+def elementwise(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
+    """Apply a function of numbers to numbers, vectors, matrices or arrays."""
+    apply = broadcast if any(map(core.is_array, values)) else componentwise
+    return apply(ctx, role, function, *values)
+
+
 def binary(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
     if (flags := enums.of_flags(ctx, symbol, a, b)) is not None:
         return flags
+    if core.is_array(a) or core.is_array(b):
+        return _of_arrays(ctx, symbol, a, b)
     if symbol == "@":
         of_rows = (isinstance(a, Array) or isinstance(b, Array)) and rows.are_rows(a, b)
         return rows.dot(ctx, a, b, "`@`") if of_rows else matmul(ctx, a, b)
@@ -72,6 +87,22 @@ def binary(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
     return componentwise(ctx, f"`{symbol}`", lambda x, y: arithmetic.binary(ctx, symbol, x, y), a, b)
 
 
+def _of_arrays(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
+    role = f"`{symbol}`"
+    if symbol == "@":
+        return reductions.matmul(ctx, core.as_array(ctx, a, role), core.as_array(ctx, b, role), role)
+    for side, other in ((a, b), (b, a)):
+        is_list = isinstance(side, Array) and (side.is_list or side.is_tuple)
+        is_sequence = isinstance(other, Items | StoredList) or (
+            isinstance(other, Array) and (other.is_list or other.is_tuple)
+        )
+        is_count = isinstance(other, Number) and not is_float(other)
+        if is_list and ((symbol == "+" and is_sequence) or (symbol == "*" and is_count)):
+            hint = "write `np.array(...)` around it for arithmetic, or `list(...)` to join or repeat it"
+            raise ctx.error(f"{role} of a list means one thing in Python and another in NumPy", hint)
+    return broadcast(ctx, role, lambda x, y: binary(ctx, symbol, x, y), a, b)
+
+
 def _sequence_operation(ctx: Context, symbol: str, a: Items | StoredList, b: Value) -> Value:
     items: Sequence[Value]
     if symbol == "+" and isinstance(b, Items | StoredList) and (a.identity is None) == (b.identity is None):
@@ -82,7 +113,7 @@ def _sequence_operation(ctx: Context, symbol: str, a: Items | StoredList, b: Val
         lists.check_size(ctx, len(items) * times)
         items = [*items] * times
     else:
-        hint = "for arithmetic on each item, use a vector such as `vec3(...)`, or a comprehension"
+        hint = "for arithmetic on each item, use `np.array(...)`, or a vector such as `vec3(...)`"
         raise ctx.error(f"`{symbol}` cannot combine {describe(a)} with {describe(b)}", hint, b)
     return lists.make_list(ctx, items) if a.identity else lists.make_tuple(ctx, items)
 
@@ -90,6 +121,11 @@ def _sequence_operation(ctx: Context, symbol: str, a: Items | StoredList, b: Val
 def unary(ctx: Context, symbol: str, value: Value) -> Value:
     if symbol == "~" and (flags := enums.inverted(ctx, value)) is not None:
         return flags
+    if core.is_array(value) or (isinstance(value, Scalar) and value.each and symbol == "~"):
+        array = core.as_array(ctx, value, f"`{symbol}`")
+        if symbol == "~" and is_bool_array(ctx, array):
+            return broadcast(ctx, "`~`", lambda x: boolean(ctx.build.op("not", truth(ctx, x))), array)
+        return broadcast(ctx, f"`{symbol}`", lambda x: unary(ctx, symbol, x), array)
     if isinstance(value, Complex):
         return complexes.unary(ctx, symbol, value)
     return componentwise(ctx, f"`{symbol}`", lambda x: arithmetic.unary(ctx, symbol, x), value)
@@ -103,6 +139,40 @@ def all_of(ctx: Context, conditions: Iterable[ir.Value]) -> ir.Value:
 def any_of(ctx: Context, conditions: Iterable[ir.Value]) -> ir.Value:
     start: ir.Value = ir.FALSE
     return reduce(lambda a, b: ctx.build.op("or", a, b), conditions, start)
+
+
+def comparison(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
+    """What a comparison gives, which for arrays is an array."""
+    shaped = [x for x in (a, b) if isinstance(x, NDArray | Array | Vector)]
+    if symbol not in ("<", "<=", ">", ">=", "==", "!=") or not shaped or NONE in (a, b):
+        return boolean(compare(ctx, symbol, a, b))
+
+    def each() -> Value:
+        return broadcast(ctx, f"`{symbol}`", lambda x, y: boolean(compare(ctx, symbol, x, y)), a, b)
+
+    is_sequence = [
+        isinstance(x, Items | StoredList)
+        or (isinstance(x, Array) and (x.is_list or x.is_tuple))
+        or (isinstance(x, Array | Vector) and bool(x.schema.classes))
+        for x in (a, b)
+    ]
+    is_whole = not any(isinstance(x, Numeric) or core.is_array(x) for x in (a, b))
+    if all(is_sequence) or (is_whole and symbol in ("==", "!=")):
+        result = boolean(compare(ctx, symbol, a, b))
+        if (
+            all(is_sequence)
+            or not isinstance(result, Scalar)
+            or (Items in map(type, (a, b)) and not _is_flat(a, b))
+        ):
+            return result
+        bools = each()
+        return replace(result, each=bools if isinstance(bools, NDArray) else None)
+    return each()
+
+
+def _is_flat(*values: Value) -> bool:
+    """Whether the tuples among these could be vectors."""
+    return all(isinstance(item, Number) for x in values if isinstance(x, Items) for item in x.items)
 
 
 def compare(ctx: Context, symbol: str, a: Value, b: Value) -> ir.Value:
@@ -133,7 +203,7 @@ def compare(ctx: Context, symbol: str, a: Value, b: Value) -> ir.Value:
 
 
 def _incomparable(ctx: Context, symbol: str, a: Value, b: Value) -> Exception:
-    hint = "compare single numbers: index an array, or take a vector's component or `length`"
+    hint = "compare numbers, or arrays two at a time, as in `(a < b) & (b < c)`"
     return ctx.error(f"`{symbol}` cannot compare {describe(a)} with {describe(b)}", hint, a, b)
 
 
@@ -146,7 +216,7 @@ def _identical(ctx: Context, a: Value, b: Value) -> ir.Value:
 
 
 def _equal(ctx: Context, left: Value, right: Value) -> ir.Value:
-    a, b = settled(ctx, left), settled(ctx, right)
+    a, b = (x if isinstance(x, NDArray) else settled(ctx, x) for x in (left, right))
     if a is NONE or b is NONE:
         return ir.const(BOOL, a is b)
     if isinstance(a, Text) and isinstance(b, Text):
@@ -181,5 +251,7 @@ def _contains(ctx: Context, container: Value, item: Value) -> ir.Value:
         return all_of(
             ctx, [compare(ctx, ">=", value, container.start), compare(ctx, "<", value, container.stop)]
         )
-    hint = "write `any(x == item for item in ...)`" if isinstance(container, Array | Range) else None
+    hint = (
+        "write `any(x == item for item in ...)`" if isinstance(container, Array | NDArray | Range) else None
+    )
     raise ctx.error(f"`in` cannot search {describe(container)}", hint)

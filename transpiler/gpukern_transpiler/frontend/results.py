@@ -15,7 +15,9 @@ from ..classes.records import Step, declared_fields, is_keyed
 from ..classes.schema import PLAIN, Schema
 from ..types import BOOL, C64, F32, I32, MAX_RANK, U32, Type, computed
 from . import complexes, fields, lists, named
+from .arrays import core
 from .context import MAX_ITEMS, Context
+from .coordinates import reads_thread
 from .iteration import collect
 from .members import as_member
 from .merging import as_record
@@ -43,6 +45,7 @@ from .values import (
     Literal,
     Matrix,
     MaybeSet,
+    NDArray,
     Number,
     Numeric,
     Record,
@@ -119,6 +122,13 @@ def _items_of(ctx: Context, value: Value) -> Sequence[Value] | None:
 
 def _spread(ctx: Context, value: Value, is_whole: bool = False) -> tuple[tuple[int, ...], list[Numeric]]:
     """Its shape, and its numbers in C order."""
+    if isinstance(value, NDArray):
+        if not all(isinstance(length, int) for length in value.shape) and not reads_thread(ctx):
+            hint = "a kernel returns one element: index every axis, as in `a[thread.x]`, or take one row"
+            raise ctx.error("a kernel cannot return an expression of whole arrays", hint)
+        if elements := core.items_of(ctx, value, "a result"):
+            return core.fixed_shape(ctx, value, "a result"), elements
+        raise ctx.error("a kernel cannot return an empty array", _ALLOWED)
     value = settled(ctx, value)
     if is_whole and isinstance(value, Array) and not value.indices and not value.type.width:
         hint = (

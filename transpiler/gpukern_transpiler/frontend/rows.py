@@ -10,7 +10,7 @@ from .arithmetic import compare
 from .complexes import binary, numeric
 from .context import Context
 from .iteration import each, indexed
-from .values import Array, Complex, Items, Literal, Numeric, StoredList, Value, Vector
+from .values import Array, Complex, Items, Literal, NDArray, Numeric, StoredList, Value, Vector
 
 
 def are_rows(*values: Value) -> bool:
@@ -19,6 +19,10 @@ def are_rows(*values: Value) -> bool:
     for value in values:
         if isinstance(value, Array) and value.rank == 1:
             widths.append(value.width or 0)
+        elif isinstance(value, NDArray) and value.ndim == 1:
+            widths.append(
+                value.shape[0] if isinstance(value.shape[0], int) and not value.dtype.is_complex else 0
+            )
         elif isinstance(value, StoredList):
             widths.append(0 if isinstance(value.item, Complex) else value.shape[0])
         elif isinstance(value, Items | Vector):

@@ -12,13 +12,14 @@ from ..classes.named_tuples import is_named
 from ..interface import Path
 from ..types import BOOL, I32
 from . import declarations, flow, handover, indexing, instances, lists, operators, syntax, variables
+from .arrays import core, sharing, views, writing
 from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
 from .iteration import collect, each
 from .library import symbols
 from .numbers import is_bool, nonzero
 from .operators import boolean, truth
-from .values import NONE, Array, Cell, Items, Number, StoredList, Value, Vector, describe
+from .values import NONE, Array, Cell, Items, NDArray, Number, StoredList, Value, Vector, describe
 
 _DEEPEST_GUARD = 20  # beyond this, what follows a jump goes beside it instead of into its `else`
 
@@ -28,6 +29,9 @@ def run_body(ctx: Context, function: ast.FunctionDef | ast.Lambda) -> None:
         block(ctx, function.body)
     else:
         block(ctx, [ast.copy_location(ast.Return(function.body), function.body)])
+    if ctx.frame.parent is None and not ctx.stale and (sites := sharing.check(ctx.sharing)):
+        ctx.hints.written_arrays |= sites
+        ctx.stale = True
 
 
 def block(ctx: Context, statements: Sequence[ast.stmt]) -> None:
@@ -79,12 +83,22 @@ def _augmented(ctx: Context, node: ast.AugAssign) -> None:
     def updated(value: Value) -> Value:
         if isinstance(value, Items | StoredList) and value.identity:
             raise ctx.error("this would change the size of a list", lists.FIXED_SIZE)
-        return symbols.binary(ctx, SYMBOLS[type(node.op)], value, evaluate(ctx, node.value))
+        symbol = SYMBOLS[type(node.op)]
+        result = symbols.binary(ctx, symbol, value, evaluate(ctx, node.value))
+        if not core.is_array(value):
+            return result
+        writing.update(ctx, core.as_array(ctx, value, f"`{symbol}=`"), symbol, result)
+        return value
 
     target = node.target
     if isinstance(target, ast.Subscript):
         sequence, index = evaluate(ctx, target.value), evaluate(ctx, target.slice)
-        indexing.assign_item(ctx, sequence, index, updated(indexing.subscript(ctx, sequence, index)))
+        if isinstance(sequence, NDArray) and any(map(core.is_array_like, views.parts_of(index))):
+            hint = "write `a[:] = np.where(mask, a + b, a)`, or assign one element at a time in a loop"
+            raise ctx.error("an array cannot be updated through an array as an index", hint)
+        result = updated(item := indexing.subscript(ctx, sequence, index))
+        if not (isinstance(item, NDArray) and isinstance(sequence, NDArray | Items)):  # else it is done
+            indexing.assign_item(ctx, sequence, index, result)
     else:
         assign(ctx, target, updated(evaluate(ctx, target)))
 

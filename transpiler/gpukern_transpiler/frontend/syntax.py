@@ -15,7 +15,7 @@ _REFUSALS: dict[str, tuple[str, str]] = {
     "TryStar": ("`try`", "test for the condition with `if`"),
     "Raise": ("`raise`", 'write `assert condition, "message"`'),
     "With": ("`with`", "move it outside the kernel"),
-    "ClassDef": ("a class definition", "group values in tuples or vectors"),
+    "ClassDef": ("a class definition", "define the class outside the kernel"),
     "Delete": ("`del`", "remove it: variables take no memory once they are no longer read"),
     "Yield": (
         "`yield`",
@@ -25,10 +25,9 @@ _REFUSALS: dict[str, tuple[str, str]] = {
     "Await": ("`await`", "await the kernel's `call_async` instead"),
     "AsyncFunctionDef": ("`async def`", "write a plain function"),
     "Set": ("a set", "write a tuple"),
-    "SetComp": ("a set", "write a list comprehension"),
+    "SetComp": ("a set", "write a list comprehension, which keeps duplicates"),
     "DictComp": ("a dict comprehension", "write the dict out, with literal keys"),
     "JoinedStr": ("an f-string", "kernels compute only with numbers; an `assert` takes a plain string"),
-    "Slice": ("a slice here", "loop over the indexes instead, as in `sum(a[y, k] for k in range(n))`"),
     "Starred": ("`*` here", "unpack into a tuple, a list or a call"),
 }
 

@@ -62,6 +62,7 @@ class Scalar:
 
     enum: type[Enum] | None = None
     was_unsigned: bool = False  # an element of an unsigned array, read as a signed int
+    each: NDArray | None = None  # for `==` of short rows, which is one bool: NumPy's bool for each element
 
 
 Number: TypeAlias = Literal | Input | Scalar
@@ -184,6 +185,74 @@ class Array:
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class Extent:
+    """The length of an axis, where it is not fixed when the kernel is compiled."""
+
+    value: ir.Value  # an int32
+    known: Known | None = None
+    may_be_clipped: bool = False  # by the end of an array, so that `known` is only the most that it can be
+
+
+Length: TypeAlias = int | Extent
+Shape: TypeAlias = tuple[Length, ...]
+Index: TypeAlias = tuple[ir.Value, ...]  # an int32 for each axis
+Origin: TypeAlias = tuple[Array, int] | None  # the axis of the host's array that an axis is, whole
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Storage:
+    """The elements that an array and its views share: in `tables`, or else from `compute` or `items`."""
+
+    shape: Shape
+    site: int  # where it was made
+    depth: int  # of the block that made it
+    tables: tuple[ir.Table, ...] = ()
+    items: tuple[Numeric, ...] = ()
+    compute: Callable[[Index], Numeric] | None = None
+    operands: frozenset[Storage] = frozenset()  # what `compute` reads, of that which can be written
+    is_awaited: bool = False  # it is among the `operands` of another
+    read_only: str | None = None  # the hint for a kernel that writes it
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class NDArray:
+    """A small array, a slice, or an expression of those."""
+
+    shape: Shape
+    dtype: Type
+    storage: Storage
+    place: Callable[[Index], Index]  # from an index of its own to one of its storage
+    depth: int  # of the innermost block that it refers to
+    origins: tuple[Origin, ...] = ()
+    in_order: bool = True  # NumPy would have it contiguous, in C order
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def origin(self, axis: int) -> Origin:
+        return self.origins[axis] if self.origins else None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class ArrayKind:
+    """The kind of an array that is copied where paths meet."""
+
+    shape: tuple[int, ...]
+    dtype: Type
+    name: str  # of its variable
+    read_only: str | None = None
+    in_order: bool = True
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Slice:
+    start: Value
+    stop: Value
+    step: Value
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Range:
     start: Number
     stop: Number
@@ -271,11 +340,13 @@ class Primitive:
 
 class Marker(Enum):
     NONE = "None"
+    ELLIPSIS = "`...`"
     UNSET = "a variable with no value"
     DONT_CARE = "a value on a path that has been left"
 
 
 NONE, UNSET, DONT_CARE = Marker.NONE, Marker.UNSET, Marker.DONT_CARE
+ELLIPSIS = Marker.ELLIPSIS
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -344,6 +415,9 @@ Value: TypeAlias = (
     | Record
     | StoredList
     | Array
+    | NDArray
+    | ArrayKind
+    | Slice
     | Range
     | Indexed
     | Generator
@@ -394,8 +468,17 @@ def describe(value: Value) -> str:
     return kind_name(value)
 
 
+def shape_name(shape: Shape) -> str:
+    lengths = [str(length) if isinstance(length, int) else "any" for length in shape]
+    return f"({', '.join(lengths)}{',' * (len(shape) == 1)})"
+
+
 def kind_name(value: Value) -> str:
     match value:
+        case NDArray() | ArrayKind():
+            return f"an array of shape {shape_name(value.shape)}"
+        case Slice():
+            return "a slice"
         case Items() | Array() if len(value.schema.classes) == 1:
             return f"a {next(iter(value.schema.classes)).__name__}"
         case Member():

@@ -14,6 +14,7 @@ from ..classes.named_tuples import Row, is_misplaced
 from ..classes.schema import PLAIN, Schema
 from ..types import I32
 from .arithmetic import binary
+from .arrays.storage import short_row
 from .complexes import numeric
 from .context import Context
 from .elements import load, load_real
@@ -34,6 +35,7 @@ from .values import (
     Items,
     Matrix,
     Member,
+    NDArray,
     Number,
     Numeric,
     Scalar,
@@ -103,6 +105,8 @@ def array_part(ctx: Context, array: Array, position: ir.Value) -> Numeric | Memb
 
 def settled(ctx: Context, value: Value) -> Value:
     """`value`, with a short last axis of an array read as a vector."""
+    if isinstance(value, NDArray) and (row := short_row(ctx, value)):
+        return Vector(row)
     if isinstance(value, Array) and value.width:
         return Vector(
             tuple([load_real(ctx, value, ir.const(I32, k)) for k in range(value.width)]), value.schema
@@ -180,7 +184,7 @@ def matmul(ctx: Context, left: Value, right: Value) -> Value:
     if not isinstance(a, Vector | Matrix) or not isinstance(b, Vector | Matrix):
         cause = f"`@` needs vectors or matrices, not {describe(left)} and {describe(right)}"
         raise ctx.error(
-            cause, "for arrays, write the sum: `sum(a[y][k] * b[k][x] for k in ...)`", left, right
+            cause, "multiply by a number with `*`; make a list an array with `np.array`", left, right
         )
     if len(a.items) != len(b.items):
         cause = f"`@` cannot combine {kind_name(a)} with {kind_name(b)}"

@@ -1,6 +1,8 @@
 """The built-in functions of the language. Importing a module of this package registers its functions."""
 
 from . import (
+    array_making,
+    array_maths,
     complex_maths,
     conversions,
     counting,
@@ -20,6 +22,8 @@ from .registry import BUILT_INS, built_in_for
 
 __all__ = [
     "BUILT_INS",
+    "array_making",
+    "array_maths",
     "built_in_for",
     "complex_maths",
     "conversions",

@@ -33,9 +33,8 @@ from ..numbers import (
     widened,
     wrapped,
 )
-from ..operators import boolean, truth
+from ..operators import boolean, elementwise, truth
 from ..values import NONE, Host, Literal, Number, Scalar, Text, Value, describe
-from ..vectors import componentwise
 from .geometry import each_component
 from .registry import implements
 
@@ -94,7 +93,7 @@ def _int(ctx: Context, x: Value = _ZERO, /) -> Value:
 def _register_rounding(function: Callable[[Any], int], rounding: str | None) -> None:
     @implements(function)
     def lower(ctx: Context, x: Value, /) -> Value:
-        return componentwise(ctx, f"`{function.__name__}`", lambda n: _whole(ctx, n, function, rounding), x)
+        return elementwise(ctx, f"`{function.__name__}`", lambda n: _whole(ctx, n, function, rounding), x)
 
 
 _register_rounding(math.floor, "floor")
@@ -105,15 +104,15 @@ _register_rounding(math.trunc, None)
 @implements(round)
 def _round(ctx: Context, number: Value, ndigits: Value = NONE) -> Value:
     if ndigits is NONE:
-        return componentwise(ctx, "`round`", lambda x: _whole(ctx, x, round, "rint"), number)
+        return elementwise(ctx, "`round`", lambda x: _whole(ctx, x, round, "rint"), number)
     digits = integer(ctx, ndigits, "the number of digits")
-    return componentwise(ctx, "`round`", lambda x: to_digits(ctx, x, digits, exactly=ctx.double), number)
+    return elementwise(ctx, "`round`", lambda x: to_digits(ctx, x, digits, exactly=ctx.double), number)
 
 
 @implements(np.round, np.around)
 def _numpy_round(ctx: Context, a: Value, decimals: Value = _ZERO) -> Value:
     digits = integer(ctx, decimals, "the number of digits")
-    return componentwise(ctx, "`round`", lambda x: to_digits(ctx, x, digits), a)
+    return elementwise(ctx, "`round`", lambda x: to_digits(ctx, x, digits), a)
 
 
 def to_digits(ctx: Context, x: Number, digits: Number, exactly: bool = False) -> Number:

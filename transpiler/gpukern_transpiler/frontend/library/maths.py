@@ -31,9 +31,8 @@ from ..numbers import (
     type_of,
     unsigned_type,
 )
-from ..operators import boolean
+from ..operators import boolean, elementwise
 from ..values import NONE, Items, Literal, Number, Scalar, Value
-from ..vectors import componentwise
 from .registry import implements
 
 _RECORDS: dict[Any, list[Intrinsic]] = {}
@@ -91,7 +90,7 @@ def _register(function: Any, lower: Callable[..., Number], count: int | None = N
     def call(ctx: Context, *numbers: Value) -> Value:
         if count is not None and len(numbers) != count:
             raise ctx.error(f"{name} takes {count} argument{'s' * (count != 1)}, not {len(numbers)}")
-        return componentwise(ctx, name, lambda *parts: lower(ctx, *parts), *numbers)
+        return elementwise(ctx, name, lambda *parts: lower(ctx, *parts), *numbers)
 
 
 def _of_numbers(
@@ -281,13 +280,13 @@ for _function, _name in ((np.minimum, "min"), (np.fmin, "min"), (np.maximum, "ma
 
 
 @implements(np.clip)
-def _clip(ctx: Context, a: Value, a_min: Value, a_max: Value) -> Value:
+def _clip(ctx: Context, a: Value, a_min: Value = NONE, a_max: Value = NONE) -> Value:
     def limit(value: Value, bound: Value, function: Any, which: str) -> Value:
         lower = _extreme(function, which)
         return (
             value
             if bound is NONE
-            else componentwise(ctx, "`clip`", lambda x, y: lower(ctx, x, y), value, bound)
+            else elementwise(ctx, "`clip`", lambda x, y: lower(ctx, x, y), value, bound)
         )
 
     return limit(limit(a, a_min, np.maximum, "max"), a_max, np.minimum, "min")

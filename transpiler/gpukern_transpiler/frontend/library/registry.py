@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
+from ..arrays.core import is_array, is_array_like
 from ..context import Context
 from ..values import Complex, Value
 
@@ -29,10 +30,15 @@ class BuiltIn(NamedTuple):
 BUILT_INS: dict[int, BuiltIn] = {}  # by `id`, since what a kernel tries to call need not be hashable
 FOREIGN: dict[str, dict[str, Callable[..., Value]]] = {}  # by module and name
 _ON_COMPLEX: dict[int, BuiltIn] = {}  # what some of them do instead, if an argument is complex
+_ON_ARRAYS: dict[int, BuiltIn] = {}  # or an array
+_ON_ROWS: dict[int, BuiltIn] = {}  # or anything like an array, such as a vector
 
 
 def built_in_for(function: object, args: Sequence[Value], keywords: dict[str, Value]) -> BuiltIn | None:
     key = id(function)
+    for table, applies in ((_ON_ARRAYS, is_array), (_ON_ROWS, is_array_like)):
+        if key in table and any(map(applies, args)):
+            return table[key]
     if key in _ON_COMPLEX and Complex in map(type, (*args, *keywords.values())):
         return _ON_COMPLEX[key]
     return BUILT_INS.get(key) or foreign(function)
@@ -64,6 +70,10 @@ def implements(*functions: Any, table: dict[int, BuiltIn] = BUILT_INS) -> Callab
         return lower
 
     return register
+
+
+def on_arrays(*functions: Any, takes_rows: bool = False) -> Callable[[Handler], Handler]:
+    return implements(*functions, table=_ON_ROWS if takes_rows else _ON_ARRAYS)
 
 
 def on_complex(*functions: Any) -> Callable[[Handler], Handler]:

@@ -26,6 +26,7 @@ from ..values import (
     Known,
     Literal,
     MaybeSet,
+    NDArray,
     Number,
     Numeric,
     Range,
@@ -215,6 +216,10 @@ def _part(pair: Value, key: Value, position: int) -> Value:
 
 
 def _better(ctx: Context, which: str, best: Value, other: Value, key: Value) -> Value:
+    if isinstance(best, NDArray) or isinstance(other, NDArray):
+        raise ctx.error(
+            f"`{which}` cannot compare arrays", f"write `np.{which}imum(a, b)`, or `a.{which}(axis=0)`"
+        )
     if isinstance(best, Number | Vector | Array) or isinstance(other, Number | Vector | Array):
 
         def extreme(a: Number, b: Number) -> Number:

@@ -42,7 +42,7 @@ def _register(name: str, symbol: str) -> None:
 
     def of_two(ctx: Context, a: Value, b: Value, /) -> Value:
         if name in _COMPARISONS:
-            return operators.boolean(operators.compare(ctx, symbol, a, b))
+            return operators.comparison(ctx, symbol, a, b)
         return binary(ctx, symbol, a, b)
 
     lower: Any = of_one if name in _UNARY else of_two
