@@ -268,6 +268,18 @@ def test_units_first_used_by_a_fused_draw_are_restored_too(host, guest):
         assert host.state() == state
 
 
+def test_the_compute_shader_of_a_wide_result_leaves_a_host_as_found(host):
+    host.become_hostile()
+    objects = count_objects(host.function)
+    state, a = host.state(), np.arange(50_000)
+    with gpukern.GPU(context=host.gl) as gpu:
+        result = gpu.kernel(lambda a: [a[thread.x] + k for k in range(9)])(a)
+        assert_array_equal(result, a[:, None] + np.arange(9))
+        assert host.state() == state
+    assert host.state() == state
+    assert count_objects(host.function) == objects
+
+
 def test_a_hosts_pending_error_or_released_framebuffer_is_not_a_lost_context(host, guest):
     host.framebuffer.release()
     with guest() as gpu:

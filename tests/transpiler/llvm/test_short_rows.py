@@ -1,4 +1,4 @@
-"""Rows of a known length, read at constants. Each array lies against a page that cannot be read."""
+"""Short rows, read at constants and written whole. Each array lies against a page that cannot be read."""
 
 import numpy as np
 import pytest
@@ -34,3 +34,20 @@ def test_the_axes_of_a_matrix_become_one_row(loaded):
     assert run.rows == ((0, (3, 3)),)
     for at_end in (False, True):
         assert_array_equal(run([m], (64,), at_end), m[:, 0, 0] + 2 * m[:, 1, 1] + 3 * m[:, 2, 2] + 9)
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+def test_wide_results_stay_inside_their_array(loaded, dtype):
+    def transposed(a):
+        return [a[thread.x, thread.y] + k for k in range(7)]
+
+    def alike(f):
+        return [f[thread.y, thread.x + 1, k] - f[thread.y, thread.x, k] for k in range(5)]
+
+    f = np.random.default_rng(0).integers(0, 200, (6, 38, 5)).astype(dtype)
+    a = f[..., 0].T.copy()
+    for off in ((), ("lanes",)):
+        run = loaded(transposed, [a], (6, 37), dtype=dtype, off=off, proved=True)
+        assert_array_equal(run([a], (6, 37)), a.T[:, :37, None] + np.arange(7))
+    run = loaded(alike, [f], (6, 37), dtype=dtype, proved=True, rows=True)
+    assert_array_equal(run([f], (6, 37)), np.diff(f, axis=1))

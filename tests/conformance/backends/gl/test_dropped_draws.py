@@ -191,3 +191,12 @@ def test_a_dropped_clear(gpu, drop):
     with pytest.raises(ContextLostError, match=DROPPED):
         t.clear()
         t.to_array()
+
+
+def test_a_dropped_draw_of_a_wide_result(gl_gpu, drop):
+    with gpukern.GPU("gpu") as gpu:  # with the stage left open, which may take a compute shader for it
+        run, a = gpu.kernel(lambda a, n: [looping(a, n)] * 9), np.ones(8, np.float32)
+        assert_array_equal(run(a, LONG), np.full((8, 9), LONG))
+        drop()
+        with pytest.raises(ContextLostError, match=DROPPED):
+            run(a, LONG)
