@@ -94,7 +94,7 @@ def flatten(parts: Iterable[Any]) -> list[float]:
 
 
 def _has_components(value: object) -> bool:
-    return isinstance(value, Vector | tuple | list) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    return isinstance(value, Vector | tuple | list) or getattr(value, "ndim", 0) == 1
 
 
 def _operators(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
