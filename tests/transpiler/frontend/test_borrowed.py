@@ -201,7 +201,22 @@ def test_wrong_bounds_are_named(cpu, bounds, message):
         cpu.kernel(lambda a: a[thread.index], bounds=bounds)(GRID)
 
 
+def test_a_negative_literal_goes_by_the_rule_of_its_axis(cpu):
+    assert cpu.kernel(lambda a: a[-1, 7], bounds=("wrap", "reflect"), shape=1)(GRID).tolist() == [GRID[-1, 3]]
+    with pytest.raises(CompileError, match='under bounds="reflect", a negative index'):
+        cpu.kernel(lambda a: a[0][-1], bounds={"a": ("wrap", "reflect")}, shape=1)(GRID)
+
+
 def test_an_imported_draw_survives_pickling(cpu):
     uniform, gauss, plain = np.random.uniform, random.gauss, random.random
     kernel = cpu.kernel(lambda: uniform(3, 3) + gauss(4, 0) + int(plain()), shape=1)
     assert pickle.loads(pickle.dumps(kernel))().tolist() == [7]
+
+
+def test_a_string_is_sought_in_a_list_or_a_set_and_equals_no_number(cpu):
+    names = ["a", "b"]
+    kernel = cpu.kernel(lambda s: (s in names, s in {"b", "c"}, s != "auto"), shape=1)
+    for given in ("a", "c", "auto", 3):
+        assert kernel(given).tolist() == [[given in names, given in {"b", "c"}, given != "auto"]]
+    names[0] = "c"
+    assert kernel("c").all()

@@ -123,7 +123,10 @@ def _mirrored(ctx: Context, index: Number, length: ir.Value, repeats_edge: bool)
 def refuse_negative_literals(ctx: Context, array: Array, index: ast.expr) -> None:
     """`a[-1]` looks like the last element, which it is only under "raise" and "wrap"."""
     parts = index.elts if isinstance(index, ast.Tuple) else [index]
-    for part, rule in zip(parts, rules_of(ctx, array)[len(array.indices) :], strict=False):
+    rules = rules_of(ctx, array)[len(array.indices) :]
+    if any(isinstance(part, ast.Starred) for part in parts):  # then any of the axes may be meant
+        rules = tuple([rule for rule in rules if rule not in ("raise", "wrap")][:1]) * len(parts)
+    for part, rule in zip(parts, rules, strict=False):
         for literal in syntax.negative_literals(part) if rule not in ("raise", "wrap") else ():
             ctx.node = literal
             cause = f'under bounds="{rule}", a negative index is outside the array'

@@ -10,6 +10,7 @@ from typing import Any
 from .. import ir
 from ..types import I32
 from . import (
+    bounds,
     calls,
     complexes,
     coordinates,
@@ -22,7 +23,7 @@ from . import (
     syntax,
     variables,
 )
-from .arrays import core
+from .arrays import core, views
 from .attributes import attribute
 from .choices import is_portable
 from .context import Context
@@ -175,7 +176,10 @@ def _compare(ctx: Context, node: ast.Compare) -> Value:
 
     left = evaluate(ctx, node.left)
     if len(node.ops) == 1:
-        return operators.comparison(ctx, SYMBOLS[type(node.ops[0])], left, evaluate(ctx, node.comparators[0]))
+        symbol, right = SYMBOLS[type(node.ops[0])], node.comparators[0]
+        if isinstance(right, ast.Set) and symbol in ("in", "not in"):  # it is only searched, as a tuple is
+            return operators.comparison(ctx, symbol, left, lists.make_tuple(ctx, _spread(ctx, right.elts)))
+        return operators.comparison(ctx, symbol, left, evaluate(ctx, right))
     return boolean(chain(left, 0))
 
 
@@ -208,17 +212,11 @@ def _subscript(ctx: Context, node: ast.Subscript) -> Value:
         if array is not None and isinstance(value, Numeric):
             raise indexing.too_many_indexes(ctx, array, array.rank + 1)
         array = value if isinstance(value, Array) else None
-        if array is not None and not array.is_tuple and ctx.options.bounds in ("clamp", "zero"):
-            _refuse_negative_literals(ctx, link.slice)
-        value = indexing.subscript(ctx, value, evaluate(ctx, link.slice))
+        index = evaluate(ctx, link.slice)
+        if array is not None and views.is_basic(index):  # a view has its own test
+            bounds.refuse_negative_literals(ctx, array, link.slice)
+        value = indexing.subscript(ctx, value, index)
     return value
-
-
-def _refuse_negative_literals(ctx: Context, index: ast.expr) -> None:
-    for literal in syntax.negative_literals(index):
-        ctx.node = literal
-        cause = f'under bounds="{ctx.options.bounds}", a negative index is outside the array'
-        raise ctx.error(cause, "to count from the end, write `len(a) - 1` and so on")
 
 
 def _spread(ctx: Context, nodes: Sequence[ast.expr]) -> list[Value]:

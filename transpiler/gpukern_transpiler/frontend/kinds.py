@@ -17,6 +17,7 @@ from ..classes.schema import Schema
 from ..types import Type
 from . import choices
 from .arrays import joining
+from .bounds import rule_of
 from .captures import outline_of, whole_record
 from .context import Context
 from .elements import element_type
@@ -352,7 +353,7 @@ def _as_list_kind(ctx: Context, value: Value, other: Value) -> Value:
         not value.is_list
         or value.shape != (len(other.items),)
         or value.width
-        or ctx.options.bounds != "raise"
+        or rule_of(ctx, value, 0) != "raise"
     ):
         return value
     ctx.bindings.guard(value.path, "class", list)

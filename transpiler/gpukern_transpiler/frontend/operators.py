@@ -221,6 +221,8 @@ def _equal(ctx: Context, left: Value, right: Value) -> ir.Value:
         return ir.const(BOOL, a is b)
     if isinstance(a, Text) and isinstance(b, Text):
         return ir.const(BOOL, a.value == b.value)
+    if (isinstance(a, Text) and isinstance(b, Numeric)) or (isinstance(b, Text) and isinstance(a, Numeric)):
+        return ir.FALSE
     sides = [_comparable(ctx, side) for side in (a, b)]
     if sides[0] is None or sides[1] is None or sides[0][0] != sides[1][0]:
         raise _incomparable(ctx, "==", left, right)

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ... import ir, language
 from ...interface import Path
 from ...language.distributions import DRAWS, split_size, standard_normal
 from ...types import F64, U32
+from ..arrays import core, elementwise, storage
 from ..context import Context
 from ..coordinates import flat_index
-from ..numbers import integer, nonzero, number, python_int, to_int, widened
-from ..values import NONE, Number, Scalar, Value
+from ..iteration import collect
+from ..numbers import fixed_int, integer, nonzero, number, python_int, to_int, widened
+from ..values import NONE, NDArray, Number, Scalar, Value
 from .registry import FOREIGN, implements
 from .terms import Maths, Term, value_of
+
+MOST_DRAWS = 64  # in one call: each is written out
 
 
 @implements(language.random)
@@ -57,6 +62,30 @@ def _normal(ctx: Context) -> Value:
     return value_of(standard_normal(_Stream(ctx, "`normal`")))
 
 
+def _shaped(
+    ctx: Context, role: str, draw: Callable[..., Number], values: Sequence[Value], size: Sequence[Value]
+) -> Value:
+    """A draw for each element of `size`, or else of the shape to which `values` broadcast."""
+    if all(length is NONE for length in size) and not any(map(core.is_array_like, values)):
+        return draw(*values)
+    operands = [elementwise.operand(ctx, value, role) for value in values]
+    shapes = [core.fixed_shape(ctx, x, role) for x in operands if isinstance(x, NDArray)]
+    wanted = None
+    if not all(length is NONE for length in size):
+        lengths = size if len(size) > 1 or isinstance(size[0], Number) else collect(ctx, size[0])
+        shapes.append(wanted := tuple([fixed_int(ctx, length, "the size of a draw") for length in lengths]))
+    shape = [storage.fixed_length(ctx, n, role) for n in elementwise.common_shape(ctx, role, shapes)]
+    if wanted not in (None, tuple(shape)) or min(shape, default=0) < 0:
+        raise ctx.error(f"{role} cannot draw the size {wanted} with these arguments")
+    if math.prod(shape) > MOST_DRAWS:
+        raise ctx.error(
+            f"{role} draws at most {MOST_DRAWS} numbers at once", "draw them one by one, in a loop"
+        )
+    readers = [elementwise.reader(ctx, x, tuple(shape), role) for x in operands]
+    items = [draw(*[read(index) for read in readers]) for index in storage.indexes(shape)]
+    return core.from_items(ctx, tuple(shape), items)
+
+
 def _handler(module: str, name: str, formula: Callable[..., Any]) -> Callable[..., Value]:
     role = f"`{module.replace('numpy', 'np')}.{name}`"
 
@@ -80,9 +109,7 @@ def _handler(module: str, name: str, formula: Callable[..., Any]) -> Callable[..
             terms = [Term(ctx, number(ctx, value, role)) for value in numbers]
             return value_of(formula(stream, **dict(zip(given, terms, strict=True))))
 
-        if any(length is not NONE for length in size):
-            raise ctx.error(f"{role} draws one number at a time in a kernel", "use a list comprehension")
-        return draw(*given.values())
+        return _shaped(ctx, role, draw, list(given.values()), size)
 
     return lower
 

@@ -154,30 +154,25 @@ def _scaled(ctx: Context, v: Value, role: str) -> tuple[Value, Number, _Scaling]
 
 
 @implements(language.length)
-def _length(ctx: Context, v: Value) -> Number:
-    _, length, scaling = _scaled(ctx, v, "`length`")
-    return binary(ctx, "*", length, Scalar(scaling.inverse))
+def length(ctx: Context, v: Value) -> Number:
+    _, size, scaling = _scaled(ctx, v, "`length`")
+    return binary(ctx, "*", size, Scalar(scaling.inverse))
 
 
 @implements(language.distance)
 def _distance(ctx: Context, a: Value, b: Value) -> Value:
-    return _length(
+    return length(
         ctx, operators.binary(ctx, "-", _floats(ctx, a, "`distance`"), _floats(ctx, b, "`distance`"))
     )
 
 
-@implements(np.linalg.norm)
-def _norm(ctx: Context, x: Value) -> Value:
-    return _root_of_squares(ctx, "`norm`", x) if rows.are_rows(x) else _length(ctx, x)
-
-
 @implements(math.dist)
 def _dist(ctx: Context, p: Value, q: Value, /) -> Value:
-    return _root_of_squares(ctx, "`dist`", p, q) if rows.are_rows(p, q) else _distance(ctx, p, q)
+    return root_of_squares(ctx, "`dist`", p, q) if rows.are_rows(p, q) else _distance(ctx, p, q)
 
 
-def _root_of_squares(ctx: Context, role: str, *ends: Value) -> Number:
-    """The length of one row, or of the difference of two. Only an extreme one is gone through twice."""
+def root_of_squares(ctx: Context, role: str, *ends: Value) -> Number:
+    """The length of one row, or of the difference of two."""
     build = ctx.build
 
     def sum_of_squares(factor: ir.Value | None) -> ir.Value:
@@ -191,7 +186,12 @@ def _root_of_squares(ctx: Context, role: str, *ends: Value) -> Number:
 
         return as_float(ctx, number(ctx, rows.sum_along(ctx, role, square, *ends)))
 
-    plain = sum_of_squares(None)
+    return root_of(ctx, sum_of_squares)
+
+
+def root_of(ctx: Context, sum_of_squares: Callable[[ir.Value | None], ir.Value]) -> Number:
+    """The sum is given a factor for each number, or None. Only an extreme one is worked out twice."""
+    build, plain = ctx.build, sum_of_squares(None)
     scaling = _scaling(ctx, plain)
     build.begin()
     again = build.end([sum_of_squares(scaling.factor)])
@@ -201,8 +201,8 @@ def _root_of_squares(ctx: Context, role: str, *ends: Value) -> Number:
 
 @implements(language.normalize)
 def _normalize(ctx: Context, v: Value) -> Value:
-    scaled, length, _ = _scaled(ctx, v, "`normalize`")
-    return operators.binary(ctx, "/", scaled, length)
+    scaled, size, _ = _scaled(ctx, v, "`normalize`")
+    return operators.binary(ctx, "/", scaled, size)
 
 
 @implements(language.reflect)

@@ -10,6 +10,7 @@ from ... import ir, language
 from ...language.sampling import FARTHEST, MOST_AXES
 from ...types import I32
 from .. import bounds
+from ..arrays import core
 from ..context import Context
 from ..elements import load
 from ..numbers import as_float, as_index, is_float, number, python_int
@@ -100,4 +101,5 @@ def _sample(ctx: Context, a: Value, *coordinates: Value) -> Value:
     if a.rank == len(gaps) + 1 and a.type.width and not a.type.element.is_complex:
         channels = [_at(ctx, a, gaps, [ir.const(I32, k)]) for k in range(a.type.width)]
         return float_vector(ctx, [number(ctx, channel) for channel in channels])
-    raise ctx.error(f"`sample` needs a coordinate for each axis of {describe(a)}")
+    shape = core.as_array(ctx, a, "`sample`").shape[len(gaps) :]
+    return core.generate(ctx, shape, lambda index: _at(ctx, a, gaps, index))

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..context import Context
+from ..operators import elementwise
 from ..values import Number, Value
-from ..vectors import componentwise
 from .maths import apply_record
 from .registry import FOREIGN
 from .terms import Maths, Term, real
@@ -68,7 +68,7 @@ def _handler(name: str, formula: Callable[..., Term]) -> Callable[..., Value]:
         def of(*numbers: Number) -> Number:
             return formula(Maths(ctx), *[real(ctx, x) for x in numbers]).value
 
-        return componentwise(ctx, f"`{name}`", of, *values)
+        return elementwise(ctx, f"`{name}`", of, *values)
 
     return lower
 
