@@ -192,3 +192,26 @@ def test_wide_results_add_their_axes_and_are_fed_back(gpu):
     assert np.array_equal(result["row"], f[:, 0])
     assert result["one"].tolist() == [[0], [1], [2]]
     assert np.array_equal(result["table"], f[:, 0, None, :5] > np.array([[2], [50]]))
+
+
+@dataclass
+class Cell:
+    f: np.ndarray
+    stress: np.ndarray
+    velocity: np.ndarray
+
+
+def relaxed(cell):
+    new = replace(cell, f=cell.f[::-1] + np.arange(9))
+    new.velocity = new.velocity + cell.f[:2]
+    new.stress = new.stress + np.outer(new.velocity, cell.f[:3])
+    return new
+
+
+def test_small_arrays_are_fields_and_results(gpu):
+    expected = cells = [Cell(np.arange(9.0) + k, np.zeros((2, 3)), np.ones(2)) for k in range(5)]
+    for _ in range(3):
+        expected = [relaxed(cell) for cell in expected]
+    result = gpu.kernel(lambda cells: relaxed(cells[thread.x])).repeat(3, cells)
+    for name in ("f", "stress", "velocity"):
+        assert np.array_equal(getattr(result, name), [getattr(cell, name) for cell in expected])

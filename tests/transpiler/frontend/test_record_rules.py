@@ -182,6 +182,25 @@ def operators(i):
     return abs(P(-i) * 3) + P(i) * START + min([P(3, 1), P(i, 2)], key=lambda p: p.x).n
 
 
+def arrays_in_fields(i):
+    v = np.arange(6.0).reshape(2, 3)
+    d = {"grown": np.zeros(3), "rebound": np.ones((2, 3)), "short": np.ones(2)}
+    grown = d["grown"]
+    for k in range(i):
+        d["grown"] += v[0]
+        d["rebound"] = d["rebound"] + v * k
+        d["short"] = d["short"] * v[1, :2]
+    return grown.sum() + d["rebound"].T[2, 1] + d["short"].max()
+
+
+def array_through_replace(i):
+    p = P(np.zeros(5))
+    for k in range(i):
+        p = replace(p, x=p.x + np.arange(5) * k)
+        p.n += 1
+    return p.x.sum() + p.n
+
+
 def patterns(i):
     match P(i, i % 2):
         case Frozen():
@@ -198,7 +217,7 @@ def patterns(i):
     [
         *(two_names, through_a_helper_in_a_loop, in_place_operator, nested, shallow_copy, remade_in_a_loop),
         *(made_by_a_helper_that_returns_early, items_of_a_list, dicts, joins_a_captured_one, written_list),
-        *(constructors, operators, patterns),
+        *(constructors, operators, patterns, arrays_in_fields, array_through_replace),
     ],
 )
 def test_it_gives_what_python_gives(gpu, function):
@@ -245,6 +264,29 @@ def kept_from_the_last_pass(p, i):
     return before.x
 
 
+def written_after_it_is_given(p, i):
+    q, a = P(np.zeros(5)), np.ones(5)
+    q.x = a
+    a[0] = 2.0
+    return q.x[0]
+
+
+def written_through_the_field(p, i):
+    q = P(np.zeros(5))
+    q.x = q.x + 1
+    q.x[0] = 2.0
+    return q.x[0]
+
+
+def written_in_the_next_pass(p, i):
+    q, a, total = P(np.zeros(5)), np.ones(5), 0.0
+    for _ in range(i):
+        a[0] += 1
+        total += q.x[0]
+        q.x = a
+    return total
+
+
 def frozen(p, i):
     q = Frozen(1.0)
     q.x = 2.0
@@ -271,6 +313,9 @@ def whole_record(p, i):
         (any_item, "several records", "dataclasses.replace"),
         (after_storing, "whose fields are assigned", "dataclasses.replace"),
         (kept_from_the_last_pass, "several records", "dataclasses.replace"),
+        (written_after_it_is_given, "read-only", "give it a new one"),
+        (written_through_the_field, "read-only", "give it a new one"),
+        (written_in_the_next_pass, "cannot share", ".copy()"),
         (frozen, "is frozen", "dataclasses.replace"),
         (new_key, "cannot be added", "where it is made"),
         (whole_record, "read-only", "`return` it"),

@@ -7,16 +7,74 @@ the change, and so that the rules for written lists refuse whatever would have t
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from .. import ir
 from ..classes.records import is_dataclass, is_keyed
+from ..classes.schema import Schema
 from ..errors import CompileError
 from . import lists
+from .arrays import core
 from .context import Context, did_you_mean
 from .merging import as_list, as_record
-from .values import FOREIGN, Host, Items, ListIdentity, Record, StoredList, Unusable, Value, describe
+from .values import (
+    FOREIGN,
+    Host,
+    Items,
+    ListIdentity,
+    NDArray,
+    Record,
+    StoredList,
+    Unusable,
+    Value,
+    Vector,
+    describe,
+)
+from .vectors import settled
+
+_AN_ARRAY = Schema(frozenset([np.ndarray]))  # marks the tuples that stand for an array in a list of one
+_BY_VALUE = "an assigned field keeps the numbers of its array: give it a new one, as in `p.x = p.x + v`"
+
+
+def as_tuples(shape: Sequence[int], numbers: Sequence[Value]) -> Value:
+    """Nested tuples of that shape. The numbers are in C order."""
+    for length in reversed(shape):
+        numbers = [Items(tuple(numbers[k : k + length])) for k in range(0, len(numbers), length)]
+    return numbers[0]
+
+
+def _as_item(ctx: Context, value: Value, is_array: bool) -> Value:
+    """An array as its numbers. Neither they nor the array may then be written, so the copy cannot show.
+
+    Unless the field `is_array`, a short one is a vector, as the row that the field started with was.
+    """
+    if not core.is_array(value) and not (is_array and isinstance(settled(ctx, value), Vector)):
+        return value
+    if isinstance(value, NDArray):
+        storage = value.storage
+        if storage.tables and storage.depth != ctx.journal.depth:  # a loop may come round to a write
+            raise ctx.error(
+                "this array is written, so an assigned field cannot share it", "give it a `.copy()`"
+            )
+        storage.read_only = storage.read_only or _BY_VALUE
+    if not is_array and isinstance(short := settled(ctx, value), Vector):
+        return short
+    shape, numbers = core.nested(ctx, value, "a field")
+    tuples = as_tuples(shape, numbers) if numbers else value
+    return replace(tuples, schema=_AN_ARRAY) if isinstance(tuples, Items) else value
+
+
+def _from_item(ctx: Context, item: Value) -> Value:
+    if not isinstance(item, Items) or np.ndarray not in item.schema.classes:
+        return item
+    if item.schema != _AN_ARRAY:
+        raise ctx.error("this field may be an array or a tuple", "give it one kind of value throughout")
+    array = core.as_array(ctx, Items(item.items), "a field")
+    array.storage.read_only = _BY_VALUE
+    return array
 
 
 def made(ctx: Context, kind: type, entries: dict[str, Value]) -> Record:
@@ -30,6 +88,7 @@ def made(ctx: Context, kind: type, entries: dict[str, Value]) -> Record:
 def _put(ctx: Context, record: Record, name: str, value: Value) -> None:
     [site] = record.sites
     if (box := ctx.hints.assigned.get((site, name))) is not None:
+        value = _as_item(ctx, value, isinstance(value, NDArray))
         value = _worded(
             ctx, name, value, lambda: as_list(ctx, Items((value,), ListIdentity(frozenset([box]))))
         )
@@ -45,7 +104,7 @@ def _worded(ctx: Context, name: str, value: Value, store: Callable[[], Value | N
     except CompileError:
         pass
     hint = (
-        "such a field holds numbers, vectors or unchanging records of one kind from the start; "
+        "such a field holds numbers, arrays or unchanging records of one kind from the start; "
         "otherwise make a new record, with `dataclasses.replace` or `{**old, ...}`"
     )
     raise ctx.error(f"the field `{name}` is assigned, so it cannot hold {describe(value)} here", hint)
@@ -63,7 +122,7 @@ def read(ctx: Context, record: Record, name: str) -> Value:
         raise ctx.error(f"the field `{name}` {value.cause}", value.hint)
     if name in record.boxed:
         assert isinstance(value, Items | StoredList)
-        return lists.contents(ctx, value)[0]
+        return _from_item(ctx, lists.contents(ctx, value)[0])
     return value
 
 
@@ -101,7 +160,9 @@ def assign(ctx: Context, target: Value, name: str, value: Value) -> None:
             ctx.stale = True
     box = record.entries[name]
     if name in record.boxed and isinstance(box, Items | StoredList):
-        _worded(ctx, name, value, lambda: lists.write(ctx, box, ir.ZERO, value))
+        kind = box.item if isinstance(box, StoredList) else box.items[0]
+        item = _as_item(ctx, value, isinstance(kind, Items) and kind.schema == _AN_ARRAY)
+        _worded(ctx, name, value, lambda: lists.write(ctx, box, ir.ZERO, item))
     elif not ctx.stale:
         raise ctx.error(f"the field `{name}` of this record cannot be assigned", "make a new record instead")
 

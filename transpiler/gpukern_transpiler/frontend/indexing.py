@@ -171,6 +171,9 @@ def sliced(ctx: Context, target: Value, cut: Slice) -> Value:
             tuple([array_item(ctx, target, ir.const(I32, k)) for k in range(len(target.schema.parts))])
         )
     if not isinstance(target, Items | StoredList):
+        if columns.as_array(ctx, target):
+            hint = "loop over the indexes, as in `p[k] for k in range(i, j)`, or slice one field: `p.x[i:j]`"
+            raise ctx.error("an array of records cannot be sliced", hint)
         if not core.is_array_like(target):
             raise ctx.error(
                 f"{describe(target)} cannot be sliced", "slice an array, a list or a tuple", target

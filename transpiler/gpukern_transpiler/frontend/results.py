@@ -105,10 +105,7 @@ def as_numbers(ctx: Context, value: Value, dtype: Type | None, is_result: bool =
     parts = [converted(part) for part in numbers]
     if len(shape) == 1 and 2 <= len(parts) <= 4:
         return labelled(whole, parts)
-    level: Sequence[Value] = parts
-    for length in reversed(shape):
-        level = [Items(tuple(level[k : k + length])) for k in range(0, len(level), length)]
-    return level[0]
+    return fields.as_tuples(shape, parts)
 
 
 def _items_of(ctx: Context, value: Value) -> Sequence[Value] | None:
