@@ -456,3 +456,17 @@ def test_a_dataclass_that_was_pickled_by_value_is_still_made_as_declared(gpu):
 
     twin = pickle.loads(cloudpickle.dumps(gpu.kernel(lambda: Local(thread.x), shape=2)))
     assert twin().at.tolist() == [[2, 2, 2]] * 2
+
+
+ONE = (1,)
+
+
+@pytest.mark.parametrize(
+    "read", [lambda p: p.x + p.x, lambda p: p.x + ONE, lambda p: 2 * p.x, lambda p: p.x[2:] + ONE]
+)
+def test_a_tuple_in_a_list_of_records_is_joined_and_repeated_as_in_python(gpu, read):
+    records = [P((1, 2, 3)), P((4, 5, 6))]
+    kernel = gpu.kernel(lambda p: read(p[thread.x]), shape=2)
+    kernel_on_arrays = gpu.kernel(lambda p: p[thread.x].x * 0.5)
+    assert kernel(records).tolist() == [list(read(record)) for record in records]
+    assert kernel_on_arrays(records).tolist() == [[0.5, 1, 1.5], [2, 2.5, 3]]

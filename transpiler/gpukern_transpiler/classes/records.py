@@ -146,10 +146,11 @@ def value_at(result: Any, steps: Sequence[Step]) -> Any:
 class Columns:
     """A list of records that are all alike, as a list for each field that holds numbers."""
 
-    def __init__(self, kind: type, axes: int, names: tuple[str, ...], fields: dict[str, Any]) -> None:
-        self.kind, self.axes, self.names, self.fields = kind, axes, names, fields
+    def __init__(self, first: Any, kind: type, axes: int, fields: dict[str, Any]) -> None:
+        self.kind, self.axes, self.names, self.fields = kind, axes, names_of(first), fields
+        self.sequences = tuple([name for name in fields if type(field_of(first, name)) in (list, tuple)])
         parts = [(name, getattr(column, "signature", None)) for name, column in fields.items()]
-        self.signature: tuple[Any, ...] = kind, axes, names, *parts
+        self.signature: tuple[Any, ...] = kind, axes, self.names, self.sequences, *parts
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
@@ -185,7 +186,7 @@ def columns_of(items: Any) -> Columns | None:
             fields[name] = nested
         elif all(map(_is_data, set(map(type, column if axes == 1 else map(getter, level))))):
             fields[name] = column
-    return Columns(kind, axes, names, fields) if fields else None
+    return Columns(first, kind, axes, fields) if fields else None
 
 
 def _mapped(function: Callable[[Any], Any], items: Iterable[Any], axes: int) -> list[Any]:

@@ -18,8 +18,8 @@ from ..interface import Path
 from . import coordinates
 from .bounds import step_into
 from .context import MAX_ITEMS, Context, Restart
-from .numbers import integer, is_bool
-from .values import Array, Host, Items, Number, Record, Scalar, Unusable, Value, describe
+from .numbers import integer, is_bool, is_float
+from .values import Array, Host, Items, Number, Record, Scalar, StoredList, Unusable, Value, describe
 from .vectors import array_part, settled
 
 Reach: TypeAlias = Callable[[Context, Path, str, Any], Value]
@@ -110,6 +110,8 @@ def _fields(ctx: Context, path: Path, name: str, value: Any, axes: int, reach: R
         if isinstance(part, Columns) or records.kind_of(part):
             entries[key] = _fields(ctx, step, label, part, axes, reach)
         else:
+            if isinstance(value, Columns) and key in value.sequences and ctx.may_take_lists_apart:
+                ctx.sequence_fields.add(step)
             entries[key] = _column(ctx, step, label, part, axes, reach) or _no_numbers(name)
             if key in given and isinstance(entries[key], Unusable) and not isinstance(value, Columns):
                 ctx.bindings.guard(step, "class", type(part))
@@ -125,6 +127,23 @@ def _column(ctx: Context, path: Path, name: str, value: Any, axes: int, reach: R
         return None
     array = reach(ctx, path, name, value)
     return replace(array, is_list=False, is_tuple=False) if isinstance(array, Array) else None
+
+
+def keep_sequences(ctx: Context, symbol: str, a: Value, b: Value) -> None:
+    """Have a list taken apart if a tuple in its records is joined, repeated or, with ":", sliced."""
+    if not ctx.sequence_fields:
+        return
+    for one, other in (a, b), (b, a):
+        if isinstance(one, Array) and one.path in ctx.sequence_fields and one.indices:
+            is_field = isinstance(other, Array) and other.path in ctx.sequence_fields
+            joins = symbol == "+" and (is_field or isinstance(other, Items | StoredList))
+            if (
+                joins
+                or symbol == ":"
+                or (symbol == "*" and isinstance(other, Number) and not is_float(other))
+            ):
+                hint = "for arithmetic on each item, make the field a vector or an `np.array`"
+                raise ctx.error(f"`{one.name}` is a tuple or a list in each record", hint)
 
 
 def _no_numbers(name: str) -> Unusable:

@@ -140,6 +140,7 @@ class Context:
         self.rolled: set[ir.Value] = set()  # the indexes of the loops that take the place of copies
         self.read_int_as_float = False  # for want of `hints.int_fields`
         self.may_take_lists_apart = False  # a list of records was read as an array, and need not be
+        self.sequence_fields: set[Path] = set()  # the fields of such records that hold lists or tuples
         self.constructing: dict[int, int] = {}  # the `id` of each record that is being made -> its depth
         self.left_long_array = False  # for want of `hints.copies_long_arrays`
         self.sharing: list[Event] = []  # what has happened to small arrays

@@ -166,6 +166,7 @@ def axis_length(ctx: Context, array: Array, axis: int) -> Scalar:
 
 def sliced(ctx: Context, target: Value, cut: Slice) -> Value:
     bounds = cut.start, cut.stop, cut.step
+    columns.keep_sequences(ctx, ":", target, cut)
     if isinstance(target, Array) and target.schema.classes:
         target = Items(
             tuple([array_item(ctx, target, ir.const(I32, k)) for k in range(len(target.schema.parts))])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from .. import named, operators
+from .. import columns, named, operators
 from ..context import Context
 from ..values import Value
 from .registry import implements
@@ -23,6 +23,7 @@ _UNARY_NAMES = {symbol: name for name, symbol in _UNARY.items()}
 def binary(ctx: Context, symbol: str, left: Value, right: Value) -> Value:
     """An operator, or the method that the class of a named tuple defines for it."""
     name = _NAMES[symbol]
+    columns.keep_sequences(ctx, symbol, left, right)
     if (method := named.special_method(ctx, left, f"__{name}__")) is not None:
         return ctx.apply(ctx, method, [right], {})
     if (method := named.special_method(ctx, right, f"__r{name}__")) is not None:
