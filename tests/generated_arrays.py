@@ -8,6 +8,7 @@ import copy
 import dataclasses
 import linecache
 import math
+import re
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ import gpukern
 PADS = {"clamp": "edge", "wrap": "wrap", "zero": "constant", "reflect": "reflect", "symmetric": "symmetric"}
 MARGIN = 128  # no slice reaches further outside its array
 OUTPUT = (3, 6)
+# What the manual says is refused: a copy that a kernel could tell from a view, and a length that may vary.
+REFUSALS = "on some paths this array is|is made in a branch or a loop|whose shape is known when"
 LARGEST = 2**18
 SHAPES = (
     (2,),
@@ -384,7 +387,7 @@ class ArrayCase:
         return {key: field.reshape(OUTPUT + field.shape[1:]) for key, field in fields.items()}
 
     def check(self, gpu, placed=lambda argument: argument):
-        """Fails unless the kernel is right. False if its numbers grow too large to compare."""
+        """Fails unless the kernel is right. False if it is rightly refused, or its numbers grow too large."""
         rules = {"a": self.bounds, "rows": self.bounds}
         kernel = gpu.kernel(
             self.function(gpukern.thread), shape=OUTPUT, bounds=rules, precision=self.precision
@@ -392,7 +395,12 @@ class ArrayCase:
         (arguments,) = self.calls
         if (expected := self.in_numpy(*copy.deepcopy(arguments))) is None:
             return False
-        got = flattened(columns(kernel(*map(placed, arguments))))
+        try:
+            got = flattened(columns(kernel(*map(placed, arguments))))
+        except gpukern.CompileError as error:
+            if not re.search(REFUSALS, str(error)):
+                raise
+            return False
         assert got.keys() == expected.keys()
         for key, field in expected.items():
             tolerance = 1e-4 * (key == ".m")
@@ -410,7 +418,7 @@ def columns(result):
     return np.stack(result, -1) if isinstance(result, tuple) else result
 
 
-def generate_arrays(random):
+def generate_arrays(random, precision=None):
     bounds = random.choice(("raise", "raise", *PADS))
     source = ArrayWriter(random, bounds != "raise", random.random() < 0.3).kernel()
     rng = np.random.default_rng(random.getrandbits(32))
@@ -425,4 +433,4 @@ def generate_arrays(random):
         bodies,
         random.randint(0, 3),
     )
-    return ArrayCase(source, bounds, random.choice(("single", "single", "double")), [arguments])
+    return ArrayCase(source, bounds, precision or random.choice(("single", "single", "double")), [arguments])
