@@ -64,9 +64,10 @@ class Session:
         self._freed = self._freed_since_trim = 0
         self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
         self._zero: Program | None = None
-        self.transfers = Transfers(context, lambda buffer: self.framebuffer([buffer]))
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
+        """The context is current, as WGL needs it to be when a function is looked up."""
+        self.transfers = Transfers(self.context, lambda buffer: self.framebuffer([buffer]))
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
         self.dialect = dialect
         self.fragment_watch = QueryWatch(self.context, enums.SAMPLES_PASSED)
