@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpukern import GPU, CompileError, KernelValueError, mat2, sample, thread, vec3
+from gpukern import GPU, CompileError, KernelValueError, clamp, fract, mat2, mix, sample, thread, vec3
 
 RNG = np.random.default_rng(0)
 
@@ -160,3 +160,26 @@ def test_sample_leaves_the_other_axes(cpu):
 def test_what_is_too_large_or_of_the_wrong_shape_is_refused(cpu, function, message):
     with pytest.raises(CompileError, match=message):
         cpu.kernel(function, shape=1)(np.eye(13, dtype=np.float32))
+
+
+def test_sample_reads_views_and_local_arrays(cpu):
+    def kernel(a):
+        y, x = thread.x - 0.5, 2.25
+        return (
+            sample(a[..., 1], y, x),
+            sample(a[:, :, 1].T, x, y),
+            sample([0, 10, 30], thread.x / 4),
+            sample(a, 3, 9, 1),
+        )
+
+    a = RNG.random((3, 5, 7), np.float32)
+    padded = np.pad(a[:, 2:4, 1] @ [0.75, 0.25], (1, 2))
+    between = (padded[:-1] + padded[1:]) / 2
+    got = cpu.kernel(kernel, shape=5, bounds="zero")(a)
+    np.testing.assert_allclose(got.T, [between, between, [0, 2.5, 5, 7.5, 10], [0] * 5], 1e-6)
+
+
+def test_the_functions_of_shaders_broadcast(cpu):
+    stack = RNG.normal(size=(3, 6))
+    got = cpu.kernel(lambda a: mix(clamp(a[thread.x], 0, 1), fract(a[thread.x]), 0.25))(stack)
+    np.testing.assert_allclose(got, 0.75 * stack.clip(0, 1) + 0.25 * (stack % 1), atol=1e-6)

@@ -35,7 +35,7 @@ from ..numbers import (
 )
 from ..operators import boolean, elementwise, truth
 from ..values import NONE, Host, Literal, Number, Scalar, Text, Value, describe
-from .geometry import each_component
+from .geometry import each_element
 from .registry import implements
 
 _ZERO, _UINT8 = Literal(0), Text("uint8")
@@ -197,7 +197,7 @@ def _saturate(ctx: Context, x: Value, dtype: Value = _UINT8) -> Value:
         value = _saturated(ctx, x, type)
         return Scalar(value) if value.type.is_unsigned else python_int(ctx, value)
 
-    return each_component(ctx, "`saturate`", saturated, x)
+    return each_element(ctx, "`saturate`", saturated, x)
 
 
 def _named_dtype(value: Value) -> object:

@@ -13,6 +13,7 @@ from ...language.matrices import adjugate, expanded
 from ...types import I32
 from .. import lists, operators, rows, vectors
 from ..arithmetic import binary, compare, extreme, select
+from ..arrays import core
 from ..context import Context
 from ..indexing import array_item
 from ..iteration import collect
@@ -86,6 +87,13 @@ def _point(ctx: Context, value: Value, role: str) -> Number | Vector:
 
 def each_component(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
     return componentwise(ctx, role, function, *[_point(ctx, value, role) for value in values])
+
+
+def each_element(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
+    """`each_component`, which also broadcasts arrays."""
+    if any(map(core.is_array, values)):
+        return operators.elementwise(ctx, role, function, *values)
+    return each_component(ctx, role, function, *values)
 
 
 def _floats(ctx: Context, value: Value, role: str) -> Value:
@@ -261,7 +269,7 @@ def _mix(ctx: Context, a: Value, b: Value, t: Value) -> Value:
         rest = binary(ctx, "*", a, binary(ctx, "-", Literal(1.0), t))
         return binary(ctx, "+", rest, binary(ctx, "*", Scalar(as_float(ctx, b)), t))
 
-    return each_component(ctx, "`mix`", mix, a, b, t)
+    return each_element(ctx, "`mix`", mix, a, b, t)
 
 
 def _clamped(ctx: Context, x: Number, low: Number, high: Number) -> Number:
@@ -270,7 +278,7 @@ def _clamped(ctx: Context, x: Number, low: Number, high: Number) -> Number:
 
 @implements(language.clamp)
 def _clamp(ctx: Context, x: Value, low: Value, high: Value) -> Value:
-    return each_component(ctx, "`clamp`", lambda *numbers: _clamped(ctx, *numbers), x, low, high)
+    return each_element(ctx, "`clamp`", lambda *numbers: _clamped(ctx, *numbers), x, low, high)
 
 
 @implements(language.smoothstep)
@@ -283,7 +291,7 @@ def _smoothstep(ctx: Context, low: Value, high: Value, x: Value) -> Value:
             ctx, "*", binary(ctx, "*", t, t), binary(ctx, "-", Literal(3), binary(ctx, "*", Literal(2), t))
         )
 
-    return each_component(ctx, "`smoothstep`", smoothstep, low, high, x)
+    return each_element(ctx, "`smoothstep`", smoothstep, low, high, x)
 
 
 @implements(language.step)
@@ -291,7 +299,7 @@ def _step(ctx: Context, edge: Value, x: Value) -> Value:
     def step(edge: Number, x: Number) -> Number:
         return select(ctx, compare(ctx, "<", x, edge), Literal(0.0), Literal(1.0))
 
-    return each_component(ctx, "`step`", step, edge, x)
+    return each_element(ctx, "`step`", step, edge, x)
 
 
 @implements(language.fract)
@@ -300,4 +308,4 @@ def _fract(ctx: Context, x: Value) -> Value:
         value = as_float(ctx, x)
         return Scalar(ctx.build.op("sub", value, ctx.build.op("floor", value)))
 
-    return each_component(ctx, "`fract`", fract, x)
+    return each_element(ctx, "`fract`", fract, x)

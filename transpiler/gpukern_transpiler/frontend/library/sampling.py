@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from ... import ir, language
 from ...language.sampling import FARTHEST, MOST_AXES
-from ...types import I32
 from .. import bounds
-from ..arrays import core
+from ..arrays import core, storage
 from ..context import Context
-from ..elements import load
-from ..numbers import as_float, as_index, is_float, number, python_int
-from ..values import Array, Complex, Number, Numeric, Scalar, Value, Vector, describe
+from ..numbers import as_float, as_index, is_float, number
+from ..values import Array, Complex, Index, NDArray, Number, Numeric, Scalar, Value, describe
 from ..vectors import float_vector
 from .registry import implements
 
@@ -22,20 +19,22 @@ _OUTSIDE = 'clamp the coordinate first, or say what lies outside with `bounds`, 
 
 
 class _Gap(NamedTuple):
-    """The elements on either side of a coordinate, each as a position and whether it is inside."""
+    """The positions on either side of a coordinate. Any rule but "raise" is applied as they are read."""
 
-    ends: Sequence[tuple[ir.Value, ir.Value]]
+    ends: Sequence[ir.Value]
     fraction: ir.Value | None  # None for an integer, which has one end
 
 
-def _gap(ctx: Context, array: Array, axis: int, where: Number) -> _Gap:
-    op, rule = ctx.build.op, bounds.rule_of(ctx, array, axis)
-    length = ir.length(array.slot, axis)
-    cause = f"this coordinate is outside axis {axis} of `{array.name}`"
+def _gap(ctx: Context, array: NDArray, axis: int, where: Number) -> _Gap:
+    op, origin, length = ctx.build.op, array.origin(axis), core.count(array.shape[axis])
+    rule = bounds.rule_of(ctx, *origin) if origin else "raise"
+    place = f"axis {origin[1]} of `{origin[0].name}`" if origin else f"axis {axis} of the array"
+    cause, hint = f"this coordinate is outside {place}", _OUTSIDE if origin else "clamp the coordinate first"
     if not is_float(where):
         if rule == "raise":
-            ctx.check(op("in_range", as_index(ctx, where), length), ir.FaultKind.INDEX, cause, _OUTSIDE)
-        return _Gap([bounds.locate(ctx, array, axis, where)], None)
+            ctx.check(op("in_range", as_index(ctx, where), length), ir.FaultKind.INDEX, cause, hint)
+        # Under "zero" the position stays outside, and under the other rules it is then inside.
+        return _Gap([bounds.locate(ctx, *origin, where)[0] if origin else as_index(ctx, where)], None)
 
     x = as_float(ctx, where)
     zero, most, least = (ir.const(x.type, limit) for limit in (0, FARTHEST, -FARTHEST))
@@ -43,16 +42,15 @@ def _gap(ctx: Context, array: Array, axis: int, where: Number) -> _Gap:
         x = op("select", op("gt", x, most), most, op("select", op("lt", x, least), least, x))
     elif rule != "raise":
         is_near = op("not", op("gt", op("abs", x), most))
-        ctx.check(is_near, ir.FaultKind.OVERFLOW, f"this coordinate is too far outside `{array.name}`")
+        ctx.check(is_near, ir.FaultKind.OVERFLOW, f"this coordinate is too far outside {place}")
     whole = op("floor", x)
     fraction, low = op("sub", x, whole), op("to_int32", whole)
     if rule != "raise":
-        ends = (low, op("add", low, ir.ONE))
-        return _Gap([bounds.locate(ctx, array, axis, python_int(ctx, end)) for end in ends], fraction)
+        return _Gap([low, op("add", low, ir.ONE)], fraction)
     high = op("add", low, op("to_int32", op("gt", fraction, zero)))  # the last index has nothing after it
     holds = op("and", op("and", op("ge", x, zero), op("le", x, most)), op("lt", high, length))
-    ctx.check(holds, ir.FaultKind.INDEX, cause, _OUTSIDE)
-    return _Gap([(low, ir.TRUE), (high, ir.TRUE)], fraction)
+    ctx.check(holds, ir.FaultKind.INDEX, cause, hint)
+    return _Gap([low, high], fraction)
 
 
 def _mixed(ctx: Context, a: Numeric, b: Numeric, t: ir.Value) -> Numeric:
@@ -64,42 +62,34 @@ def _mixed(ctx: Context, a: Numeric, b: Numeric, t: ir.Value) -> Numeric:
     return Scalar(op("select", op("eq", t, ir.const(t.type, 0)), x, between))  # whatever the neighbour is
 
 
-def _at(ctx: Context, array: Array, gaps: Sequence[_Gap], rest: Sequence[ir.Value]) -> Numeric:
+def _at(ctx: Context, array: NDArray, gaps: Sequence[_Gap], rest: Index, first: Index = ()) -> Numeric:
     """One number of the result. `rest` indexes the axes that have no coordinate."""
-    if not gaps:
-        *leading, last = *array.indices, *rest
-        element = load(ctx, replace(array, indices=tuple(leading)), last)
+    if len(first) == len(gaps):
+        element = core.element(ctx, array, (*first, *rest))
         return element if isinstance(element, Complex) else Scalar(as_float(ctx, element))
-    ends = []
-    for position, inside in gaps[0].ends:
-        inside = ctx.build.op("and", array.inside, inside)
-        ends.append(
-            _at(ctx, replace(array, indices=(*array.indices, position), inside=inside), gaps[1:], rest)
-        )
-    return ends[0] if gaps[0].fraction is None else _mixed(ctx, ends[0], ends[1], gaps[0].fraction)
+    gap = gaps[len(first)]
+    ends = [_at(ctx, array, gaps, rest, (*first, end)) for end in gap.ends]
+    return ends[0] if gap.fraction is None else _mixed(ctx, ends[0], ends[1], gap.fraction)
 
 
 @implements(language.sample)
 def _sample(ctx: Context, a: Value, *coordinates: Value) -> Value:
-    if not isinstance(a, Array) or a.schema.holds_members:
-        hint = "give it an array of numbers that is an argument or is captured; `np.interp` takes any other"
-        raise ctx.error(f"`sample` cannot read {describe(a)}", hint, a)
+    array = core.as_array(ctx, a, "`sample`")
     for coordinate in coordinates:
-        if isinstance(coordinate, Vector | Array):
+        if core.is_array_like(coordinate):
             hint = "give one number for each axis, in index order, as in `sample(a, p.y, p.x)`"
             raise ctx.error(f"a coordinate of `sample` is a number, not {describe(coordinate)}", hint)
-    most = min(a.rank - a.type.picture, MOST_AXES)
+    most = min(array.ndim - (isinstance(a, Array) and a.type.picture), MOST_AXES)
     if not 1 <= len(coordinates) <= most:
         cause = f"`sample` of {describe(a)} takes {'1 to ' * (most > 1)}{most} coordinate{'s' * (most > 1)}"
         raise ctx.error(f"{cause}, not {len(coordinates)}", "give one for each of its first axes", a)
     gaps = [
-        _gap(ctx, a, axis, number(ctx, coordinate, "a coordinate of `sample`"))
-        for axis, coordinate in enumerate(coordinates, len(a.indices))
+        _gap(ctx, array, axis, number(ctx, coordinate, "a coordinate of `sample`"))
+        for axis, coordinate in enumerate(coordinates)
     ]
-    if a.rank == len(gaps):
-        return _at(ctx, a, gaps, ())
-    if a.rank == len(gaps) + 1 and a.type.width and not a.type.element.is_complex:
-        channels = [_at(ctx, a, gaps, [ir.const(I32, k)]) for k in range(a.type.width)]
+    shape = array.shape[len(gaps) :]
+    width = shape[0] if len(shape) == 1 else None
+    if isinstance(width, int) and 2 <= width <= 4 and not array.dtype.is_complex:
+        channels = [_at(ctx, array, gaps, index) for index in storage.indexes([width])]
         return float_vector(ctx, [number(ctx, channel) for channel in channels])
-    shape = core.as_array(ctx, a, "`sample`").shape[len(gaps) :]
-    return core.generate(ctx, shape, lambda index: _at(ctx, a, gaps, index))
+    return core.generate(ctx, shape, lambda index: _at(ctx, array, gaps, index), None, [array])

@@ -35,12 +35,29 @@ def _rounds(size: int) -> Iterator[tuple[int, int, int]]:
         bit >>= 1
 
 
-def _network(items: list[ir.Value], ordered: Callable[[ir.Value, ir.Value], State]) -> list[ir.Value]:
+def _network(ctx: Context, items: list[ir.Value]) -> list[ir.Value]:
+    """Sort them in place. If there is a NaN, any order may come of it."""
+    op = ctx.build.op
     for bit, wanted, gap in _rounds(len(items)):
-        for i in range(len(items) - gap):
-            if i & bit == wanted:
-                items[i], items[i + gap] = ordered(items[i], items[i + gap])
+        for i in (i for i in range(len(items) - gap) if i & bit == wanted):
+            a, b = items[i], items[i + gap]
+            if a.type.is_float:
+                swap = op("lt", b, a)
+                items[i], items[i + gap] = op("select", swap, b, a), op("select", swap, a, b)
+            else:
+                items[i], items[i + gap] = _ordered(ctx, a, b)
     return items
+
+
+def _sorted(ctx: Context, items: list[ir.Value]) -> list[ir.Value]:
+    """NaNs go through as infinities and are put back at the end, which is less work than comparing them."""
+    if not items[0].type.is_float:
+        return _network(ctx, items)
+    op, (inf, nan) = ctx.build.op, (ir.const(items[0].type, x) for x in (math.inf, math.nan))
+    tests = [op("isnan", item) for item in items]
+    nans = reduce(lambda a, b: op("add", a, b), [op("to_int32", test) for test in tests])
+    ranked = _network(ctx, [op("select", test, inf, item) for test, item in zip(tests, items, strict=True)])
+    return [op("select", op("ge", nans, core.count(len(items) - k)), nan, x) for k, x in enumerate(ranked)]
 
 
 def _ordered(ctx: Context, a: ir.Value, b: ir.Value) -> State:
@@ -106,7 +123,7 @@ def _sort(ctx: Context, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Va
         items = [storage.leaves(item)[0] for item in core.items_of(ctx, array, role)]
         for start in (k for k in range(total) if k // stride % size == 0):
             line = slice(start, start + size * stride, stride)
-            items[line] = _network(items[line], lambda x, y: _ordered(ctx, x, y))
+            items[line] = _sorted(ctx, items[line])
         return core.from_items(ctx, shape, [*map(Scalar, items)], array.dtype)
 
     result = storage.stored(ctx, array, ctx.site_of(ctx.node))
@@ -138,14 +155,7 @@ def _by_network(ctx: Context, shape: Sequence[int], read: Read) -> ir.Value:
         return ir.const(ctx.float_type, math.nan)
     tests = [op("isnan", item) for item in items if item.type.is_float]
     has_nan = reduce(lambda a, b: op("or", a, b), tests) if tests else ir.FALSE
-
-    def ordered(a: ir.Value, b: ir.Value) -> State:
-        if not a.type.is_float:
-            return _ordered(ctx, a, b)
-        swap = op("lt", b, a)
-        return op("select", swap, b, a), op("select", swap, a, b)
-
-    _network(items, ordered)
+    _network(ctx, items)
     low, high = (as_float(ctx, Scalar(items[k])) for k in ((len(items) - 1) // 2, len(items) // 2))
     return _mean(ctx, low, high, has_nan)
 
