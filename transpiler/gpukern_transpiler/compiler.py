@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from . import ir
 from .errors import Span
 from .passes.forward import forward_stores
+from .passes.listed import list_results
 from .passes.prove import Fact
 from .passes.prune import prune
 from .passes.scalarise import scalarise
@@ -63,7 +64,9 @@ class Declined:
 def simplify(program: ir.Program, optimisations: Optimisations) -> ir.Program:
     """What is worth doing for every back end and every size."""
     program = swap_places(prune(program))
-    return prune(forward_stores(scalarise(unroll(program)))) if optimisations.unroll else program
+    if not optimisations.unroll:
+        return program
+    return prune(list_results(forward_stores(scalarise(unroll(program)))))
 
 
 def apply_facts(program: ir.Program, facts: Iterable[Fact]) -> ir.Program:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import gpukern
 from gpukern import thread
@@ -90,6 +90,18 @@ def test_long_lists_that_are_written_at_any_index(gpu):
     result = gpu.kernel(counted, shape=21)(a)
     assert_array_equal(result["counts"], [np.bincount(row, minlength=70) for row in a])
     assert_array_equal(result["pairs"], pairs)
+
+
+def test_a_function_of_a_long_array(gpu):
+    def shares(a):
+        counts = np.zeros(67)
+        for value in a[thread.x]:
+            counts[value] += 1
+        return 1 - counts / counts.sum()
+
+    a = np.random.default_rng(0).integers(0, 67, (21, 32))
+    expected = [1 - np.bincount(row, minlength=67) / 32 for row in a]
+    assert_allclose(gpu.kernel(shares, shape=21, dtype=np.float16)(a), expected, rtol=1e-6)
 
 
 def test_a_fault_in_a_wide_result(gpu):

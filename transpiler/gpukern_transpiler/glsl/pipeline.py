@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from .. import ir
 from ..compiler import Declined, Optimisations
 from ..passes.hoist import hoist
+from ..passes.listed import list_results
 from ..passes.prove import Fact
 from ..passes.prune import prune
 from ..passes.specialise import specialise
@@ -15,7 +16,7 @@ from .layout import Format, Packing, is_wide
 from .passes.by_four import unroll_by_four
 from .passes.edges import specialise_and_split_edges
 from .passes.expand import expand
-from .passes.listed import leave_in_lists
+from .passes.in_lists import leave_in_lists
 from .passes.pack import pack, suits_lock_step
 from .passes.write_out import write_out
 from .shader import Shader, write_shader
@@ -54,6 +55,8 @@ def to_shader(
     may_split = optimisations.edges and optimisations.lanes and not program.outputs[0].shape
     for split_edges in (True, False) if may_split else (False,):
         result = specialise_and_split_edges(program, facts) if split_edges else specialise(program, facts)
+        if is_wide(result.outputs[0].shape):  # again, since a narrowed list's items are now widened
+            result = list_results(result)
         result = expand(prune(result), optimisations.hoist)
         result = prune(write_out(result)) if dialect.thrifty else result
         result = unroll_by_four(result, dialect.thrifty) if optimisations.by_four else result

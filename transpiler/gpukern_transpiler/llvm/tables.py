@@ -83,6 +83,11 @@ class Tables:
         element, width = storage.element, storage.width
         return self.out.effect(element, width, self.out.load(pointer, element, width))
 
+    def item(self, table: ir.Table, part: int, index: Register) -> Register:
+        """The item at an i64 that is in range."""
+        storage = self.storage[table][part]
+        return self.out.from_stored(self._load(storage, self._item(storage, index)), table.type)
+
     def read(self, read: ir.Read) -> None:
         out, results = self.out, {}
         accesses = list(zip(self.storage[read.table], self.tile[read.index], strict=True))

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from .. import ir
 from ..compiler import Declined, Optimisations
+from ..passes.listed import list_of
 from .affine import X
 from .body import Body, Mask
 from .frame import FIRST, LAST, Frame
@@ -14,7 +16,7 @@ from .library import Library
 from .loads import Loads, Walks
 from .panels import panel_of
 from .passes.interior import Interior
-from .stores import store
+from .stores import store, store_list
 from .target import Target
 from .tile import Parts, Tile
 from .tiling import Tiling
@@ -197,22 +199,17 @@ class Traversal:
         out, block = self.out, version.program.body
         loads = Loads(tile, version, self.target.has_masked_loads, self.optimisations.windows, walks)
         body = Body(tile, loads, block, self.faults)
-        yields = iter(body.block(block, Mask(masks)))
+        yields, start = list(body.block(block, Mask(masks))), 0
         flat = _ZERO
         for position, extent in zip(reversed(corner), reversed(self.extents), strict=True):
             flat = out.binary("add", out.binary("mul", flat, extent), position)
         for pointer, output in zip(self.frame.outputs, version.program.outputs, strict=True):
-            components = [next(yields) for _ in range(output.yields)]
-            store(
-                tile,
-                pointer,
-                output.type,
-                flat,
-                self.extents[0],
-                components,
-                masks,
-                bool(version.interleaved),
-            )
+            own, start = slice(start, start + output.yields), start + output.yields
+            place = tile, pointer, output.type, flat, self.extents[0]
+            if tile.lanes > 1 and (table := list_of(block.statements, block.yields[own])):
+                store_list(*place, output.yields, partial(body.tables.item, table), masks)
+            else:
+                store(*place, yields[own], masks, bool(version.interleaved))
         if version is self.interior or self.interior is None:
             for load in loads.gathered:
                 name = version.program.arrays[load.array].name

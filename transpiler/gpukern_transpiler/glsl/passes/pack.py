@@ -9,12 +9,12 @@ from ... import ir
 from ...building.builder import Builder
 from ...building.cost import weight_of
 from ...compiler import Declined
+from ...passes.listed import list_of
 from ...types import I32, MAX_RANK
 from ..layout import LayoutWord, Packing, texels_of
 from ..texels import texel_builder
 from . import addressing
 from .lanes import Lanes, LockStep
-from .listed import list_of
 
 # Beyond these, four copies side by side cost more compile time and registers than sharing saves.
 _MOST_STATEMENTS = 700
