@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import reduce
 
 from .. import ir
+from ..errors import CompileError
 from ..types import BOOL
 from . import arithmetic, complexes, enums, instances, lists, rows
 from .arrays import core, reductions
@@ -35,6 +36,7 @@ from .values import (
     Value,
     Vector,
     describe,
+    is_argument,
 )
 from .vectors import componentwise, matmul, settled
 
@@ -92,12 +94,8 @@ def _of_arrays(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
     if symbol == "@":
         return reductions.matmul(ctx, core.as_array(ctx, a, role), core.as_array(ctx, b, role), role)
     for side, other in ((a, b), (b, a)):
-        is_list = isinstance(side, Array) and (side.is_list or side.is_tuple)
-        is_sequence = isinstance(other, Items | StoredList) or (
-            isinstance(other, Array) and (other.is_list or other.is_tuple)
-        )
         is_count = isinstance(other, Number) and not is_float(other)
-        if is_list and ((symbol == "+" and is_sequence) or (symbol == "*" and is_count)):
+        if _is_sequence(side) and ((symbol == "+" and _is_sequence(other)) or (symbol == "*" and is_count)):
             hint = "write `np.array(...)` around it for arithmetic, or `list(...)` to join or repeat it"
             raise ctx.error(f"{role} of a list means one thing in Python and another in NumPy", hint)
     return broadcast(ctx, role, lambda x, y: binary(ctx, symbol, x, y), a, b)
@@ -150,29 +148,22 @@ def comparison(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
     def each() -> Value:
         return broadcast(ctx, f"`{symbol}`", lambda x, y: boolean(compare(ctx, symbol, x, y)), a, b)
 
-    is_sequence = [
-        isinstance(x, Items | StoredList)
-        or (isinstance(x, Array) and (x.is_list or x.is_tuple))
-        or (isinstance(x, Array | Vector) and bool(x.schema.classes))
-        for x in (a, b)
-    ]
-    is_whole = not any(isinstance(x, Numeric) or core.is_array(x) for x in (a, b))
-    if all(is_sequence) or (is_whole and symbol in ("==", "!=")):
-        result = boolean(compare(ctx, symbol, a, b))
-        if (
-            all(is_sequence)
-            or not isinstance(result, Scalar)
-            or (Items in map(type, (a, b)) and not _is_flat(a, b))
-        ):
-            return result
-        bools = each()
-        return replace(result, each=bools if isinstance(bools, NDArray) else None)
-    return each()
+    if all(_is_sequence(x) or (isinstance(x, Array | Vector) and x.schema.classes) for x in (a, b)):
+        return boolean(compare(ctx, symbol, a, b))
+    if symbol not in ("==", "!=") or any(isinstance(x, Numeric) or core.is_array(x) for x in (a, b)):
+        return each()
+    result = boolean(compare(ctx, symbol, a, b))
+    if isinstance(result, Scalar):
+        with suppress(CompileError):  # a tuple need not make an array
+            result.each = core.as_array(ctx, each(), f"`{symbol}`")
+    return result
 
 
-def _is_flat(*values: Value) -> bool:
-    """Whether the tuples among these could be vectors."""
-    return all(isinstance(item, Number) for x in values if isinstance(x, Items) for item in x.items)
+def _is_sequence(value: Value) -> bool:
+    """Whether it is one of Python's own. A list that is passed to the kernel is an array."""
+    if isinstance(value, Array):
+        return (value.is_list or value.is_tuple) and not is_argument(value)
+    return isinstance(value, Items | StoredList)
 
 
 def compare(ctx: Context, symbol: str, a: Value, b: Value) -> ir.Value:

@@ -97,10 +97,12 @@ def _augmented(ctx: Context, node: ast.AugAssign) -> None:
             hint = "write `a[:] = np.where(mask, a + b, a)`, or assign one element at a time in a loop"
             raise ctx.error("an array cannot be updated through an array as an index", hint)
         result = updated(item := indexing.subscript(ctx, sequence, index))
-        if not (isinstance(item, NDArray) and isinstance(sequence, NDArray | Items)):  # else it is done
+        if not isinstance(item, NDArray):  # an array is updated in place
             indexing.assign_item(ctx, sequence, index, result)
     else:
-        assign(ctx, target, updated(evaluate(ctx, target)))
+        result = updated(item := evaluate(ctx, target))
+        if not isinstance(item, NDArray):
+            assign(ctx, target, result)
 
 
 def _return(ctx: Context, node: ast.Return) -> None:

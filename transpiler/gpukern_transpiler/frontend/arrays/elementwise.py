@@ -54,9 +54,9 @@ def _meet(ctx: Context, role: str, a: Length, b: Length) -> Length | None:
         return a if isinstance(a, int) else b
     # It is written with `min` and `max` because the passes can prove those away.
     value = op("mul", op("max", x, y), op("min", op("min", x, y), ir.ONE))
-    if not (a.known and b.known):
+    if not (a.known and b.known and a.known.value and b.known.value):
         return Extent(value)
-    longer = b.known if a.known.value == 1 else a.known
+    longer = max(a.known, b.known, key=lambda fact: (fact.value != 1, fact.value))
     known = longer._replace(guards=a.known.guards | b.known.guards)
     return Extent(value, known, a.may_be_clipped or b.may_be_clipped)
 

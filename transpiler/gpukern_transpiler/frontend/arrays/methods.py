@@ -5,7 +5,20 @@ from __future__ import annotations
 import numpy as np
 
 from ..context import Context
-from ..values import Array, Host, Items, Literal, Matrix, Method, NDArray, Primitive, Scalar, Value, Vector
+from ..values import (
+    Array,
+    Host,
+    Items,
+    Literal,
+    Matrix,
+    Method,
+    NDArray,
+    Primitive,
+    Scalar,
+    Text,
+    Value,
+    Vector,
+)
 from .core import as_array
 from .storage import length_number
 from .views import size_of
@@ -47,7 +60,7 @@ def attribute(ctx: Context, value: Value, name: str) -> Value | None:
         return Primitive(lambda *args, **keywords: ctx.apply(ctx, method, args, keywords))
     array = as_array(ctx, value, f"`.{name}`")
     if name == "dtype":
-        return host(array.dtype.dtype)
+        return Text(array.dtype.name)
     if name == "shape":
         return Items(tuple([length_number(ctx, length) for length in array.shape]))
     return Literal(array.ndim) if name == "ndim" else length_number(ctx, size_of(ctx, array.shape))

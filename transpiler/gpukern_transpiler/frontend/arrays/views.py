@@ -14,14 +14,13 @@ from ...interface import DirectIndex, Guard
 from ...types import I32, Type
 from .. import bounds
 from ..context import Context
-from ..numbers import as_index, constant, fits, fixed_int, integer, is_bool, known, type_of, widened
+from ..numbers import as_index, fits, fixed_int, integer, is_bool, known, type_of, widened
 from ..values import (
     ELLIPSIS,
     NONE,
     ArrayKind,
     Extent,
     Index,
-    Input,
     Items,
     Known,
     Length,
@@ -174,7 +173,7 @@ def _cut(ctx: Context, length: Length, origin: Origin, cut: Slice) -> tuple[ir.V
         stop_is_back = size is not None and size.value == 0
         value = _steps(ctx, op("sub", *difference), step)
         return first, step, Extent(value, None if stop_is_back else size, may_be_clipped=True)
-    _refuse_ends_from_the_back(ctx, rule, start, stop, size)
+    _refuse_ends_from_the_back(ctx, rule, start, stop, op("sub", *difference))
     _note_window(ctx, origin, start, stop)
     if size is not None and not size.guards and I32.holds(size.value):
         return first, step, size.value
@@ -183,13 +182,20 @@ def _cut(ctx: Context, length: Length, origin: Origin, cut: Slice) -> tuple[ir.V
 
 
 def _refuse_ends_from_the_back(
-    ctx: Context, rule: str, start: Number | None, stop: Number | None, size: Known | None
+    ctx: Context, rule: str, start: Number | None, stop: Number | None, length: ir.Value
 ) -> None:
-    values = [known(end) for end in (start, stop) if isinstance(end, Input) or (end and constant(end))]
-    is_window = start is not None and stop is not None and size is not None and size.value > 0
-    if not is_window and any(fact and fact.value < 0 for fact in values):
-        cause = f'under bounds="{rule}", a negative end of a slice is outside the array'
-        raise ctx.error(cause, "to count from the end, write `len(a) - 1` and so on")
+    """`a[1:-1]` looks as if it counted from the end. `a[-1:2]` does not, and is a window like any other."""
+    op = ctx.build.op
+    cause = f'under bounds="{rule}", a negative end of a slice is outside the array'
+    hint = "to count from the end, write `len(a) - 1` and so on"
+    for end in (start, stop):
+        if end is not None and known(end) is not None:
+            holds = op("ge", as_index(ctx, end), ir.ZERO)
+            if start is not None and stop is not None:
+                holds = op("or", holds, op("gt", length, ir.ZERO))
+            if holds is ir.FALSE:
+                raise ctx.error(cause, hint)
+            ctx.check(holds, ir.FaultKind.INDEX, cause, hint)
 
 
 def _note_window(ctx: Context, origin: Origin, start: Number | None, stop: Number | None) -> None:

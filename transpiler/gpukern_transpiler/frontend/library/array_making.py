@@ -47,7 +47,7 @@ def dtype_named(ctx: Context, value: Value) -> Type | None:
     if value is NONE:
         return None
     given = value.value if isinstance(value, Text | Host) else None
-    if isinstance(value, Host) and isinstance(given, np.dtype) and value.path is not ctx.scope.host.path:
+    if isinstance(value, Host) and isinstance(given, np.dtype):
         ctx.bindings.guard(value.path, "same", given)
     if isinstance(given, type) and given in (float, int, complex):
         return {float: ctx.float_type, int: ctx.int_type, complex: C128 if ctx.double else C64}[given]
