@@ -127,9 +127,38 @@ def dtypes(a, p, long, i):
     return int(small[0]) + whole.sum() + (z * z).real.sum()
 
 
+def long_ones_through_branches(a, p, long, i):
+    before, now, total = np.zeros(100), np.zeros(100), 0
+    for k, row in enumerate(long):
+        now[:] = row + np.roll(before, k - 2) / 2
+        before, now = now, before
+        total = total + row
+        if k == i + 1:
+            break
+    picked = long[i] * 2 if i % 2 else total
+    return before[3] + picked.sum() + (total, total * 2)[i % 2][5]
+
+
+def windows(a, p, long, i):
+    u = a[0, i : i + 3] if i < 4 else np.zeros(3)
+    w = long[1, i : i + 5]
+    steps = np.array(w[1:] - w[:-1]) @ np.diff(a[i, 2:]) + np.roll(p, i)[1, 1] + np.roll(p, -i, axis=0)[1, 1]
+    return u.sum() + steps + int(np.allclose(a[i], a[2])) + int(a[3, 1] in a[i]) + a[i, i : i + 4][-2:3].sum()
+
+
+def made_afresh(a, p, long, i):
+    total = 0.0
+    for k in range(3):
+        w = np.zeros(4)
+        w[k] += 1
+        w[i % 4] += 2
+        total += w @ np.arange(4)
+    return total
+
+
 CASES = [
     *(making, reducing, axes, slicing, products, functions, gathering, rows_equal),
-    *(aliases, flow, swapping, long_arrays, dtypes),
+    *(aliases, flow, swapping, long_arrays, dtypes, long_ones_through_branches, windows, made_afresh),
 ]
 
 

@@ -91,7 +91,7 @@ MISTAKES = [
         "in one place",
     ),
     ("return «a(0)»", "cannot be called", "square brackets"),
-    ("return «np.roll(a, 1)»", "`np.roll` cannot be called in a kernel", 'bounds="wrap"'),
+    ("return «np.pad(a, 1)»", "`np.pad` cannot be called in a kernel", "`bounds`"),
     ("return «np.random.poisson(2)»", "runs only on the host", "pass them as an array"),
     ("return «dot(a[0])»", "missing a required argument", "(a, b)"),
     ("«color(1, 0, 0)»", "needs a graphical kernel", "graphical=True"),

@@ -143,6 +143,7 @@ class Context:
         self.sequence_fields: set[Path] = set()  # the fields of such records that hold lists or tuples
         self.constructing: dict[int, int] = {}  # the `id` of each record that is being made -> its depth
         self.left_long_array = False  # for want of `hints.copies_long_arrays`
+        self.outermost_tables: list[ir.Table] = []  # they outlive the blocks that write them
         self.sharing: list[Event] = []  # what has happened to small arrays
         self.knowns: dict[ir.Value, Known] = {}  # the host's ints that were added to ones that vary
         self.argument_rank = 0

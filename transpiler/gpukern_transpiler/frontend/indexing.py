@@ -45,8 +45,8 @@ from .vectors import array_part, settled
 def subscript(ctx: Context, target: Value, index: Value) -> Value:
     if isinstance(target, Array) and views.is_basic(index):
         return _array_subscript(ctx, target, index)
-    if isinstance(target, Array) and (position := _as_coordinates(ctx, target, index)):
-        return _array_subscript(ctx, target, position)
+    if isinstance(target, Array) and (place := _as_coordinates(ctx, target, index)):
+        return _array_subscript(ctx, target, place)
     is_numpy = isinstance(target, Array | Vector | Matrix) and not views.is_basic(index)
     if is_numpy or isinstance(target, NDArray):
         return views.subscript(ctx, core.as_array(ctx, target, "an index"), index)
@@ -204,7 +204,5 @@ def assign_item(ctx: Context, target: Value, index: Value, value: Value) -> None
     if isinstance(target, Array) or columns.as_array(ctx, target, True):
         hint = "a kernel computes the one element at `thread.index`: `return` it, and drop the outer loop"
     elif isinstance(target, Vector | Matrix):
-        hint = (
-            "make a new one, as in `v = vec3(v.x, 0.0, v.z)`, or an array that can be written: `np.array(v)`"
-        )
+        hint = "make a new one, as in `v = vec3(v.x, 0.0, v.z)`, or take `v.copy()`, which can be written"
     raise ctx.error(f"{describe(target)} is read-only", hint)

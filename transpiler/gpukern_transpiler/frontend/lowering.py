@@ -83,13 +83,14 @@ def _attempt(ctx: Context) -> Lowered:
         raise ctx.vector_index
     bounds.check_used(ctx)
     outputs, values = results.outputs(ctx, result)
+    body = ctx.build.end(values)
     program = ir.Program(
         request.options.name,
         coordinates.final_rank(ctx),
         tuple([ir.ScalarInput(name, type) for (_, type), (_, name) in bindings.scalars.items()]),
         tuple([ir.ArrayInput(array.name, array.type) for array in bindings.arrays.values()]),
         tuple(outputs),
-        ctx.build.end(values),
+        ir.Block((*ctx.outermost_tables, *body.statements), body.yields),
     )
     if ctx.rolled and rolling.needs_literals(program, ctx.rolled):
         ctx.hints.may_roll = False

@@ -237,6 +237,11 @@ def _contains(ctx: Context, container: Value, item: Value) -> ir.Value:
         items = container.items if isinstance(container, Vector) else lists.contents(ctx, container)
         ctx.spend(len(items))
         return any_of(ctx, [compare(ctx, "==", item, candidate) for candidate in items])
+    if isinstance(container, NDArray | Array) and isinstance(item, Numeric):
+        matches = core.as_array(ctx, comparison(ctx, "==", container, item), "`in`")
+        return truth(
+            ctx, reductions.reduced(ctx, matches, reductions.REDUCERS["any"], range(matches.ndim), False)
+        )
     if isinstance(container, Host) and isinstance(container.value, Mapping):
         return enums.has_key(ctx, container, item)
     if isinstance(container, Range) and isinstance(container.step, Literal) and container.step.value == 1:

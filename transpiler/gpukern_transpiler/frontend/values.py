@@ -243,6 +243,9 @@ class ArrayKind:
     name: str  # of its variable
     read_only: str | None = None
     in_order: bool = True
+    in_tables: bool = False  # it is long, so it is handed over in a loop and not as a value for each element
+    tables: tuple[ir.Table, ...] = ()  # with room for two, since `merging.choose` hands over both
+    given: int = 0  # how many have been handed over
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 
 from ... import ir
-from ...types import C64, C128, Type, computed, promoted
+from ...types import C64, C128, I32, Type, computed, promoted
 from ..context import MAX_ITEMS, Context
 from ..elements import element_type
 from ..numbers import type_of
@@ -15,9 +16,12 @@ from ..values import (
     Array,
     ArrayKind,
     Cell,
+    Extent,
+    Index,
     NDArray,
     Numeric,
     Scalar,
+    Storage,
     Unusable,
     Value,
     Vector,
@@ -29,7 +33,9 @@ from .sharing import Given, Made
 from .storage import (
     blank,
     converted,
+    each_index,
     fixed_length,
+    fixed_shape,
     from_leaves,
     holding,
     indexes,
@@ -37,6 +43,8 @@ from .storage import (
     leaves,
     peek,
     present_length,
+    put,
+    stored,
 )
 
 _OPEN = Unusable(
@@ -63,13 +71,14 @@ def _kind(ctx: Context, value: Value, other: Value, name: str) -> ArrayKind | Un
     present = [present_length(length) for length in value.shape]
     shape = tuple([length for length in present if length is not None])
     is_clipped = any(not isinstance(length, int) and length.may_be_clipped for length in value.shape)
-    if len(shape) < value.ndim or prod(shape) > MAX_ITEMS or is_clipped:
+    if len(shape) < value.ndim or prod(shape) > MAX_ITEMS or (is_clipped and value is other):
         return _OPEN
     if not is_small(value.shape) and not ctx.hints.copies_long_arrays:
         ctx.left_long_array = True  # most are never read again, so they are copied only if this attempt fails
         return _OPEN
     for length in value.shape:
-        fixed_length(ctx, length, "this")
+        if isinstance(length, Extent):
+            fixed_length(ctx, replace(length, may_be_clipped=False), "this")
     return ArrayKind(shape, value.dtype, name, value.storage.read_only, value.in_order)
 
 
@@ -107,14 +116,45 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None) -> Value:
     )
     if x is a and (dtype, read_only, in_order) == (x.dtype, x.read_only, x.in_order):
         return x
-    return ArrayKind(x.shape, dtype, name, read_only, in_order)
+    return ArrayKind(
+        x.shape, dtype, name, read_only, in_order, variable is not None and not is_small(x.shape)
+    )
+
+
+def _room(ctx: Context, kind: ArrayKind) -> Storage:
+    shape = (2, *kind.shape)
+    if not kind.tables:
+        parts = leaves(blank(ctx, kind.dtype))
+        kind.tables = tuple([ir.Table(x.type, (x,) * prod(shape), True, ctx.build.span) for x in parts])
+        ctx.outermost_tables += kind.tables
+    return Storage(shape, 0, 0, kind.tables)
+
+
+def _hand_over(ctx: Context, value: Value, kind: ArrayKind) -> ir.Value:
+    """Copy it into the kind's tables, and say into which half."""
+    if not isinstance(value, NDArray | Numeric):
+        return ir.undefined(I32)
+    room, half, dtype = _room(ctx, kind), ir.const(I32, kind.given % 2), computed(kind.dtype, ctx.double)
+    kind.given += 1
+
+    def copy(index: Index) -> None:
+        item = peek(ctx, value, index) if isinstance(value, NDArray) else value
+        put(ctx, room, (half, *index), converted(ctx, item, dtype))
+
+    each_index(ctx, kind.shape, copy)
+    return half
 
 
 def flatten(ctx: Context, value: Value, kind: ArrayKind, into: list[ir.Value]) -> None:
     size, dtype = prod(kind.shape), computed(kind.dtype, ctx.double)
     items: list[Numeric]
     if isinstance(value, NDArray):
+        fixed_shape(ctx, value, "a variable that is set in a branch or a loop")
         ctx.sharing.append(Given(kind, value.storage))
+    if kind.in_tables:
+        into.append(_hand_over(ctx, value, kind))
+        return
+    if isinstance(value, NDArray):
         items = [peek(ctx, value, index) for index in indexes(kind.shape)]
     elif isinstance(vector := settled(ctx, value), Vector):
         items = list(vector.items)
@@ -125,9 +165,14 @@ def flatten(ctx: Context, value: Value, kind: ArrayKind, into: list[ir.Value]) -
 
 
 def rebuild(ctx: Context, kind: ArrayKind, numbers: Iterator[ir.Value]) -> NDArray:
-    parts = range(kind.dtype.parts)
-    items = [from_leaves([next(numbers) for _ in parts]) for _ in range(prod(kind.shape))]
-    array = holding(ctx, kind.shape, items, kind.dtype, ctx.site_of(ctx.node, hash(kind.name)))
+    parts, site = range(kind.dtype.parts), ctx.site_of(ctx.node, hash(kind.name))
+    if kind.in_tables:
+        half = next(numbers)
+        given = NDArray(kind.shape, kind.dtype, _room(ctx, kind), lambda index: (half, *index), 0)
+        array = stored(ctx, given, site)
+    else:
+        items = [from_leaves([next(numbers) for _ in parts]) for _ in range(prod(kind.shape))]
+        array = holding(ctx, kind.shape, items, kind.dtype, site)
     array.storage.read_only, array.in_order = kind.read_only, kind.in_order
     ctx.sharing.append(Made(array.storage, kind))
     return array

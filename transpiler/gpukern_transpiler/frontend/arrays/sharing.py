@@ -130,8 +130,13 @@ def check(events: Sequence[Event]) -> set[int]:
                     run(second, other)
                     state.join(other)
                 case Repeated(body):
+                    # What only leaves the loop is taken from its last pass.
+                    leaving = {step.kind for step in body if isinstance(step, Given)}
+                    leaving -= {step.kind for step in body if isinstance(step, Made)}
                     while True:
                         after = state.copy()
+                        for holder in leaving:
+                            after.forget(holder)
                         run(body, after)
                         if not state.join(after):
                             break

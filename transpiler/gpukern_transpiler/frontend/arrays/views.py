@@ -13,8 +13,8 @@ from ...building.algebra import is_op
 from ...interface import DirectIndex, Guard
 from ...types import I32, Type
 from .. import bounds
-from ..context import Context
-from ..numbers import as_index, fits, fixed_int, integer, is_bool, known, type_of, widened
+from ..context import MAX_ITEMS, Context
+from ..numbers import as_index, constant, fits, fixed_int, integer, is_bool, known, type_of, widened
 from ..values import (
     ELLIPSIS,
     NONE,
@@ -168,6 +168,8 @@ def _cut(ctx: Context, length: Length, origin: Origin, cut: Slice) -> tuple[ir.V
             omitted = (0, whole.value) if step > 0 else (whole.value - 1, -1)
             span = [given if given is not None else own for given, own in zip(values, omitted, strict=True)]
             size = Known(len(range(span[0], span[1], step)), guards)
+    if isinstance(length, Extent) and length.may_be_clipped and length.known and size is None:
+        size = _part_of_window(length.known, start, stop, step)
     if rule == "raise":
         # A negative end counts from the other side, so `a[i - 3 : i - 5]` need not be empty.
         stop_is_back = size is not None and size.value == 0
@@ -179,6 +181,15 @@ def _cut(ctx: Context, length: Length, origin: Origin, cut: Slice) -> tuple[ir.V
         return first, step, size.value
     ctx.check(op("sub_fits", *difference), ir.FaultKind.OVERFLOW, "the ends of this slice are too far apart")
     return first, step, Extent(_steps(ctx, op("sub", *difference), step), size)
+
+
+def _part_of_window(window: Known, start: Number | None, stop: Number | None, step: int) -> Known | None:
+    """The length of a slice of a window that may be clipped, if clipping cannot make it longer."""
+    ends = [None if end is None else constant(end) for end in (start, stop)]
+    if ends.count(None) > (start, stop).count(None) or window.value > MAX_ITEMS:
+        return None
+    lengths = [len(range(n)[ends[0] : ends[1] : step]) for n in range(window.value + 1)]
+    return Known(lengths[-1], window.guards) if lengths[-1] == max(lengths) else None
 
 
 def _refuse_ends_from_the_back(

@@ -101,8 +101,8 @@ def fill(ctx: Context, target: NDArray, value: Value) -> None:
         _write_out(ctx, storage, [(target.place(index), read(index)) for index in indexes(lengths)])
     elif _has_tables(ctx, storage):
         overlaps = isinstance(source, NDArray) and storage in sources(source)
-        read = _set_aside(ctx, target, read) if overlaps else read
-        each_index(ctx, shape, lambda index: put(ctx, storage, target.place(index), read(index)))
+        new = _set_aside(ctx, target, read) if overlaps else read
+        each_index(ctx, shape, lambda index: put(ctx, storage, target.place(index), new(index)))
     note_use(ctx, storage, writes=True)
 
 

@@ -18,7 +18,7 @@ from ..arrays.reductions import axes_of, axis_of
 from ..complexes import numeric
 from ..context import Context
 from ..iteration import collect
-from ..numbers import as_float, constant, fixed_int, is_float, known, number
+from ..numbers import as_float, as_index, constant, fixed_int, integer, is_float, known, number
 from ..values import (
     NONE,
     TRUE,
@@ -272,6 +272,23 @@ def _flip(ctx: Context, m: Value, axis: Value = NONE) -> Value:
     return views.view(ctx, array, [_BACKWARDS if k in axes else _ALL for k in range(array.ndim)])
 
 
+@implements(np.roll)
+def _roll(ctx: Context, a: Value, shift: Value, axis: Value = NONE) -> Value:
+    array = as_array(ctx, a, "`np.roll`")
+    along = axis_of(ctx, _ZERO if axis is NONE else axis, array.ndim)
+    source = ravel(ctx, array) if axis is NONE else array
+    op, n = ctx.build.op, core.count(source.shape[along])
+    period = Scalar(op("max", n, ir.ONE), weak=True)
+    back = as_index(ctx, arithmetic.binary(ctx, "%", integer(ctx, shift, "`shift`"), period))
+
+    def compute(index: Index) -> Numeric:
+        place = [storage.raveled(ctx, array.shape, index)] if axis is NONE else list(index)
+        place[along] = op("from_end", op("sub", place[along], back), n)
+        return core.element(ctx, source, place)
+
+    return core.generate(ctx, array.shape, compute, array.dtype, [source])
+
+
 @implements(np.ravel)
 def ravel(ctx: Context, a: Value) -> NDArray:
     array = as_array(ctx, a, "`ravel`")
@@ -295,8 +312,9 @@ def _reshape(ctx: Context, a: Value, shape: Value, /) -> Value:
         return ravel(ctx, a)
     array, lengths = as_array(ctx, a, "`reshape`"), _lengths(ctx, shape)
     size = storage.fixed_length(ctx, views.size_of(ctx, array.shape), "`reshape`")
-    if lengths.count(-1) == 1 and prod(lengths):
-        lengths = tuple([size // -prod(lengths) if n == -1 else n for n in lengths])
+    rest = abs(prod(lengths))
+    if lengths.count(-1) == 1 and rest:
+        lengths = tuple([size // rest if n == -1 else n for n in lengths])
     if not lengths or min(lengths) < 0 or prod(lengths) != size:
         raise ctx.error(f"the shape {shape_name(array.shape)} cannot be made {_lengths(ctx, shape)}")
     return views.reshaped(ctx, array, lengths)

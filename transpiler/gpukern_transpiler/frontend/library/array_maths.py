@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -19,7 +20,7 @@ from . import complex_maths, maths  # noqa: F401  (their functions are extended 
 from .array_making import dtype_named, flag, ravel
 from .registry import BUILT_INS, built_in_for, implements, on_arrays
 
-_ZERO, _ALL = Literal(0), Slice(NONE, NONE, NONE)
+_ZERO, _LAST, _ALL = Literal(0), Literal(-1), Slice(NONE, NONE, NONE)
 
 
 def _reduce(
@@ -115,22 +116,38 @@ def _trace(ctx: Context, a: Value) -> Value:
     return reductions.total(ctx, (length,), diagonal, array.dtype)
 
 
+@implements(np.diff)
+def _diff(ctx: Context, a: Value, *, axis: Value = _LAST) -> Value:
+    array = replace(as_array(ctx, a, "`np.diff`"), origins=())
+    before = [_ALL] * reductions.axis_of(ctx, axis, array.ndim)
+    cuts = Slice(Literal(1), NONE, NONE), Slice(NONE, _LAST, NONE)
+    later, earlier = (views.view(ctx, array, [*before, cut]) for cut in cuts)
+    return operators.binary(ctx, "^" if array.dtype.is_bool else "-", later, earlier)
+
+
+@implements(np.allclose)
+def _allclose(ctx: Context, a: Value, b: Value, **tolerances: Value) -> Value:
+    close = broadcast(ctx, "`np.allclose`", partial(_of_numbers, ctx, np.isclose, tolerances), a, b)
+    return BUILT_INS[id(np.all)].lower(ctx, close) if core.is_array(close) else close
+
+
+def _of_numbers(ctx: Context, function: Any, keywords: dict[str, Value], *numbers: Value) -> Value:
+    """It is looked up for the elements, since they may be complex."""
+    built_in = built_in_for(function, numbers, keywords)
+    assert built_in is not None
+    return built_in.call(ctx, function.__name__, numbers, keywords)
+
+
 @implements(np.ndarray.clip)
 def _clip(ctx: Context, a: Value, min: Value = NONE, max: Value = NONE) -> Value:
     return BUILT_INS[id(np.clip)].lower(ctx, a, min, max)
 
 
 def _register_elementwise(function: Any, takes_rows: bool) -> None:
-    """It is looked up afresh for each element, which may be complex."""
     name = f"`{function.__name__}`"
 
     def lower(ctx: Context, *args: Value, **keywords: Value) -> Value:
-        def of_numbers(*numbers: Value) -> Value:
-            built_in = built_in_for(function, numbers, keywords)
-            assert built_in is not None
-            return built_in.call(ctx, function.__name__, numbers, keywords)
-
-        return broadcast(ctx, name, of_numbers, *args)
+        return broadcast(ctx, name, partial(_of_numbers, ctx, function, keywords), *args)
 
     on_arrays(function, takes_rows=takes_rows)(lower)
 
