@@ -21,7 +21,7 @@ PADS = {"clamp": "edge", "wrap": "wrap", "zero": "constant", "reflect": "reflect
 MARGIN = 128  # no slice reaches further outside its array
 OUTPUT = (3, 6)
 # What the manual says is refused: a copy that a kernel could tell from a view, and a length that may vary.
-REFUSALS = "on some paths this array is|is made in a branch or a loop|whose shape is known when"
+REFUSALS = "on some paths this array|is made in a branch or a loop|shape is known when|one of several records"
 LARGEST = 2**18
 SHAPES = (
     (2,),
