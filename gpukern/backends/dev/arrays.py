@@ -183,6 +183,8 @@ def apply(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     kind = first.dtype.kind if isinstance(first, np.ndarray | np.generic) else ""
     if name in _DIVIDING and kind in ("i", "u") and np.size(first) and not np.all(values[1]):
         raise ZeroDivisionError("integer division or modulo by zero")
+    if name.endswith("_shift") and np.size(first) and np.min(values[1]) < 0:
+        raise ValueError("negative shift count")
     if _GROWING.fullmatch(name) and kind == "i" and not in_force.get().wraps and "dtype" not in options:
         rough = function(np.asarray(values[0], float), *values[1:], **options)
         if np.any(abs(rough - result) > 2.0**62):

@@ -42,6 +42,7 @@ _FAULTS: tuple[tuple[type[Exception], str, FaultKind, bool], ...] = (
     (ValueError, "cannot convert float", FaultKind.OVERFLOW, True),
     (ValueError, f"the rows differ|{_OF_ARRAYS}", FaultKind.VALUE, True),
     (ValueError, "(?!math )", FaultKind.VALUE, False),
+    (TypeError, r"i?vec\d\(\) takes|a colour has", FaultKind.VALUE, False),
     (NameError, "", FaultKind.VALUE, False),
 )
 
@@ -53,7 +54,7 @@ def fault_for(
     span, message = _innermost(error.__traceback__, locations), str(error)
     for exception, pattern, kind, is_certain in _FAULTS:
         if span and isinstance(error, exception) and re.match(pattern, message):
-            fault = _compiled_fault(program, kind, span, is_certain or kind is FaultKind.VALUE)
+            fault = _compiled_fault(program, kind, span, is_certain or kind is FaultKind.VALUE, message)
             if fault is None and is_certain:  # its check was merged with another, or cannot be told from one
                 return ir.Fault(kind, message.partition("\n")[0] or "an assertion failed", span, program.name)
             if fault and kind is FaultKind.INDEX:  # only this mode knows the index
@@ -75,10 +76,14 @@ def is_on(
     return location is not None and (location.source.file, frame.f_lineno + location.shift) in lines
 
 
-def _compiled_fault(program: ir.Program, kind: FaultKind, span: Span, by_line: bool) -> ir.Fault | None:
+def _compiled_fault(
+    program: ir.Program, kind: FaultKind, span: Span, by_line: bool, message: str
+) -> ir.Fault | None:
     """The fault that the other modes report at this place, or `by_line` the only one on its line."""
     faults = [check.fault for check in ir.walk(program.body) if type(check) is ir.Check]
     on_line = [fault for fault in faults if fault.kind is kind and _lines(fault.span) == _lines(span)]
+    if axis := re.search(r"(axis \d+ of) (.*), of length", message):
+        on_line = [fault for fault in on_line if "{} `{}`".format(*axis.groups()) in fault.cause] or on_line
     for fault in on_line:
         if (fault.span.start, fault.span.end) == (span.start, span.end):
             return fault

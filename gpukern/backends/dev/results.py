@@ -50,20 +50,27 @@ class Results:
                 value = result[output.key] if isinstance(result, dict) else result
             if output.picture:
                 value = opaque([value])
-            array[index] = self._converted(value, output.type)
+            self._put(array, index, value, output.type)
+
+    def _put(self, array: np.ndarray[Any, Any], index: tuple[int, ...], value: Any, type: Type) -> None:
+        value = self._numbers.from_numpy(value)
+        if isinstance(value, int | float | complex):  # also where a vector is due: a total that is still 0
+            array[index] = self._converted(value, type)
+            return
+        if len(value) != (length := array.shape[len(index)]):
+            hint = 'under bounds="raise" a slice is cut short at the ends of its array'
+            cause = f"the result has a length of {len(value)} here, and of {length} elsewhere"
+            raise Misfit(ir.FaultKind.VALUE, cause, hint)
+        for position, item in enumerate(value):
+            self._put(array, (*index, position), item, type)
 
     def _converted(self, value: Any, type: Type) -> Any:
-        """A number may stand where a vector is due, as a total that is still 0 does."""
-        value = self._numbers.from_numpy(value)
-        if not isinstance(value, int | float | complex):
-            items = [self._converted(item, type) for item in value]
-            return np.stack(np.broadcast_arrays(*[np.array(item, type.dtype) for item in items]))
         if isinstance(value, complex) and not (type.is_complex or type.is_bool):  # such as `(-8.0) ** 0.25`
             hint = "Python's power of a negative number is complex, where the other modes give NaN"
             raise Misfit(ir.FaultKind.VALUE, f"the result should be real, but is {value}", hint)
         if isinstance(value, float):
             value = self._checked_float(value, type)
-        elif type.is_integer and isinstance(value, int):
+        elif type.is_integer:
             self._check_int(value, type)
         return cast(value, type)
 

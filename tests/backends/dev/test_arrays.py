@@ -53,6 +53,9 @@ def source_of(expression):
     [
         ("r[thread.x : 1].max()", ValueError),
         ("(r[thread.x :] + r).sum()", ValueError),
+        ("r[5 * thread.x : 5 * thread.x + 3]", ValueError),
+        ("vec3(r[4 * thread.x : 4 * thread.x + 3])", ValueError),
+        ("(r << thread.x - 1).sum()", ValueError),
         ("r[1:][thread.x + 4]", IndexError),
         ("(100 // r).sum()", ZeroDivisionError),
         ("(r * 1e30).astype(np.int32).max()", OverflowError),
