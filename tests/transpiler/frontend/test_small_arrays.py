@@ -23,7 +23,7 @@ REFUSALS = [
     ("x, y = np.zeros(3), np.ones(3)\nz = x if i else y\nz[0] = 5\nreturn x[0]", "line 5 writes"),
     ("x, y = np.zeros(3), np.ones(3)\nz = x if i else y\nx[0] = 5\nreturn z[0]", "line 5 writes"),
     (
-        "x, y = np.zeros(3), np.ones(3)\nfor k in range(i):\n    x[0] += 1\n    x[1] = y[0]\n    y = x\nreturn 0",
+        "x, y = np.eye(2), np.eye(2)\nfor k in a:\n    x[0] += 1\n    x[1] = y[0]\n    y = x\nreturn 0",
         "writes",
     ),
     ("x = np.eye(3)\ny = x.T.ravel()\ny[0] = 5\nreturn x[0, 0]", "line 5 writes"),
