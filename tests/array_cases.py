@@ -143,6 +143,10 @@ def windows(a, p, long, i):
     u = a[0, i : i + 3] if i < 4 else np.zeros(3)
     w = long[1, i : i + 5]
     steps = np.array(w[1:] - w[:-1]) @ np.diff(a[i, 2:]) + np.roll(p, i)[1, 1] + np.roll(p, -i, axis=0)[1, 1]
+    state = a[i]
+    for _ in range(i):
+        state = state - state.mean() / 2
+    steps += state[1]
     return u.sum() + steps + int(np.allclose(a[i], a[2])) + int(a[3, 1] in a[i]) + a[i, i : i + 4][-2:3].sum()
 
 

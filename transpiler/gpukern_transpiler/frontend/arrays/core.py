@@ -7,22 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 
 from ... import ir
-from ...interface import Guard
-from ...types import I32, computed
-from .. import bounds, lists
+from ...types import I32
+from .. import lists
 from ..complexes import numeric
 from ..context import Context
 from ..numbers import fixed_int
 from ..values import (
     Array,
-    Extent,
-    Index,
     Items,
-    Known,
-    Length,
     Literal,
     Matrix,
     NDArray,
@@ -34,17 +28,14 @@ from ..values import (
     Value,
     Vector,
     describe,
-    is_argument,
 )
-from ..vectors import array_part
+from .inputs import of_host
 from .storage import (
-    MOST_UNROLLED,
     check_size,
     converted,
     count,
     dtype_of,
     element,
-    fixed_length,
     fixed_shape,
     from_items,
     generate,
@@ -66,7 +57,6 @@ __all__ = [
     "length_number",
 ]
 
-_ARGUMENT = "a kernel computes one element and `return`s it; for an array to work in, take a `.copy()`"
 _VECTOR = "take a `.copy()`, which is an array that can be written"
 
 
@@ -83,7 +73,7 @@ def as_array(ctx: Context, value: Value, role: str) -> NDArray:
     if isinstance(value, NDArray):
         return value
     if isinstance(value, Array):
-        return _of_host(ctx, value, role)
+        return of_host(ctx, value, role)
     if isinstance(value, Scalar) and value.each is not None:
         return value.each
     if not is_array_like(value) and not isinstance(value, Range):
@@ -119,37 +109,6 @@ def nested(ctx: Context, value: Value, role: str) -> tuple[tuple[int, ...], list
     if len(shapes) > 1:
         raise ctx.error(f"{role} is given rows of the shapes {shapes[0]} and {shapes[1]}", "make them agree")
     return (len(rows), *shapes[0]), [item for _, items in parts for item in items]
-
-
-def _length(array: Array, axis: int) -> Length:
-    if axis == array.type.rank - 1 and array.type.width:
-        return array.type.width
-    guard = Guard(array.path, "axis", (axis, array.shape[axis]))
-    return Extent(ir.length(array.slot, axis), Known(array.shape[axis], frozenset([guard])))
-
-
-def _of_host(ctx: Context, array: Array, role: str) -> NDArray:
-    axes = range(len(array.indices), array.type.rank)
-    shape = tuple([_length(array, axis) for axis in axes])
-    if not is_argument(array) and prod(array.shape) <= MOST_UNROLLED:  # such as the weights of a filter
-        shape = tuple([fixed_length(ctx, length, role) for length in shape])
-    channels = array.type.rank - 1 if array.type.picture else None
-    dtype = ctx.float_type if array.type.picture else array.type.element
-    if not ctx.double and dtype.is_wide:
-        dtype = computed(dtype, False)
-
-    def read(index: Index) -> Numeric:
-        part: Value = array
-        for axis, position in zip(axes, index, strict=True):
-            assert isinstance(part, Array)
-            if axis != channels and bounds.rule_of(ctx, array, axis) != "raise":
-                part, position = bounds.step_into(ctx, part, Scalar(position))
-            part = array_part(ctx, part, position)
-        return converted(ctx, numeric(ctx, part, role), computed(dtype, ctx.double))
-
-    storage = Storage(shape, 0, ctx.journal.depth, compute=read, read_only=_ARGUMENT)
-    origins = tuple([None if axis == channels else (array, axis) for axis in axes])
-    return replace(whole(ctx, storage, dtype), origins=origins)
 
 
 def row(ctx: Context, array: NDArray, position: ir.Value) -> Value:

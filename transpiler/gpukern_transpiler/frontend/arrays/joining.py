@@ -29,6 +29,7 @@ from ..values import (
     shape_name,
 )
 from ..vectors import settled
+from .inputs import of_host
 from .sharing import Given, Made
 from .storage import (
     blank,
@@ -62,7 +63,7 @@ def _kind(ctx: Context, value: Value, other: Value, name: str) -> ArrayKind | Un
     if isinstance(value, Array) and value.width:
         return ArrayKind((value.width,), element_type(ctx, value), name)
     if isinstance(value, Array):
-        return Unusable("is a row of an argument on one path, and a new array on another", "take a `.copy()`")
+        value = of_host(ctx, value, "this")
     if isinstance(value, Scalar) and value.from_zero:
         kind = _kind(ctx, other, value, name)
         return ArrayKind(kind.shape, value.value.type, name) if isinstance(kind, ArrayKind) else kind
@@ -148,6 +149,8 @@ def _hand_over(ctx: Context, value: Value, kind: ArrayKind) -> ir.Value:
 def flatten(ctx: Context, value: Value, kind: ArrayKind, into: list[ir.Value]) -> None:
     size, dtype = prod(kind.shape), computed(kind.dtype, ctx.double)
     items: list[Numeric]
+    if isinstance(value, Array) and not value.width:
+        value = of_host(ctx, value, "this")
     if isinstance(value, NDArray):
         fixed_shape(ctx, value, "a variable that is set in a branch or a loop")
         ctx.sharing.append(Given(kind, value.storage))

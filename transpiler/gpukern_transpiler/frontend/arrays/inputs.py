@@ -1,0 +1,66 @@
+"""Arguments and captured arrays, and their rows, as arrays that are read under their `bounds`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import prod
+
+from ... import ir
+from ...interface import Guard
+from ...types import computed
+from .. import bounds
+from ..complexes import numeric
+from ..context import Context
+from ..values import (
+    Array,
+    Extent,
+    Index,
+    Known,
+    Length,
+    NDArray,
+    Numeric,
+    Scalar,
+    Storage,
+    Value,
+    is_argument,
+)
+from ..vectors import array_part
+from .storage import (
+    MOST_UNROLLED,
+    converted,
+    fixed_length,
+    whole,
+)
+
+_ARGUMENT = "a kernel computes one element and `return`s it; for an array to work in, take a `.copy()`"
+
+
+def _length(array: Array, axis: int) -> Length:
+    if axis == array.type.rank - 1 and array.type.width:
+        return array.type.width
+    guard = Guard(array.path, "axis", (axis, array.shape[axis]))
+    return Extent(ir.length(array.slot, axis), Known(array.shape[axis], frozenset([guard])))
+
+
+def of_host(ctx: Context, array: Array, role: str) -> NDArray:
+    axes = range(len(array.indices), array.type.rank)
+    shape = tuple([_length(array, axis) for axis in axes])
+    if not is_argument(array) and prod(array.shape) <= MOST_UNROLLED:  # such as the weights of a filter
+        shape = tuple([fixed_length(ctx, length, role) for length in shape])
+    channels = array.type.rank - 1 if array.type.picture else None
+    dtype = ctx.float_type if array.type.picture else array.type.element
+    if not ctx.double and dtype.is_wide:
+        dtype = computed(dtype, False)
+
+    def read(index: Index) -> Numeric:
+        part: Value = array
+        for axis, position in zip(axes, index, strict=True):
+            assert isinstance(part, Array)
+            if axis != channels and bounds.rule_of(ctx, array, axis) != "raise":
+                part, position = bounds.step_into(ctx, part, Scalar(position))
+            part = array_part(ctx, part, position)
+        return converted(ctx, numeric(ctx, part, role), computed(dtype, ctx.double))
+
+    storage = Storage(shape, 0, ctx.journal.depth, compute=read, read_only=_ARGUMENT)
+    origins = tuple([None if axis == channels else (array, axis) for axis in axes])
+    return replace(whole(ctx, storage, dtype), origins=origins)
