@@ -92,7 +92,9 @@ def each_component(ctx: Context, role: str, function: Callable[..., Number], *va
 def each_element(ctx: Context, role: str, function: Callable[..., Number], *values: Value) -> Value:
     """`each_component`, which also broadcasts arrays."""
     if any(map(core.is_array, values)):
-        return operators.elementwise(ctx, role, function, *values)
+        return operators.elementwise(
+            ctx, role, lambda *xs: function(*[number(ctx, x, role) for x in xs]), *values
+        )
     return each_component(ctx, role, function, *values)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..context import Context
+from ..numbers import number
 from ..operators import elementwise
 from ..values import Number, Value
 from .maths import apply_record
@@ -66,7 +67,7 @@ def _handler(name: str, formula: Callable[..., Term]) -> Callable[..., Value]:
             raise ctx.error(f"`{name}` takes {count} argument{'s' * (count != 1)}, not {len(values)}")
 
         def of(*numbers: Number) -> Number:
-            return formula(Maths(ctx), *[real(ctx, x) for x in numbers]).value
+            return formula(Maths(ctx), *[real(ctx, number(ctx, x, f"`{name}`")) for x in numbers]).value
 
         return elementwise(ctx, f"`{name}`", of, *values)
 
