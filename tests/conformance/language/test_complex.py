@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import os
 from collections import namedtuple
 from functools import partial
 
@@ -13,6 +14,11 @@ from gpukern import CompileError, thread, vec2
 
 Z = [1 + 2j, -0.5 + 0.25j, 3 - 0.125j, -2 - 1.5j, 0.75j, -4 + 0j]
 W = [2 - 1j, 0.5 + 0.5j, -1.25 + 0j, 0.25 - 3j, 1.5j, -4 + 0j]
+
+judged_by_numpy = pytest.mark.skipif(
+    os.environ.get("GPUKERN_TEST_VARIANT") == "wine",
+    reason="Wine 8 lacks the complex functions that NumPy calls",
+)
 
 
 class Width:
@@ -86,6 +92,7 @@ def test_cmath(width):
     width.check(functions, Z)
 
 
+@judged_by_numpy
 @pytest.mark.parametrize("name", ["sin", "cos", "tan", "sinh", "cosh", "tanh"])
 def test_trigonometry_under_both_its_names(gpu, name):
     functions = getattr(cmath, name), getattr(np, name), getattr(cmath, f"a{name}"), getattr(np, f"arc{name}")
@@ -103,6 +110,7 @@ def test_tests_of_special_values(width):
     width.check(tests, [1j, 1.005j, 0.1 + 1j, complex(math.inf, 0), complex(0, math.nan), cmath.infj])
 
 
+@judged_by_numpy
 def test_numpy(width):
     def functions(z, w):
         return {
@@ -118,6 +126,7 @@ def test_numpy(width):
     width.check(functions, Z, W)
 
 
+@judged_by_numpy
 def test_small_arguments_keep_their_digits(compiled_gpu):
     z = np.array([3e-10 + 4e-10j, -1e-11j, 0.25 - 0.125j, *Z])
     result = compiled_gpu.kernel(lambda z: (np.log1p(z[thread.x]), np.expm1(z[thread.x])))(z)
