@@ -30,6 +30,9 @@ def only_for_floats(body: ir.Block, on_host: Container[ir.Value]) -> dict[ir.Op,
 
     The host can do them in Python's unbounded integers, and their checks can then go.
     """
+    products = (s for s in ir.walk(body) if type(s) is ir.Op and s.name in ("mul", "ipow"))
+    if not any(op.type.is_integer and op in on_host for op in products):
+        return {}
     users: defaultdict[ir.Value, list[object]] = defaultdict(list)
     checks: defaultdict[object, list[ir.Check]] = defaultdict(list)
     operations = []

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from ..dialect import Dialect
 
-_NAME = re.compile(r"\bgk_\w+")
+_NAME = re.compile(r"gk_(?<!\wgk_)\w+")  # a pattern that starts with plain text is far faster to search for
 _ALWAYS = ("gk_zero", "gk_precise", "gk_keep")
 
 
