@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ... import ir
-from ...types import I32
+from ...types import INDEX
 from .. import lists
 from ..complexes import numeric
 from ..context import Context
@@ -113,7 +113,7 @@ def nested(ctx: Context, value: Value, role: str) -> tuple[tuple[int, ...], list
 
 def row(ctx: Context, array: NDArray, position: ir.Value) -> Value:
     """An item along the first axis, at a position that needs no further care."""
-    assert position.type is I32
+    assert position.type is INDEX
     if array.ndim == 1:
         return element(ctx, array, (position,))
     return replace(
