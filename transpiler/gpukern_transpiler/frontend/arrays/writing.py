@@ -6,7 +6,7 @@ from collections.abc import Callable
 from math import prod
 
 from ... import ir
-from ...types import BOOL, Kind
+from ...types import Kind
 from ..context import Context
 from ..merging import choose
 from ..numbers import nonzero, number
@@ -47,7 +47,7 @@ def assign(ctx: Context, array: NDArray, index: Value, value: Value) -> None:
         fill(ctx, views.view(ctx, array, parts), value)
         return
     mask = as_array(ctx, parts[0], "an index") if len(parts) == 1 else None
-    if mask is None or mask.dtype is not BOOL or mask.ndim != array.ndim or not isinstance(value, Numeric):
+    if mask is None or not mask.dtype.is_bool or mask.ndim != array.ndim or not isinstance(value, Numeric):
         hint = "assign one element at a time in a loop, or write `a[:] = np.where(mask, new, a)`"
         raise ctx.error("through an array as an index, only `a[mask] = number` can be assigned", hint)
     for own, other in zip(array.shape, mask.shape, strict=True):
