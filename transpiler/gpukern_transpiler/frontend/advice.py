@@ -24,6 +24,8 @@ ALIASES = ("cuda", "ti", "wp", "threadIdx", "blockIdx", "gl_FragCoord", "gl_Glob
 
 _DEBUGGING = 'use `GPU(mode="dev")`, which runs the function as plain Python'
 _SPACING = "the spacing of floats depends on the kernel's precision: work it out with `frexp` and `ldexp`"
+ARGSORT = "write `sorted(range(len(a)), key=lambda k: a[k])`; `a.argmin()` gives the first of them"
+_PERCENTILE = "write `np.interp({} * (len(a) - 1), np.arange(len(a)), np.sort(a))`"
 _INSTEAD = {
     "print": _DEBUGGING,
     "breakpoint": _DEBUGGING,
@@ -34,6 +36,11 @@ _INSTEAD = {
     "map_coordinates": "for `order=1`, use gpukern's `sample(a, y, x)`, and set `bounds` in place of `mode`",
     "array_equal": "write `(a == b).all()`",
     "average": "write `a.mean()`, or with weights `(a * w).sum() / w.sum()`",
+    "argsort": ARGSORT,
+    "percentile": _PERCENTILE.format("q / 100"),
+    "quantile": _PERCENTILE.format("q"),
+    "nansum": "write `np.where(np.isnan(a), 0, a).sum()`",
+    "nanmean": "write `np.where(np.isnan(a), 0, a).sum() / (~np.isnan(a)).sum()`",
     "pad": "index outside the array, and say what lies there with `bounds`",
     "ndindex": "write `itertools.product(range(...), range(...))`, or `thread.index` for the output's own",
     "combinations": "nest loops, as in `for i in range(n)` and `for j in range(i + 1, n)`",

@@ -10,7 +10,7 @@ from .. import language
 from ..classes.enums import is_enum
 from ..classes.named_tuples import fields_of, is_named, is_swizzle
 from ..classes.records import kind_of
-from . import columns, complexes, enums, instances, lists, named
+from . import advice, columns, complexes, enums, instances, lists, named
 from .arithmetic import binary
 from .arrays import methods
 from .captures import host_attribute, outline_of, whole_record
@@ -87,8 +87,8 @@ def attribute(ctx: Context, value: Value, name: str) -> Value:
                 f"in a kernel, an array has {', '.join(sorted(methods.NAMES))}; "
                 "a last axis of 2 to 4 also has a vector's `.x`, `.rgb` and so on"
             )
-            if name in ("sort", "argsort"):
-                hint = f"write `np.{name}(...)`, which gives a new array"
+            if name == "argsort":
+                hint = advice.ARGSORT
             elif isinstance(value, NDArray):
                 pass
             elif any(name in fields_of(kind) for kind in value.type.schema.classes):

@@ -36,7 +36,7 @@ _FUNCTIONS = (
     "conj",
     "conjugate",
 )
-_OWN = ("astype", "flatten", "reshape", "transpose", "clip", "fill", "tolist")
+_OWN = ("astype", "flatten", "reshape", "transpose", "clip", "fill", "sort", "tolist")
 _PROPERTIES = {"T": np.transpose, "real": np.real, "imag": np.imag}
 NAMES = (*_FUNCTIONS, *_OWN, *_PROPERTIES, "shape", "ndim", "size", "dtype")
 

@@ -66,7 +66,7 @@ def _as_position(ctx: Context, index: Number, rule: str) -> ir.Value:
     return as_index(ctx, index)
 
 
-def _position(ctx: Context, array: NDArray, axis: int, value: Value) -> ir.Value:
+def position_on(ctx: Context, array: NDArray, axis: int, value: Value) -> ir.Value:
     index, origin = integer(ctx, value, "an index"), array.origin(axis)
     if is_bool(index):
         raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
@@ -252,7 +252,7 @@ def view(ctx: Context, array: NDArray, parts: Sequence[Value]) -> NDArray:
             origins.append(array.origin(axis) if is_whole and part.stop is NONE else None)
         else:
             in_order = in_order and not is_cut
-            routes.append((_position(ctx, array, axis, part), 0, 0))
+            routes.append((position_on(ctx, array, axis, part), 0, 0))
 
     def place(index: Index) -> Index:
         return array.place(
@@ -296,7 +296,7 @@ def _gathered(ctx: Context, array: NDArray, parts: Sequence[Value]) -> Value:
     def compute(index: Index) -> Numeric:
         own, positions = index[at : at + len(shape)], [*index[:at], *index[at + len(shape) :]]
         for axis, read in zip(picked, readers, strict=True):
-            positions.insert(axis, _position(ctx, rest, axis, read(own)))
+            positions.insert(axis, position_on(ctx, rest, axis, read(own)))
         return element(ctx, rest, positions)
 
     return generate(ctx, (*others[:at], *shape, *others[at:]), compute, array.dtype, [array, *arrays])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from math import prod
 
 from ... import ir
@@ -10,9 +11,9 @@ from ...types import Kind
 from ..context import Context
 from ..merging import choose
 from ..numbers import nonzero, number
-from ..values import Index, NDArray, Numeric, Shape, Storage, Value, describe, shape_name
+from ..values import NONE, Index, Items, NDArray, Numeric, Shape, Slice, Storage, Value, describe, shape_name
 from . import views
-from .core import as_array, is_array_like, row
+from .core import as_array, is_array_like, items_of, row
 from .elementwise import broadcast, is_same, operand, reader, require
 from .storage import (
     blank,
@@ -46,10 +47,14 @@ def assign(ctx: Context, array: NDArray, index: Value, value: Value) -> None:
     if not any(map(is_array_like, parts)):
         fill(ctx, views.view(ctx, array, parts), value)
         return
+    if (picked_rows := _picked(ctx, array, parts)) is not None:
+        fill(ctx, picked_rows, value)
+        return
     mask = as_array(ctx, parts[0], "an index") if len(parts) == 1 else None
     if mask is None or not mask.dtype.is_bool or mask.ndim != array.ndim or not isinstance(value, Numeric):
-        hint = "assign one element at a time in a loop, or write `a[:] = np.where(mask, new, a)`"
-        raise ctx.error("through an array as an index, only `a[mask] = number` can be assigned", hint)
+        hint = "assign one element at a time in a loop; for a mask, write `a[:] = np.where(mask, new, a)`"
+        cause = "through an array as an index, only `a[mask] = number` and a few listed rows can be assigned"
+        raise ctx.error(cause, hint)
     for own, other in zip(array.shape, mask.shape, strict=True):
         require(ctx, ctx.build.op("eq", count(own), count(other)), "this mask", own, other)
     new = converted(ctx, value, array.dtype)
@@ -58,6 +63,34 @@ def assign(ctx: Context, array: NDArray, index: Value, value: Value) -> None:
         return choose(ctx, nonzero(ctx, number(ctx, holds)), new, old)
 
     fill(ctx, array, broadcast(ctx, "this mask", picked, mask, array))
+
+
+def _picked(ctx: Context, array: NDArray, parts: Sequence[Value]) -> NDArray | None:
+    """The few elements that one list of integers picks beside slices, as in `a[[k, p]]` or `a[:, [0, 2]]`."""
+    axes = [k for k, part in enumerate(parts) if not isinstance(part, Slice)]
+    if len(axes) != 1 or len(parts) > array.ndim:
+        return None
+    axis, given = axes[0], parts[axes[0]]
+    picks = as_array(ctx, given, "an index")
+    if picks.ndim != 1 or picks.dtype.kind not in (Kind.SIGNED, Kind.UNSIGNED):
+        return None
+    if len(parts) == 1 < array.ndim and not (isinstance(given, Items) and given.identity is not None):
+        return None  # it may be meant as one position
+    every = views.view(ctx, array, [Slice(NONE, NONE, NONE) if part is given else part for part in parts])
+    items = items_of(ctx, picks, "an index")
+    shape = tuple(
+        [len(items) if k == axis else fixed_length(ctx, n, "this") for k, n in enumerate(every.shape)]
+    )
+    if not is_small(shape):
+        return None
+    positions = [views.position_on(ctx, array, axis, item) for item in items]
+
+    def place(index: Index) -> Index:
+        pick = index[axis]
+        assert isinstance(pick, ir.Const)
+        return every.place((*index[:axis], positions[pick.value], *index[axis + 1 :]))
+
+    return replace(every, shape=shape, place=place, in_order=False)
 
 
 def update(ctx: Context, array: NDArray, symbol: str, result: Value) -> None:

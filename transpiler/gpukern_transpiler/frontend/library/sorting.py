@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import ir
 from ...types import I32, Type
-from ..arrays import core, reductions, storage
+from ..arrays import core, reductions, storage, writing
 from ..arrays.reductions import Read
 from ..arrays.storage import State, fold
 from ..context import Context
@@ -138,6 +138,16 @@ def _sort(ctx: Context, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Va
     if size > 1 and total:
         repeated(ctx, ir.const(I32, total // size), (), one_line)
     return result
+
+
+@implements(np.ndarray.sort)
+def _sort_in_place(ctx: Context, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Value:
+    array = real_array(ctx, a, "`sort`")
+    writing.refuse_read_only(ctx, array)
+    if axis is NONE:
+        raise ctx.error("an array is sorted in place along one axis", "write `np.sort(a, axis=None)`")
+    writing.fill(ctx, array, _sort(ctx, array, axis, kind))
+    return NONE
 
 
 def _mean(ctx: Context, low: ir.Value, high: ir.Value, has_nan: ir.Value) -> ir.Value:
