@@ -148,7 +148,9 @@ def stored(value: Any, dtype: np.dtype[Any], is_cast: bool = True) -> Plain:
         elif data.dtype.kind == "O":  # beyond 64 bits
             ints = [type.wrap(n) if numbers.wraps else fitted(n, type) for n in data.flat]
             data = np.array(ints, dtype).reshape(data.shape)
-        elif data.dtype.kind == "i" and dtype == np.int32 and not (is_cast or numbers.double or numbers.wraps):
+        elif (
+            data.dtype.kind == "i" and dtype == np.int32 and not (is_cast or numbers.double or numbers.wraps)
+        ):
             for end in (data.min(), data.max()):
                 fitted(end, I32)
     return data.astype(dtype, copy=False)
