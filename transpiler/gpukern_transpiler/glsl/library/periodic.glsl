@@ -11,8 +11,10 @@
 #if FAST_DOUBLES
 // llvmpipe runs both arms of a branch, so here one short path serves every x. It takes four numbers at once, so
 // that the processor overlaps their long chains of operations.
+//
+// Mesa takes `?:` for a branch at first, which is slow to compile, and `mix` takes no integers before GLSL 4.5.
 uvec4 gk_pick(bvec4 first, uvec4 a, uvec4 b) {
-    return uvec4(first.x ? a.x : b.x, first.y ? a.y : b.y, first.z ? a.z : b.z, first.w ? a.w : b.w);
+    return floatBitsToUint(mix(uintBitsToFloat(b), uintBitsToFloat(a), first));
 }
 
 // |x| in units of 2**-32 turns, to within 3, if it is finite and at least 1. The words are those of
