@@ -42,7 +42,7 @@ def scattering(a, i):
     v = np.zeros(5)
     v[[0, 0, i]] = a[i, :3]
     order = np.array([2, 0, 1, 4, 3])
-    order[order] = np.arange(5) + i
+    order[order.copy()] = np.arange(5) + i  # NumPy 1 would read the indexes while it writes them
     return v + order
 
 
