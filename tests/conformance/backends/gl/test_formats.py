@@ -1,5 +1,6 @@
 """Narrow texels, planes and bands: every stored type in every layout, and with the rest of the back end."""
 
+import os
 import tracemalloc
 from functools import reduce
 
@@ -157,7 +158,9 @@ def test_weights_that_reach_fragments_through_the_vertex_shader_are_the_latest(g
     make = gl_gpu.kernel(slow_weights, shape=(1, 7)[-rank:], pipeline=True)
     results = [weigh(texture, make(step)) for step in range(6)]
     assert ("gk_steady" in weigh.glsl(texture, make(0))) == (
-        "llvmpipe" in gl_gpu.info.renderer and gl_gpu.info.stage == "fragment"
+        "llvmpipe" in gl_gpu.info.renderer
+        and gl_gpu.info.stage == "fragment"
+        and os.environ.get("GPUKERN_DISABLE") != "all"
     )
     for step, result in enumerate(results):
         total = reduce(lambda total, k: (total * 5 + k) & 1023, range(3000), step)
