@@ -75,7 +75,7 @@ def agree(got, other):
 
 
 def case_of(number, family=None):
-    return FAMILIES.get(family, generate_tiles if number % 3 else generate)(random.Random(number))
+    return (FAMILIES[family] if family else generate_tiles if number % 3 else generate)(random.Random(number))
 
 
 def check(number, machine, numpy, family=None):

@@ -16,5 +16,7 @@ def test_generated_kernels_agree_with_python(instructions, monkeypatch):
     first = 100 * INSTRUCTION_SETS.index(instructions)
     with gpukern.GPU("cpu", stage="llvm") as machine, gpukern.GPU("cpu", stage="numpy") as numpy:
         compared = [kind for n in range(first, first + 25) for kind in campaign.check(n, machine, numpy)]
-        typed = [kind for n in range(first, first + 12) for kind in campaign.check(n, machine, numpy, True)]
+        typed = [
+            kind for n in range(first, first + 12) for kind in campaign.check(n, machine, numpy, "types")
+        ]
     assert compared.count("values") >= 20 and typed.count("values") >= 9

@@ -1,6 +1,5 @@
 """Long lists that change places, and runs of writes to one item. Plain Python gives the expected values."""
 
-import inspect
 import re
 from types import SimpleNamespace
 
@@ -148,12 +147,15 @@ def test_values(gpu, function, monkeypatch):
 
 
 @pytest.mark.parametrize("function", SWAPPING)
-def test_a_swap_moves_no_items(function):
+@pytest.mark.parametrize("disabled", ["", "all"])
+def test_a_swap_moves_no_items(function, disabled, monkeypatch):
+    monkeypatch.setenv("GPUKERN_DISABLE", disabled)
     text = gpukern.GPU("cpu").kernel(function, shape=9).glsl(DATA).partition("void main()")[2]
-    line = r"u(?:, v|, v, w)? = v"
-    assert re.search(line, inspect.getsource(function))  # which may leave no code at all
-    swaps = re.findall(rf"// \w+, line \d+: {line}.*\n((?:(?!.*//).*\n)*)", text)
-    assert not any("for (" in swap for swap in swaps)
+    swaps = re.findall(r"// \w+, line \d+: u(?:, v|, v, w)? = v.*\n((?:(?!.*//).*\n)*)", text)
+    if disabled:
+        assert swaps and not any("for (" in swap for swap in swaps)
+    else:
+        assert not swaps  # optimised, it leaves no code at all
     assert text.count(";") < 600
 
 
