@@ -1,23 +1,8 @@
 """The examples of docs/algorithms.md, at a small size."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
-import gpukern
-from gpukern.testing import assert_no_leaks
-
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-
-
-@pytest.fixture
-def example(compiled_gpu, monkeypatch):
-    monkeypatch.setattr(gpukern.api.default, "_default", compiled_gpu)
-    with assert_no_leaks(compiled_gpu):
-        yield lambda name: runpy.run_path(str(EXAMPLES / f"{name}.py"))
 
 
 def test_jacobi_matches_a_direct_solve(example):

@@ -1,7 +1,6 @@
 """The examples of docs/types.md, at a small size."""
 
 import math
-import runpy
 
 import numpy as np
 import pytest
@@ -9,15 +8,8 @@ import scipy.fft
 from numpy.testing import assert_allclose
 
 import gpukern
-from gpukern.testing import assert_no_leaks
-from tests.examples.test_algorithms import EXAMPLES
 
-
-@pytest.fixture
-def example(compiled_gpu, doubles, monkeypatch):
-    monkeypatch.setattr(gpukern.api.default, "_default", compiled_gpu)
-    with assert_no_leaks(compiled_gpu):
-        yield lambda name: runpy.run_path(str(EXAMPLES / f"{name}.py"))
+pytestmark = pytest.mark.usefixtures("doubles")
 
 
 def test_orbits_close_after_each_year_and_keep_their_energy(example, compiled_gpu):

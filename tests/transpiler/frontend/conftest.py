@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pytest
 
+from gpukern import GPU
 from gpukern_transpiler import ir, source
 from gpukern_transpiler.frontend import lower
 from gpukern_transpiler.interface import Options, Request
@@ -64,3 +65,9 @@ def lowered():
         return result
 
     return lowered
+
+
+@pytest.fixture(scope="module")
+def cpu():
+    with GPU("cpu", stage="numpy") as gpu:
+        yield gpu

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from gpukern import (
-    GPU,
     ArgumentError,
     CompileError,
     KernelOverflowError,
@@ -26,12 +25,6 @@ from gpukern_transpiler.frontend.library.registry import FOREIGN
 
 stats, special = pytest.importorskip("scipy.stats"), pytest.importorskip("scipy.special")
 GRID = np.arange(30, dtype=np.float32).reshape(5, 6)
-
-
-@pytest.fixture(scope="module")
-def cpu():
-    with GPU("cpu", stage="numpy") as gpu:
-        yield gpu
 
 
 DRAWS = [

@@ -16,9 +16,8 @@ from gpukern import ArgumentError, CompileError, thread, vec3
 
 
 @pytest.fixture(scope="module")
-def gpu():
-    with gpukern.GPU(mode="cpu", stage="numpy") as made:
-        yield made
+def gpu(cpu):
+    return cpu
 
 
 @dataclass

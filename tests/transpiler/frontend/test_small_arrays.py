@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 
-from gpukern import GPU, CompileError, KernelIndexError, thread
+from gpukern import CompileError, KernelIndexError, thread
 from tests.array_cases import CASES, GRID, agrees
 
 
 @pytest.fixture(scope="module")
-def make():
-    with GPU(mode="cpu", stage="numpy") as gpu:
-        yield gpu.kernel
+def make(cpu):
+    return cpu.kernel
 
 
 @pytest.mark.parametrize("precision", ["single", "double"])

@@ -3,15 +3,9 @@
 import numpy as np
 import pytest
 
-from gpukern import GPU, CompileError, KernelValueError, clamp, fract, mat2, mix, sample, thread, vec3
+from gpukern import CompileError, KernelValueError, clamp, fract, mat2, mix, sample, thread, vec3
 
 RNG = np.random.default_rng(0)
-
-
-@pytest.fixture(scope="module")
-def cpu():
-    with GPU("cpu", stage="numpy") as gpu:
-        yield gpu
 
 
 def agrees(gpu, function, stack, precision="double", tolerance=1e-10):

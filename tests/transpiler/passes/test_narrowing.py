@@ -10,6 +10,7 @@ from gpukern import thread
 from gpukern.backends.numpy import backend
 from gpukern_transpiler import ir
 from gpukern_transpiler.types import I64
+from tests.transpiler.glsl.test_passes import cross, guarded
 
 GRID, BYTES = np.zeros((16, 32)), np.zeros((16, 32), np.uint8)
 
@@ -44,18 +45,6 @@ def outline(statements):
         return re.sub(r"float\d+", "float", getattr(statement, "name", type(statement).__name__))
 
     return [(kind(s), *map(name, ir.operands_of(s))) for s in statements]
-
-
-def cross(u):
-    y, x = thread.y, thread.x
-    return u[y][x] + u[y][x + 1] + u[y][x - 1] + u[y + 1][x] + u[y - 1][x]
-
-
-def guarded(u):
-    y, x = thread.y, thread.x
-    if x == 0 or y == 0 or x == u.shape[1] - 1 or y >= len(u) - 1:
-        return u[y][x]
-    return cross(u)
 
 
 def by_hand(u):
