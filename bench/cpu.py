@@ -22,7 +22,7 @@ import numpy as np
 import peer_numba
 import peer_tuned
 from cpu_start import start_times
-from run import OUT, SMALL, Times, figure, table
+from run import SMALL, Times, against_targets, figure, report, table
 from runners import Run, best_in_turns, check, on_arrays
 from workloads import FURTHER, STANDARD, UNLIKE, WORD, Workload
 
@@ -175,10 +175,7 @@ def targets(times: Times, starts: dict[str, dict[tuple[str, str], float]], grown
     rows.append(
         ("Ten times the work, against the original: worst", max(t["gpukern"] for t in grown.values()), 10)
     )
-    cells = [
-        [text, f"{ratio:.2f}", f"{most}", "yes" if ratio <= most else "no"] for text, ratio, most in rows
-    ]
-    return table(["Ratio of times", "Measured", "Target", "Met"], cells)
+    return against_targets("Ratio of times", rows)
 
 
 def main() -> None:
@@ -216,9 +213,7 @@ def main() -> None:
         rows = [[name, *(f"{ratio:.1f}x" for ratio in found.values())] for name, found in grown.items()]
         parts.append(table(["Time for ten times the work", *grown[GROWN[0]]], rows))
         parts.insert(1, targets(times, starts, grown))
-    OUT.mkdir(exist_ok=True)
-    (OUT / "cpu.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
-    print(*parts, sep="\n\n")
+    report("cpu.md", parts)
 
 
 if __name__ == "__main__":

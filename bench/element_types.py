@@ -15,7 +15,7 @@ from statistics import geometric_mean
 import frame
 import numpy as np
 import photo
-from run import OUT, figure, table
+from run import against_targets, figure, report, table
 from runners import Run, best_in_turns, check, on_arrays, open_context
 from workloads import STANDARD
 
@@ -114,14 +114,8 @@ def main() -> None:
 
     findings = [found for name in options.parts or PARTS for found in PARTS[name](options.seconds)]
     targets = [found for found in findings if not isinstance(found, str)]
-    rows = [[text, f"{n:.2f}", f"{most}", "yes" if n <= most else "no"] for text, n, most in targets]
-    parts = [
-        table(["Ratio", "Measured", "Target", "Met"], rows),
-        *(f for f in findings if isinstance(f, str)),
-    ]
-    OUT.mkdir(exist_ok=True)
-    (OUT / "element_types.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
-    print(*parts, sep="\n\n")
+    parts = [against_targets("Ratio", targets), *(f for f in findings if isinstance(f, str))]
+    report("element_types.md", parts)
 
 
 if __name__ == "__main__":

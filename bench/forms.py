@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 import numpy as np
-from run import OUT, figure, table
+from run import figure, report, table
 from runners import best_in_turns
 
 import gpukern
@@ -237,9 +237,7 @@ def main() -> None:
                     rows.append([label, figure(ms), f"{ms / twin:.2f}", f"{cold:.2f}", "" if number else met])
             goal = f"Within {MOST_RATIO} and {MOST_COLD_SECONDS:g} s"
             parts.append(table([gpu.info.renderer, "ms a step", "Ratio to the twin", "Cold, s", goal], rows))
-    OUT.mkdir(exist_ok=True)
-    (OUT / "forms.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
-    print(*parts, sep="\n\n")
+    report("forms.md", parts)
 
 
 if __name__ == "__main__":

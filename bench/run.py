@@ -55,6 +55,19 @@ def table(head: list[str], rows: list[list[str]], align: str = "--:") -> str:
     return "\n".join([first, rule, *rest])
 
 
+def against_targets(heading: str, rows: list[tuple[str, float, float]]) -> str:
+    """Each row is what is measured, its value, and the most that it may be."""
+    cells = [[text, f"{n:.2f}", f"{most}", "yes" if n <= most else "no"] for text, n, most in rows]
+    return table([heading, "Measured", "Target", "Met"], cells)
+
+
+def report(name: str, parts: list[str]) -> None:
+    """Print them, and write them to that file of bench/out/."""
+    OUT.mkdir(exist_ok=True)
+    (OUT / name).write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    print(*parts, sep="\n\n")
+
+
 def figure(ms: float | None) -> str:
     return "" if ms is None else f"{ms:,.0f}" if ms >= 20 else f"{ms:.1f}" if ms >= 2 else f"{ms:.2f}"
 
@@ -167,8 +180,8 @@ def main() -> None:
         rows += overheads.growth(options.stage, seconds / 2)
     if rows:
         parts.append(table(["Cost", "Measured"], [list(row) for row in rows], "---"))
-    (OUT / "results.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
-    print("", *parts, sep="\n\n")
+    print("\n")
+    report("results.md", parts)
 
 
 if __name__ == "__main__":
