@@ -71,14 +71,10 @@ def _read_back(value: Any) -> Any:
     if (handle := handle_of(value)) is None:
         return value
     warn_of_lost_names("a combined function", handle.form)
-    is_picture = handle.form.picture and len(handle.form.shape) == 3
-    return (
-        Canvas(to_bytes(handle.stored_values()))
-        if is_picture
-        else with_names(handle.to_array(), handle.form)
-        if handle.form.shape
-        else handle.to_array()[()]
-    )
+    if handle.form.picture and len(handle.form.shape) == 3:
+        return Canvas(to_bytes(handle.stored_values()))
+    values = handle.to_array()
+    return with_names(values, handle.form) if handle.form.shape else values[()]
 
 
 @overload

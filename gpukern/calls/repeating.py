@@ -37,9 +37,8 @@ from .plans import Plan
 from .previous import CloneEvent, PreviousResult
 from .records import assembled, steps_of
 
-Places: TypeAlias = dict[
-    int, str | None
-]  # for a parameter, the field that it gets, or None for the whole result
+# For a parameter, the field that it gets, or None for the whole result.
+Places: TypeAlias = dict[int, str | None]
 
 
 def feedback(plan: Plan, parameters: Sequence[str], first: int, is_map: bool, args: Sequence[Any]) -> Places:

@@ -69,8 +69,7 @@ class Handle:
         form = self.form
         if form.picture and form.element.is_integer:
             return read_as_colours(self.stored_values, form, out)
-        values: Array = self.engine.perform(self.engine.backend.batch, self._read, out)
-        return values
+        return self.stored_values(out)
 
     def stored_values(self, out: Array | None = None) -> Array:
         """As `to_array`, but a picture that is stored as integers gives those."""

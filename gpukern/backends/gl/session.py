@@ -353,9 +353,8 @@ class Session:
 
     def _draw(self, program: Program, draw: Draw, targets: list[Buffer], verdict: Verdict | None) -> None:
         """A fragment shader that has several targets, whose fragments are counted, or that has to wait."""
-        if (
-            draw.waits
-        ):  # llvmpipe runs its vertex shader at once, and its threads may be drawing what that reads
+        # llvmpipe runs its vertex shader at once, and its threads may be drawing what that reads.
+        if draw.waits:
             self.context.wait()
         framebuffer = self.framebuffer(targets)
         framebuffer.use()

@@ -44,7 +44,7 @@ PYTHON: dict[str, Callable[[Any, Any], Any]] = {
     "^": operator.xor,
 }
 _NAMES = {"+": "add", "-": "sub", "*": "mul", "//": "floordiv", "%": "mod", "&": "and", "|": "or", "^": "xor"}
-_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 _MAX_BITS = 2048  # of a folded integer: more than any float holds, and still quick
 _MAX_MULTIPLIED_POWER = 8
 
@@ -308,7 +308,7 @@ def _as_integer(ctx: Context, type: Type) -> Type:
 
 
 def compare(ctx: Context, symbol: str, a: Number, b: Number) -> ir.Value:
-    name = _COMPARISONS[symbol]
+    name = COMPARISONS[symbol]
     python = getattr(operator, name)
     if isinstance(a, Literal) and isinstance(b, Literal):
         return ir.const(BOOL, python(a.value, b.value))

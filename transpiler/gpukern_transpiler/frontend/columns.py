@@ -18,7 +18,7 @@ from ..interface import Path
 from . import coordinates
 from .bounds import step_into
 from .context import MAX_ITEMS, Context, Restart
-from .numbers import integer, is_bool, is_float
+from .numbers import array_index, is_float
 from .values import Array, Host, Items, Number, Record, Scalar, StoredList, Unusable, Value, describe
 from .vectors import array_part, settled
 
@@ -221,9 +221,7 @@ def subscript(ctx: Context, array: Record, index: Value) -> Value:
     for part in indices:
         if not isinstance(result, Record) or not (columns := columns_in(result)):
             raise ctx.error(f"{describe(array)} is given {len(indices)} indexes", "drop an index")
-        number = integer(ctx, part, "an index")
-        if is_bool(number):
-            raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", number)
+        number = array_index(ctx, part)
         if result.axes:  # its fields are known to be equally long, so one index serves them all
             first, position = step_into(ctx, columns[0], number)
             result = item(ctx, result, position, first.inside)

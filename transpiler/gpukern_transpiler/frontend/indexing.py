@@ -18,7 +18,7 @@ from .context import Context
 from .elements import load
 from .members import as_member
 from .merging import stored_item
-from .numbers import as_index, constant, integer, is_bool, python_int
+from .numbers import array_index, as_index, constant, integer, python_int
 from .values import (
     NONE,
     Array,
@@ -137,10 +137,7 @@ def too_many_indexes(ctx: Context, array: Array, count: int) -> Exception:
 
 
 def _array_item(ctx: Context, array: Array, value: Value) -> Value:
-    index = integer(ctx, value, "an index")
-    if is_bool(index):
-        raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
-    return array_item(ctx, *step_into(ctx, array, index))
+    return array_item(ctx, *step_into(ctx, array, array_index(ctx, value)))
 
 
 def array_item(ctx: Context, array: Array, position: ir.Value) -> Value:

@@ -16,6 +16,7 @@ from .. import ir
 from ..classes.records import Fields, declared_fields, is_dataclass, is_keyed
 from ..interface import Path
 from . import fields, lists
+from .arithmetic import COMPARISONS
 from .captures import host_attribute, reach
 from .context import Context, did_you_mean
 from .merging import as_record
@@ -34,7 +35,6 @@ from .values import (
     describe,
 )
 
-_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _KINDS = "a kernel can tell dataclasses from each other, and from `(int, float)`"
 _REFLECTED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -154,7 +154,8 @@ def _refuse_interception(ctx: Context, kind: type, names: Sequence[str]) -> None
 
 def construct(ctx: Context, kind: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
     """A call of a dataclass."""
-    _refuse_interception(ctx, kind, declared_fields(kind))
+    declared = declared_fields(kind)
+    _refuse_interception(ctx, kind, declared)
     if _written(kind, "__init__"):
         return _initialised(ctx, fields.made(ctx, kind, {}), "__init__", args, keywords)
     signature = inspect.signature(kind.__init__)
@@ -168,7 +169,7 @@ def construct(ctx: Context, kind: Any, args: Sequence[Value], keywords: dict[str
         raise ctx.error(cause, hint or f"it takes ({', '.join(names)})") from None
     entries, passed = {}, []
     for name, field in kind.__dataclass_fields__.items():
-        is_field = name in declared_fields(kind)
+        is_field = name in declared
         if is_field or name in signature.parameters:  # the others are class variables
             value = given[name] if name in given else _default(ctx, kind, field)
             if not is_field:
@@ -304,10 +305,10 @@ def compare(
         return None
     if symbol == "in" and isinstance(a, Text) and isinstance(b, Record) and b.kind is dict:
         return ir.TRUE if a.value in b.entries else ir.FALSE
-    if symbol not in _COMPARISONS or NONE in (a, b):
+    if symbol not in COMPARISONS or NONE in (a, b):
         return None
     for left, right, own in (a, b, symbol), (b, a, _REFLECTED[symbol]):
-        if (method := special_method(ctx, left, f"__{_COMPARISONS[own]}__")) is not None:
+        if (method := special_method(ctx, left, f"__{COMPARISONS[own]}__")) is not None:
             return truth(ctx, ctx.apply(ctx, method, [right], {}))
     if symbol == "!=":
         equal = compare(ctx, "==", a, b, of_values, truth)
@@ -319,7 +320,7 @@ def compare(
         if x.entries.keys() != y.entries.keys():
             return ir.FALSE
         names = list(x.entries)
-    elif x.kind is y.kind and isinstance(getattr(x.kind, f"__{_COMPARISONS[symbol]}__"), FunctionType):
+    elif x.kind is y.kind and isinstance(getattr(x.kind, f"__{COMPARISONS[symbol]}__"), FunctionType):
         names = [field.name for field in dataclasses.fields(x.kind) if field.compare]
     else:
         return None

@@ -52,10 +52,6 @@ def make_tuple(ctx: Context, items: Sequence[Value]) -> Items:
     return result
 
 
-def make_record(ctx: Context, entries: dict[str, Value]) -> Record:
-    return checked_record(ctx, Record(entries))
-
-
 def checked_record(ctx: Context, result: Record) -> Record:
     check_size(ctx, result.size // 2)
     _refuse_repeats(ctx, result)

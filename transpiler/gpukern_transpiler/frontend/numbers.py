@@ -285,6 +285,14 @@ def integer(ctx: Context, value: Value, role: str) -> Number:
     return value
 
 
+def array_index(ctx: Context, value: Value) -> Number:
+    """`value`, which has to be an integer and not a bool."""
+    index = integer(ctx, value, "an index")
+    if is_bool(index):
+        raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
+    return index
+
+
 def truncates_into(ctx: Context, value: ir.Value, dtype: np.dtype[Any]) -> ir.Value:
     """Whether the whole part of a float is a number of that integer dtype."""
     op, limits = ctx.build.op, np.iinfo(dtype)

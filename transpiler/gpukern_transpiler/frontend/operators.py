@@ -142,7 +142,7 @@ def any_of(ctx: Context, conditions: Iterable[ir.Value]) -> ir.Value:
 def comparison(ctx: Context, symbol: str, a: Value, b: Value) -> Value:
     """What a comparison gives, which for arrays is an array."""
     shaped = [x for x in (a, b) if isinstance(x, NDArray | Array | Vector)]
-    if symbol not in ("<", "<=", ">", ">=", "==", "!=") or not shaped or NONE in (a, b):
+    if symbol not in arithmetic.COMPARISONS or not shaped or NONE in (a, b):
         return boolean(compare(ctx, symbol, a, b))
 
     def each() -> Value:

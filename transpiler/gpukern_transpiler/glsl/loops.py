@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 
 from .. import ir
-from ..intrinsics import INTRINSICS
 from ..passes.prove import Proof
 from ..types import Type
 from .lists import is_long
-from .passes.expand import expand, is_expanded
+from .passes.expand import expand, has_loop
 
 DEEPEST_LOOPS = 8  # inside each other; `nests.py` writes a deeper nest in steps
 _MOST_NEIGHBOURS = 16  # that share a driver's count of passes
@@ -32,12 +31,11 @@ def loop_passes(proof: Proof) -> int:
 
 
 @cache
-def _passes_inside(name: str, types: tuple[Type, ...]) -> int:
+def _passes_inside(name: str, result: Type) -> int:
     """Those of the loops that `expand` puts in the place of an operation. Each has a constant count."""
-    intrinsic = INTRINSICS[name, types]
-    if not is_expanded(intrinsic):
+    if not has_loop(name, result):
         return 0
-    op = ir.Op(intrinsic.result, name, tuple(map(ir.Variable, types)), None)
+    op = ir.Op(result, name, (ir.Variable(result), ir.Variable(result)), None)
     body = expand(ir.Program(name, 1, (), (), (), ir.Block((op,), (op,)))).body
     counts = {}
     for loop in ir.walk(body):
@@ -52,7 +50,7 @@ def _passes(block: ir.Block, counts: Mapping[ir.Loop, int]) -> int:
     for statement in block.statements:
         match statement:
             case ir.Op():
-                passes += _passes_inside(statement.name, tuple([arg.type for arg in statement.args]))
+                passes += _passes_inside(statement.name, statement.type)
             case ir.Load() | ir.Check() | ir.Read() | ir.Call() | ir.TargetOp():
                 pass
             case ir.If(_, then, otherwise):

@@ -23,7 +23,9 @@ def steady_fetches(program: ir.Program, dialect: Dialect) -> tuple[list[ir.Op], 
     def is_bytes(fetch: Fetch) -> bool:
         return Format.of(program.arrays[fetch.array].type.element, dialect.normalised_bytes).normalised
 
-    if dialect.compute or not any(type(s) is Fetch and is_bytes(s) for s in ir.walk(program.body)):
+    if dialect.compute or not dialect.normalised_bytes:
+        return [], []
+    if not any(type(s) is Fetch and is_bytes(s) for s in ir.walk(program.body)):
         return [], []
     ops: dict[ir.Op, tuple[ir.Value, ...]] = {}
     fetches: list[Fetch] = []

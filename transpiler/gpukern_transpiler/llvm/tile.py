@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from .. import ir
-from ..intrinsics import INTRINSICS
+from ..building.cost import intrinsic_of
 from ..types import Type
 from .affine import Affine, X, Y
 from .frame import Frame
@@ -88,7 +88,7 @@ class Tile:
 
     def compute(self, op: ir.Op) -> None:
         out, results = self.out, []
-        intrinsic = INTRINSICS[op.name, tuple([arg.type for arg in op.args])]
+        intrinsic = intrinsic_of(op)
         for args in zip(*[self[arg] for arg in op.args], strict=True):
             key = op.name, intrinsic.parameters, args
             width = max([arg.width for arg in args])

@@ -9,11 +9,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .. import ir
+from .unroll import has_loops
 
 
 def hoist(program: ir.Program, loads: bool = False) -> ir.Program:
     """With `loads`, those move too."""
-    if ir.Loop not in map(type, ir.walk(program.body)):
+    if not has_loops(program.body):
         return program
     return replace(program, body=_hoisted(program.body, loads))
 

@@ -104,8 +104,9 @@ def broadcast(ctx: Context, role: str, function: Callable[..., Value], *values: 
     def compute(index: Index) -> Numeric:
         result = numeric(ctx, function(*[read(index) for read in readers]), role)
         # A kernel counts with bools, but in an array their sums and products are bools.
-        stays_bool = of_bools and isinstance(result, Scalar) and result.bool_ceiling
-        return Scalar(nonzero(ctx, result)) if stays_bool and isinstance(result, Scalar) else result
+        if of_bools and isinstance(result, Scalar) and result.bool_ceiling:
+            return Scalar(nonzero(ctx, result))
+        return result
 
     result = generate(ctx, shape, compute, None, arrays)
     if isinstance(result, NDArray) and any(array.ndim > 1 and not array.in_order for array in arrays):

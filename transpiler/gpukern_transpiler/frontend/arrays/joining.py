@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import prod
 
 from ... import ir
-from ...types import C64, C128, I32, Type, computed, promoted
+from ...types import C128, I32, Type, computed, promoted
 from ..context import MAX_ITEMS, Context
 from ..elements import element_type
 from ..numbers import type_of
@@ -87,7 +87,7 @@ def _common(ctx: Context, a: Type, b: Type) -> Type | None:
     if a is b:
         return a
     if a.is_complex or b.is_complex:
-        return C128 if ctx.double else C64
+        return computed(C128, ctx.double)
     return promoted([computed(a, ctx.double), computed(b, ctx.double)])
 
 

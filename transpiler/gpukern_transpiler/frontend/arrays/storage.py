@@ -11,7 +11,7 @@ from itertools import product
 from math import prod
 
 from ... import ir
-from ...types import C64, C128, I32, Type, computed
+from ...types import C128, I32, Type, computed
 from .. import complexes
 from ..context import MAX_ITEMS, Context
 from ..numbers import (
@@ -124,7 +124,7 @@ def dtype_of(ctx: Context, items: Iterable[Numeric]) -> Type:
     """The type of an array of these."""
     numbers = list(items)
     if Complex in map(type, numbers):
-        return C128 if ctx.double else C64
+        return computed(C128, ctx.double)
     return promote(ctx, *[number(ctx, item) for item in numbers])[0] if numbers else ctx.float_type
 
 

@@ -14,7 +14,18 @@ from ...interface import DirectIndex, Guard
 from ...types import I32, Type
 from .. import bounds
 from ..context import MAX_ITEMS, Context
-from ..numbers import as_index, constant, fits, fixed_int, integer, is_bool, known, type_of, widened
+from ..numbers import (
+    array_index,
+    as_index,
+    constant,
+    fits,
+    fixed_int,
+    integer,
+    is_bool,
+    known,
+    type_of,
+    widened,
+)
 from ..values import (
     ELLIPSIS,
     NONE,
@@ -67,9 +78,7 @@ def _as_position(ctx: Context, index: Number, rule: str) -> ir.Value:
 
 
 def position_on(ctx: Context, array: NDArray, axis: int, value: Value) -> ir.Value:
-    index, origin = integer(ctx, value, "an index"), array.origin(axis)
-    if is_bool(index):
-        raise ctx.error("NumPy takes a bool index for a mask", "convert it with `int(...)`", index)
+    index, origin = array_index(ctx, value), array.origin(axis)
     if origin is None:
         cause = f"index out of range for axis {axis} of an array of shape {shape_name(array.shape)}"
         return bounds.checked(ctx, as_index(ctx, index), count(array.shape[axis]), cause)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import ir
-from ...types import C64, C128, STORED_TYPES, Type
+from ...types import C128, STORED_TYPES, Type, computed
 from .. import arithmetic, lists
 from ..arrays import core, storage, views, writing
 from ..arrays.core import as_array, from_items
@@ -50,7 +50,7 @@ def dtype_named(ctx: Context, value: Value) -> Type | None:
     if isinstance(value, Host) and isinstance(given, np.dtype):
         ctx.bindings.guard(value.path, "same", given)
     if isinstance(given, type) and given in (float, int, complex):
-        return {float: ctx.float_type, int: ctx.int_type, complex: C128 if ctx.double else C64}[given]
+        return {float: ctx.float_type, int: ctx.int_type, complex: computed(C128, ctx.double)}[given]
     try:
         found = STORED_TYPES.get(np.dtype(given)) if isinstance(given, str | type | np.dtype) else None
     except TypeError:

@@ -37,6 +37,7 @@ from ..values import (
     describe,
 )
 from . import geometry
+from .array_making import flag
 from .registry import implements
 from .terms import Maths, Term, real
 
@@ -177,7 +178,7 @@ def _order(ctx: Context, order: Value, axes: Sequence[int]) -> float | None:
 
 @implements(np.linalg.norm)
 def _norm(ctx: Context, x: Value, ord: Value = NONE, axis: Value = NONE, keepdims: Value = FALSE) -> Value:
-    role, keeps = "`np.linalg.norm`", bool(fixed_int(ctx, keepdims, "`keepdims`"))
+    role, keeps = "`np.linalg.norm`", flag(ctx, keepdims, "keepdims")
     if ord is NONE and axis is NONE and not keeps and not _is_nested(x):
         return geometry.root_of_squares(ctx, role, x) if rows.are_rows(x) else geometry.length(ctx, x)
     array = core.as_array(ctx, x, role)

@@ -16,6 +16,7 @@ from ..arrays.storage import State, fold
 from ..context import Context
 from ..numbers import as_float, fixed_int, number
 from ..values import FALSE, NONE, Index, Literal, NDArray, Numeric, Scalar, Shape, Text, Value
+from .array_making import flag
 from .registry import implements
 
 _LONGEST_NETWORK = 49
@@ -245,5 +246,5 @@ def _median_of(ctx: Context, shape: Shape, read: Read, type: Type) -> Numeric:
 
 @implements(np.median)
 def _median(ctx: Context, a: Value, axis: Value = NONE, *, keepdims: Value = FALSE) -> Value:
-    array, keeps = real_array(ctx, a, "`np.median`"), bool(fixed_int(ctx, keepdims, "`keepdims`"))
+    array, keeps = real_array(ctx, a, "`np.median`"), flag(ctx, keepdims, "keepdims")
     return reductions.reduced(ctx, array, _median_of, reductions.axes_of(ctx, axis, array.ndim), keeps)

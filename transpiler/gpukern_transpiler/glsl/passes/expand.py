@@ -20,7 +20,7 @@ _ZERO, _ONE = ir.const(U64, 0), ir.const(U64, 1)
 
 
 def is_expanded(intrinsic: Intrinsic) -> bool:
-    return _has_loop(intrinsic.name, intrinsic.result) or formulas.is_expanded(intrinsic)
+    return has_loop(intrinsic.name, intrinsic.result) or formulas.is_expanded(intrinsic)
 
 
 def expand(program: ir.Program, may_hoist: bool = False) -> ir.Program:
@@ -29,16 +29,16 @@ def expand(program: ir.Program, may_hoist: bool = False) -> ir.Program:
     if not any(map(is_expanded, set(map(intrinsic_of, ops)))):
         return program
     program = formulas.expand(hoist(program) if may_hoist else program)
-    return _Expander().program(program) if any(_has_loop(op.name, op.type) for op in ops) else program
+    return _Expander().program(program) if any(has_loop(op.name, op.type) for op in ops) else program
 
 
-def _has_loop(name: str, result: Type) -> bool:
+def has_loop(name: str, result: Type) -> bool:
     return result.is_wide and name in ("gcd", "ipow")
 
 
 class _Expander(Rewriter):
     def op(self, op: ir.Op) -> ir.Value:
-        if not _has_loop(op.name, op.type):
+        if not has_loop(op.name, op.type):
             return super().op(op)
         build, args = self.build, self.each(op.args)
         if op.type.is_signed:
