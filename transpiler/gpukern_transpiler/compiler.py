@@ -75,7 +75,7 @@ def apply_facts(program: ir.Program, facts: Iterable[Fact]) -> ir.Program:
 
 
 def only_outputs(program: ir.Program, numbers: Sequence[int]) -> ir.Program:
-    """The program with just these of its outputs. It keeps every check."""
+    """The program with just these of its outputs. It keeps every check and write."""
     yields = iter(program.body.yields)
     components = [[next(yields) for _ in range(output.yields)] for output in program.outputs]
     body = ir.Block(program.body.statements, tuple(value for n in numbers for value in components[n]))

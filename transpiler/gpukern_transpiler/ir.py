@@ -160,6 +160,16 @@ class Load(Value):
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class Recall(Value):
+    """As a `Load`, but of the element's own part of a written array. It sees the `Write`s before it."""
+
+    array: int
+    indices: tuple[Value, ...]
+    span: Span | None
+    part: int = 0
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Table:
     """A local list, flattened, made afresh each time this statement runs."""
 
@@ -192,6 +202,19 @@ class Store:
     table: Table
     index: Value
     value: Value
+    span: Span | None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Write:
+    """Change an element of `Program.arrays[array]`, as its `use` says: one int32 index per axis.
+
+    It is inside the array unless a check has failed, and must even then touch no memory outside it.
+    """
+
+    array: int
+    indices: tuple[Value, ...]
+    values: tuple[Value, ...]  # of the array's carrier: two for a complex element
     span: Span | None
 
 
@@ -299,7 +322,7 @@ class TargetOp:
     weight: ClassVar[int] = 1  # see `building/cost.py`
 
 
-Statement: TypeAlias = Op | Load | Table | Read | Store | Check | If | Loop | Call | TargetOp
+Statement: TypeAlias = Op | Load | Recall | Table | Read | Store | Write | Check | If | Loop | Call | TargetOp
 _KINDS = frozenset(get_args(Statement))
 
 
@@ -328,10 +351,26 @@ class ScalarInput:
     type: Type
 
 
+Use: TypeAlias = Literal["own", "store", "add", "min", "max", "minimum", "maximum"]
+
+
 @dataclass(frozen=True, slots=True)
 class ArrayInput:
+    """An array with a `use` is written, and never loaded. A `Write` of `v` then does this to a cell:
+
+    own       it becomes `v`. The first indices are the element's coordinates, and `Recall` may read it
+    store     it becomes the last `v`, in the order of the elements and then of the program
+    add       it grows by `v`. An integer's bits are a signed addend, even if the carrier is unsigned
+    min       it becomes `v` if `v < cell`, as Python's `min(cell, v)` does; likewise "max"
+    minimum   the same, but it also becomes a `v` that is NaN. Only for floats; likewise "maximum"
+
+    Except for "add", `v` is a number that the stored type holds exactly.
+    """
+
     name: str
     type: ArrayType
+    use: Use | None = None
+    overflow: Fault | None = None  # if an integer cell's final total does not fit; None wraps it
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -344,6 +383,11 @@ class Program:
     arrays: tuple[ArrayInput, ...]
     outputs: tuple[Output, ...]
     body: Block
+
+    @property
+    def written(self) -> tuple[int, ...]:
+        """The numbers of the arrays that it may change."""
+        return tuple([number for number, array in enumerate(self.arrays) if array.use])
 
 
 def assert_never(node: NoReturn) -> NoReturn:
@@ -367,7 +411,7 @@ def operands_of(statement: Statement) -> tuple[Value, ...]:
     match statement:
         case Op() | Call() | TargetOp():
             return statement.args
-        case Load():
+        case Load() | Recall():
             return statement.indices
         case Check():
             return (statement.holds,)
@@ -381,6 +425,8 @@ def operands_of(statement: Statement) -> tuple[Value, ...]:
             return (statement.index,)
         case Store():
             return statement.index, statement.value
+        case Write():
+            return (*statement.indices, *statement.values)
         case _:
             assert_never(statement)
 

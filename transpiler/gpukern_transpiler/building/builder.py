@@ -99,6 +99,14 @@ class Builder:
             self.add(value)
         return value
 
+    def recall(self, type: Type, array: int, indices: Sequence[ir.Value], part: int = 0) -> ir.Value:
+        value = ir.Recall(type, array, tuple(indices), self.span, part)
+        self.add(value)
+        return value
+
+    def write(self, array: int, indices: Sequence[ir.Value], values: Sequence[ir.Value]) -> None:
+        self.add(ir.Write(array, tuple(indices), tuple(values), self.span))
+
     def add_once(self, key: object, make: Callable[[], ir.TargetOp]) -> tuple[ir.Variable, ...]:
         """The results of a target's own operation. It is made unless a visible one has the same key."""
         operation: ir.TargetOp | None = self._known.get(key)

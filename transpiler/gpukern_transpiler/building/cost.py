@@ -48,6 +48,10 @@ def own_weight(statement: ir.Statement) -> int:
             return LOOP_WEIGHT
         case ir.Load():
             return _LOAD_WEIGHT
+        case ir.Recall():
+            return _INDEXED_READ_WEIGHT
+        case ir.Write():
+            return _INDEXED_STORE_WEIGHT
         case ir.TargetOp():
             return statement.weight
         case ir.Read() if type(statement.index) is not ir.Const:

@@ -30,11 +30,15 @@ def read_in_place(program: ir.Program, array: int) -> bool:
 
 
 def fuse(parts: Sequence[LinkedProgram], arrays: Sequence[ir.ArrayInput]) -> ir.Program:
-    """The last part's outputs. The scalars are those of the parts in turn, and every check is kept."""
+    """The last part's outputs. The scalars are those of the parts in turn, and every check is kept.
+
+    Only the last part may write.
+    """
+    assert not any(part.program.written for part in parts[:-1])
     build = Builder()
     scalars: list[ir.ScalarInput] = []
     results: list[list[ir.Value]] = []
-    shapes = [part.program.outputs[0].shape for part in parts]
+    shapes = [part.program.outputs[0].shape for part in parts[:-1]]
     for part in parts:
         results.append(_Joiner(build, part, len(scalars), results, shapes).inline(part.program.body))
         scalars += part.program.scalars
@@ -69,6 +73,14 @@ class _Joiner(Rewriter):
         if axis < self.rank:
             return ir.extent(self.rank - 1 - axis)
         return ir.const(I32, self.shapes[~link][axis - self.rank])
+
+    def recall(self, recall: ir.Recall) -> ir.Value:
+        return self.build.recall(
+            recall.type, self.links[recall.array], self.each(recall.indices), recall.part
+        )
+
+    def write(self, write: ir.Write) -> None:
+        self.build.write(self.links[write.array], self.each(write.indices), self.each(write.values))
 
     def load(self, load: ir.Load) -> ir.Value:
         if (link := self.links[load.array]) >= 0:

@@ -105,7 +105,7 @@ class _Prover:
             case ir.Uniform(type, source) if not type.is_float:
                 least = {"length": 0, "extent": 1}.get(source.kind)
                 return self.known.get(source, WHOLE[type] if least is None else (least, INT_MAX))
-            case ir.Load(type, array) if type.is_integer:
+            case ir.Load(type, array) | ir.Recall(type, array) if type.is_integer:
                 return self.elements.get(array, type).limits
         return WHOLE[value.type]
 
@@ -136,6 +136,8 @@ class _Prover:
                     ):
                         self.facts.append(Fact(statement, "narrow"))
                 case ir.Op() | ir.Load() | ir.Table() | ir.Read() | ir.Store() | ir.Call() | ir.TargetOp():
+                    pass
+                case ir.Recall() | ir.Write():
                     pass
                 case _:
                     ir.assert_never(statement)

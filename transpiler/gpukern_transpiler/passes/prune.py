@@ -1,4 +1,4 @@
-"""Removes what neither a result nor a check depends on."""
+"""Removes what no result, write or check depends on."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def prune(program: ir.Program) -> ir.Program:
 
 
 def _note_needs(
-    block: ir.Block, parent: object, needs: defaultdict[object, list[Any]], checks: list[object]
+    block: ir.Block, parent: object, needs: defaultdict[object, list[Any]], effects: list[object]
 ) -> None:
     for statement in block.statements:
         if type(statement) is ir.Op:
@@ -42,8 +42,8 @@ def _note_needs(
         else:
             own += ir.operands_of(statement)
         match statement:
-            case ir.Check():
-                checks.append(statement)
+            case ir.Check() | ir.Write():
+                effects.append(statement)
             case ir.Read():
                 own.append(statement.table)
             case ir.Store():
@@ -54,12 +54,12 @@ def _note_needs(
             case ir.If(_, then, otherwise, results):
                 for result, a, b in zip(results, then.yields, otherwise.yields, strict=True):
                     needs[result] += statement, a, b
-            case ir.Load() | ir.Table() | ir.Loop() | ir.Op():
+            case ir.Load() | ir.Recall() | ir.Table() | ir.Loop() | ir.Op():
                 pass
             case _:
                 ir.assert_never(statement)
         for inner in ir.blocks_of(statement):
-            _note_needs(inner, statement, needs, checks)
+            _note_needs(inner, statement, needs, effects)
 
 
 def _keep(block: ir.Block, yields: tuple[ir.Value, ...], live: set[object]) -> ir.Block:

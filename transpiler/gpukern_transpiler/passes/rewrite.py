@@ -57,6 +57,10 @@ class Rewriter:
                     self.values[statement] = self.read(statement)
                 case ir.Store():
                     self.store(statement)
+                case ir.Recall():
+                    self.values[statement] = self.recall(statement)
+                case ir.Write():
+                    self.write(statement)
                 case ir.Call(function, args, results):
                     self.bind(results, build.call(function, self.each(args)))
                 case ir.TargetOp():
@@ -70,6 +74,12 @@ class Rewriter:
 
     def load(self, load: ir.Load) -> ir.Value:
         return self.build.load(load.type, load.array, self.each(load.indices), load.part)
+
+    def recall(self, recall: ir.Recall) -> ir.Value:
+        return self.build.recall(recall.type, recall.array, self.each(recall.indices), recall.part)
+
+    def write(self, write: ir.Write) -> None:
+        self.build.write(write.array, self.each(write.indices), self.each(write.values))
 
     def table(self, table: ir.Table) -> None:
         self.tables[table] = self.build.table(table.type, self.each(table.items), table.written)

@@ -14,7 +14,7 @@ def varying_values(block: ir.Block) -> set[object]:
 
 
 def dependents(block: ir.Block, starts: Iterable[object]) -> set[object]:
-    """All that depends on `starts`, on a written table or on a native function."""
+    """All that depends on `starts`, on a written table or array, or on a native function."""
     feeds: defaultdict[object, list[object]] = defaultdict(list)
     roots = list(starts)
 
@@ -32,6 +32,8 @@ def dependents(block: ir.Block, starts: Iterable[object]) -> set[object]:
                     roots.append(statement)
             case ir.Read(_, table, index):
                 flows(statement, table, index)
+            case ir.Recall():
+                roots.append(statement)
             case ir.Call(_, _, results):
                 roots += results
             case ir.If(condition, then, otherwise, results):
@@ -48,7 +50,7 @@ def dependents(block: ir.Block, starts: Iterable[object]) -> set[object]:
                     flows(result, variable, statement)
             case ir.TargetOp():
                 raise AssertionError("the program is already in one target's own terms")
-            case ir.Store() | ir.Check():
+            case ir.Store() | ir.Write() | ir.Check():
                 pass
             case _:
                 ir.assert_never(statement)
