@@ -150,6 +150,7 @@ def draw(
         shaders.points[name].value = value
     shaders.copy["whole"].value = len(inputs) == 1
     session.context.reserve(3, 1)
+    session.await_fragments()
     for unit, buffer in enumerate(bound):
         buffer.bind(unit)
     target = session.framebuffer([canvas.buffer])

@@ -121,7 +121,16 @@ class Session:
 
     def read(self, buffer: Buffer, layout: Layout, out: Array) -> None:
         self.verify()
+        self.await_fragments()
         self.transfers.read(buffer, layout, out)
+
+    def await_fragments(self) -> None:
+        """Call this before anything but a fragment shader reads a texture.
+
+        llvmpipe does not wait for a draw on the texture if an earlier draw, also pending, only reads it.
+        """
+        if self.context.llvmpipe is not None:
+            self.context.wait()
 
     def collect(self) -> None:
         self.verify()
