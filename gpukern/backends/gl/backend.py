@@ -81,7 +81,7 @@ class GLBackend(Backend):
         )
         if self.dialect.normalised_bytes:
             gl.disable_direct(enums.DITHER)
-        session.start(self.dialect, self._loops_cut)
+        session.start(self.dialect, self.loops_cut)
         self.limits = limits_of(context, compute)
 
     @cached_property
@@ -89,7 +89,7 @@ class GLBackend(Backend):
         return self.session.inside(probes.loop_budget, self.context, self.session.scratch)
 
     @cached_property
-    def _compute_limits(self) -> Limits:
+    def compute_limits(self) -> Limits:
         return self.session.inside(limits_of, self.context, True)
 
     def loops_are_short(self, proof: Proof) -> bool:
@@ -97,7 +97,7 @@ class GLBackend(Backend):
         passes = 5 * loop_passes(proof)
         return passes < _SAFE_PASSES or self.loop_budget is None or passes < self.loop_budget
 
-    def _loops_cut(self, draw: Draw) -> ir.Fault:
+    def loops_cut(self, draw: Draw) -> ir.Fault:
         assert draw.shader.first_loop is not None
         return ir.Fault(
             ir.FaultKind.LOOP_LIMIT,
@@ -216,10 +216,12 @@ class GLBackend(Backend):
         outputs: Sequence[Footprint],
         proof: Proof,
     ) -> Routine:
+        if variant.program.written:
+            return self._prepare_writes(variant, shape, inputs, outputs, proof)
         forms = [item if isinstance(item, Form) else item.form for item in inputs]
         layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in inputs]
         by_element = self._may_compute and any(is_wide(output.shape) for output in variant.program.outputs)
-        most_planes = min(self.limits.outputs, (self._compute_limits if by_element else self.limits).outputs)
+        most_planes = min(self.limits.outputs, (self.compute_limits if by_element else self.limits).outputs)
         name, stage, passes = variant.program.name, self.dialect.stage, loop_passes(proof)
 
         def draw_of(numbers: tuple[int, ...], thrifty: bool) -> Draw:
@@ -228,7 +230,7 @@ class GLBackend(Backend):
                 # A fragment writes one texel of a texture, but a compute shader can write all an element's.
                 grid = lay_out((*shape, 4), self.limits.side)
                 source = self._pass(variant, numbers, grid, layouts, thrifty, target)
-                if _fits(source.shader, self._compute_limits):
+                if _fits(source.shader, self.compute_limits):
                     return Draw(name, source, stage, shape, grid, forms, layouts, passes, target)
             source = self._pass(variant, numbers, target, layouts, thrifty)
             return Draw(name, source, stage, shape, target, forms, layouts, passes)
@@ -245,6 +247,21 @@ class GLBackend(Backend):
         if may_help and not self.loops_are_short(proof):
             return RetryingRoutine(self.session, usual, lambda: routine(thrifty=True))
         return usual
+
+    def _prepare_writes(
+        self,
+        variant: Variant,
+        shape: Shape,
+        inputs: Sequence[Footprint | Form],
+        outputs: Sequence[Footprint],
+        proof: Proof,
+    ) -> Routine:
+        refusal = f'kernel {variant.program.name} writes to an array.\nHint: use mode="cpu".'
+        if self.dialect.storage_buffers:
+            raise BackendError(refusal)
+
+        # Below OpenGL 4.3, a shader can write only to its own fragment.
+        raise BackendError(refusal)
 
     def _pass(
         self,
@@ -275,13 +292,13 @@ class GLBackend(Backend):
                     wide_packing,
                 )
             except NeedsDoubles as error:
-                raise self._lacks_doubles(variant, error.span) from None
-            self._check_inputs(variant, shader)
+                raise self.lacks_doubles(variant, error.span) from None
+            self.check_inputs(variant, shader)
             variant.built[key] = Pass(shader, outputs, declined, reruns.may_rerun(program))
         found: Pass = variant.built[key]
         return found
 
-    def _check_inputs(self, variant: Variant, shader: Shader) -> None:
+    def check_inputs(self, variant: Variant, shader: Shader) -> None:
         arrays, numbers = "reads {} arrays", "takes {} separate numbers"
         if len(shader.samplers) > len({array for _, array in shader.samplers}):
             arrays += ", counting one of an 8-byte type as two and one of complex128 as four"
@@ -290,7 +307,7 @@ class GLBackend(Backend):
         self._check_limit(variant, len(shader.samplers), self.limits.arrays, arrays)
         self._check_limit(variant, words, self.limits.numbers, numbers)
 
-    def _lacks_doubles(self, variant: Variant, span: Span | None) -> BackendError:
+    def lacks_doubles(self, variant: Variant, span: Span | None) -> BackendError:
         where = f", in line {span.line} of {span.function} (`{span.text.strip()}`)" if span else ""
         return BackendError(
             f"kernel {variant.program.name} computes in float64{where}, and {self.context.renderer} has no "
