@@ -122,11 +122,15 @@ class BodyWriter:
                     self._store(statement)
                 case ir.Call():
                     self._call(statement)
-                case ir.Load() | ir.TargetOp():
-                    raise AssertionError(f"a packed program has no {type(statement).__name__}")
+                case ir.Load() | ir.Recall() | ir.Write() | ir.TargetOp():
+                    self.access(statement)
                 case _:
                     ir.assert_never(statement)
         self._flush(*self._unwritten)
+
+    def access(self, statement: ir.Load | ir.Recall | ir.Write | ir.TargetOp) -> None:
+        """For the writers of kernels that write to arrays."""
+        raise AssertionError(f"a packed program has no {type(statement).__name__}")
 
     def _op(self, op: ir.Op) -> None:
         text = operation(op, list(map(self.atom, op.args)))
@@ -159,7 +163,7 @@ class BodyWriter:
         texel = self.texel(fetch)
         if fetch in self.steady_fetches:
             texel = f"gk_steady({self.steady_fetches.index(fetch)}, {texel})"
-        self._spread(fetch.results, *texel_numbers(element, format, texel), wish)
+        self.spread(fetch.results, *texel_numbers(element, format, texel), wish)
 
     def texel(self, fetch: Fetch) -> str:
         position = f"ivec2({', '.join(map(self.atom, fetch.args))})"
@@ -181,9 +185,9 @@ class BodyWriter:
         )
         declaration = f"{type_name(*function.result)} {{}} = {self.natives[function][1]}({args});"
         parts = ["{}.x", "{}.y", "{}.z", "{}.w"] if len(call.results) > 1 else ["{}"]
-        self._spread(call.results, declaration, parts, function.name)
+        self.spread(call.results, declaration, parts, function.name)
 
-    def _spread(
+    def spread(
         self, results: Sequence[ir.Variable], declaration: str, parts: Sequence[str], wish: str
     ) -> None:
         """Declare one variable, and name each result as a part of it. The formats have a field for it."""
@@ -221,7 +225,7 @@ class BodyWriter:
                 own = {k: waiting[place] for k, place in enumerate(places) if place in waiting}
                 loops, left = fill(array, len(places), own) if self.dialect.indexed_stores else ([], own)
                 for loop in loops:
-                    self._break_chain()
+                    self.break_chain()
                     self.line(loop)
                 for place, item in left.items():
                     self.line(f"{array}[{place}] = {item};")
@@ -306,7 +310,7 @@ class BodyWriter:
                 self.lines.pop()
         self.line("}")
 
-    def _break_chain(self) -> None:
+    def break_chain(self) -> None:
         """Put the loop that comes next inside one of a single pass, if it follows too many others.
 
         llvmpipe counts the passes of all loops in one variable, and LLVM's analysis of it takes twice as long
@@ -327,7 +331,7 @@ class BodyWriter:
             if hide and not variable.type.is_bool and type(value) is not ir.Undefined:
                 hidden = from_bits(variable.type, f"{to_bits(variable.type, self.atom(variable))} ^ gk_zero")
                 self.line(f"{self.names[variable]} = {hidden};")
-        self._break_chain()
+        self.break_chain()
         index, head = self.name(loop.index, loop.index.name or "pass"), len(self.lines)
         # A driver that saw a constant count would unroll the loop, outside the budget that `unroll` keeps to.
         may_unroll = self.dialect.thrifty and not loop.rolled

@@ -51,7 +51,7 @@ def _passes(block: ir.Block, counts: Mapping[ir.Loop, int]) -> int:
         match statement:
             case ir.Op():
                 passes += _passes_inside(statement.name, statement.type)
-            case ir.Load() | ir.Check() | ir.Read() | ir.Call() | ir.TargetOp():
+            case ir.Load() | ir.Recall() | ir.Write() | ir.Check() | ir.Read() | ir.Call() | ir.TargetOp():
                 pass
             case ir.If(_, then, otherwise):
                 passes += _passes(then, counts) + _passes(otherwise, counts)  # both may run, under a mask

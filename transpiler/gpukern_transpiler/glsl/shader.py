@@ -26,6 +26,12 @@ GROUP_SIZE = (32, 8)
 # As a strip, its four vertices cover the viewport, and the first three the lower left half of it.
 _CORNER = "gl_Position = vec4((gl_VertexID & 1) * 2 - 1, (gl_VertexID & 2) - 1, 0, 1);"
 VERTEX = f"#version 330\nvoid main() {{ {_CORNER} }}\n"
+BUDGET_PROBE = (
+    "// Once this driver's loop budget is spent, every loop silently stops after one pass.",
+    "int probe = 0;",
+    "for (int i = 0; i < int(gk_zero) + 2; i++) probe += i + 1;",
+    f"if (probe != 3) fault = min(fault, {LOOPS_CUT}u);",
+)
 
 # How each stage finds its texel. The last two also run for places beyond the edge, where a store is ignored.
 _PLACES: dict[ShaderStage, tuple[str, ...]] = {
@@ -100,7 +106,7 @@ def write_shader(
         lasts = [body.atom(word(OUTPUT, last)) for last in (LayoutWord.LAST_COLUMN, LayoutWord.LAST_ROW)]
         size = f"(ivec2({', '.join(lasts)}) + 1)"
         places = [f"ivec2({next(numbers)}, {next(numbers)})" for _ in range(count)]
-    loops = [s for s in ir.walk(program.body) if _may_loop(s) and s.span is not None]
+    loops = [s for s in ir.walk(program.body) if may_loop(s) and s.span is not None]
     open_ended = any(isinstance(loop, ir.Loop) and loop.open_ended for loop in loops)
     watch_budget = dialect.loop_budget is not None and bool(loops)
     reports = bool(body.faults) or watch_budget or open_ended
@@ -112,24 +118,17 @@ def write_shader(
     relayed = vectors if dialect.relays_words and not dialect.compute and vectors <= MOST_RELAYED else 0
     start: list[str] = []
 
-    end = []
-    if watch_budget:
-        end += [
-            "// Once this driver's loop budget is spent, every loop silently stops after one pass.",
-            "int probe = 0;",
-            "for (int i = 0; i < int(gk_zero) + 2; i++) probe += i + 1;",
-            f"if (probe != 3) fault = min(fault, {LOOPS_CUT}u);",
-        ]
+    end = list(BUDGET_PROBE) if watch_budget else []
     if reports:
-        _add_report(dialect, open_ended, texels[0][0], head, start, end)
+        add_report(dialect, open_ended, texels[0][0], head, start, end)
 
     def text_for(stage: ShaderStage) -> str:
-        numbers, loads = _numbers(body, vectors, relay=stage == "fragment" and relayed > 0)
+        numbers, loads = host_numbers(body, vectors, relay=stage == "fragment" and relayed > 0)
         outputs, stores = _outputs(stage, texels, places)
         numbers += _steady_texels(body, stage)
         natives = [text for text, _ in body.natives.values()]
         place = [line.format(size=size) for line in _PLACES[stage]]
-        main = [*_indent(*loads, *place, *start), *body.lines, *_indent(*stores, *end)]
+        main = [*indent(*loads, *place, *start), *body.lines, *indent(*stores, *end)]
         text = "\n".join([*head, *numbers, *outputs, *natives, "", "void main() {", *main, "}", ""])
         title = comment(f"kernel {program.name}")
         return f"#version {dialect.version}\n{title}\n{prelude(text, dialect)}\n{text}"
@@ -150,15 +149,15 @@ def write_shader(
         sum(line.lstrip().startswith("for (") for line in body.lines) + len(body.natives) > 1,
         tuple(body.natives),
         cost_of(program.body),
-        text_for("vertex") if dialect.inline and not any(map(_may_loop, ir.walk(program.body))) else None,
+        text_for("vertex") if dialect.inline and not any(map(may_loop, ir.walk(program.body))) else None,
     )
 
 
-def _indent(*lines: str) -> list[str]:
+def indent(*lines: str) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
-def _numbers(body: BodyWriter, vectors: int, relay: bool) -> tuple[list[str], list[str]]:
+def host_numbers(body: BodyWriter, vectors: int, relay: bool) -> tuple[list[str], list[str]]:
     """The declaration of the numbers that come from the host, and the statements that read them."""
     qualifier, array = ("flat in", "relayed") if relay else ("uniform", "words")
     words = (f"{array}[{vector}].{component}" for vector in range(vectors) for component in "xyzw")
@@ -185,7 +184,7 @@ def _corners(body: BodyWriter, vectors: int, relay: bool) -> str:
     fetches = body.steady_fetches
     if not relay and not fetches:
         return VERTEX
-    head, loads = _numbers(body, vectors, relay=False)
+    head, loads = host_numbers(body, vectors, relay=False)
     main = [_CORNER]
     if relay:
         head.append(f"flat out uvec4 relayed[{vectors}];")
@@ -198,7 +197,7 @@ def _corners(body: BodyWriter, vectors: int, relay: bool) -> str:
         for op in body.steady_ops:
             main.append(f"int {body.atom(op)} = {operation(op, list(map(body.atom, op.args)))};")
         main += [f"fetched[{number}] = {body.texel(fetch)};" for number, fetch in enumerate(fetches)]
-    text = "\n".join([*head, "void main() {", *_indent(*main), "}", ""])
+    text = "\n".join([*head, "void main() {", *indent(*main), "}", ""])
     return f"#version {body.dialect.version}\n{prelude(text, body.dialect)}{text}"
 
 
@@ -236,11 +235,11 @@ def _outputs(
     return head, stores
 
 
-def _may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:
+def may_loop(statement: ir.Statement) -> TypeGuard[ir.Loop | ir.Call | ir.Table]:
     return is_long(statement) if type(statement) is ir.Table else isinstance(statement, ir.Loop | ir.Call)
 
 
-def _add_report(
+def add_report(
     dialect: Dialect, open_ended: bool, first: Format, head: list[str], start: list[str], end: list[str]
 ) -> None:
     head.append(f"const uint NO_FAULT = {NO_FAULT:#x}u;")

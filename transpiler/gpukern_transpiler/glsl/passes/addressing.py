@@ -98,21 +98,27 @@ def fetch(
     build: Builder, load: ir.Load, stored: Stored, leading: Sequence[ir.Value], texel: ir.Value
 ) -> Sequence[ir.Value]:
     """The load's part of each element in the `texel`-th texel of one row of the array."""
-    array, (element, packing) = load.array, stored
+    element, packing = stored
+    column, row = texel_position(build, load.array, packing, leading, texel)
+    return fetch_texel(build, element, load.array, column, row)[load.part :: element.parts]
+
+
+def texel_position(
+    build: Builder, array: int, packing: Packing, leading: Sequence[ir.Value], texel: ir.Value
+) -> tuple[ir.Value, ir.Value]:
+    """The column and the row, in its textures, of the `texel`-th texel of one row of an array."""
 
     def flat(indices: Sequence[ir.Value]) -> ir.Value:
         return flat_index(build, indices, [ir.length(array, axis) for axis in range(len(indices))])
 
     if packing is Packing.ROWS:
-        column, row = texel, flat(leading)
-    elif packing is Packing.PIXELS:
-        column, row = leading[-1], flat(leading[:-1])
-    else:
-        number = flat(leading)
-        if packing is Packing.FOLDED:
-            number = build.op("add", build.op("mul", number, word(array, LayoutWord.ROW_TEXELS)), texel)
-        column, row = _unfolded(build, array, number)
-    return fetch_texel(build, element, array, column, row)[load.part :: element.parts]
+        return texel, flat(leading)
+    if packing is Packing.PIXELS:
+        return leading[-1], flat(leading[:-1])
+    number = flat(leading)
+    if packing is Packing.FOLDED:
+        number = build.op("add", build.op("mul", number, word(array, LayoutWord.ROW_TEXELS)), texel)
+    return _unfolded(build, array, number)
 
 
 def pick(build: Builder, words: Sequence[ir.Value], index: ir.Value) -> ir.Value:

@@ -92,6 +92,10 @@ class LockStep:
                     self.values[statement] = self.each(name, *map(self.lanes, args))
                 case ir.Load():
                     self.values[statement] = self.load(statement)
+                case ir.Recall():
+                    self.values[statement] = self.recall(statement)
+                case ir.Write():
+                    self.write(statement, mask)
                 case ir.If():
                     self.values.update(zip(statement.results, self.branch(statement, mask), strict=True))
                 case ir.Loop():
@@ -137,6 +141,23 @@ class LockStep:
             if live is not ir.TRUE:
                 value = self.build.op("select", live, value, self.build.read(table, index))
             self.build.store(table, index, value)
+
+    def recall(self, recall: ir.Recall) -> Lanes:
+        places = self.by_lane(recall.indices)
+        return [self.build.recall(recall.type, recall.array, indices, recall.part) for indices in places]
+
+    def write(self, write: ir.Write, mask: Lanes) -> None:
+        for live, indices, values in zip(
+            mask, self.by_lane(write.indices), self.by_lane(write.values), strict=True
+        ):
+            self.write_if(live, write.array, indices, values)
+
+    def write_if(self, live: ir.Value, array: int, indices: Lanes, values: Lanes) -> None:
+        def write() -> Lanes:
+            self.build.write(array, indices, values)
+            return ()
+
+        self.guarded(live, write)
 
     def call(self, call: ir.Call, mask: Lanes) -> None:
         build, function = self.build, call.function

@@ -1,0 +1,1 @@
+"""Shaders of kernels that write to arrays."""
