@@ -16,6 +16,13 @@ from ..core.form import in_bytes
 from ..storage.storage import Footprint
 
 _USUAL_SIDE = 16384
+_USES: dict[ir.Use | None, str] = {
+    "own": "; written, each element in its own part",
+    "store": "; written anywhere, and the last store stays",
+    "add": "; added to anywhere",
+    **dict.fromkeys(("min", "minimum"), "; lowered anywhere, to a minimum"),
+    **dict.fromkeys(("max", "maximum"), "; raised anywhere, to a maximum"),
+}
 
 
 def _stored(footprint: Footprint | None) -> str:
@@ -57,7 +64,7 @@ def explain(plan: Plan, double: bool, mode: str) -> str:
     precision = ", in double precision" if double else ""
     lines = [f"kernel {program.name} over {plan.shape}, in {mode} mode{precision}"]
     for array, form, footprint in zip(program.arrays, plan.forms, plan.inputs, strict=True):
-        lines.append(f"  {array.name}: {form}; {_stored(footprint)}")
+        lines.append(f"  {array.name}: {form}; {_stored(footprint)}{_USES.get(array.use, '')}")
     lines += [f"  {scalar.name}: {scalar.type.name}" for scalar in program.scalars]
     for output, footprint in zip(program.outputs, plan.outputs, strict=True):
         lines.append(f"  -> {output.key or 'result'}: {footprint.form}; {_stored(footprint)}")

@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 
 from gpukern_transpiler import source
 
-from ..backends.base import Scalars
+from ..backends.base import Repetition, Scalars
 from ..backends.programs import Demand
-from ..calls import launch, names, records, repeating, steady
+from ..calls import launch, names, records, repeating, steady, targets, writing
 from ..calls.bindings import Binding
 from ..calls.gather import Gathered
 from ..calls.operands import Operand
@@ -258,6 +258,7 @@ class Kernel(Configurable, Registry, KernelAliases):
 
         A result goes into the first parameter. The fields of a dict or a record go into the parameters of
         their names instead, if there are such. With `times=0`, those arguments come back as they are.
+        Arrays that the kernel writes to get the writes of every step, or after a fault, of none.
         """
         times, args = whole_number(times, "times"), self._parameters.bind(self._bound + args, kwargs)
         device, settings, site, previous = (
@@ -276,6 +277,8 @@ class Kernel(Configurable, Registry, KernelAliases):
             if not times:
                 return repeating.unchanged(plan, places, args)
             size, double = self._size(settings), binding.lowered.double
+            if plan.written:
+                return self._repeat_writes(device, times, places, args)
             feeds = None
             if times > 1 and on_device:
                 feeds = repeating.steady_feeds(binding.lowered, plan, places, args, size, settings.dtype)
@@ -302,6 +305,31 @@ class Kernel(Configurable, Registry, KernelAliases):
                         )
             args = repeating.fed(plan, places, args, results)
             del results, gathered  # so that the next step can have the storage of what it does not read
+
+    def _repeat_writes(
+        self, device: Device, times: int, places: repeating.Places, args: tuple[Any, ...]
+    ) -> Any:
+        settings, site, previous = self._settings, caller(), self._thread.previous
+        binding, gathered, plan = self._resolve(device, settings, args)
+        if not callable(settings.shape) and repeating.has_steady_writes(binding.lowered, plan, gathered[1]):
+            with device.engine.lock:
+                steps = repeating.repeated(
+                    plan, Repetition(times, (), [], binding.random_keys, copy(self._stream))
+                )
+                self._run_with_extras(device, binding, steps, gathered, settings, site, previous, args)
+                self._stream.advance(times - 1 if binding.random_keys else 0)
+            self._counts.calls += times - 1
+            profiling.charge(self.__name__, calls=times - 1)
+            return None
+        with targets.restored_on_error(gathered[1]):
+            while True:
+                result = self._run_with_extras(
+                    device, binding, plan, gathered, settings, site, previous, args
+                )
+                if not (times := times - 1):
+                    return result
+                args = repeating.fed(plan, places, args, records.taken_apart(plan, result))
+                binding, gathered, plan = self._resolve(device, settings, args)
 
     def _run_steps(
         self,
@@ -336,8 +364,9 @@ class Kernel(Configurable, Registry, KernelAliases):
         previous: PreviousResults,
         args: tuple[Any, ...],
     ) -> Any:
-        """A call that may draw random numbers, or be run by dev mode."""
+        """A call that may write to its arguments, draw random numbers, or be run by dev mode."""
         engine = device.engine
+        shared = plan.written and targets.also_read(plan, gathered[1])
         with engine.lock:
             if engine.backend.runs_function:
                 definition = self._definition(device, settings)
@@ -349,6 +378,10 @@ class Kernel(Configurable, Registry, KernelAliases):
                 engine.backend.request = None
             if binding.random_keys:
                 self._stream.advance()
+            if shared:
+                self._counts.clones += len(shared)
+                events = [("self-read", plan.footprint(number), True) for number in shared]
+                report_clones(self.__name__, events, site, settings.debug)
             return result
 
     def _run(
@@ -363,6 +396,7 @@ class Kernel(Configurable, Registry, KernelAliases):
     ) -> Any:
         results: list[Any]
         recording, keys = open_recording.get(), plan.keys
+        launcher = writing if plan.written else launch
         if recording is not None and recording.open and settings.is_recorded:
             results = engine.perform(recording.record, engine, plan, scalars, operands, site, settings.debug)
             self._latest = "combined"
@@ -370,7 +404,7 @@ class Kernel(Configurable, Registry, KernelAliases):
             own = previous.get(keys) or previous.setdefault(keys, no_previous_results(plan))
             events: list[CloneEvent] = []
             results = engine.perform(
-                launch.to_handles, engine, plan, scalars, operands, site, own, settings.immutable, events
+                launcher.to_handles, engine, plan, scalars, operands, site, own, settings.immutable, events
             )
             if events:
                 self._counts.clones += len(events)
@@ -379,7 +413,9 @@ class Kernel(Configurable, Registry, KernelAliases):
             if settings.graphical:
                 self._latest = engine, own[0]
         else:
-            results = engine.perform(engine.backend.batch, launch.to_arrays, engine, plan, scalars, operands)
+            results = engine.perform(
+                engine.backend.batch, launcher.to_arrays, engine, plan, scalars, operands
+            )
             if settings.graphical:
                 self._latest = results[0] = Canvas(to_bytes(results[0]))
             elif settings.dtype is not None:

@@ -99,6 +99,7 @@ class Routine(ABC):
 
     can_fault: bool
     rerunnable: bool  # see reruns.py
+    all_or_nothing = False  # whether a run that faults or is stopped has changed none of the written arrays
     shaders: Sequence[tuple[Shader, Sequence[Declined]]] = ()
     machine_code: MachineCode | None = None
     declined: Sequence[Declined] = ()  # what is not vectorised, where machine code was wanted
@@ -108,6 +109,7 @@ class Routine(ABC):
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
         """Fill the `outputs` buffers. An input that the program does not read may be None.
 
+        An input that the program writes is changed in place, and shares no memory with any other.
         There is a `verdict` if `can_fault`; its `fault` has been set by the time `collect` returns.
         """
 
@@ -178,7 +180,10 @@ class Backend(ABC):
 
     @abstractmethod
     def write(self, buffer: Any, footprint: Footprint, values: Array) -> None:
-        """`values` are C-contiguous and of the form's element, and have been read when this returns."""
+        """`values` have been read when this returns.
+
+        They are of the form's element, and unless `in_host_memory`, C-contiguous and in native byte order.
+        """
 
     def write_strips(self, buffer: Any, footprint: Footprint, strips: Iterable[Array]) -> None:
         """As `write`, for values that come a few rows of the first axis at a time, to save a whole copy."""
@@ -196,6 +201,10 @@ class Backend(ABC):
     def view(self, buffer: Any, footprint: Footprint) -> Array:
         """As `read`, but it may be the buffer's own memory: only for looking at, while the lock is held."""
         return self.read(buffer, footprint)
+
+    def copy(self, source: Any, target: Any, footprint: Footprint) -> None:
+        """From one buffer to another of the same footprint."""
+        self.write(target, footprint, self.view(source, footprint))
 
     @abstractmethod
     def zero(self, buffer: Any) -> None: ...

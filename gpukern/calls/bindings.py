@@ -29,7 +29,9 @@ class Binding:
         self.planner = Planner(backend, simplify(lowered.program, backend.optimisations), lowered)
         runtime = {n: path.key for n, path in enumerate(lowered.scalars) if path.step == "runtime"}
         self.random_keys = {n: key for n, key in runtime.items() if key != "loop_limit"}
-        self.unusual = bool(self.random_keys) or backend.runs_function
+        written = [lowered.arrays[number] for number in lowered.program.written]
+        self.written_arguments = {path.key for path in written if path.step == "argument"}
+        self.unusual = bool(self.random_keys or written) or backend.runs_function
         self.plans: dict[tuple[Shape | None, tuple[Any, ...]], Plan] = {}
         # Plans are made for the exact values of these integers, since they may be sizes...
         integers = _integers(self.planner.program)

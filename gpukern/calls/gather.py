@@ -23,6 +23,7 @@ from ..backends.base import Scalars
 from ..runtime.handle import Face, Handle
 from .conversion import as_float, as_number
 from .operands import Operand, as_operand, exact_values
+from .targets import as_target
 
 # The scalars, the arrays, and a key of all that a plan depends on: the arrays' forms, then the integers.
 Gathered: TypeAlias = tuple[Scalars, tuple[Operand, ...], tuple[Any, ...]]
@@ -67,6 +68,7 @@ def write_gather(
         "as_float": as_float,
         "as_number": as_number,
         "as_operand": as_operand,
+        "as_target": as_target,
         "columns_of": columns_of,
         "exact_values": exact_values,
         "_scale_beyond_float32": _scale_beyond_float32,
@@ -89,7 +91,7 @@ def write_gather(
 
     classes = {}
     for path, test, expected in lowered.guards:
-        if test not in ("array", "axis", "exact", "records"):
+        if test not in ("array", "axis", "exact", "records", "written"):
             broken = _BROKEN[test].format(value=variable(path), expected=constant(expected))
             lookups.append(f"if {broken}: return None")
         if test == "class":
@@ -99,7 +101,8 @@ def write_gather(
     for number, (path, array) in enumerate(zip(lowered.arrays, lowered.program.arrays, strict=True)):
         value, name = variable(path), constant(array.name)
         converted = f"as_operand({value}, {name}{', True' if lowered.double else ''})"
-        conversions.append(f"a{number} = {value}._handle if isinstance({value}, Face) else {converted}")
+        converted = f"{value}._handle if isinstance({value}, Face) else {converted}"
+        conversions.append(f"a{number} = {f'as_target({value})' if array.use else converted}")
         conversions.append(f"if a{number} is None: return None")
     if other_precision := _asks_for_other_precision(lowered, constant):
         conversions.append(f"if {other_precision}: return None")
@@ -184,6 +187,8 @@ def _asks_for_other_precision(lowered: Lowered, constant: Callable[[object], str
         return ""
     arrays = list(enumerate(lowered.program.arrays))
     if lowered.double:  # host data would have the very forms of the textures that chose it
+        if any(array.use and array.type.element.is_wide for _, array in arrays):
+            return ""
         return " and ".join(f"type(a{n}) is not Handle" for n, array in arrays if array.type.element.is_wide)
     # A number that needs 64 bits would have been refused by then.
     changed = (f"a{n}.form.element is not {constant(array.type.element)}" for n, array in arrays)

@@ -26,10 +26,10 @@ from .plans import Plan
 from .previous import CloneEvent, PreviousResult, make_stale, no_previous_results
 
 
-class _InPlace(Storage):
+class InPlace(Storage):
     """A NumPy array that a routine reads or writes where it lies.
 
-    The pool still lends storage for it, which is never touched, so that counts and limits are as on a device.
+    The pool still lends storage for it, so that counts and limits are as on a device.
     """
 
     __slots__ = ("lent",)
@@ -49,7 +49,7 @@ def _lend(engine: Engine, array: HostArray, footprint: Footprint, kernel: str) -
         values = values.copy()
     if profiling.active:
         profiling.charge(kernel, upload=perf_counter() - start, bytes_uploaded=values.nbytes)
-    return _InPlace(values, lent)
+    return InPlace(values, lent)
 
 
 def upload(
@@ -78,7 +78,7 @@ def storage_of(engine: Engine, handle: Handle, name: str) -> Storage:
     return storage
 
 
-def _inputs(engine: Engine, plan: Plan, operands: Sequence[Operand]) -> list[Storage | None]:
+def inputs_for(engine: Engine, plan: Plan, operands: Sequence[Operand | Storage]) -> list[Storage | None]:
     """Each operand's storage. A host array's is borrowed from the pool, and has no references."""
     storages: list[Storage | None] = []
     for operand in operands:
@@ -94,17 +94,22 @@ def _inputs(engine: Engine, plan: Plan, operands: Sequence[Operand]) -> list[Sto
                 storage_of(engine, operand, plan.program.arrays[len(storages)].name)
                 storage = operand.computed()
             storages.append(storage)
-        else:
-            assert isinstance(operand, HostArray)
+        elif isinstance(operand, HostArray):
             footprint = plan.inputs[len(storages)]
             storages.append(_lend(engine, operand, footprint, plan.program.name) if footprint else None)
+        else:
+            assert isinstance(operand, Storage)  # for an array that is written
+            storages.append(operand)
     return storages
 
 
 def draw(
     engine: Engine, plan: Plan, scalars: Scalars, inputs: Sequence[Storage | None], outputs: Sequence[Storage]
 ) -> None:
-    """Run the plan's routine, and give the outputs a verdict that depends on those of the inputs."""
+    """Run the plan's routine, and give the outputs a verdict that depends on those of the inputs.
+
+    The inputs that are written get that verdict too, and stay the caller's to give back.
+    """
     buffers: list[Any] = []
     dependencies: tuple[Verdict, ...] = ()  # the inputs' verdicts, unless they are known to be good
     borrowed = False
@@ -128,6 +133,11 @@ def draw(
     for storage in outputs:
         storage.verdict = verdict
         targets.append(storage.buffer)
+    written: tuple[Storage, ...] = ()
+    if plan.written:
+        written = tuple(filter(None, map(inputs.__getitem__, plan.written)))
+        for storage in written:
+            storage.verdict = verdict
     if routine is None:
         pass
     elif profiling.active:
@@ -136,8 +146,8 @@ def draw(
         routine.run(scalars, buffers, targets, verdict)
     if borrowed:
         for storage in inputs:
-            if storage is not None and not storage.references:
-                engine.pool.give_back(storage.lent if type(storage) is _InPlace else storage)
+            if storage is not None and not storage.references and storage not in written:
+                engine.pool.give_back(storage.lent if type(storage) is InPlace else storage)
 
 
 def _profile_run(engine: Engine, kernel: str, routine: Routine, *args: Any) -> None:
@@ -151,11 +161,11 @@ def _profile_run(engine: Engine, kernel: str, routine: Routine, *args: Any) -> N
 
 def to_arrays(engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[Operand]) -> list[Array]:
     """Draw, and read the results back."""
-    inputs = _inputs(engine, plan, operands)
+    inputs = inputs_for(engine, plan, operands)
     outputs = [engine.pool.acquire(footprint) for footprint in plan.outputs]
     if engine.backend.works_in_place:
         arrays = [np.empty(each.form.shape, each.form.element.dtype) for each in plan.outputs]
-        results = list(map(_InPlace, arrays, outputs))
+        results = list(map(InPlace, arrays, outputs))
         draw(engine, plan, scalars, inputs, results)
         start = perf_counter()
         engine.raise_fault(results[0])  # they share one verdict
@@ -182,7 +192,7 @@ def to_handles(
 ) -> list[Handle]:
     """Draw where each output's previous result says, and add the clone events to `events`."""
     pool = engine.pool
-    inputs = _inputs(engine, plan, operands)
+    inputs = inputs_for(engine, plan, operands)
     outputs: list[Storage] = []
     drawn_over: tuple[tuple[Storage, object], ...] = ()
     for footprint in plan.outputs:

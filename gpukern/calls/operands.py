@@ -29,6 +29,7 @@ from ..runtime.handle import Face, Handle, handle_of
 from .conversion import UNNARROWED, as_float, narrowed, sent_as
 from .host_arrays import HostArray as HostArray
 from .host_arrays import Unconverted
+from .targets import unwritable
 
 _KINDS = {"O": "Python objects", "S": "strings", "U": "strings", "T": "strings"}
 _TIMES = '.\nHint: pass its `.view(np.int64)`, which counts its units, to a kernel with precision="double".'
@@ -94,10 +95,21 @@ class Forms:
 
     single: Form
     double: Form
+    unwritable: str | None  # why a kernel cannot write to it
 
 
-def forms_of(operand: Operand) -> Forms:
-    return Forms(operand.form, (operand.in_double() if isinstance(operand, HostArray) else operand).form)
+def forms_of(operand: Operand, given: Any) -> Forms:
+    double = operand.in_double() if isinstance(operand, HostArray) else operand
+    return Forms(operand.form, double.form, unwritable(given))
+
+
+def stored_type(value: Any, name: str) -> ArrayType:
+    """That of an array that a kernel writes to, which is never narrowed."""
+    if refusal := value.unwritable if isinstance(value, Forms) else unwritable(value):
+        raise ArgumentError(f"the kernel writes to `{name}`, but that {refusal}")
+    found = array_type(value, name, True)
+    assert found is not None
+    return found
 
 
 def array_type(value: Any, name: str, double: bool) -> ArrayType | None:

@@ -68,9 +68,12 @@ class Pitfalls:
                 "is all that you need",
             )
         if settings.shape is None and not lowered.varies and any(length > 1 for length in plan.shape):
+            same = f"all the elements of its {plan.shape} result are the same"
+            if plan.written:
+                same = f"each of its {plan.shape} elements makes the same writes"
             self._once(
                 "constant",
-                f"it never reads `thread`, so all the elements of its {plan.shape} result are the same.",
+                f"it never reads `thread`, so {same}.",
                 "a kernel computes one element, so index its arrays, as in `a[thread.x]`; "
                 "if the result should not vary, give its size, as in shape=1",
             )

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.interface import Lowered
 from gpukern_transpiler.passes.intervals import Interval
 from gpukern_transpiler.passes.prove import Proof, prove
+from gpukern_transpiler.types import INT_MAX
 
 from ..backends.base import Backend, Routine, Variant
 from ..core.form import Form, Shape, form_of
+from ..errors import OutOfMemoryError
 from ..storage.storage import Footprint
 
 _MOST_TAILORED = 3  # variants made for one call's sizes, before one is made that suits more
@@ -27,8 +30,15 @@ class Plan:
     inputs: tuple[Footprint | None, ...]  # None for an array whose values are not read
     outputs: tuple[Footprint, ...]
     routine: Routine | None  # None if the output is empty
-    keys: tuple[str | None, ...] | None  # of the returned dict
+    keys: tuple[str | None, ...] | None  # of the returned dict; empty if it returns nothing
+    written: tuple[int, ...]  # the numbers of the arrays that it changes
     notes: dict[Any, Any] = field(default_factory=dict)  # what the layers above have worked out about it
+
+    def footprint(self, array: int) -> Footprint:
+        """That of an array that is read or written."""
+        footprint = self.inputs[array]
+        assert footprint is not None
+        return footprint
 
 
 def sizes_of(shape: Shape, forms: Sequence[Form]) -> dict[ir.Source, Interval]:
@@ -49,11 +59,16 @@ class Planner:
         self.backend, self.program, self.lowered = backend, program, lowered
         self.variants: list[Variant] = []
         loads = {statement.array for statement in ir.walk(program.body) if type(statement) is ir.Load}
-        self.read = range(len(program.arrays)) if backend.runs_function else loads
+        self.read = range(len(program.arrays)) if backend.runs_function else loads.union(program.written)
 
     def plan(self, shape: Shape, forms: Sequence[Form], scalars: Mapping[int, Interval]) -> Plan:
         """`scalars` bounds some of the program's integer scalars, by number."""
         backend = self.backend
+        if not self.program.outputs and max((prod(shape), *shape)) > INT_MAX:
+            raise OutOfMemoryError(
+                f"kernel {self.program.name} cannot run over {shape}: the limit is {INT_MAX:,} elements.\n"
+                "Hint: make several calls, or give each element a loop."
+            )
         outputs = tuple(backend.footprint(_form_of_output(out, shape)) for out in self.program.outputs)
         inputs = tuple(backend.footprint(form) if n in self.read else None for n, form in enumerate(forms))
         known = sizes_of(shape, forms) | {ir.Source("scalar", n): bounds for n, bounds in scalars.items()}
@@ -63,9 +78,8 @@ class Planner:
             proof = prove(self.program, known)
             routine = backend.prepare(self._variant(proof), shape, given, outputs, proof)
         keys = tuple(output.key for output in self.program.outputs)
-        return Plan(
-            self.program, shape, forms, known, inputs, outputs, routine, None if keys == (None,) else keys
-        )
+        named = None if keys == (None,) else keys
+        return Plan(self.program, shape, forms, known, inputs, outputs, routine, named, self.program.written)
 
     def _variant(self, proof: Proof) -> Variant:
         useful = self.backend.optimisations.prove and not self.backend.runs_function

@@ -19,6 +19,8 @@ Assemble: TypeAlias = Callable[[Sequence[Any]], Any]
 
 def assembled(plan: Plan, results: Iterable[Any]) -> Any:
     """The dict or the record that a call gives, from the arrays of its outputs."""
+    if not plan.outputs:
+        return None
     if assembled not in plan.notes:
         places = [(steps_of(plan, n), n) for n in range(len(plan.outputs))]
         is_flat = all(len(steps) == 1 and steps[0].kind is dict for steps, _ in places)

@@ -32,10 +32,11 @@ from ..runtime.handle import Handle, handle_of
 from . import launch
 from .bindings import Binding
 from .gather import Gathered
-from .operands import HostArray, as_operand
+from .operands import HostArray, Operand, as_operand
 from .plans import Plan
 from .previous import CloneEvent, PreviousResult
 from .records import assembled, steps_of
+from .targets import also_read
 
 # For a parameter, the field that it gets, or None for the whole result.
 Places: TypeAlias = dict[int, str | None]
@@ -44,6 +45,8 @@ Places: TypeAlias = dict[int, str | None]
 def feedback(plan: Plan, parameters: Sequence[str], first: int, is_map: bool, args: Sequence[Any]) -> Places:
     """The parameters before number `first` are bound already, as a method's `self` is."""
     name, free = plan.program.name, parameters[first:]
+    if not plan.outputs:
+        return {}
     if not free:
         raise ArgumentError(f"kernel {name} has no parameter for `repeat` to feed its result back into")
     if plan.keys is None:
@@ -76,6 +79,8 @@ def _fields_in(value: Any) -> set[str]:
 
 def unchanged(plan: Plan, places: Places, args: Sequence[Any]) -> Any:
     """The result of no steps."""
+    if not places:
+        return None
     if None in places.values():
         return args[next(iter(places))]
     given = {key: args[place] for place, key in places.items() if key is not None}
@@ -193,16 +198,29 @@ def run_steps(
 ) -> list[Handle]:
     """The results of `times` steps of a steady plan. It is run through `Engine.perform`."""
     spares = [engine.pool.acquire(footprint) for footprint in plan.outputs]
-    if plan.routine is not None:
-        buffers = [storage.buffer for storage in spares]
-        repetition = Repetition(times, feeds, buffers, binding.random_keys, copy(stream))
-        plan = replace(plan, routine=_Repeated(plan.routine, repetition))
+    buffers = [storage.buffer for storage in spares]
+    plan = repeated(plan, Repetition(times, feeds, buffers, binding.random_keys, copy(stream)))
     handles = launch.to_handles(engine, plan, gathered[0], gathered[1], site, previous, immutable, events)
     for storage in spares:
         engine.pool.give_back(storage)
     if binding.random_keys:
         stream.advance(times)
     return handles
+
+
+def has_steady_writes(lowered: Lowered, plan: Plan, operands: Sequence[Operand]) -> bool:
+    """Whether all the steps of a kernel that writes can be one launch: the host has no part between them."""
+    paths = (step for guard in lowered.guards for step in _lineage(guard.path))
+    return not (
+        plan.outputs
+        or also_read(plan, operands)
+        or any(path.step == "attribute" and _lineage(path)[-1].step == "argument" for path in paths)
+    )
+
+
+def repeated(plan: Plan, repetition: Repetition) -> Plan:
+    """A plan whose one run is all the steps."""
+    return plan if plan.routine is None else replace(plan, routine=_Repeated(plan.routine, repetition))
 
 
 class _Repeated(Routine):

@@ -19,7 +19,7 @@ from ..runtime.engine import Engine
 from ..runtime.handle import handle_of
 from .bindings import Binding
 from .gather import Gathered
-from .operands import HostArray, array_shape, array_type, as_operand, forms_of, is_exact
+from .operands import HostArray, array_shape, array_type, as_operand, forms_of, is_exact, stored_type
 from .pitfalls import Pitfalls
 from .plans import Plan
 
@@ -66,6 +66,7 @@ class Definition(NamedTuple):
             self.functions,
             array_shape,
             is_exact,
+            stored_type=stored_type,
         )
 
     def _by_position(self, bounds: Mapping[str, Rules]) -> tuple[Rules, ...]:
@@ -92,9 +93,9 @@ def _converted(value: Any, name: str, double: bool) -> Any:
     return value if operand is None else operand
 
 
-def _form_if_array(value: Any) -> Any:
+def _form_if_array(value: Any, given: Any) -> Any:
     operand = value if isinstance(value, HostArray) else handle_of(value)
-    return value if operand is None or is_exact(operand, "") else forms_of(operand)
+    return value if operand is None or is_exact(operand, "") else forms_of(operand, given)
 
 
 def resolve(
@@ -119,8 +120,13 @@ def resolve(
     warn = definition.pitfalls.beyond_float32
 
     def attempt(binding: Binding) -> tuple[Binding, Gathered, Plan, int] | None:
+        values = request.arguments
+        if binding.written_arguments:  # those must not be converted
+            values = tuple(
+                [(arguments if n in binding.written_arguments else values)[n] for n in range(len(values))]
+            )
         gathered = binding.gather(
-            definition.function, request.arguments, definition.settings, definition.functions, warn
+            definition.function, values, definition.settings, definition.functions, warn
         )
         if gathered is None:
             return None
@@ -135,8 +141,8 @@ def resolve(
             if found := attempt(binding):
                 return found
         # The compiler's garbage has cycles, which would keep the arrays themselves alive until a collection.
-        forms = tuple(map(_form_if_array, request.arguments))
-        constants = {name: _form_if_array(value) for name, value in request.constants.items()}
+        forms = tuple(map(_form_if_array, request.arguments, arguments))
+        constants = {name: _form_if_array(value, value) for name, value in request.constants.items()}
         binding = Binding(engine.backend, replace(request, arguments=forms, constants=constants))
         family[:] = [*family[1 - _MOST_BINDINGS :], binding]
         return attempt(binding)

@@ -30,7 +30,12 @@ def _coordinate(axis: int) -> str:
 def infer_shape(lowered: Lowered, forms: Sequence[Form]) -> Shape:
     """Each axis is as long as the array axes that its coordinate indexes, or follows the largest array."""
     program = lowered.program
-    arguments = [form for form, path in zip(forms, lowered.arrays, strict=True) if path.step == "argument"]
+    # The size of an array that is written anywhere, such as a histogram, says nothing about the elements.
+    arguments = [
+        form
+        for form, path, array in zip(forms, lowered.arrays, program.arrays, strict=True)
+        if path.step == "argument" and array.use in (None, "own")
+    ]
     candidates = [form for form in arguments if len(form.shape) - form.picture >= program.rank]
     candidates = candidates or [
         form for form in record_forms(lowered, forms) if len(form.shape) >= program.rank

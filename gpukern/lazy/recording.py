@@ -14,7 +14,7 @@ from time import perf_counter
 from typing import Any
 
 from ..backends.base import Scalars
-from ..calls import launch
+from ..calls import launch, writing
 from ..calls.operands import HostArray, Operand
 from ..calls.plans import Plan
 from ..core import debug, profiling
@@ -220,6 +220,8 @@ class Recording:
         debug: bool,
     ) -> list[Handle]:
         """Handles on the call's results. It is drawn at once if it is empty, or cannot be put off."""
+        if plan.written:
+            return writing.to_new_handles(engine, plan, scalars, operands, site)
         backend = engine.backend
         rerunnable = plan.routine is not None and plan.routine.rerunnable
         if backend.runs_function or not rerunnable or not backend.optimisations.fusion:

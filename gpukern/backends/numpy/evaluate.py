@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, TypeAlias
@@ -15,6 +16,7 @@ from gpukern_transpiler import ir
 from .control import FailedCheck
 from .lanes import Lanes
 from .translate import Routine, translate
+from .writes import Writer, writer_for
 
 _LARGEST_CHUNK = 1 << 18  # elements: enough to hide the cost of a NumPy call, few enough to stay in cache
 _MOST_WORDS = 1 << 22  # in the temporaries and local lists of one chunk
@@ -29,7 +31,11 @@ def prepare(program: ir.Program) -> Evaluator:
         from gpukern_transpiler.formulas.expansion import write_formulas  # start-up leaves it out
 
         program = write_formulas(program, _needs_formula)
-    return Evaluator(translate(program), program.outputs)
+    return Evaluator(translate(program), program.outputs, program.arrays, _may_not_end(program))
+
+
+def _may_not_end(program: ir.Program) -> bool:
+    return any(type(statement) is ir.Loop and statement.open_ended for statement in ir.walk(program.body))
 
 
 def _needs_formula(statement: ir.Statement) -> bool:
@@ -43,6 +49,8 @@ class Evaluator:
 
     routine: Routine
     outputs: tuple[ir.Output, ...]
+    arrays: tuple[ir.ArrayInput, ...]
+    rehearses: bool
 
     def __call__(
         self,
@@ -51,7 +59,7 @@ class Evaluator:
         arrays: Sequence[np.ndarray[Any, Any]],
         outputs: Sequence[np.ndarray[Any, Any]],
     ) -> ir.Fault | None:
-        """Fill `outputs`, or stop at the first check that fails and give its fault."""
+        """Fill `outputs` and make the writes, or stop at the first check that fails and give its fault."""
         targets = [
             target
             for array, output in zip(outputs, self.outputs, strict=True)
@@ -64,11 +72,17 @@ class Evaluator:
                 for leaf in self.routine.inputs
                 if isinstance(leaf, ir.Uniform)
             }
+            writers = {n: writer_for(array, arrays[n]) for n, array in enumerate(self.arrays) if array.use}
+            given = tuple([writers.get(number, array) for number, array in enumerate(arrays)])
             try:
                 for box in _boxes(shape, limit):
-                    values = _Chunk(self.routine, uniforms, tuple(arrays), box).run()
+                    for writer in writers.values():
+                        writer.begin(box, self.rehearses)
+                    values = _Chunk(self.routine, uniforms, given, box).run()
                     for target, value in zip(targets, values, strict=True):
                         target[box] = value
+                for writer in writers.values():
+                    writer.finish()
             except FailedCheck as failure:
                 return failure.fault
         return None
@@ -136,4 +150,10 @@ class _Chunk:
             self.rehearsed.add(place)
             offsets = np.unravel_index(place, self.shape)
             starts = [span.start + int(offset) for span, offset in zip(self.box, offsets, strict=True)]
-            _Chunk(self.routine, self.uniforms, self.arrays, tuple(slice(n, n + 1) for n in starts)).run()
+            box = tuple(slice(n, n + 1) for n in starts)
+            with ExitStack() as stack:
+                arrays = [
+                    stack.enter_context(array.rehearsal(box)) if isinstance(array, Writer) else array
+                    for array in self.arrays
+                ]
+                _Chunk(self.routine, self.uniforms, tuple(arrays), box).run()

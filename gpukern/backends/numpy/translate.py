@@ -53,6 +53,7 @@ _RUNTIME = (
     *(loads.load, loads.parts, tables.table, natives.call),
 )
 _ACCESS_COST = 8  # of a load or of a table's item, in additions
+_WRITE_COST = 16
 _ASSUMED_PASSES = 16
 
 _Node: TypeAlias = ir.Value | ir.Table
@@ -149,9 +150,12 @@ class _Translator:
                     else f"{self.bind(intrinsic.numpy)}({listed})"
                 )
                 return _Instruction(f"{self.name(statement)} = {code}", args, [statement], intrinsic.cost)
-            case ir.Load():
+            case ir.Load() | ir.Recall():
                 code = f"{self.name(statement)} = {self.load(statement)}"
                 return _Instruction(code, operands, [statement], _ACCESS_COST)
+            case ir.Write(array, indices, values):
+                code = f"arrays[{array}].write(lanes, ({self.listed(indices)}), ({self.listed(values)}))"
+                return _Instruction(code, operands, (), _WRITE_COST)
             case ir.Table(element, items, written):
                 code = f"table(lanes, ({listed}), {written})"
                 if statement.is_constant:
@@ -179,12 +183,15 @@ class _Translator:
             case _:
                 ir.assert_never(statement)
 
-    def load(self, load: ir.Load) -> str:
+    def load(self, load: ir.Load | ir.Recall) -> str:
         stored, array, indices = self.arrays[load.array].type.element, f"arrays[{load.array}]", load.indices
+        is_own = type(load) is ir.Recall
+        array += ".array" * is_own
         if stored.is_complex:
             array, indices = f"parts({array})", (*(indices or [ir.ZERO]), ir.const(INDEX, load.part))
         ramps = tuple(type(split_offset(index)[0]) is ir.Coord for index in indices)
         code = f"load(lanes, {array}, ({self.listed(indices)}), {ramps})"
+        code += ".copy()" * is_own  # it may be a view, and a later write must not change it
         return f"{code}.astype({self.bind(load.type.dtype)})" if stored.bits < load.type.bits else code
 
     def branch(self, branch: ir.If) -> _Instruction:
