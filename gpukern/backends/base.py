@@ -154,6 +154,7 @@ class Backend(ABC):
     has_doubles = True  # it can compute in float64; any back end can store them
     runs_function = False  # it needs `request`, the call that is being made, and not only the program
 
+    pool: Pool  # the engine's, from which a routine may borrow storage while it runs
     request: Request | None = None
     refusal: Callable[[], str | None] | None = None  # why this thread cannot use it, if some cannot
 

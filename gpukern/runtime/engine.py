@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
-from weakref import WeakSet, finalize
+from weakref import WeakSet, finalize, proxy
 
 from ..backends.base import Backend
 from ..backends.forks import FORKED
@@ -32,6 +32,7 @@ class Engine:
     def __init__(self, backend: Backend, memory_limit: int | None, pool_limit: int) -> None:
         self.backend = backend
         self.pool = Pool(backend, memory_limit, pool_limit)
+        backend.pool = proxy(self.pool)  # no cycle, so that dropping the engine frees its arrays
         self.refusal = backend.refusal
         self.verdicts = Verdicts()
         self.lock = threading.RLock()

@@ -11,20 +11,15 @@ import numpy as np
 
 from gpukern_transpiler import ir
 
+from ..combining import combiner_for
+from .control import FailedCheck
 from .lanes import Lanes
-from .totals import Totals, totals_for
-
-_BATCH = 1 << 16  # additions that are put off, to be made together
-_MOST_PIECES = 1 << 10
-_SPARSE = 16  # with this many cells for each addition, only those that were added to get a total
 
 
 def writer_for(array: ir.ArrayInput, values: Any) -> Writer:
     if array.use == "own":
         return _Own(values)
-    if array.use == "store":
-        return _Stores(values)
-    return _Additions(values, array.overflow) if array.use == "add" else _Extremes(values, array.use)
+    return _Stores(values) if array.use == "store" else _Combined(values, array)
 
 
 class Writer:
@@ -42,7 +37,8 @@ class Writer:
         """The live lanes' indices are inside the array, since a check that fails ends the run."""
         address = np.intp(0)
         for axis, index in enumerate(indices):
-            address = address * np.intp(self.array.shape[axis]) + index if axis else index.astype(np.intp)
+            wide = index.astype(np.intp)
+            address = address * np.intp(self.array.shape[axis]) + wide if axis else wide
         live = None if lanes.live is None else lanes.where(lanes.live)
         addresses = _of_lanes(lanes, address, live)
         for part, value in enumerate(values):
@@ -95,7 +91,7 @@ class _Own(Writer):
 
 
 class _Stores(Writer):
-    """One element's stores come in its own order, so it is enough to know the last element to reach a cell."""
+    """One element's stores come in its own order, so only the last element to reach a cell matters."""
 
     def __init__(self, array: Any) -> None:
         super().__init__(array)
@@ -117,50 +113,14 @@ class _Stores(Writer):
         self.cells[cells.take(stays)] = values.take(stays)
 
 
-class _Extremes(Writer):
-    def __init__(self, array: Any, use: ir.Use | None) -> None:
+class _Combined(Writer):
+    def __init__(self, array: Any, input: ir.ArrayInput) -> None:
         super().__init__(array)
-        self.keep = np.minimum if use in ("min", "minimum") else np.maximum
-        self.skips_nan = use in ("min", "max") and array.dtype.kind == "f"
+        self.combiner = combiner_for(input, self.cells)
 
     def put(self, lanes: Lanes, live: Any, cells: Any, values: Any) -> None:
-        if self.skips_nan and not (is_number := values == values).all():
-            cells, values = cells[is_number], values[is_number]
-        self.keep.at(self.cells, cells, values.astype(self.cells.dtype, copy=False))
-
-
-class _Additions(Writer):
-    def __init__(self, array: Any, overflow: ir.Fault | None) -> None:
-        super().__init__(array)
-        self.overflow = overflow
-        self.totals: Totals | None = None
-        self.pieces: list[tuple[Any, Any]] = []
-        self.waiting = 0
-
-    def put(self, lanes: Lanes, live: Any, cells: Any, values: Any) -> None:
-        self.pieces.append((cells, values))
-        self.waiting += cells.size
-        if self.waiting >= _BATCH or len(self.pieces) >= _MOST_PIECES:
-            self._add_waiting()
-
-    def _take_waiting(self) -> tuple[Any, Any]:
-        pieces, self.pieces, self.waiting = self.pieces, [], 0
-        cells, values = pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
-        return cells, values
-
-    def _add_waiting(self) -> None:
-        self.totals = self.totals or totals_for(self.cells, self.overflow)
-        self.totals.add(*self._take_waiting())
+        self.combiner.put(cells, values)
 
     def finish(self) -> None:
-        if self.totals is None and 0 < self.waiting * _SPARSE < self.cells.size:
-            cells, values = self._take_waiting()
-            touched, cells = np.unique(cells, return_inverse=True)
-            totals = totals_for(self.cells.take(touched), self.overflow)
-            totals.add(cells, values)
-            self.cells[touched] = totals.result()
-            return
-        if self.pieces:
-            self._add_waiting()
-        if self.totals is not None:
-            self.cells[...] = self.totals.result()
+        if fault := self.combiner.finish():
+            raise FailedCheck(fault)
