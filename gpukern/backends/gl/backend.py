@@ -261,7 +261,9 @@ class GLBackend(Backend):
             raise BackendError(refusal)
 
         # Below OpenGL 4.3, a shader can write only to its own fragment.
-        raise BackendError(refusal)
+        from .listing.routine import ListingRoutine
+
+        return ListingRoutine(self, variant, shape, inputs, outputs, proof)
 
     def _pass(
         self,

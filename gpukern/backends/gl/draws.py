@@ -52,7 +52,7 @@ class Draw:
         self.shader = shader = source.shader
         self.outputs, self.declined, self.rerunnable = source.outputs, source.declined, source.rerunnable
         self.size = target.size
-        stage = "compute" if shader.by_element else stage
+        stage = "compute" if shader.by_element and stage != "geometry" else stage
         self.stage, self.text, self.vertices = stage, shader.text, 3 if is_small(target.size) else 4
         if shader.inline_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
             self.stage, self.text = "vertex", shader.inline_text

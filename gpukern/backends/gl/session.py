@@ -64,6 +64,7 @@ class Session:
         self._freed = self._freed_since_trim = 0
         self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
         self._zero: Program | None = None
+        self.feedback: Any = None  # made by the first kernel that lists its writes
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         """The context is current, as WGL needs it to be when a function is looked up."""
@@ -390,7 +391,7 @@ class Session:
         self._forget_target_sets(list(self._target_sets))
         self.programs.clear()
         watches = self.fragment_watch, self.triangle_watch, self.compute_watch
-        for resource in (*self.buffers, self._zero, self.reports, *watches):
+        for resource in (*self.buffers, self._zero, self.feedback, self.reports, *watches):
             if resource is not None:
                 resource.release()
         self.buffers.clear()

@@ -93,6 +93,21 @@ class Transfers:
                 for own, padded in _parts(layout, values, data, band, top * line):
                     own[...] = padded
 
+    def read_rows(self, buffer: Buffer, top: int, into: Array) -> None:
+        """Rows of texels, padding and all. `into` has a row for each, and is C-contiguous."""
+        planes = len(buffer.textures)
+        for plane in range(planes):
+            texels = into if planes == 1 else np.empty((len(into), buffer.size[0]), _PLANE_TEXEL)
+            self._read_rows(buffer, plane, top, top + len(into), texels)
+            if planes > 1:
+                into.view(_PLANE_TEXEL)[:, plane::planes] = texels
+
+    def write_rows(self, buffer: Buffer, top: int, rows: Array) -> None:
+        planes = len(buffer.textures)
+        for plane, texture in enumerate(buffer.textures):
+            texels = rows if planes == 1 else rows.view(_PLANE_TEXEL)[:, plane::planes].copy()
+            texture.write(texels.view(np.uint8), (0, top, buffer.size[0], len(rows)))
+
     def _bands(
         self, data: Array, first: int, plain: int, height: int, line: int
     ) -> Iterator[tuple[int, int, Array]]:

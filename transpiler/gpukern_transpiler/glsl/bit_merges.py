@@ -51,7 +51,7 @@ def possible_merges(block: ir.Block) -> set[ir.Op]:
                 for variable, result, *values in zip(carried, results, initial, body.yields, strict=False):
                     flows(variable, *values)
                     flows(result, variable)
-            case ir.Load() | ir.TargetOp() | ir.Check():
+            case ir.Load() | ir.Recall() | ir.Write() | ir.TargetOp() | ir.Check():
                 pass
             case _:
                 ir.assert_never(statement)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from ..errors import Span
 
-ShaderStage: TypeAlias = Literal["fragment", "compute", "vertex"]
+ShaderStage: TypeAlias = Literal["fragment", "compute", "vertex", "geometry"]
 
 
 class NeedsDoubles(Exception):

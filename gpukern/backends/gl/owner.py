@@ -1,0 +1,42 @@
+"""What the routines of kernels that write need of the back end, which imports them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from gpukern_transpiler.compiler import Optimisations
+from gpukern_transpiler.errors import Span
+from gpukern_transpiler.glsl.dialect import Dialect
+from gpukern_transpiler.glsl.shader import Shader
+from gpukern_transpiler.passes.prove import Proof
+
+from ...core.form import Form, Shape
+from ...errors import BackendError
+from ...storage.pool import Pool
+from ...storage.storage import Footprint
+from ..base import Routine, Variant
+from .session import Session
+
+
+class Owner(Protocol):
+    session: Session
+    pool: Pool
+    dialect: Dialect
+    optimisations: Optimisations
+
+    @property
+    def loop_budget(self) -> int | None: ...
+
+    def prepare(
+        self,
+        variant: Variant,
+        shape: Shape,
+        inputs: Sequence[Footprint | Form],
+        outputs: Sequence[Footprint],
+        proof: Proof,
+    ) -> Routine: ...
+
+    def check_inputs(self, variant: Variant, shader: Shader) -> None: ...
+
+    def lacks_doubles(self, variant: Variant, span: Span | None) -> BackendError: ...
