@@ -148,6 +148,7 @@ class Backend(ABC):
 
     uses_opengl = False
     in_host_memory = False  # reading its buffers costs no transfer, so NumPy does its reductions and scans
+    compiles = True  # to code of its own, so that fusing array operations pays
     works_in_place = False  # an aligned, C-contiguous NumPy array can serve a routine as a buffer
     survives_fork = False  # a forked child can go on using it
     can_scatter = False  # it has `scatter`

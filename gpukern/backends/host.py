@@ -40,6 +40,7 @@ def inherits_fault(verdict: Verdict) -> bool:
 
 class HostBackend(Backend):
     in_host_memory = True
+    compiles = False
     survives_fork = True
 
     def footprint(self, form: Form) -> Footprint:

@@ -40,6 +40,7 @@ class Engine:
         self._maker = threading.get_ident()
         self.ended: tuple[type[BackendError], str] | None = None  # the error for any further use
         self.families: OrderedDict[Any, Any] = OrderedDict()  # compiled kernels, by code and settings
+        self.notes: dict[Any, Any] = {}  # what the layers above keep about it; none of it refers back to it
         ENGINES.add(self)
         # A finaliser must not touch GL, so a forgotten engine's back end waits for the next one to start.
         self._unclosed = finalize(self, _forgotten.append, backend)
@@ -186,6 +187,7 @@ class Engine:
                 raise BackendError(refusal)
             self.ended = error, message
             self.families.clear()
+            self.notes.clear()
             self.pool.close()
             if self._unclosed.detach():
                 self.backend.close()

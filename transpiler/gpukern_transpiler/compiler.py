@@ -39,7 +39,8 @@ class Optimisations:
     interior: bool = True  # compile the middle of a row apart from its ends
     tiles: bool = True  # compute several vectors or rows together, and visit the output in blocks
     hoist: bool = True  # do once, ahead of a loop, what is the same on every pass
-    fusion: bool = True  # merge elementwise kernels inside `combine`
+    fusion: bool = True  # merge array operations, and elementwise kernels inside `combine`
+    interpret: bool = True  # have NumPy compute small arrays, where they are in ordinary memory
     inline: bool = True  # keep small launches on the calling thread, where the target can
 
     @classmethod

@@ -25,7 +25,7 @@ _NATIVE = "it calls native GLSL, so the whole kernel runs on NumPy, with that fu
 
 class LLVMBackend(HostBackend):
     mode = "cpu"
-    works_in_place = True
+    compiles = works_in_place = True
 
     def __init__(self, evaluator: Callable[[ir.Program], Runner]) -> None:
         """`evaluator` prepares the programs that have Python in them."""

@@ -1,0 +1,189 @@
+"""When recorded work is run: when a value is needed, or enough of it has piled up.
+
+A cell is what an array and its views share. Reading takes its node, and writing replaces it. Whenever
+anything is run, the nodes of all live cells are stored with it. So work on the same arrays can be fused, and
+nothing is held for longer than a batch. Only a broadcast stays pending, since it may never need the room.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+from weakref import ref
+
+from gpukern_transpiler import ir
+
+from ..calls.plans import Planner
+from ..core.compiling import with_deep_recursion
+from ..core.sites import Site, caller
+from ..errors import DeletedTextureError, GpuKernError
+from ..runtime.engine import Engine
+from ..runtime.ownership import hand_over, open_scope
+from ..storage.storage import Reference
+from .interpreter import Interpreted
+from .lowering import fingerprint
+from .nodes import Node, Number, Source
+from .schedules import Compiled
+from .steps import in_order, outline, spread, steps_of
+
+T = TypeVar("T")
+
+_BATCH = 96  # operations
+_LONGEST_PENDING = 48  # steps of a broadcast that is left pending
+_LARGEST_INTERPRETED = 1024  # elements; up to here machine code would never repay its compiling
+_MOST_SCHEDULES = 128
+_MOST_PLANNERS = 256
+_MOST_STOPS = 64
+
+
+class Cell:
+    """Made by `new_cell`."""
+
+    __slots__ = ("__weakref__", "engine", "node", "reference")
+    engine: Engine
+    node: Node
+    reference: Reference | None  # to no storage: it is how a scope knows the cell
+
+    def assign(self, node: Node) -> None:
+        self.node = node
+        graph = graph_of(self.engine)
+        graph.cells.append(ref(self))
+        if len(graph.cells) >= _BATCH:
+            graph.keep_up(self.engine)
+
+    def end(self, reason: str) -> None:
+        """`reason` completes the sentence "this array ...", in the error for any later use."""
+        if type(self) is Cell:
+            form = self.node.form
+            self.node = Node(Source(form), (), f"this {form} array {reason}")
+            self.__class__ = EndedCell
+            self.engine.catch_up()
+
+
+class EndedCell(Cell):
+    __slots__ = ()
+
+    @property
+    def node(self) -> Node:
+        raise DeletedTextureError(vars(Cell)["node"].__get__(self).value)
+
+    @node.setter
+    def node(self, node: Node) -> None:
+        raise DeletedTextureError(vars(Cell)["node"].__get__(self).value)
+
+
+def new_cell(engine: Engine, node: Node) -> Cell:
+    """It belongs to the scope that is open, if there is one."""
+    cell = Cell()
+    cell.engine, cell.node, cell.reference = engine, node, None
+    if (owner := open_scope.get()) is not None:
+        cell.reference = reference = Reference(cell, engine.pool.on_drop)
+        reference.storage = reference.site = reference.scope = reference.end_reason = None
+        hand_over(reference, owner)
+    graph = engine.notes.get(Graph) or graph_of(engine)
+    cells = graph.cells
+    cells.append(ref(cell))
+    if len(cells) >= _BATCH:
+        graph.keep_up(engine)
+    return cell
+
+
+class Graph:
+    """What an engine knows of its pending work, and the schedules that it has made."""
+
+    def __init__(self) -> None:
+        self.cells: list[ref[Cell]] = []  # one entry for each node that they have been given
+        self.left: list[ref[Cell]] = []  # those whose nodes were left pending
+        self.stops: dict[Site, None] = {}
+        self.uploaded = 0  # bytes, since the last batch
+        self.schedules: dict[Hashable, Compiled | Interpreted] = {}
+        self.planners: dict[Hashable, Planner] = {}
+
+    def keep_up(self, engine: Engine) -> None:
+        """A loop's batches all end at the same place in it, so that they are alike and share a schedule."""
+        site = caller()
+        if site in self.stops or len(self.cells) >= 2 * _BATCH:
+            _remembered(self.stops, site, lambda: None, _MOST_STOPS)
+            engine.perform(engine.backend.batch, self.run, engine, (), site)
+
+    def run(self, engine: Engine, needed: Sequence[Node], site: Site) -> None:
+        """Store the needed nodes, and those of the live cells. This runs through `Engine.perform`."""
+        references, self.cells, self.uploaded = self.cells, [], 0
+        cells = [cell for reference in references if type(cell := reference()) is Cell]
+        nodes = list(dict.fromkeys([node for node in needed if node.reference is None]))
+        count = len(nodes)
+        nodes = list(dict.fromkeys(nodes + [cell.node for cell in cells if cell.node.reference is None]))
+        if not nodes:
+            return
+        if engine.backend.in_host_memory and engine.verdicts.pending:
+            engine.settle()
+        key = count, len(nodes), outline(nodes)
+        schedule = _remembered(self.schedules, key, lambda: self._schedule(engine, *key), _MOST_SCHEDULES)
+        schedule.run(engine, nodes, site)
+        if left := [cell for cell in cells if type(cell) is Cell and cell.node.reference is None]:
+            self.left = [ref(cell) for cell in dict.fromkeys([*self._left(), *left])]
+
+    def _left(self) -> list[Cell]:
+        cells = [reference() for reference in self.left]
+        return [cell for cell in cells if type(cell) is Cell and cell.node.reference is None]
+
+    def _schedule(self, engine: Engine, needed: int, held: int, items: Any) -> Compiled | Interpreted:
+        backend, steps = engine.backend, steps_of(items)
+        order = in_order(steps, range(held))
+        broadcasts = spread(steps, order)
+
+        def may_wait(slot: int) -> bool:
+            if type(steps[slot].operation) is Number:
+                return True
+            if slot not in broadcasts:
+                return False
+            own = in_order(steps, [slot])
+            return len(own) <= _LONGEST_PENDING and not any(steps[each].operation.fault for each in own)
+
+        def planner_of(program: ir.Program) -> Planner:
+            key = fingerprint(program)
+            return _remembered(self.planners, key, lambda: Planner(backend, program, None), _MOST_PLANNERS)
+
+        wanted = [slot for slot in range(held) if slot < needed or not may_wait(slot)]
+        operations = [steps[slot].operation for slot in in_order(steps, wanted)]
+        is_small = all(operation.work <= _LARGEST_INTERPRETED for operation in operations)
+        suits_numpy = not backend.compiles or (is_small and backend.optimisations.interpret)
+        if backend.in_host_memory and suits_numpy and all(operation.has_numpy for operation in operations):
+            return Interpreted(steps, wanted)
+        return with_deep_recursion(Compiled, backend, steps, wanted, planner_of)
+
+
+def _remembered(table: dict[Any, T], key: Hashable, make: Callable[[], T], most: int) -> T:
+    """From a table that keeps the most recently used."""
+    found = table.pop(key, None) or make()
+    table[key] = found
+    if len(table) > most:
+        del table[next(iter(table))]
+    return found
+
+
+def graph_of(engine: Engine) -> Graph:
+    graph: Graph = engine.notes.get(Graph) or engine.notes.setdefault(Graph, Graph())
+    return graph
+
+
+def compute(engine: Engine, *nodes: Node) -> None:
+    """Have these nodes stored."""
+    if any(node.reference is None for node in nodes):
+        graph, site = graph_of(engine), caller()
+        has_others = bool(graph.cells)
+        try:
+            engine.perform(engine.backend.batch, graph.run, engine, nodes, site)
+            return
+        except GpuKernError:
+            if not has_others or engine.ended:
+                raise
+        # The cause may be some other array's, which will raise again if it is read.
+        engine.perform(engine.backend.batch, graph.run, engine, nodes, site)
+
+
+def compute_all(engine: Engine) -> None:
+    """Have every live array stored, apart from the broadcasts that have already served their purpose."""
+    if (graph := engine.notes.get(Graph)) is not None:
+        engine.perform(engine.backend.batch, graph.run, engine, (), caller())
+        compute(engine, *[cell.node for cell in graph._left() if not cell.node.seen])

@@ -1,0 +1,108 @@
+"""A schedule stores some pending nodes. It is made once for an outline, and serves each pass of a loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+from gpukern_transpiler import ir
+
+from ..backends.base import Backend
+from ..calls import launch
+from ..calls.plans import Plan, Planner
+from ..core import profiling
+from ..core.sites import Site
+from ..runtime.engine import Engine
+from ..storage.storage import Footprint
+from .grouping import group_steps
+from .lowering import Lowered, lower
+from .nodes import Node, Number, Operation, Source
+from .steps import Step, in_order
+from .storing import fill
+
+_MOST_TEXTURES = 12  # of the 16 that every driver has
+_MOST_STREAMS = 24  # as the same, for machine code
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """One launch."""
+
+    plan: Plan | None  # None if its results are empty
+    lowered: Lowered | None
+    outputs: list[tuple[int, Footprint]]
+    passing: list[int]  # the slots that it computes and does not store
+    finished: list[int]  # those that no later stage needs
+
+
+class Compiled:
+    def __init__(
+        self,
+        backend: Backend,
+        recorded: Sequence[Step],
+        wanted: Sequence[int],
+        planner_of: Callable[[ir.Program], Planner],
+    ) -> None:
+        self.steps = steps = _expanded(recorded, wanted)
+        self.added = steps[len(recorded) :]
+        most = _MOST_STREAMS if backend.in_host_memory else _MOST_TEXTURES
+        groups, self.reasons = group_steps(steps, wanted, most, backend.optimisations.fusion)
+        last_user = {
+            slot: group for group in groups for own in group.paths for slot in (own, *steps[own].operands)
+        }
+        self.stages = []
+        for group in groups:
+            plan = lowered = None
+            if all(group.shape):
+                lowered = lower(steps, group, backend.in_host_memory)
+                start, forms = perf_counter(), [form for _, form in lowered.inputs]
+                plan = planner_of(lowered.program).plan(group.shape or (1,), forms, lowered.bounds)
+                profiling.charge(plan.program.name, compile=perf_counter() - start)
+            outputs = [(slot, backend.footprint(steps[slot].operation.form)) for slot in group.outputs]
+            passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < len(recorded)]
+            passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
+            finished = [slot for slot, user in last_user.items() if user is group]
+            self.stages.append(Stage(plan, lowered, outputs, passing, finished))
+
+    def run(self, engine: Engine, nodes: list[Any], site: Site) -> None:
+        """It clears `nodes` as it goes, so that storage is used again as soon as nothing needs it."""
+        pool = engine.pool
+        for step in self.added:
+            nodes.append(Node(step.operation))
+        for stage in self.stages:
+            outputs = [pool.acquire(footprint) for _, footprint in stage.outputs]
+            plan, lowered = stage.plan, stage.lowered
+            if plan is not None and lowered is not None:
+                scalars = lowered.scalars.copy()
+                for scalar, slot, part in lowered.numbers:
+                    value = nodes[slot].value
+                    scalars[scalar] = value if part is None else value.imag if part else value.real
+                inputs = [nodes[slot].reference.storage for slot, _ in lowered.inputs]
+                launch.draw(engine, plan, tuple(scalars), inputs, outputs)
+                if profiling.active:
+                    profiling.charge(plan.program.name, calls=1)
+            for (slot, _), storage in zip(stage.outputs, outputs, strict=True):
+                fill(engine, nodes[slot], storage, site)
+            for slot in stage.passing:
+                nodes[slot].seen = True
+            for slot in stage.finished:
+                nodes[slot] = None
+            pool.collect()
+
+
+def _expanded(recorded: Sequence[Step], wanted: Sequence[int]) -> list[Step]:
+    """The steps with each reduction as its folds. The last takes its slot, and the others get new ones."""
+    steps = list(recorded)
+
+    def emit(operation: Operation, *operands: int) -> int:
+        steps.append(Step(operation, operands))
+        return len(steps) - 1
+
+    for slot in in_order(recorded, wanted):
+        step = recorded[slot]
+        if type(step.operation) is not Source:
+            step.operation.expand(emit, step.operands)
+            steps[slot] = steps.pop()._replace(seen=step.seen)
+    return steps
