@@ -23,6 +23,10 @@ void main() {{ uvec4 texel = texelFetch(nothing, ivec2(0), 0); {body}; }}"""
 _PARTS: dict[ShaderStage, tuple[str, str]] = {
     "fragment": ("out uvec4 result;", "result = texel"),
     "vertex": ("", "gl_Position = vec4(2, 2, texel.x, 1)"),
+    "geometry": (
+        "layout(triangles) in; layout(points, max_vertices = 1) out; flat out uint gk_place, gk_value;",
+        "gk_place = gk_value = texel.x; gl_Position = vec4(2, 2, 2, 1); EmitVertex()",
+    ),
     "compute": (
         "layout(local_size_x = 1) in; layout(binding = 0, rgba32ui) writeonly uniform uimage2D result;",
         "imageStore(result, ivec2(0), texel)",
@@ -42,7 +46,7 @@ _MOST_TRIES = 4
 
 
 @signals_deferred()
-def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
+def evict(context: Context, dialect: Dialect, scratch: Buffer, geometry: bool) -> None:
     """The context is current, and `scratch` is its target. This is rare, so its programs are not kept."""
     if context.llvmpipe is None:
         return
@@ -53,6 +57,7 @@ def evict(context: Context, dialect: Dialect, scratch: Buffer) -> None:
     used = {
         "fragment": True,
         "vertex": dialect.inline or dialect.normalised_bytes,
+        "geometry": geometry,
         "compute": dialect.compute,
     }
     for stage, (head, body) in _PARTS.items():

@@ -221,7 +221,8 @@ class Session:
             self._freed = 0
 
     def _evict(self) -> None:
-        evict(self.context, replace(self.dialect, compute=self.compute_watch is not None), self.scratch)
+        dialect = replace(self.dialect, compute=self.compute_watch is not None)
+        evict(self.context, dialect, self.scratch, geometry=self.feedback is not None)
 
     def trim(self) -> None:
         """Make the driver let go of all that has been freed."""

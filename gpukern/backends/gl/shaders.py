@@ -45,16 +45,16 @@ class Program:
         self, gl: moderngl.Context, text: str, stage: ShaderStage = "fragment", corners: str = VERTEX
     ) -> None:
         self.linked: Any
-        self._quick_launch: Any
         self.vertices: Any = None
         if stage == "compute":
             self.linked = link(gl.compute_shader, text)
             self._quick_launch = unwrapped(self.linked).run
-        elif stage == "geometry":  # listing/feedback.py draws it
-            recorded = partial(gl.program, geometry_shader=text, varyings=["gk_place", "gk_value"])
-            self.linked, self._quick_launch = link(recorded, corners), None
         else:
-            self.linked = link(gl.program, *((corners, text) if stage == "fragment" else (text,)))
+            if stage == "geometry":  # see listing/
+                recorded = partial(gl.program, geometry_shader=text, varyings=("gk_place", "gk_value"))
+                self.linked = link(recorded, corners)
+            else:
+                self.linked = link(gl.program, *((corners, text) if stage == "fragment" else (text,)))
             self.vertices = gl.vertex_array(self.linked, [], mode=gl.TRIANGLE_STRIP)
             self._quick_launch = unwrapped(self.vertices).render
         self.launch = self._quick_launch

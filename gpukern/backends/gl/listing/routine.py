@@ -57,7 +57,7 @@ class ListingRoutine(Routine):
             n: item for n, item in written.items() if _is_whole(program.arrays[n], item.form, shape)
         }
         self._listed = [number for number in written if number not in self._whole]
-        memories = parts.plan_memories(program, [form.shape for form in forms], self._whole)
+        memories = parts.plan_memories(program, [form.shape for form in forms], self._whole, backend.dialect)
         self._key = tuple(self._whole), tuple(memories.items())
         # The proof has not counted the passes of the loops that fill local lists.
         self._short_loops = variant.short_loops and all(m.size <= 32 for m in memories.values())
@@ -143,7 +143,7 @@ class ListingRoutine(Routine):
             pool.give_back(spare)
         if verdict.fault is not None and verdict.fault.cause is parts.FORGOTTEN:
             fault, verdict.fault = verdict.fault, None
-            raise _too_long(fault)
+            raise _too_long(fault, parts.most_copied(self._backend.dialect))
 
     def _list(self, scalars: Scalars, inputs: list[Any], verdict: Verdict) -> list[Changes]:
         assert self._lister is not None
@@ -184,9 +184,9 @@ def _copying(form: Form) -> ir.Program:
     return ir.Program("copy", rank, (), (array,), (ir.Output(None, element, ()),), ir.Block(loads, loads))
 
 
-def _too_long(fault: ir.Fault) -> BackendError:
+def _too_long(fault: ir.Fault, most: int) -> BackendError:
     return BackendError(
-        f"kernel {fault.kernel}: {fault.cause}. Below OpenGL 4.3 an element keeps {parts.MOST_COPIED:,} "
+        f"kernel {fault.kernel}: {fault.cause}. Below OpenGL 4.3 an element keeps {most:,} "
         f"numbers of its parts, and of a longer part only the {parts.WINDOW} around its latest write.\n"
         f"{fault.span.quote()}\n"
         'Hint: use mode="cpu", or make each sweep along the part a call of its own.'

@@ -8,7 +8,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import product
 from math import prod
 from typing import Literal, NamedTuple, TypeAlias
@@ -20,13 +19,13 @@ from ...passes.prune import prune
 from ...passes.rewrite import Rewriter
 from ...passes.scalarise import scalarise
 from ...types import INDEX, INT_MAX
+from ..dialect import Dialect
 from ..passes.addressing import flat_index
 
 Shape: TypeAlias = tuple[int, ...]
 Values: TypeAlias = Sequence[ir.Value]
 
 SHORT_PART = 16  # elements; so few are copied one by one, and can be one of a fragment shader's outputs
-MOST_COPIED = 4096  # numbers, of all an element's parts together
 WINDOW = 256
 FORGOTTEN = "it reads back a part of an array that is too long to keep"
 _MOST_LOGGED = 32
@@ -45,14 +44,23 @@ class Memory(NamedTuple):
     shape: Shape | None = None  # of a short part
 
 
-def plan_memories(program: ir.Program, shapes: Sequence[Shape], whole: Collection[int]) -> dict[int, Memory]:
-    """For each array that is recalled, or is to be an output as a `whole`. Few sizes give the same plan."""
+def most_copied(dialect: Dialect) -> int:
+    """How many numbers an element may keep of all its parts. softpipe crashes past 4,096 variables."""
+    return 4096 if dialect.indexed_stores else 3072
+
+
+def plan_memories(
+    program: ir.Program, shapes: Sequence[Shape], whole: Collection[int], dialect: Dialect
+) -> dict[int, Memory]:
+    """For each array that is recalled, or is to be an output as a `whole`. Many sizes give the same plan."""
     statements = list(ir.walk(program.body))
     recalled = {s.array for s in statements if type(s) is ir.Recall}
     loops = [s for s in statements if type(s) is ir.Loop]
     looped = {s.array for loop in loops for s in ir.walk(loop.body) if type(s) is ir.Write}
     parts = {number: shapes[number][program.rank :] for number in sorted({*recalled, *whole})}
-    memories, room = {}, MOST_COPIED
+    memories, room = {}, most_copied(dialect)
+    if not dialect.indexed_stores:
+        room -= sum(len(s.items) for s in statements if type(s) is ir.Table)
     for number, part in sorted(parts.items(), key=lambda item: prod(item[1])):
         writes = sum(type(s) is ir.Write and s.array == number for s in statements)
         size, numbers = 1 << (prod(part) - 1).bit_length(), program.arrays[number].type.element.parts
@@ -160,8 +168,9 @@ class _Copy(_Keeper):
             return
         build, parts = self.build, range(len(self.tables))
         build.span = self.span
-        tests = [build.op("lt", index, ir.length(self.array, axis)) for axis, index in enumerate(self.own)]
-        inside = reduce(lambda a, b: build.op("and", a, b), tests, ir.TRUE)
+        inside: ir.Value = ir.TRUE
+        for axis, index in enumerate(self.own):
+            inside = build.op("and", inside, build.op("lt", index, ir.length(self.array, axis)))
         build.begin()
         self.for_each(lambda indices: self.list_write(indices, [self.recall(indices, p) for p in parts]))
         build.branch(inside, build.end(), ir.Block((), ()))
