@@ -75,6 +75,7 @@ _register_pickling()
 
 # These are imported when they are first used, to keep start-up short.
 _LATER = {
+    "Array": ".xp",
     "bincount": ".api.algorithms",
     "cumsum": ".api.algorithms",
     "save_animation": ".pictures.animation",
@@ -84,24 +85,29 @@ _LATER = {
 }
 
 if TYPE_CHECKING:
+    from . import xp as xp
     from .api.algorithms import bincount, cumsum
     from .pictures.animation import save_animation
     from .pictures.files import load_image
     from .pictures.window import Frame, show
+    from .xp import Array
 else:
 
     def __getattr__(name):
+        if name == "xp":
+            return importlib.import_module(".xp", __name__)
         if name not in _LATER:
             raise AttributeError(f"module 'gpukern' has no attribute {name!r}")
         return getattr(importlib.import_module(_LATER[name], __name__), name)
 
     def __dir__():
-        return [*globals(), *_LATER]
+        return [*globals(), *_LATER, "xp"]
 
 
 __all__ = [
     "GPU",
     "ArgumentError",
+    "Array",
     "BackendError",
     "Canvas",
     "CompileError",

@@ -13,6 +13,7 @@ LAYERS = [
     ["gpukern.__main__"],
     ["gpukern", "gpukern.testing"],
     ["gpukern.cli", "gpukern.transport"],
+    ["gpukern.xp"],
     ["gpukern.api"],
     ["gpukern.algorithms"],
     ["gpukern.lazy"],

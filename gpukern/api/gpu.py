@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar, cast, overload
+from weakref import ref
 
 import numpy as np
 
@@ -74,6 +76,12 @@ class GPU(Registry, GPUAliases):
         stage: str = "auto",
     ) -> None:
         self._device = Device(mode, device, context, memory_limit, pool_limit, stage)
+        self._sign()
+
+    def _sign(self) -> None:
+        """Leave with the engine what `gpu_of` needs, but nothing that keeps the engine alive."""
+        device = self._device
+        device.engine.notes[GPU] = ref(self), ref(device), {**vars(device), "engine": None, "functions": {}}
 
     @property
     def _engine(self) -> Engine:
@@ -171,11 +179,14 @@ class GPU(Registry, GPUAliases):
     def finish(self) -> None:
         """Wait for all calls made so far, and raise any fault among them that has not been raised yet."""
         draw_recorded()
+        if (graph := sys.modules.get("gpukern.lazy.graph")) is not None:  # or else there are no arrays
+            graph.compute_all(self._engine)
         self._engine.perform(self._engine.finish)
 
     def reset(self) -> None:
         """Start afresh with a new context. Kernels recompile; existing textures raise ContextLostError."""
         self._device.reset()
+        self._sign()
 
     def destroy(self) -> None:
         """Free everything that this GPU holds. Its kernels and textures raise from now on."""
@@ -193,3 +204,20 @@ class GPU(Registry, GPUAliases):
 
 def device_of(gpu: GPU) -> Device:
     return gpu._device
+
+
+def gpu_of(engine: Engine) -> GPU:
+    """The GPU that runs on an engine. If the program has dropped it and kept an array, it is made again."""
+    with engine.lock:
+        if engine.ended is not None:
+            raise engine.ended[0](engine.ended[1])
+        known, known_device, fields = engine.notes[GPU]
+        gpu: GPU | None = known()
+        if gpu is None:
+            gpu = object.__new__(GPU)
+            if (device := known_device()) is None:
+                device = object.__new__(Device)
+                vars(device).update(fields, engine=engine)
+            gpu._device = device
+            gpu._sign()
+        return gpu

@@ -1,0 +1,6 @@
+"""Whole NumPy programs on any GPU: a namespace of the Python array API standard, lazily fused."""
+
+from ._array import Array as Array
+from ._operands import asarray as asarray
+
+__array_api_version__ = "2025.12"
