@@ -23,6 +23,7 @@ from ..storage.storage import Reference
 from .interpreter import Interpreted
 from .lowering import fingerprint
 from .nodes import Node, Number, Source
+from .patches import with_patches
 from .schedules import Compiled
 from .steps import in_order, outline, spread, steps_of
 
@@ -145,6 +146,9 @@ class Graph:
             return _remembered(self.planners, key, lambda: Planner(backend, program, None), _MOST_PLANNERS)
 
         wanted = [slot for slot in range(held) if slot < needed or not may_wait(slot)]
+        if backend.in_host_memory:
+            steps, patched = with_patches(steps, wanted)
+            wanted = list(dict.fromkeys(wanted + patched))
         operations = [steps[slot].operation for slot in in_order(steps, wanted)]
         is_small = all(operation.work <= _LARGEST_INTERPRETED for operation in operations)
         suits_numpy = not backend.compiles or (is_small and backend.optimisations.interpret)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..core.form import Shape
 from .nodes import Number, Reach, Source
+from .patches import Patch
 from .steps import Step, in_order, spread
 
 # Limits on one program, which bound the time to compile it.
@@ -75,7 +76,14 @@ class _Grouper:
         if type(operation) is Source:
             return
         uses = list(self.uses.pop(slot, ()))
-        if reason := "it is kept" if slot in self.wanted else self.why_stored(slot, uses):
+        if type(operation) is Patch:
+            self.reasons[slot] = "a small part of it is assigned in place"
+            level = max([use.group.level + 1 for use in uses], default=0)
+            self.groups.append(
+                group := Group((-1,), level, frozenset(), [slot])
+            )  # a shape that none can join
+            uses = [Use(group, ())]
+        elif reason := "it is kept" if slot in self.wanted else self.why_stored(slot, uses):
             self.reasons[slot] = reason
             group = self.group_for(slot, uses)
             group.outputs.append(slot)

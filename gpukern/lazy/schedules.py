@@ -19,6 +19,7 @@ from ..storage.storage import Footprint
 from .grouping import group_steps
 from .lowering import Lowered, lower
 from .nodes import Node, Number, Operation, Source
+from .patches import Patch, apply_patch
 from .steps import Step, in_order
 from .storing import fill
 
@@ -30,7 +31,8 @@ _MOST_STREAMS = 24  # as the same, for machine code
 class Stage:
     """One launch."""
 
-    plan: Plan | None  # None if its results are empty
+    patch: Patch | None
+    plan: Plan | None  # None for a patch, or if its results are empty
     lowered: Lowered | None
     outputs: list[tuple[int, Footprint]]
     passing: list[int]  # the slots that it computes and does not store
@@ -55,7 +57,9 @@ class Compiled:
         self.stages = []
         for group in groups:
             plan = lowered = None
-            if all(group.shape):
+            first = steps[group.outputs[0]].operation
+            patch = first if isinstance(first, Patch) else None
+            if patch is None and all(group.shape):
                 lowered = lower(steps, group, backend.in_host_memory)
                 start, forms = perf_counter(), [form for _, form in lowered.inputs]
                 plan = planner_of(lowered.program).plan(group.shape or (1,), forms, lowered.bounds)
@@ -64,7 +68,7 @@ class Compiled:
             passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < len(recorded)]
             passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
             finished = [slot for slot, user in last_user.items() if user is group]
-            self.stages.append(Stage(plan, lowered, outputs, passing, finished))
+            self.stages.append(Stage(patch, plan, lowered, outputs, passing, finished))
 
     def run(self, engine: Engine, nodes: list[Any], site: Site) -> None:
         """It clears `nodes` as it goes, so that storage is used again as soon as nothing needs it."""
@@ -72,6 +76,9 @@ class Compiled:
         for step in self.added:
             nodes.append(Node(step.operation))
         for stage in self.stages:
+            if stage.patch is not None:
+                apply_patch(engine, stage.patch, nodes, stage.outputs[0][0], stage.finished, site)
+                continue
             outputs = [pool.acquire(footprint) for _, footprint in stage.outputs]
             plan, lowered = stage.plan, stage.lowered
             if plan is not None and lowered is not None:
