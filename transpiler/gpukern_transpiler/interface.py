@@ -21,7 +21,9 @@ from .types import ArrayType, Type
 Rule: TypeAlias = Literal["raise", "clamp", "wrap", "zero", "reflect", "symmetric"]
 Rules: TypeAlias = Rule | tuple[Rule, ...]  # for all axes, or for each
 Bounds: TypeAlias = Rules | Mapping[str, Rules]
-Test: TypeAlias = Literal["same", "code", "class", "equal", "length", "array", "axis", "exact", "records"]
+Test: TypeAlias = Literal[
+    "same", "code", "class", "equal", "length", "array", "written", "axis", "exact", "records"
+]
 Overflow: TypeAlias = Literal["raise", "wrap"]
 Precision: TypeAlias = Literal["single", "double"]
 
@@ -85,6 +87,7 @@ class Guard(NamedTuple):
     equal   it has the expected value's class, and equals it (a number that sizes a list)
     length  its `len` is the expected one (follows a class guard)
     array   it is an array of the expected `ArrayType`
+    written it is an array that can be written, and `Request.stored_type` gives the expected `ArrayType`
     axis    the array has the expected length along an axis, given as `(axis, length)`
     exact   whether `Request.is_exact` holds of the array is as expected
     records it is read as an array of records with the expected `Layout`, whose fields are equally long
@@ -137,6 +140,10 @@ class Options:
         return tuple([rules[axis] if axis < len(rules) else "raise" for axis in range(type.rank)])
 
 
+def _unwritable(value: Any, name: str) -> ArrayType:
+    raise ArgumentError(f"`{name}` is read-only here\n`return` the element in place of assigning it")
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """One call, as the front end sees it."""
@@ -156,6 +163,9 @@ class Request:
     is_exact: Callable[[Any, str], bool] = lambda value, name: False
     # Each record in a list is read by itself, as it must be if the kernel needs more of it than numbers.
     takes_lists_apart: bool = False
+    # The type of an array that the kernel writes, as it is stored. It raises ArgumentError, with a hint as
+    # its second line, for one that cannot be written.
+    stored_type: Callable[[Any, str], ArrayType] = _unwritable
 
 
 class DirectIndex(NamedTuple):

@@ -13,7 +13,7 @@ from ..types import I32
 from . import syntax
 from .context import ArgumentKindError, Context
 from .numbers import as_index, cast, type_of, widened
-from .values import Array, Number, Scalar
+from .values import Array, Number, Scalar, Value
 
 _LONGEST_MIRRORED = 2**30 - 1  # twice this fits an int32
 _OUTSIDE = 'test the index first, or say what lies outside with `bounds`, such as "clamp", "wrap" or "zero"'
@@ -75,6 +75,11 @@ def locate(ctx: Context, array: Array, axis: int, index: Number) -> tuple[ir.Val
         count = len(array.schema.parts) if array.schema.classes and axis == len(array.indices) else 0
         is_field = type(position) is ir.Const and 0 <= position.value < count
         return position, ir.TRUE if is_field else op("in_range", position, length)
+    if type(position) is ir.Coord and ctx.is_written(array) and array.path not in ctx.hints.scattered:
+        cause = f'this is a race: bounds="{rule}" would give two elements one part of {place}'
+        hint = f"make `shape` no larger than `{array.name}`, or fold the index yourself, as with `%`"
+        ctx.check(op("in_range", position, length), ir.FaultKind.INDEX, cause, hint)
+        return position, ir.TRUE
     ctx.check(op("gt", length, ir.ZERO), ir.FaultKind.INDEX, f"{place} is empty, so no index is in range")
     if rule == "clamp":
         return op("min", op("max", position, ir.ZERO), op("sub", length, ir.ONE)), ir.TRUE
@@ -118,6 +123,12 @@ def _mirrored(ctx: Context, index: Number, length: ir.Value, repeats_edge: bool)
     near = op("select", is_near, position, _wrapped(ctx, index, op("max", period, ir.ONE)))
     folded = op("max", near, op("sub", mirror, near))
     return op("min", folded, op("sub", op("add", period, mirror), folded))
+
+
+def refuse_in_target(ctx: Context, owner: Value, index: ast.expr) -> None:
+    """`refuse_negative_literals` for the target of an assignment. A view has its own test."""
+    if isinstance(owner, Array) and not any(isinstance(node, ast.Slice) for node in ast.walk(index)):
+        refuse_negative_literals(ctx, owner, index)
 
 
 def refuse_negative_literals(ctx: Context, array: Array, index: ast.expr) -> None:

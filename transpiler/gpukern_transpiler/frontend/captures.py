@@ -105,7 +105,8 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if isinstance(value, np.ndarray) and value.ndim == 0 and _is_numeric(ctx, path, name, value[()]):
         guard(path, "class", type(value))
         return reach(ctx, Path(path, "item", ()), name, value[()])
-    array_type = ctx.request.array_type(value, name, ctx.double)
+    stored = ctx.hints.written.get(path)
+    array_type = stored or ctx.request.array_type(value, name, ctx.double)
     if array_type is None:
         if isinstance(value, list | tuple):
             return columns.of_list(ctx, path, name, value, reach) or _taken_apart(ctx, path, name, value)
@@ -113,7 +114,8 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
         return host
     if array_type.element.is_wide and not ctx.double and ctx.options.precision is None:
         raise NeedsDouble
-    guard(path, "array", array_type)
+    guard(path, "written" if stored else "array", array_type)
+    ctx.bindings.given[path] = value
     array = ctx.bindings.arrays[path] = Array(
         len(ctx.bindings.arrays), array_type, path, name, schema=array_type.schema
     )

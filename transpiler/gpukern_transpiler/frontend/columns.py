@@ -236,7 +236,20 @@ def _indexing(ctx: Context, index: Number) -> Callable[[Array], Value]:
 
 def item(ctx: Context, array: Record, position: ir.Value, inside: ir.Value | None = None) -> Value:
     """One record, or a row of them, at a position that needs no further care."""
-    return _each(array, lambda column: _part(ctx, replace(column, inside=inside or column.inside), position))
+    found = _each(array, lambda column: _part(ctx, replace(column, inside=inside or column.inside), position))
+    _note_cells(array, found, position, inside)
+    return found
+
+
+def _note_cells(array: Record, record: Value, position: ir.Value, inside: ir.Value | None) -> None:
+    """A record of a structured array is a view of it, as in NumPy."""
+    if array.kind is not Fields or array.axes != 1 or not isinstance(record, Record):
+        return
+    for key, part in array.entries.items():
+        if isinstance(part, Record):
+            _note_cells(part, record.entries[key], position, inside)
+        elif isinstance(part, Array):
+            record.cells[key] = replace(part, indices=(*part.indices, position), inside=inside or part.inside)
 
 
 def next_item(ctx: Context, array: Record, position: ir.Value) -> Value:

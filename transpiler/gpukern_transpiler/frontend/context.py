@@ -11,9 +11,9 @@ from .. import ir
 from ..building.builder import Builder
 from ..errors import ArgumentError, CompileError, Span
 from ..interface import DirectIndex, Guard, Path, Request, Test
-from ..types import F32, F64, I32, I64, U32, Type
+from ..types import F32, F64, I32, I64, U32, ArrayType, Type
 from .journal import Journal
-from .values import NONE, Array, Cell, Host, Known, Scalar, Scope, Value, is_argument
+from .values import NONE, Array, Cell, Host, Known, Scalar, Scope, Storage, Value, is_argument
 
 if TYPE_CHECKING:
     from ..source import FunctionSource
@@ -57,6 +57,9 @@ class Hints:
     copies_long_arrays: bool = False  # where paths meet
     record_arrays: set[Path] = field(default_factory=set)  # records of arrays that are indexed as one array
     assigned: dict[tuple[int, str], int] = field(default_factory=dict)  # see `fields`
+    written: dict[Path, ArrayType] = field(default_factory=dict)  # the arguments that the kernel writes
+    # Those that are used outside each element's own part, and the first place where that is so.
+    scattered: dict[Path, Span] = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -90,6 +93,7 @@ class Bindings:
     guards: dict[tuple[Path, object], Guard] = field(default_factory=dict)
     scalars: dict[tuple[Path, Type], tuple[int, str]] = field(default_factory=dict)  # -> slot, name
     arrays: dict[Path, Array] = field(default_factory=dict)
+    given: dict[Path, Any] = field(default_factory=dict)  # the host's value of each of those
     exact: set[int] = field(default_factory=set)  # the arrays of which `Request.is_exact` holds
     direct: dict[DirectIndex, None] = field(default_factory=dict)
 
@@ -146,6 +150,9 @@ class Context:
         self.outermost_tables: list[ir.Table] = []  # they outlive the blocks that write them
         self.sharing: list[Event] = []  # what has happened to small arrays
         self.knowns: dict[ir.Value, Known] = {}  # the host's ints that were added to ones that vary
+        self.writes: dict[ir.Write, ir.Use] = {}  # each one made, even if it was then thrown away
+        self.unclear: CompileError | None = None  # to raise if the kernel writes to any array
+        self._contents: dict[int, Storage] = {}
         self.argument_rank = 0
         self.none_argument: str | None = None
         self.assumed_rank: int | None = None
@@ -161,6 +168,13 @@ class Context:
     def new_scope(self, host: Host, parent: Scope | None, depth: int) -> Scope:
         self._scopes.append(Scope(host, parent, depth))
         return self._scopes[-1]
+
+    def is_written(self, array: Array) -> bool:
+        return bool(self.hints.written) and array.path in self.hints.written
+
+    def contents(self, array: Array) -> Storage:
+        """What stands in `sharing` for all the elements of a written array."""
+        return self._contents.setdefault(array.slot, Storage((), 0, 0))
 
     def close(self) -> None:
         """Break the cycles that would keep the user's captured textures alive until a garbage collection."""

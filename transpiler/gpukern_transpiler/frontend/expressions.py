@@ -55,6 +55,7 @@ from .values import (
     Visit,
     describe,
 )
+from .writes import targets
 
 SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+",
@@ -340,10 +341,14 @@ def assign(ctx: Context, target: ast.expr, value: Value) -> None:
         for part, item in zip(target.elts, _unpacked(ctx, value, target.elts), strict=True):
             assign(ctx, part.value if isinstance(part, ast.Starred) else part, item)
     elif isinstance(target, ast.Subscript):
-        indexing.assign_item(ctx, evaluate(ctx, target.value), evaluate(ctx, target.slice), value)
+        owner, key = evaluate(ctx, target.value), evaluate(ctx, target.slice)
+        bounds.refuse_in_target(ctx, owner, target.slice)
+        if not targets.assign(ctx, owner, key, value):
+            indexing.assign_item(ctx, owner, key, value)
     else:
         assert isinstance(target, ast.Attribute)
-        instances.assign_attribute(ctx, evaluate(ctx, target.value), target.attr, storable(ctx, value))
+        if not targets.assign(ctx, owner := evaluate(ctx, target.value), Text(target.attr), value):
+            instances.assign_attribute(ctx, owner, target.attr, storable(ctx, value))
     ctx.node = outer
     ctx.nesting -= 1
 

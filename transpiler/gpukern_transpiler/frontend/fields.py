@@ -18,7 +18,9 @@ from ..classes.schema import Schema
 from ..errors import CompileError
 from . import lists
 from .arrays import core
+from .arrays.storage import is_live
 from .context import Context, did_you_mean
+from .elements import load_cell
 from .merging import as_list, as_record
 from .values import (
     FOREIGN,
@@ -51,6 +53,8 @@ def _as_item(ctx: Context, value: Value, is_array: bool) -> Value:
 
     Unless the field `is_array`, a short one is a vector, as the row that the field started with was.
     """
+    if is_live(ctx, value):
+        raise ctx.error("this array is written, so an assigned field cannot share it", "give it a `.copy()`")
     if not core.is_array(value) and not (is_array and isinstance(settled(ctx, value), Vector)):
         return value
     if isinstance(value, NDArray):
@@ -120,6 +124,8 @@ def read(ctx: Context, record: Record, name: str) -> Value:
     value = record.entries[name]
     if isinstance(value, Unusable):
         raise ctx.error(f"the field `{name}` {value.cause}", value.hint)
+    if (cell := record.cells.get(name)) and not cell.rank and ctx.is_written(cell):
+        return load_cell(ctx, cell)
     if name in record.boxed:
         assert isinstance(value, Items | StoredList)
         return _from_item(ctx, lists.contents(ctx, value)[0])
@@ -128,9 +134,8 @@ def read(ctx: Context, record: Record, name: str) -> Value:
 
 def present(ctx: Context, record: Record) -> dict[str, Value]:
     """Its fields as they are now."""
-    return {
-        name: read(ctx, record, name) if name in record.boxed else x for name, x in record.entries.items()
-    }
+    changing = record.boxed.union(record.cells)
+    return {name: read(ctx, record, name) if name in changing else x for name, x in record.entries.items()}
 
 
 def is_record(value: Value) -> bool:
@@ -174,10 +179,10 @@ def _read_only(ctx: Context, target: Value, record: Value) -> CompileError:
             hint = "a named tuple never changes: make a new one, as in `p = p._replace(x=...)`"
         return ctx.error("an attribute cannot be assigned in a kernel", hint)
     if record.axes:
-        hint = "a kernel computes one record: `return` it, and use the record of arrays that the call gives"
+        hint = "assign to one element of a field, as in `p.x[i] = v`, or `return` the new record"
         return ctx.error(f"{describe(record)} is read-only", hint)
     copy = "{**p}" if is_keyed(record.kind) else "dataclasses.replace(p)"
     cause = (
         f"this is {describe(record)} that may come from an argument or a captured value, so it is read-only"
     )
-    return ctx.error(cause, f"change a copy, made with `q = {copy}`, and return that")
+    return ctx.error(cause, f"change a copy, made with `q = {copy}`, and return that; or write `p.x[i] = v`")

@@ -99,7 +99,7 @@ def position_in(ctx: Context, target: Items | Vector | Matrix | StoredList, inde
     )
 
 
-def _array_subscript(ctx: Context, array: Array, index: Value) -> Value:
+def _indices(ctx: Context, array: Array, index: Value) -> Sequence[Value]:
     indices: Sequence[Value] = [index]
     if isinstance(index, Items) and index.identity is None:
         if index.per_axis:
@@ -107,8 +107,23 @@ def _array_subscript(ctx: Context, array: Array, index: Value) -> Value:
         indices = index.items
     if len(indices) > array.rank:
         raise too_many_indexes(ctx, array, len(indices))
+    return indices
+
+
+def located(ctx: Context, array: Array, index: Value) -> Array | None:
+    """The part or the element that an index of numbers leads to, unread. None for any other index."""
+    place = index if views.is_basic(index) else _as_coordinates(ctx, array, index)
+    if place is None:
+        return None
+    for part in _indices(ctx, array, place):
+        array, position = step_into(ctx, array, array_index(ctx, part))
+        array = replace(array, indices=(*array.indices, position))
+    return array
+
+
+def _array_subscript(ctx: Context, array: Array, index: Value) -> Value:
     result: Value = array
-    for part in indices:
+    for part in _indices(ctx, array, index):
         # A picture's pixel is a vector before its channel is indexed.
         result = _array_item(ctx, result, part) if isinstance(result, Array) else subscript(ctx, result, part)
     return result
@@ -197,9 +212,9 @@ def assign_item(ctx: Context, target: Value, index: Value, value: Value) -> None
     if isinstance(index, Text) and fields.is_record(target) and not instances.class_of(target):
         fields.assign(ctx, target, index.value, value)
         return
-    hint = "only the items of a local list, array or dict can be assigned"
-    if isinstance(target, Array) or columns.as_array(ctx, target, True):
-        hint = "a kernel computes the one element at `thread.index`: `return` it, and drop the outer loop"
+    hint = "only the items of a local list or dict, and the elements of an array, can be assigned"
+    if columns.as_array(ctx, target, True):
+        hint = "`return` it; or assign each field, as in `p.x[i] = v`; or pass a structured array"
     elif isinstance(target, Vector | Matrix):
         hint = "make a new one, as in `v = vec3(v.x, 0.0, v.z)`, or take `v.copy()`, which can be written"
     raise ctx.error(f"{describe(target)} is read-only", hint)

@@ -17,6 +17,7 @@ from ..classes.schema import Schema
 from ..types import Type
 from . import choices
 from .arrays import joining
+from .arrays.storage import is_live
 from .bounds import rule_of
 from .captures import outline_of, whole_record
 from .context import Context
@@ -76,6 +77,10 @@ MAYBE_UNSET = Unusable(
 _SHARED_LIST = Unusable(
     "may be one of several lists that are written and have other names",
     "copy the list with `list(...)`, or make the choice where it is indexed",
+)
+_LIVE_RECORD = Unusable(
+    "may be one of several records, of which one is in an array that is written",
+    "keep its index instead, or the numbers in its fields",
 )
 SHARED_RECORD = Unusable(
     "may be one of several records whose fields are assigned, and which have other names",
@@ -154,7 +159,7 @@ def assemble(like: Value, parts: Sequence[Value]) -> Value:
             return Items(tuple(parts), like.identity, like.is_row, like.schema, like.per_axis)
         case Record():
             by_key = dict(zip(sorted(like.entries), parts, strict=True))
-            return replace(like, entries={key: by_key[key] for key in like.entries})
+            return replace(like, entries={key: by_key[key] for key in like.entries}, cells={})
         case MaybeSet():
             return MaybeSet(parts[0], scalars[-1])
         case Range():
@@ -177,7 +182,7 @@ def assemble(like: Value, parts: Sequence[Value]) -> Value:
 
 def loosen(ctx: Context, value: Value) -> Value:
     """The kind of a value whose numbers will all change, so that none is kept as a literal."""
-    if isinstance(value, Scalar):
+    if isinstance(value, Scalar) or is_live(ctx, value):
         return value
     if isinstance(value, Number):
         kind = _placeholder(type_of(ctx, value), is_weak(value))
@@ -211,6 +216,10 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
     if isinstance(a, MaybeSet) != isinstance(b, MaybeSet):
         a, b = (x if isinstance(x, MaybeSet) else MaybeSet(x, TRUE) for x in (a, b))
     elif isinstance(a, NDArray | ArrayKind) or isinstance(b, NDArray | ArrayKind):
+        return joining.widen(ctx, a, b, variable)
+    elif any(isinstance(x, Record) and is_live(ctx, x) for x in (a, b)):
+        return _LIVE_RECORD
+    elif (is_live(ctx, a) or is_live(ctx, b)) and not _alike(ctx, a, b):
         return joining.widen(ctx, a, b, variable)
     elif isinstance(a, StoredList) or isinstance(b, StoredList):
         lists = _as_one_list(ctx, a, variable, b), _as_one_list(ctx, b, variable, a)
@@ -450,6 +459,9 @@ def item_kind(ctx: Context, kind: Value, item: Value) -> Value:
 
 def _as_item_kind(ctx: Context, item: Value, kind: Value = DONT_CARE) -> Value:
     """With the rows of arrays in it read as vectors, and the host's records read whole."""
+    if is_live(ctx, item):
+        hint = "keep its index instead, or its numbers, as `vec3(...)` and `tuple(...)` do"
+        raise ctx.error("a list that is written cannot hold a part of an array that is written", hint)
     if isinstance(item, Array) and (item.width or item.schema.classes):
         return _as_vector_kind(ctx, item, kind)
     if isinstance(item, Host | Choice):

@@ -13,6 +13,7 @@ from ..passes.precompute import precompute
 from . import bounds, calls, captures, coordinates, results, rolling, statements, syntax
 from .context import MAX_SIZE, Context, Frame, Hints, NeedsDouble, Restart
 from .values import Host
+from .writes import races
 
 _MOST_WORK = 3 * MAX_SIZE  # over all attempts
 
@@ -92,6 +93,7 @@ def _attempt(ctx: Context) -> Lowered:
         tuple(outputs),
         ir.Block((*ctx.outermost_tables, *body.statements), body.yields),
     )
+    program = races.with_uses(ctx, program)
     if ctx.rolled and rolling.needs_literals(program, ctx.rolled):
         ctx.hints.may_roll = False
         raise Restart

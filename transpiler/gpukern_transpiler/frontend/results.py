@@ -18,23 +18,20 @@ from . import complexes, fields, lists, named
 from .arrays import core
 from .context import MAX_ITEMS, Context
 from .coordinates import reads_thread
+from .elements import as_stored
 from .iteration import collect
 from .members import as_member
 from .merging import as_record
 from .numbers import (
     as_float,
-    astype,
-    cast,
     convert,
     fits,
     is_float,
     number,
     promote,
-    rounded,
     to_int,
     truncates_into,
     type_of,
-    widened,
 )
 from .values import (
     NONE,
@@ -254,23 +251,14 @@ def _check_fits(ctx: Context, value: Numeric) -> None:
 def _converted(ctx: Context, value: Numeric, dtype: Type | None) -> Numeric:
     if dtype is not None and dtype.is_complex:
         pair = (value.real, value.imag) if isinstance(value, Complex) else (value, Literal(0.0))
-        return Complex(*[Scalar(_stored(ctx, part, dtype.carrier)) for part in pair])
+        return Complex(*[Scalar(as_stored(ctx, part, dtype.carrier)) for part in pair])
     if isinstance(value, Complex):
         return value
     if dtype is not None:
-        return Scalar(_stored(ctx, value, dtype))
+        return Scalar(as_stored(ctx, value, dtype))
     if isinstance(value, Literal) and not type_of(ctx, value).is_unsigned:
         convert(ctx, value, type_of(ctx, value))  # one that does not fit is reported at its `return`
     return value
-
-
-def _stored(ctx: Context, value: Number, dtype: Type) -> ir.Value:
-    """`value` as the carrier of a type, which holds the result exactly."""
-    if not dtype.is_float or dtype is ctx.float_type:
-        return astype(ctx, value, dtype)
-    if is_float(value) or not dtype.is_wide:
-        return rounded(ctx, value, dtype)
-    return cast(ctx, widened(ctx, value, type_of(ctx, value)), dtype)  # not by way of float32
 
 
 def as_color(ctx: Context, parts: Sequence[Value]) -> Vector:
@@ -312,8 +300,11 @@ def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value
             hint = "call `color(r, g, b)` or return a colour on every path, for instance by starting with one"
             raise ctx.error("this graphical kernel may finish without setting a colour", hint)
         entries = [(None, (), ctx.color.value)]
+    elif result is NONE and ctx.hints.written and not ctx.mapped:
+        entries = []
     elif result is NONE:
-        raise ctx.error("this kernel returns nothing", "end it with `return`, and the value of the element")
+        hint = "end it with `return`, and the value of the element, or have it write to an array argument"
+        raise ctx.error("this kernel returns nothing", hint)
     elif ctx.mapped:
         entries = [("result", (), result), *[(name, (), cell.value) for name, cell in ctx.mapped.items()]]
     else:

@@ -68,7 +68,7 @@ def needs_literals(program: ir.Program, indexes: Collection[ir.Value]) -> bool:
     leaves = ir.values_read(program.body)
     unknown: list[object] = [
         *(leaf for leaf in leaves if type(leaf) is ir.Coord),
-        *(statement for statement in statements if type(statement) is ir.Load),
+        *(statement for statement in statements if isinstance(statement, ir.Load | ir.Recall)),
         *(
             variable
             for loop in loops

@@ -13,6 +13,7 @@ from ..interface import Path
 from ..types import BOOL, I32
 from . import declarations, flow, handover, indexing, instances, lists, operators, syntax, variables
 from .arrays import core, sharing, views, writing
+from .attributes import attribute
 from .context import Context, Exit
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
 from .iteration import collect, each
@@ -20,6 +21,7 @@ from .library import symbols
 from .numbers import is_bool, nonzero
 from .operators import boolean, truth
 from .values import NONE, Array, Cell, Items, NDArray, Number, StoredList, Value, Vector, describe
+from .writes import targets, updates
 
 _DEEPEST_GUARD = 20  # beyond this, what follows a jump goes beside it instead of into its `else`
 
@@ -54,6 +56,8 @@ def block(ctx: Context, statements: Sequence[ast.stmt]) -> None:
 
 
 def _if(ctx: Context, node: ast.If, following: deque[ast.stmt]) -> None:
+    if updates.comparison(ctx, node):
+        return
     holds = condition(ctx, node.test)
     arms = [node.body, node.orelse]
     if type(holds) is not ir.Const and ctx.journal.depth < _DEEPEST_GUARD:
@@ -66,6 +70,8 @@ def _if(ctx: Context, node: ast.If, following: deque[ast.stmt]) -> None:
 
 
 def _assign(ctx: Context, node: ast.Assign) -> None:
+    if updates.assignment(ctx, node):
+        return
     value = evaluate(ctx, node.value)
     pairs = [(target, value) for target in node.targets]
     for target, item in handover.in_place(ctx, *pairs[0]) if len(pairs) == 1 else pairs:
@@ -80,29 +86,41 @@ def _annotated(ctx: Context, node: ast.AnnAssign) -> None:
 
 
 def _augmented(ctx: Context, node: ast.AugAssign) -> None:
-    def updated(value: Value) -> Value:
-        if isinstance(value, Items | StoredList) and value.identity:
-            raise ctx.error("this would change the size of a list", lists.FIXED_SIZE)
-        symbol = SYMBOLS[type(node.op)]
-        result = symbols.binary(ctx, symbol, value, evaluate(ctx, node.value))
-        if not core.is_array(value):
-            return result
-        writing.update(ctx, core.as_array(ctx, value, f"`{symbol}=`"), symbol, result)
-        return value
+    target, symbol = node.target, SYMBOLS[type(node.op)]
+    owner: Value = NONE
+    if isinstance(target, ast.Name):
+        item = evaluate(ctx, target)
+    else:
+        owner, key = updates.owner_and_key(ctx, target)
 
-    target = node.target
-    if isinstance(target, ast.Subscript):
-        sequence, index = evaluate(ctx, target.value), evaluate(ctx, target.slice)
-        if isinstance(sequence, NDArray) and any(map(core.is_array_like, views.parts_of(index))):
+        def read() -> Value:
+            if isinstance(target, ast.Attribute):
+                return attribute(ctx, owner, target.attr)
+            return indexing.subscript(ctx, owner, key)
+
+        if (region := targets.region_of(ctx, owner, key)) is not None:
+            updates.augment(ctx, region, node, read)
+            return
+        if isinstance(owner, NDArray | Array) and any(map(core.is_array_like, views.parts_of(key))):
             hint = "write `a[:] = np.where(mask, a + b, a)`, or assign one element at a time in a loop"
             raise ctx.error("an array cannot be updated through an array as an index", hint)
-        result = updated(item := indexing.subscript(ctx, sequence, index))
-        if not isinstance(item, NDArray):  # an array is updated in place
-            indexing.assign_item(ctx, sequence, index, result)
+        ctx.node = target if isinstance(target, ast.Attribute) else node
+        item, ctx.node = read(), node
+    if updates.is_in_place(ctx, item, not targets.is_container(owner)):
+        updates.augment(ctx, targets.whole_region(ctx, item), node, lambda: item)
+        return
+    if isinstance(item, Items | StoredList) and item.identity:
+        raise ctx.error("this would change the size of a list", lists.FIXED_SIZE)
+    result = symbols.binary(ctx, symbol, item, evaluate(ctx, node.value))
+    if isinstance(item, NDArray):
+        writing.update(ctx, item, symbol, result)
+    elif isinstance(target, ast.Name):
+        assign(ctx, target, result)
+    elif isinstance(target, ast.Subscript):
+        indexing.assign_item(ctx, owner, key, result)
     else:
-        result = updated(item := evaluate(ctx, target))
-        if not isinstance(item, NDArray):
-            assign(ctx, target, result)
+        ctx.node = target
+        instances.assign_attribute(ctx, owner, target.attr, result)
 
 
 def _return(ctx: Context, node: ast.Return) -> None:

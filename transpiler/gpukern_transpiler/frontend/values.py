@@ -135,6 +135,7 @@ class Record:
     axes: int = 0  # the first axes of the arrays in its fields, which are equally long
     sites: frozenset[int] = FOREIGN  # where it may have been made
     boxed: frozenset[str] = frozenset()  # the entries that are assigned, each in a list of one (see `fields`)
+    cells: dict[str, Array] = field(default_factory=dict)  # where a structured array keeps these entries
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -212,6 +213,7 @@ class Storage:
     operands: frozenset[Storage] = frozenset()  # what `compute` reads, of that which can be written
     is_awaited: bool = False  # it is among the `operands` of another
     read_only: str | None = None  # the hint for a kernel that writes it
+    host: Array | None = None  # that it is a view of
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -10,8 +10,8 @@ from ... import ir
 from ..complexes import numeric
 from ..context import Context
 from ..numbers import nonzero
-from ..values import Extent, Index, Length, NDArray, Numeric, Scalar, Shape, Value, shape_name
-from .core import as_array, is_array_like
+from ..values import Extent, Index, Length, NDArray, Numeric, Scalar, Shape, Value, describe, shape_name
+from .core import as_array, is_array_like, row
 from .storage import MOST_UNROLLED, count, element, fixed_length, generate, is_bool_array, present_length
 
 _CLIPPED = (
@@ -112,3 +112,21 @@ def broadcast(ctx: Context, role: str, function: Callable[..., Value], *values: 
     if isinstance(result, NDArray) and any(array.ndim > 1 and not array.in_order for array in arrays):
         return replace(result, in_order=False)  # NumPy lays it out as its operands are
     return result
+
+
+def fitted(ctx: Context, value: Value, shape: Shape) -> Value:
+    source = given = operand(ctx, value, "this assignment")
+    while isinstance(source, NDArray) and shape and source.ndim > len(shape) and source.shape[0] == 1:
+        source = row(ctx, source, ir.ZERO)
+    if not isinstance(source, NDArray):
+        return source
+    op, fits = ctx.build.op, source.ndim <= len(shape)
+    for own, room in zip(reversed(source.shape), reversed(shape), strict=False):
+        if not is_same(own, room):
+            holds = op("or", op("eq", count(own), count(room)), op("eq", count(own), ir.ONE))
+            fits &= holds is not ir.FALSE
+            require(ctx, holds, "this assignment", own, room)
+    if not fits:
+        place = f"the shape {shape_name(shape)}" if shape else "one element"
+        raise ctx.error(f"{describe(given)} does not fit {place}", "make their shapes agree")
+    return source

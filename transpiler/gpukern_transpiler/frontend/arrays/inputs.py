@@ -11,6 +11,7 @@ from ...types import computed
 from .. import bounds
 from ..complexes import numeric
 from ..context import Context
+from ..elements import load_cell
 from ..values import (
     Array,
     Extent,
@@ -32,7 +33,7 @@ from .storage import (
     whole,
 )
 
-_ARGUMENT = "a kernel computes one element and `return`s it; for an array to work in, take a `.copy()`"
+_ARGUMENT = "it may be a copy of part of an argument: index the argument itself, or take a `.copy()`"
 
 
 def _length(array: Array, axis: int) -> Length:
@@ -53,6 +54,8 @@ def of_host(ctx: Context, array: Array, role: str) -> NDArray:
         dtype = computed(dtype, False)
 
     def read(index: Index) -> Numeric:
+        if not index:
+            return load_cell(ctx, array)
         part: Value = array
         for axis, position in zip(axes, index, strict=True):
             assert isinstance(part, Array)
@@ -61,6 +64,8 @@ def of_host(ctx: Context, array: Array, role: str) -> NDArray:
             part = array_part(ctx, part, position)
         return converted(ctx, numeric(ctx, part, role), computed(dtype, ctx.double))
 
-    storage = Storage(shape, 0, ctx.journal.depth, compute=read, read_only=_ARGUMENT)
+    storage = Storage(shape, 0, ctx.journal.depth, compute=read, read_only=_ARGUMENT, host=array)
+    if ctx.is_written(array):
+        storage.operands = frozenset([ctx.contents(array)])
     origins = tuple([None if axis == channels else (array, axis) for axis in axes])
     return replace(whole(ctx, storage, dtype), origins=origins)

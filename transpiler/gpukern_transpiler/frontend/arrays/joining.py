@@ -40,11 +40,13 @@ from .storage import (
     from_leaves,
     holding,
     indexes,
+    is_live,
     is_small,
     leaves,
     peek,
     present_length,
     put,
+    shared,
     stored,
 )
 
@@ -60,7 +62,7 @@ def _kind(ctx: Context, value: Value, other: Value, name: str) -> ArrayKind | Un
         return value
     if isinstance(value, Vector):
         return ArrayKind((len(value.items),), type_of(ctx, value.items[0]), name)
-    if isinstance(value, Array) and value.width:
+    if isinstance(value, Array) and value.width and not is_live(ctx, value):
         return ArrayKind((value.width,), element_type(ctx, value), name)
     if isinstance(value, Array):
         value = of_host(ctx, value, "this")
@@ -149,11 +151,11 @@ def _hand_over(ctx: Context, value: Value, kind: ArrayKind) -> ir.Value:
 def flatten(ctx: Context, value: Value, kind: ArrayKind, into: list[ir.Value]) -> None:
     size, dtype = prod(kind.shape), computed(kind.dtype, ctx.double)
     items: list[Numeric]
-    if isinstance(value, Array) and not value.width:
+    if isinstance(value, Array) and (not value.width or is_live(ctx, value)):
         value = of_host(ctx, value, "this")
     if isinstance(value, NDArray):
         fixed_shape(ctx, value, "a variable that is set in a branch or a loop")
-        ctx.sharing.append(Given(kind, value.storage))
+        ctx.sharing.append(Given(kind, shared(ctx, value.storage)))
     if kind.in_tables:
         into.append(_hand_over(ctx, value, kind))
         return

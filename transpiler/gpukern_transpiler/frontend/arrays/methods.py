@@ -21,7 +21,7 @@ from ..values import (
 )
 from .core import as_array
 from .storage import length_number
-from .views import size_of
+from .views import in_place_of, size_of
 
 _REDUCTIONS = ("sum", "prod", "mean", "std", "var", "min", "max", "argmin", "argmax", "any", "all")
 _FUNCTIONS = (
@@ -54,7 +54,11 @@ def attribute(ctx: Context, value: Value, name: str) -> Value | None:
         return Host(function, ctx.scope.host.path, name)
 
     if name in _PROPERTIES:
-        return ctx.apply(ctx, host(_PROPERTIES[name]), [value], {})
+        part = ctx.apply(ctx, host(_PROPERTIES[name]), [value], {})
+        is_given = isinstance(value, Array) or (isinstance(value, NDArray) and value.storage.host)
+        if name != "T" and is_given and ctx.hints.written and isinstance(part, NDArray):
+            return in_place_of(ctx, as_array(ctx, value, f"`.{name}`"), part)
+        return part
     if name in _FUNCTIONS or name in _OWN:
         method = Method(host(getattr(np.ndarray if name in _OWN else np, name)), value)
         return Primitive(lambda *args, **keywords: ctx.apply(ctx, method, args, keywords))

@@ -32,6 +32,7 @@ from ..numbers import (
     wrapped,
 )
 from ..values import (
+    Array,
     Complex,
     Index,
     Length,
@@ -39,6 +40,7 @@ from ..values import (
     NDArray,
     Number,
     Numeric,
+    Record,
     Scalar,
     Shape,
     Storage,
@@ -269,6 +271,20 @@ def sources(array: NDArray) -> frozenset[Storage]:
         return storage.operands
     storage.is_awaited = True
     return frozenset([storage])
+
+
+def shared(ctx: Context, storage: Storage) -> Storage:
+    """What a copy must not be told apart from."""
+    return ctx.contents(storage.host) if storage.host and ctx.is_written(storage.host) else storage
+
+
+def is_live(ctx: Context, value: Value) -> bool:
+    """Whether it is a view of an array that the kernel writes, so that a copy would miss later changes."""
+    if isinstance(value, Record):
+        parts = [*value.cells.values(), *[x for x in value.entries.values() if isinstance(x, Record)]]
+        return any(is_live(ctx, part) for part in parts)
+    host = value.storage.host if isinstance(value, NDArray) else value
+    return isinstance(host, Array) and ctx.is_written(host)
 
 
 def stored(ctx: Context, array: NDArray, site: int) -> NDArray:

@@ -50,7 +50,17 @@ from ..values import (
 from .core import as_array, is_array_like
 from .elementwise import common_shape, reader
 from .sharing import Given, Made
-from .storage import count, element, generate, length_number, raveled, size_if_fixed, unraveled
+from .storage import (
+    count,
+    element,
+    generate,
+    is_live,
+    length_number,
+    raveled,
+    shared,
+    size_if_fixed,
+    unraveled,
+)
 
 MASK = "write `np.where(mask, a, 0)`, which keeps the shape; `mask.sum()` counts what it picks"
 
@@ -345,11 +355,16 @@ def size_of(ctx: Context, shape: Shape) -> Length:
 def reshaped(ctx: Context, array: NDArray, shape: Shape) -> NDArray:
     """`shape` has as many elements."""
     result = _rearranged(ctx, array, shape, lambda i: unraveled(ctx, array.shape, raveled(ctx, shape, i)))
-    if array.in_order or array.storage.read_only:
+    if array.in_order or (array.storage.read_only and not is_live(ctx, array)):
         return result
-    # NumPy may or may not make a copy here, so a kernel must not be able to tell.
-    copy, kind = copied(ctx, result), ArrayKind((), array.dtype, "")
-    ctx.sharing += [Given(kind, array.storage), Made(copy.storage, kind)]
+    return in_place_of(ctx, array, copied(ctx, result))  # NumPy may or may not make a copy here
+
+
+def in_place_of(ctx: Context, array: NDArray, copy: NDArray) -> NDArray:
+    """A copy where NumPy may have a view of `array`. The kernel must not be able to tell."""
+    kind = ArrayKind((), array.dtype, "")
+    ctx.sharing += [Given(kind, shared(ctx, array.storage)), Made(copy.storage, kind)]
+    copy.storage.read_only = array.storage.read_only
     return copy
 
 

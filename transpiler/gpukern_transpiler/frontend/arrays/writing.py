@@ -11,10 +11,11 @@ from ...types import Kind
 from ..context import Context
 from ..merging import choose
 from ..numbers import nonzero, number
-from ..values import NONE, Index, Items, NDArray, Numeric, Shape, Slice, Storage, Value, describe, shape_name
+from ..values import NONE, Index, Items, NDArray, Numeric, Slice, Storage, Value, describe
+from ..writes import cells, regions
 from . import views
-from .core import as_array, is_array_like, items_of, row
-from .elementwise import broadcast, is_same, operand, reader, require
+from .core import as_array, is_array_like, items_of
+from .elementwise import broadcast, fitted, reader, require
 from .storage import (
     blank,
     converted,
@@ -36,7 +37,9 @@ _RANKS = {Kind.BOOL: 0, Kind.UNSIGNED: 1, Kind.SIGNED: 1, Kind.FLOAT: 2, Kind.CO
 
 
 def refuse_read_only(ctx: Context, array: NDArray) -> None:
-    if array.storage.read_only:
+    if array.storage.host is not None:
+        cells.claim(ctx, array.storage.host)
+    elif array.storage.read_only:
         raise ctx.error(f"{describe(array)} is read-only here", array.storage.read_only)
 
 
@@ -57,7 +60,7 @@ def assign(ctx: Context, array: NDArray, index: Value, value: Value) -> None:
         raise ctx.error(cause, hint)
     for own, other in zip(array.shape, mask.shape, strict=True):
         require(ctx, ctx.build.op("eq", count(own), count(other)), "this mask", own, other)
-    new = converted(ctx, value, array.dtype)
+    new = value if array.storage.host else converted(ctx, value, array.dtype)
 
     def picked(holds: Value, old: Value) -> Value:
         return choose(ctx, nonzero(ctx, number(ctx, holds)), new, old)
@@ -96,33 +99,22 @@ def _picked(ctx: Context, array: NDArray, parts: Sequence[Value]) -> NDArray | N
 def update(ctx: Context, array: NDArray, symbol: str, result: Value) -> None:
     """The end of `array += ...`, where `result` is the sum."""
     refuse_read_only(ctx, array)
+    check_update(ctx, array, symbol, result)
+    fill(ctx, array, result)
+
+
+def check_update(ctx: Context, array: NDArray, symbol: str, result: Value) -> None:
     dtype = as_array(ctx, result, f"`{symbol}=`").dtype
     if _RANKS[dtype.kind] > _RANKS[array.dtype.kind]:
         cause = f"`{symbol}=` cannot put {dtype} into an array of {array.dtype}"
         raise ctx.error(cause, f"make the array with `dtype=np.{dtype}`, or write `a = a {symbol} b`")
-    fill(ctx, array, result)
-
-
-def fitted(ctx: Context, value: Value, shape: Shape) -> Value:
-    source = given = operand(ctx, value, "this assignment")
-    while isinstance(source, NDArray) and shape and source.ndim > len(shape) and source.shape[0] == 1:
-        source = row(ctx, source, ir.ZERO)
-    if not isinstance(source, NDArray):
-        return source
-    op, fits = ctx.build.op, source.ndim <= len(shape)
-    for own, room in zip(reversed(source.shape), reversed(shape), strict=False):
-        if not is_same(own, room):
-            holds = op("or", op("eq", count(own), count(room)), op("eq", count(own), ir.ONE))
-            fits &= holds is not ir.FALSE
-            require(ctx, holds, "this assignment", own, room)
-    if not fits:
-        place = f"the shape {shape_name(shape)}" if shape else "one element"
-        raise ctx.error(f"{describe(given)} does not fit {place}", "make their shapes agree")
-    return source
 
 
 def fill(ctx: Context, target: NDArray, value: Value) -> None:
     storage, shape = target.storage, target.shape
+    if storage.host is not None:
+        regions.write(ctx, target, value)
+        return
     source = fitted(ctx, value, shape)
     fetch = reader(ctx, source, shape, "this assignment")
 

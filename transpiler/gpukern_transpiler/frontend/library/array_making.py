@@ -13,7 +13,7 @@ from ...types import C128, STORED_TYPES, Type, computed
 from .. import arithmetic, lists
 from ..arrays import core, storage, views, writing
 from ..arrays.core import as_array, from_items
-from ..arrays.elementwise import operand, reader
+from ..arrays.elementwise import fitted, operand, reader
 from ..arrays.reductions import axes_of, axis_of
 from ..complexes import numeric
 from ..context import Context
@@ -111,7 +111,7 @@ def _full(ctx: Context, shape: Value, fill_value: Value, dtype: Value = NONE) ->
 def _filled(ctx: Context, shape: tuple[int, ...], value: Value, dtype: Type | None) -> Value:
     if isinstance(value, Numeric):
         return from_items(ctx, shape, [value] * prod(shape), dtype or storage.dtype_of(ctx, [value]))
-    read = reader(ctx, writing.fitted(ctx, value, shape), shape, "`np.full`")
+    read = reader(ctx, fitted(ctx, value, shape), shape, "`np.full`")
     return from_items(ctx, shape, [read(index) for index in storage.indexes(shape)], dtype)
 
 
