@@ -19,7 +19,7 @@ from ..runtime.engine import Engine
 from ..runtime.handle import handle_of
 from .bindings import Binding
 from .gather import Gathered
-from .operands import HostArray, array_shape, array_type, as_operand, forms_of, is_exact
+from .operands import HostArray, array_shape, array_type, as_operand, forms_of, is_exact, stored_type
 from .pitfalls import Pitfalls
 from .plans import Plan
 
@@ -66,6 +66,7 @@ class Definition(NamedTuple):
             self.functions,
             array_shape,
             is_exact,
+            stored_type=stored_type,
         )
 
     def _by_position(self, bounds: Mapping[str, Rules]) -> tuple[Rules, ...]:

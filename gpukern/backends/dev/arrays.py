@@ -22,13 +22,14 @@ _MOVING = re.compile(
     r"|flip.*|full|moveaxis|ravel|repeat|reshape|roll|rot90|sort|squeeze|.*stack|swapaxes|take|tile|transpose"
     r"|.*_like"
 )
+_VIEWING = re.compile(r"flip.*|moveaxis|reshape|squeeze|swapaxes|transpose")
 _GROWING = re.compile(r"add|(cum)?(prod|sum)|dot|matmul|multiply|outer|power|square|subtract")
 _DIVIDING = ("divmod", "floor_divide", "remainder")
 _METHODS = (
     "all any argmax argmin argsort clip conj conjugate cumprod cumsum dot max mean min prod round "
     "searchsorted std sum trace var"
 )
-_BINARY = {
+BINARY = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
@@ -171,9 +172,22 @@ def _widened(values: list[Any], keeps_bools: bool) -> list[Any]:
     return list(map(wide, values))
 
 
+def _view_of(function: Callable[..., Any], array: Any, /, *args: Any, **keywords: Any) -> list[Any]:
+    """The view of a written array that this call gives in NumPy, if it gives one."""
+    if function is np.asarray or function is np.asanyarray:
+        dtype = (*args, keywords.get("dtype"))[0]
+        return [array] if dtype is None or np.dtype(dtype) == array.dtype else []
+    if function is np.ravel:
+        return [array.ravel()]
+    return [array._rearranged(function, *args, **keywords)] if _VIEWING.fullmatch(function.__name__) else []
+
+
 def apply(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     """Call a function of NumPy's on a kernel's values."""
-    name, values = function.__name__, list(map(plain, args))
+    name = function.__name__
+    if args and hasattr(type(args[0]), "_rearranged") and (same := _view_of(function, *args, **keywords)):
+        return same[0]
+    values = list(map(plain, args))
     options = {key: plain(value) for key, value in keywords.items()}
     if name in ("array", "asarray") and (dtype := (*values[1:], options.get("dtype"))[0]) is not None:
         values[0] = stored(values[0], np.dtype(dtype))
@@ -227,9 +241,9 @@ def _method(name: str) -> Callable[..., Any]:
     return lambda self, *args, **keywords: apply(unbound, self, *args, **keywords)
 
 
-for _name, _ufunc in {**_BINARY, **_COMPARISONS, **_UNARY}.items():
+for _name, _ufunc in {**BINARY, **_COMPARISONS, **_UNARY}.items():
     setattr(Operators, f"__{_name}__", _operator(_ufunc))
-for _name, _ufunc in _BINARY.items():
+for _name, _ufunc in BINARY.items():
     setattr(Operators, f"__r{_name}__", _operator(_ufunc, is_reflected=True))
     setattr(Local, f"__i{_name}__", _in_place(_ufunc))
 for _name in _METHODS.split():

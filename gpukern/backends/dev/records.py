@@ -10,6 +10,8 @@ from typing import Any
 
 from gpukern_transpiler.classes.records import Fields, build, declared_fields, is_dataclass
 
+from .writes import WrittenView
+
 
 class Records:
     """A structured array or a list of records, with `axes` that are still to be indexed."""
@@ -38,10 +40,47 @@ class Records:
         if isinstance(index, tuple):
             return _in_turn(self, index)
         fields = _indexed(self._fields, index)
-        return Records(self._kind, fields, self._axes - 1) if self._axes > 1 else record(self._kind, fields)
+        if self._axes > 1:
+            return Records(self._kind, fields, self._axes - 1)
+        if self._kind is Fields and any(isinstance(part, WrittenView) for part in self._fields.values()):
+            return _WrittenRecord(fields, self._fields, index)
+        return record(self._kind, fields)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if isinstance(index, str):  # as the end of `p["x"] += ...`, which has been done in place
+            return
+        parts = [value[name] for name in value] if isinstance(value, dict) else value
+        if is_dataclass(type(value)):
+            parts = _fields_of(value).values()
+        for column, part in zip(self._fields.values(), list(parts), strict=True):
+            column[index] = part
 
     def __repr__(self) -> str:
         return f"records({dict(self._fields)!r})"
+
+
+class _WrittenRecord(Fields):
+    """A record of a structured array that is written. Like NumPy's, it is a view."""
+
+    def __init__(self, fields: Mapping[str, Any], columns: Mapping[str, Any], index: int) -> None:
+        super().__init__(fields)
+        vars(self).update(_columns=columns, _index=index)
+
+    def __getitem__(self, name: str) -> Any:
+        column = self._columns[name]
+        return column[self._index] if isinstance(column, WrittenView) else super().__getitem__(name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._columns[name][self._index] = value
+
+    def __iter__(self) -> Iterator[str]:  # so that `dict(p)` and `{**p}` come by `__getitem__`
+        return super().__iter__()
+
+    def values(self) -> Any:
+        return [self[name] for name in self]
+
+    def items(self) -> Any:
+        return [(name, self[name]) for name in self]
 
 
 class _DictOfArrays(dict[str, Any]):

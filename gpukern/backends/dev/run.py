@@ -60,6 +60,8 @@ def run_function(
     try:
         with running(element), np.errstate(all="ignore"):
             fault = _run_elements(request, program, stage, element, results)
+            for array in stage.written.values():
+                fault = fault or array.cells.finish()
     except Misfit as misfit:
         kind, cause, hint = misfit.args
         fault = ir.Fault(kind, cause, _result_span(source, hooks), program.name, hint)

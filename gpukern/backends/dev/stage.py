@@ -40,6 +40,7 @@ from .library import stand_in
 from .numbers import Numbers
 from .records import Records, class_copy, instance_copy, record, structured_copy, use_defaults
 from .views import Access, view
+from .writes import WrittenView, written_view
 
 _KERNEL = Path(None, "function")
 
@@ -57,7 +58,8 @@ class Stage:
         self.locations: dict[int, SourceLocation] = {}  # by the id of a code object
         self.last: dict[str, Any] = {}  # what each function of a kernel map last returned
         self.numbers = Numbers.of(lowered, request.options.overflow == "wrap")
-        self._request, self._hooks = request, hooks
+        self.written: dict[Path, WrittenView] = {}
+        self._request, self._hooks, self._rank = request, hooks, lowered.program.rank
         self._arrays = dict(
             zip(lowered.arrays, zip(arrays, lowered.program.arrays, strict=True), strict=True)
         )
@@ -128,6 +130,10 @@ class Stage:
                 data = (data / stored.limits[1]).astype(computed(F32, self.numbers.double).dtype)
             rules = self._request.options.rules(path, array.type, array.name) or PYTHONS
             access = Access(array.name, rules, is_picture, self._classes, self.numbers)
+            if array.use:
+                if path not in self.written:
+                    self.written[path] = written_view(data, array, access, self._rank)
+                return self.written[path]
             whole = view(data, access, schema=array.type.schema)
             if isinstance(value, tuple) and path.step != "argument":  # long, or it would be no array
                 plain = access._replace(rules=PYTHONS * len(rules), numbers=Numbers(self.numbers.double))

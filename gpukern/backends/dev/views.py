@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -84,11 +85,11 @@ class ArrayView:
 
     @property
     def ndim(self) -> int:
-        return self._data.ndim
+        return len(self.shape)
 
     @property
     def size(self) -> int:
-        return self._data.size
+        return math.prod(self.shape)
 
     @property
     def _rules(self) -> tuple[Rule, ...]:
@@ -119,10 +120,10 @@ class ArrayView:
         return np.array(items, computed(stored, False).dtype).reshape(data.shape)
 
     def __len__(self) -> int:
-        return len(self._data)
+        return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return (self[position] for position in range(len(self._data)))
+        return (self[position] for position in range(len(self)))
 
     def __getitem__(self, index: Any) -> Any:
         data = self._data

@@ -18,6 +18,10 @@ def array_type(value, name, double):
     return ArrayType(computed(stored, double) if stored.is_wide else stored, value.ndim, width)
 
 
+def stored_type(value, name):
+    return array_type(value, name, True)
+
+
 def verify(block, visible):
     """Every value is defined before it is used, in a block that is still open, and types agree."""
     visible = set(visible)
@@ -56,7 +60,11 @@ def lowered():
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(limit + 10_000)
         try:
-            result = lower(Request(function, arguments, Options("kernel", **options), array_type))
+            result = lower(
+                Request(
+                    function, arguments, Options("kernel", **options), array_type, stored_type=stored_type
+                )
+            )
             verify(result.program.body, ())
             carriers = [out.type.carrier for out in result.program.outputs for _ in range(out.yields)]
             assert [value.type for value in result.program.body.yields] == carriers

@@ -145,7 +145,7 @@ def _reads(node: ast.expr, target: ast.expr) -> bool:
     return type(node) is type(target) and ast.unparse(node) == ast.unparse(target)
 
 
-def _terms(ctx: Context, node: ast.expr) -> list[Term]:
+def _terms(ctx: Context, node: ast.expr, target: ast.expr) -> list[Term]:
     """The operands of a sum, of `|` or `&`, or of a call of `min` and its like."""
     if isinstance(node, ast.Call):
         if node.keywords or len(node.args) < 2 or any(isinstance(arg, ast.Starred) for arg in node.args):
@@ -160,6 +160,8 @@ def _terms(ctx: Context, node: ast.expr) -> list[Term]:
     while isinstance(node, ast.BinOp) and (symbol := SYMBOLS[type(node.op)]) in family:
         terms.append((symbol, node.right))
         node = node.left
+        if _reads(terms[-1][1], target):  # what comes before it is one operand, with its own overflow
+            break
     return [(family[0], node), *reversed(terms)]
 
 
@@ -179,7 +181,7 @@ def assignment(ctx: Context, node: ast.Assign) -> bool:
     target = node.targets[0]
     if not ctx.hints.scattered or len(node.targets) > 1 or isinstance(target, ast.Name | ast.Tuple):
         return False
-    terms = _terms(ctx, node.value)
+    terms = _terms(ctx, node.value, target)
     at = next((k for k, (how, term) in enumerate(terms) if how != "-" and _reads(term, target)), None)
     if at is None or (tried := _trial(ctx, partial(_scattered, ctx, target))) is None:
         return False
