@@ -248,7 +248,7 @@ def _on_nodes(formula: Callable[..., Sequence[Value]]) -> Callable[..., tuple[ir
     return apply
 
 
-_FORMULAS: dict[str, Callable[..., Sequence[Value]]] = {
+FORMULAS: dict[str, Callable[..., Sequence[Value]]] = {
     "mul": _mul,
     "div": _div,
     "pow": _pow,
@@ -274,4 +274,4 @@ _FORMULAS: dict[str, Callable[..., Sequence[Value]]] = {
 }
 
 # Each takes a builder and its operands' parts, real before imaginary, and gives those of its result.
-FUNCTIONS = {name: _on_nodes(formula) for name, formula in _FORMULAS.items()}
+FUNCTIONS = {name: _on_nodes(formula) for name, formula in FORMULAS.items()}
