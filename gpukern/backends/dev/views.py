@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -85,11 +84,11 @@ class ArrayView:
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return self._data.ndim
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return self._data.size
 
     @property
     def _rules(self) -> tuple[Rule, ...]:
@@ -120,10 +119,10 @@ class ArrayView:
         return np.array(items, computed(stored, False).dtype).reshape(data.shape)
 
     def __len__(self) -> int:
-        return self.shape[0]
+        return len(self._data)
 
     def __iter__(self) -> Iterator[Any]:
-        return (self[position] for position in range(len(self)))
+        return (self[position] for position in range(len(self._data)))
 
     def __getitem__(self, index: Any) -> Any:
         data = self._data

@@ -129,6 +129,17 @@ class WrittenView(ArrayView):
         return self._places.shape
 
     @property
+    def ndim(self) -> int:
+        return self._places.ndim
+
+    @property
+    def size(self) -> int:
+        return self._places.size
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @property
     def T(self) -> ArrayView:
         return _over(self._places.T, self.cells)
 

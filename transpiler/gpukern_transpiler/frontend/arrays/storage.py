@@ -281,7 +281,10 @@ def shared(ctx: Context, storage: Storage) -> Storage:
 def is_live(ctx: Context, value: Value) -> bool:
     """Whether it is a view of an array that the kernel writes, so that a copy would miss later changes."""
     if isinstance(value, Record):
-        parts = [*value.cells.values(), *[x for x in value.entries.values() if isinstance(x, Record)]]
+        parts: list[Value] = [
+            *value.cells.values(),
+            *[x for x in value.entries.values() if isinstance(x, Record)],
+        ]
         return any(is_live(ctx, part) for part in parts)
     host = value.storage.host if isinstance(value, NDArray) else value
     return isinstance(host, Array) and ctx.is_written(host)

@@ -74,7 +74,8 @@ def _declared(ctx: Context, array: Array, accesses: list[Access], rank: int) -> 
     first = next((access for access in on_its_line if access.span == stray), (on_its_line or accesses)[0])
     for other in accesses:
         if other.action != first.action:
-            raise _race(array, *sorted([first, other], key=accesses.index), rank)
+            earlier, later = sorted([first, other], key=accesses.index)
+            raise _race(array, earlier, later, rank)
     if first.action == "read":  # its only write is to a slice with no elements
         raise CompileError(first.span, f"`{array.name}` is assigned to, so it cannot be read here")
     overflow = None
