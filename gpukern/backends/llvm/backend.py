@@ -18,7 +18,7 @@ from ..host import MOST_ELEMENTS, HostBackend, Runner
 from . import jit
 from .launcher import MOST_THREADS, launcher
 from .processor import chosen_processor, chosen_threads
-from .routine import Compiler, MachineRoutine
+from .routine import Compiler, Key, MachineRoutine
 
 _NATIVE = "it calls native GLSL, so the whole kernel runs on NumPy, with that function's Python twin"
 
@@ -52,7 +52,11 @@ class LLVMBackend(HostBackend):
     ) -> Routine:
         calls = [statement for statement in ir.walk(variant.program.body) if type(statement) is ir.Call]
         if not calls:
-            key = variant, short_axes(shape), self._rows(variant, shape, inputs)
+            key = Key(variant, short_axes(shape), self._rows(variant, shape, inputs))
+            if variant.program.written:
+                from .writing import WritingRoutine
+
+                return WritingRoutine(self, self._compiler, key, shape, inputs, proof, self._threads)
             return MachineRoutine(self._compiler, key, shape, inputs, proof, self._threads)
         routine = super().prepare(variant, shape, inputs, outputs, proof)
         routine.declined = [Declined(call.span, _NATIVE) for call in calls]

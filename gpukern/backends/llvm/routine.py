@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.building.cost import ACCESS_COST, cost_of
 from gpukern_transpiler.compiler import Optimisations
-from gpukern_transpiler.llvm.module import ENTRY, STOPPED, Module
+from gpukern_transpiler.llvm.module import STOPPED, Module
 from gpukern_transpiler.llvm.passes.short_rows import Rows
 from gpukern_transpiler.llvm.pipeline import for_llvm
 from gpukern_transpiler.llvm.target import Target
+from gpukern_transpiler.llvm.writes.plans import Plans
 from gpukern_transpiler.passes.prove import Proof
 from gpukern_transpiler.types import F32, F64, Type
 
@@ -36,7 +37,14 @@ _LONGEST_GUESS = 10**8  # nanoseconds
 
 _FLOATS = {F32: Kind.FLOAT32, F64: Kind.FLOAT64}
 
-Key: TypeAlias = tuple[Variant, Shape, Rows]  # with the short axes and rows that the code is specialised on
+
+class Key(NamedTuple):
+    """A variant, and what else its code is specialised on."""
+
+    variant: Variant
+    short_axes: Shape
+    rows: Rows
+    plans: Plans = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -65,7 +73,7 @@ class Compiler:
     def compiled(self, key: Key) -> Compiled:
         found: Compiled = self.programs.get(key, lambda: self._compile(*key))
         if found.loaded.code is None:
-            found.loaded = Loaded(jit.reload(found.image, self.processor, [ENTRY]))
+            found.loaded = Loaded(jit.reload(found.image, self.processor, found.module.entries))
         return found
 
     def unload_unused(self) -> None:
@@ -74,16 +82,17 @@ class Compiler:
         for key, compiled in self.programs.entries.items():
             if (
                 isinstance(compiled, Compiled)
-                and isinstance(key, tuple)
-                and key[0].lowered
-                and key[0] not in used
+                and isinstance(key, Key)
+                and key.variant.lowered
+                and key.variant not in used
             ):
                 compiled.release()
 
-    def _compile(self, variant: Variant, short_axes: Shape, rows: Rows) -> Compiled:
-        module = for_llvm(variant.program, variant.facts, self.target, self.optimisations, short_axes, rows)
+    def _compile(self, variant: Variant, short_axes: Shape, rows: Rows, plans: Plans) -> Compiled:
+        program, facts = variant.program, variant.facts
+        module = for_llvm(program, facts, self.target, self.optimisations, short_axes, rows, plans)
         self.unload_unused()  # not sooner, or a kernel that is defined anew in a loop would load each time
-        code = jit.load(module.text, self.processor, [ENTRY])
+        code = jit.load(module.text, self.processor, module.entries)
         return Compiled(replace(module, text=""), code.image, Loaded(code))
 
 
@@ -99,24 +108,25 @@ class MachineRoutine(Routine):
     ) -> None:
         self._compiler, self._key = compiler, key
         self._mark_used: Callable[[Key], None] = compiler.programs.entries.move_to_end
-        program, module = key[0].program, compiler.compiled(key).module
+        program, module = key.variant.program, compiler.compiled(key).module
         self._faults, self.declined = module.faults, module.declined
         self.can_fault, self.rerunnable = bool(module.faults), reruns.may_rerun(program)
 
         elements = prod(shape)
-        brief = compiler.optimisations.inline and elements * _work(program.body, proof.counts) <= _BRIEF
-        likely = {loop: min(count, _GUESSED_PASSES) for loop, count in proof.counts.items()}
-        guess = min(elements * _work(program.body, likely) / _WORK_IN_A_NANOSECOND, _LONGEST_GUESS)
+        most, likely = elements * work_of(program.body, proof.counts), elements * likely_work(program, proof)
         frame = _frame(program, module.uniforms, shape, inputs)
-        self._job = Job(module.items(shape), int(guess), 0 if brief else threads, self.rerunnable, frame)
-        self.machine_code = MachineCode(module.lanes, 1 if brief else threads, module.faults)
+        self._job = job_for(compiler, module.items(shape), most, likely, threads, self.rerunnable, frame)
+        self.machine_code = MachineCode(module.lanes, max(self._job.threads, 1), module.faults)
         self._link()
 
     def _link(self) -> None:
         loaded = self._compiler.compiled(self._key).loaded
         assert loaded.code is not None
-        self._launch = self._compiler.launcher.bind(loaded.code.addresses[0], self._job)
+        self._bind(loaded.code.addresses)
         self._loaded = loaded  # last: this is what says that `_launch` is safe to call
+
+    def _bind(self, addresses: Sequence[int]) -> None:
+        self._launch = self._compiler.launcher.bind(addresses[0], self._job)
 
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
         if verdict is not None and inherits_fault(verdict):
@@ -164,6 +174,21 @@ class MachineRoutine(Routine):
         jit.sweep()
 
 
+def job_for(
+    compiler: Compiler,
+    items: int,
+    most: float,
+    likely: float,
+    threads: int,
+    rerunnable: bool,
+    frame: list[Word],
+) -> Job:
+    """`most` and `likely` measure its work."""
+    is_brief = compiler.optimisations.inline and most <= _BRIEF
+    guess = min(likely / _WORK_IN_A_NANOSECOND, _LONGEST_GUESS)
+    return Job(items, int(guess), 0 if is_brief else threads, rerunnable, frame)
+
+
 def _frame(
     program: ir.Program, uniforms: Sequence[ir.Uniform], shape: Shape, inputs: Sequence[Footprint | Form]
 ) -> list[Word]:
@@ -187,7 +212,11 @@ def _kind_of(type: Type) -> Kind:
     return _FLOATS[type] if type.is_float else Kind.BOOL if type.is_bool else Kind.INTEGER
 
 
-def _work(block: ir.Block, passes: Mapping[ir.Loop, int]) -> float:
+def likely_work(program: ir.Program, proof: Proof) -> float:
+    return work_of(program.body, {loop: min(count, _GUESSED_PASSES) for loop, count in proof.counts.items()})
+
+
+def work_of(block: ir.Block, passes: Mapping[ir.Loop, int]) -> float:
     """For one element, if it takes both arms of each branch."""
     simple = tuple(statement for statement in block.statements if not ir.blocks_of(statement))
     total = ACCESS_COST + cost_of(ir.Block(simple, ()))
@@ -195,5 +224,5 @@ def _work(block: ir.Block, passes: Mapping[ir.Loop, int]) -> float:
         if type(statement) is ir.Table:
             total += len(statement.items)
         times = passes.get(statement, 2**31) if type(statement) is ir.Loop else 1
-        total += max(times, 0) * sum(_work(inner, passes) for inner in ir.blocks_of(statement))
+        total += max(times, 0) * sum(work_of(inner, passes) for inner in ir.blocks_of(statement))
     return min(total, 1e30)

@@ -18,6 +18,8 @@ from .loads import Loads
 from .tables import Tables
 from .tile import Parts, Tile
 from .writer import TRUE, Register, literal, zeros
+from .writes.in_place import InPlace
+from .writes.scatters import Scatters
 
 _CHEAPEST_SKIPPED = 24  # an arm that costs less is quicker to compute than to test for
 _LONGEST_UNPOLLED = 5000  # the cost of a whole loop
@@ -30,10 +32,12 @@ class Mask:
 
 
 class Body:
-    def __init__(self, tile: Tile, loads: Loads, block: ir.Block, faults: dict[ir.Fault, int]) -> None:
+    def __init__(
+        self, tile: Tile, loads: Loads, block: ir.Block, faults: dict[ir.Fault, int], is_hot: bool = False
+    ) -> None:
         """`faults` has the code of each fault, and gains those that are new."""
         self.tile, self.out, self.loads, self.faults = tile, tile.out, loads, faults
-        self.tables = Tables(tile)
+        self.tables, self.scatters = Tables(tile), Scatters(loads, is_hot)
         self.along_y = dependents(block, [Y]) if tile.rows > 1 else set()
         # A loop on which rows disagree runs under a mask too, so its results are vectors.
         masked = [loop for loop in self.along_y if type(loop) is ir.Loop]
@@ -42,6 +46,7 @@ class Body:
 
     def block(self, block: ir.Block, mask: Mask) -> list[Parts]:
         """Write the statements, and give the yields."""
+        in_place = InPlace(self.loads, mask.parts)
         for statement in block.statements:
             match statement:
                 case ir.Op():
@@ -56,14 +61,23 @@ class Body:
                     self.tables.store(statement, mask.parts)
                 case ir.Check():
                     self.check(statement, mask)
+                case ir.Recall():
+                    in_place.recall(statement)
+                case ir.Write() if statement.array in self.tile.frame.copies:
+                    self.scatters.write(statement, mask.parts)
+                case ir.Write():
+                    in_place.write(statement)
                 case ir.If():
+                    in_place.before(statement)
                     self.branch(statement, mask)
                 case ir.Loop():
+                    in_place.before(statement)
                     self.loop(statement, mask)
                 case ir.Call() | ir.TargetOp():
                     raise AssertionError("this statement has no machine code")
                 case _:
                     ir.assert_never(statement)
+        in_place.finish()
         return [self.tile[value] for value in block.yields]
 
     def check(self, check: ir.Check, mask: Mask) -> None:

@@ -6,28 +6,33 @@ from collections.abc import Mapping
 from functools import reduce
 
 from .. import ir
+from .entries import FIRST, FRAME, LAST, entry_header, poll
 from .gathers import Gathers
-from .module import ENTRY, STOPPED
+from .module import ENTRY
 from .runs import Array, Runs
 from .target import Target
 from .tiling import Tiling
 from .writer import FALSE, TRUE, Register, Writer, element_of, literal, stored_element_of
+from .writes.copies import Copies, Copy
 
-FIRST, LAST = Register("i64", 1, "%first"), Register("i64", 1, "%last")
-_FRAME, _ONE = Register("ptr", 1, "%frame"), literal("i32", 1)
+_STOP, _ONE = Register("ptr", 1, "%stop"), literal("i32", 1)
 _ATTRIBUTES = 'attributes #0 = { nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }'
 
 
 class Frame:
     """Making one writes the start of the function."""
 
-    def __init__(self, out: Writer, program: ir.Program, tiling: Tiling, target: Target) -> None:
+    def __init__(
+        self, out: Writer, program: ir.Program, tiling: Tiling, target: Target, copies: Mapping[int, Copies]
+    ) -> None:
+        self.rank, self._writes, self._copies = program.rank, bool(program.written), copies
         self.out, self.gathers, self.runs = out, Gathers(out, target), Runs(out)
         self.wide_lanes = target.lanes // 2  # 64-bit numbers in a register
         self.outputs = [Register("ptr", 1, f"%output{n}") for n in range(len(program.outputs))]
         self._inputs = [Register("ptr", 1, f"%array{n}") for n in range(len(program.arrays))]
         self.uniforms: dict[ir.Uniform, Register] = {}
-        ranks = {s.array: len(s.indices) for s in ir.walk(program.body) if type(s) is ir.Load}
+        accesses = [s for s in ir.walk(program.body) if isinstance(s, ir.Load | ir.Recall | ir.Write)]
+        ranks = {access.array: len(access.indices) for access in accesses}
         wanted = [ir.extent(axis) for axis in range(program.rank)]
         wanted += [ir.length(array, axis) for array, rank in ranks.items() for axis in range(rank)]
         read = [value for value in ir.values_read(program.body) if type(value) is ir.Uniform]
@@ -46,9 +51,13 @@ class Frame:
         if tiling.elementwise is not None:
             self._merge_axes(program.rank, tiling.elementwise)
         self.arrays = {array: self._array(program, array, rank) for array, rank in ranks.items()}
+        self.copies: dict[int, Copy] = {}
+        for array, own in copies.items():
+            scratch = out.pure("ptr", 1, f"load ptr, {self._word(1 + len(self.outputs) + array)}")
+            self.copies[array] = Copy(out, own, self._inputs[array], scratch)
 
     def _word(self, number: int) -> Register:
-        return self.out.offset(_FRAME, "i64", number)
+        return self.out.offset(FRAME, "i64", number)
 
     def _merge_axes(self, rank: int, arrays: tuple[int, ...]) -> None:
         """If the arrays have the output's shape, give them all the shape of one long row."""
@@ -82,9 +91,7 @@ class Frame:
         return Array(pointer, type.element, type.width, lengths, lasts, strides)
 
     def poll(self) -> None:
-        """Return if the caller has asked for that."""
-        flag = self.out.effect("i32", 1, "load volatile i32, ptr %stop, align 4")
-        self.out.return_if(self.out.compare("ne", flag, 0), STOPPED)
+        poll(self.out, _STOP)
 
     def functions(self, faults: Mapping[ir.Fault, int]) -> str:
         """The function, and the entry that calls it: only parameters can be marked as not overlapping."""
@@ -92,18 +99,31 @@ class Frame:
         shared = "".join(f"ptr noalias {pointer}, " for pointer in pointers) + "ptr %stop, ptr %frame"
         work = self.out.function(f"define internal i32 @work({shared}, i64 %first, i64 %last) noinline #0")
         entry = Writer()
-        for number, name in enumerate(["%stop", *pointers]):
-            entry.write(f"{name} = load ptr, {entry.offset(_FRAME, 'i64', number)}")
-        code = entry.effect("i32", 1, f"call i32 @work({shared}, {FIRST}, {LAST})")
+        copies = {self._inputs[array].text: own for array, own in self._copies.items()}
+        for number, name in enumerate([_STOP.text, *pointers]):
+            found = f"load ptr, {entry.offset(FRAME, 'i64', number)}"
+            if name in copies:
+                own = copies[name].take(entry, entry.effect("ptr", 1, found), _STOP)
+                found = f"getelementptr i8, {own}, i64 0"
+            entry.write(f"{name} = {found}")
+
+        def run(first: Register, last: Register) -> Register:
+            return entry.effect("i32", 1, f"call i32 @work({shared}, {first}, {last})")
+
+        def run_singly(condition: Register) -> None:
+            with entry.when(condition), entry.count(FIRST, LAST) as item:
+                own = run(item, entry.binary("add", item, 1))
+                entry.return_if(entry.compare("ne", own, 0), own)
+
         # Which elements share a tile depends on where a range starts, and so would the first fault among
         # them. The items are run again singly to settle that, unless it took a loop's limit to get here.
+        # Those that write cannot be run again, so they go singly from the start.
         quick = [n for fault, n in faults.items() if fault.kind is not ir.FaultKind.LOOP_LIMIT]
-        if quick and len(faults) > 1:
-            is_quick = entry.any([entry.compare("eq", code, number) for number in quick])
-            with entry.when(is_quick), entry.count(FIRST, LAST) as item:
-                own = entry.effect(
-                    "i32", 1, f"call i32 @work({shared}, {item}, {entry.binary('add', item, 1)})"
-                )
-                entry.return_if(entry.compare("ne", own, 0), own)
-        header = f"define i32 @{ENTRY}({_FRAME}, {FIRST}, {LAST}) #0"
-        return "\n".join([work, entry.function(header, code), _ATTRIBUTES])
+        if self._writes and len(faults) > 1:
+            code = literal("i32", 0)
+            run_singly(entry.compare("slt", FIRST, LAST))
+        else:
+            code = run(FIRST, LAST)
+            if quick and len(faults) > 1:
+                run_singly(entry.any([entry.compare("eq", code, number) for number in quick]))
+        return "\n".join([work, entry.function(entry_header(ENTRY), code), _ATTRIBUTES])

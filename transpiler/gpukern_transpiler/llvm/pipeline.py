@@ -13,6 +13,7 @@ from ..passes.hoist import hoist
 from ..passes.prove import Fact
 from .module import Module
 from .passes.by_four import unroll_by_four
+from .passes.carry import carry_cells
 from .passes.channels import interleaved_loads
 from .passes.edges import split_edges
 from .passes.interior import interior_of
@@ -22,6 +23,8 @@ from .passes.straighten import straighten
 from .target import Target
 from .tiling import choose_tiling, elementwise_arrays
 from .traversal import Traversal
+from .writes.copies import Copies
+from .writes.plans import Plans
 
 __all__ = ["for_llvm", "short_axes"]
 
@@ -33,12 +36,20 @@ def for_llvm(
     optimisations: Optimisations,
     short_axes: tuple[int, ...] = (),
     rows: Rows = (),
+    plans: Plans = (),
 ) -> Module:
     """The module serves every call that proves the facts, and whose output's shape ends with `short_axes`.
 
-    Its arrays' shapes must also end as `rows` says.
+    Its arrays' shapes must also end as `rows` says. Each written array needs one of `plans`.
     """
     program, declined = apply_facts(program, facts), []
+    copies = {number: Copies(program.arrays[number], plan) for number, plan in plans if plan.has_copies}
+    for number in [number for number, plan in plans if plan.way == "serial"]:
+        optimisations = replace(optimisations, lanes=False)
+        name = program.arrays[number].name
+        declined.append(
+            Declined(None, f"it stores all over `{name}`, which one thread does fastest, in order")
+        )
     program = straighten(join_rows(program, rows) if rows else program, optimisations.unroll)
     cost = cost_of(program.body)
 
@@ -53,6 +64,7 @@ def for_llvm(
     program = hoist(program, loads=True) if optimisations.hoist else program
     if (expanded := expand(program)) is not program:  # only now, since a formula's branch cannot be hoisted
         program = hoist(expanded, loads=True) if optimisations.hoist else expanded
+    program = carry_cells(program) if program.written and optimisations.hoist else program
     tiling, shortened = choose_tiling(program, target, optimisations)
 
     interior = None
@@ -62,7 +74,7 @@ def for_llvm(
             interior = replace(interior, interleaved=interleaved_loads(interior))
     splits = optimisations.edges and target.has_masked_loads and tiling.lanes > 1
     code = Traversal(
-        program, split_edges(program) if splits else program, interior, tiling, target, optimisations
+        program, split_edges(program) if splits else program, interior, tiling, target, optimisations, copies
     )
 
     return Module(
@@ -73,6 +85,7 @@ def for_llvm(
         items=lambda shape: tiling.items(shape[: len(shape) - folded]),
         cost=cost,
         lanes=tiling.lanes,
+        entries=tuple(code.functions),
     )
 
 

@@ -28,7 +28,7 @@ def store(
         pointer = _start(tile, part, output, element, corner, pitch, width)
         if lanes == 1 or width == 1 or is_interleaved:
             for number, value in enumerate(values):
-                _put(out, out.offset(pointer, element, number * lanes), value, mask, mask)
+                put(out, out.offset(pointer, element, number * lanes), value, mask, mask)
             continue
         if width > 4:
             rows = _rows(out, pointer, element, lanes, width, mask)
@@ -37,7 +37,7 @@ def store(
             continue
         picks = [number * lanes + lane for lane in range(lanes) for number in range(width)]
         spread = mask if mask == TRUE else out.shuffle(mask, [pick % lanes for pick in picks])
-        _put(out, pointer, out.shuffle(out.concatenate(values), picks), spread, mask)
+        put(out, pointer, out.shuffle(out.concatenate(values), picks), spread, mask)
 
 
 def store_list(
@@ -88,7 +88,7 @@ def _put_four(out: Writer, rows: list[Register], start: Register | int, four: li
         out.store(out.offset(row, items.element, start), items)
 
 
-def _put(out: Writer, pointer: Register, run: Register, mask: Register, lanes: Register) -> None:
+def put(out: Writer, pointer: Register, run: Register, mask: Register, lanes: Register) -> None:
     """LLVM masks 8- and 16-bit numbers by a branch for each, so those are stored whole if they can be."""
     if mask == TRUE or bytes_of(run.element) >= 4:
         out.store(pointer, run, mask)

@@ -6,27 +6,28 @@ agree, else a vector. Parts that agree get the same register, because the writer
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from .. import ir
 from ..building.cost import intrinsic_of
-from ..types import Type
 from .affine import Affine, X, Y
+from .conversions import Conversions
 from .frame import Frame
 from .library import Library
 from .words import compute_raised
-from .writer import Register, element_of, literal, literals, stored_element_of
+from .writer import Register, element_of, literal, literals
 
 Parts: TypeAlias = Sequence[Register]
 
 
-class Tile:
+class Tile(Conversions):
     def __init__(
         self, frame: Frame, library: Library, corner: Sequence[Register], lanes: int, vectors: int, rows: int
     ) -> None:
         """`corner` has the first element's coordinates, as i64, from `thread.x` on."""
-        self.frame, self.out, self.library, self.lanes, self.rows = frame, frame.out, library, lanes, rows
+        super().__init__(frame.out, library)
+        self.frame, self.lanes, self.rows = frame, lanes, rows
         self.places = [(row, vector * lanes) for row in range(rows) for vector in range(vectors)]
         self.parts = range(len(self.places))
         self._values: dict[ir.Value, Parts] = {}
@@ -66,25 +67,6 @@ class Tile:
             term = out.binary("mul", wide, factor)
             total = out.binary("add", total, term) if total else term
         return total or literal("i64", 0), form.constant + form.factor(X) * column + form.factor(Y) * row
-
-    def widen(self, raw: Register, type: Type) -> Register:
-        """The carrier of numbers that were stored as `type`."""
-        if type.bits >= 32 or type.is_bool:
-            return self.out.from_stored(raw, type)
-        return self._converted(self.library.widen, raw, type, element_of(type.carrier))
-
-    def narrow(self, value: Register, type: Type) -> Register:
-        if type.bits >= 32 or type.is_bool:
-            return self.out.to_stored(value)
-        return self._converted(self.library.narrow, value, type, stored_element_of(type))
-
-    def _converted(self, spell: Callable[..., list[str]], value: Register, type: Type, to: str) -> Register:
-        out, key = self.out, (value, type, to)
-        result = out.recall(key)
-        if result is None:
-            result = out.remember(key, Register(to, value.width, out.name()))
-            out.write(*spell(type, value.text, value.width, result.text))
-        return result
 
     def compute(self, op: ir.Op) -> None:
         out, results = self.out, []

@@ -21,6 +21,7 @@ _HEAVIEST_INTERIOR = 3000  # a heavier program is compiled only once
 _LONG_PASS = 120  # the weight of a loop's body that keeps the processor busy without a second vector
 _WIDE_STORE_WEIGHT = 12  # for each number
 _CHEAP_ITEM = 256  # elements
+_WRITING_ITEM = 1024  # longer, since such items may be run singly: see `frame.py`
 _FEWEST_LANES = 4  # that `loads.py` can transpose
 
 
@@ -38,7 +39,7 @@ class Tiling:
     band: int = 1
     stretch: int = 8192
     grain: int = _CHEAP_ITEM
-    # The arrays that are read only at the element's own position, if nothing else depends on that position.
+    # The arrays that are used only at the element's own position, if nothing else depends on that position.
     # Where they have the output's shape, it is all one long row, and a work item is `grain` elements of it.
     elementwise: tuple[int, ...] | None = None
 
@@ -71,6 +72,8 @@ def choose_tiling(
     tiling = Tiling(lanes, elementwise=elementwise_arrays(program))
     if cost_of(program.body) == math.inf:
         tiling = replace(tiling, grain=lanes)
+    elif program.written:
+        tiling = replace(tiling, grain=_WRITING_ITEM)
     weight = weight_of(program.body.statements) + _weight_of_stores(program)
     if (
         lanes == 1
@@ -90,7 +93,7 @@ def _lanes_for(program: ir.Program, target: Target) -> int:
     """As many as fill a register with the numbers that most of the work is done on."""
     work = {32: 0, 64: 0}
     for value in varying_values(program.body):
-        if type(value) is ir.Op or type(value) is ir.Load:
+        if isinstance(value, ir.Op | ir.Load | ir.Recall):
             bits = max(operand.type.bits for operand in (value, *ir.operands_of(value)))
             work[max(bits, 32)] += own_weight(value)
     return max(target.lanes // 2, _FEWEST_LANES) if 2 * work[64] > work[32] else target.lanes
@@ -166,8 +169,8 @@ def elementwise_arrays(program: ir.Program) -> tuple[int, ...] | None:
     read = set(program.body.yields)
     for statement in ir.walk(program.body):
         operands = ir.operands_of(statement)
-        if type(statement) is ir.Load:
-            own[statement.array].append(operands[: program.rank] == position)
+        if isinstance(statement, ir.Load | ir.Recall | ir.Write):
+            own[statement.array].append(statement.indices[: program.rank] == position)
             operands = operands[program.rank :] if own[statement.array][-1] else operands
         read.update(operands, *[block.yields for block in ir.blocks_of(statement)])
     arrays = tuple(array for array, uses in own.items() if any(uses))

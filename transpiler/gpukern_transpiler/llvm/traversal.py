@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,9 +11,12 @@ from ..compiler import Declined, Optimisations
 from ..passes.listed import list_of
 from .affine import X
 from .body import Body, Mask
-from .frame import FIRST, LAST, Frame
+from .conversions import Conversions
+from .entries import FIRST, LAST
+from .frame import Frame
 from .library import Library
 from .loads import Loads, Walks
+from .module import CHECK, ENTRY, MERGE
 from .panels import panel_of
 from .passes.interior import Interior
 from .stores import store, store_list
@@ -21,6 +24,7 @@ from .target import Target
 from .tile import Parts, Tile
 from .tiling import Tiling
 from .writer import TRUE, Register, Writer, literal, literals
+from .writes.copies import Copies, merging
 
 _ZERO, _ONE = literal("i64", 0), literal("i64", 1)
 
@@ -36,17 +40,29 @@ class Traversal:
         tiling: Tiling,
         target: Target,
         optimisations: Optimisations,
+        copies: Mapping[int, Copies],
     ) -> None:
         self.general, self.interior, self.tiling = general, interior, tiling
         self.target, self.optimisations = target, optimisations
         self.out, self.library = Writer(), Library(target)
-        self.frame = Frame(self.out, program, tiling, target)
+        self.frame = Frame(self.out, program, tiling, target, copies)
         self.faults: dict[ir.Fault, int] = {}
         self.declined: list[Declined] = []  # in the code that does most of the work
         extents = [self.frame.uniforms[ir.extent(axis)] for axis in range(general.rank)]
         self.extents = [self.out.cast("zext", extent, "i64") for extent in extents]
         self.panel = interior and panel_of(self.frame, tiling, interior)
         self.work_items(FIRST, LAST)
+        self.functions = {ENTRY: self.frame.functions(self.faults)}
+        if copies:
+            self.add_merges(list(copies.values()))
+
+    def add_merges(self, arrays: Sequence[Copies]) -> None:
+        faults, overflows = self.faults, [copies.array.overflow for copies in arrays]
+        codes = [faults.setdefault(fault, len(faults) + 1) if fault else 0 for fault in overflows]
+        for name, own in ((MERGE, None), (CHECK, codes))[: 1 + any(codes)]:
+            out = Writer()
+            self.functions[name] = merging(name, Conversions(out, self.library), arrays, own)
+            self.out.globals |= out.globals
 
     def text(self) -> str:
         # The library may have declared some of the same functions.
@@ -56,7 +72,7 @@ class Traversal:
             for line in self.out.globals
             if not line.startswith("declare") or _name_in(line) not in library
         ]
-        return "\n".join([self.frame.functions(self.faults), *own, library, ""])
+        return "\n".join([*self.functions.values(), *own, library, ""])
 
     def start_of(self, item: Register) -> tuple[Register, Register]:
         """The band in which a work item starts, and the column."""
@@ -126,10 +142,13 @@ class Traversal:
     def whole_tiles(
         self, interior: Interior, position: Sequence[Register], start: Register, stop: Register
     ) -> tuple[Register, Register]:
-        """Compute the interior, and give its columns. The last tile may overlap the one before."""
-        out, tiling = self.out, self.tiling
+        """Compute the interior, and give its columns. Unless it writes, the last tile may overlap others."""
+        out, tiling, writes = self.out, self.tiling, bool(interior.program.written)
         high = stop
-        if tiling.rows > 1:
+        if tiling.rows > 1 and writes:
+            is_whole = out.compare("sle", out.binary("add", position[0], tiling.rows), self.extents[1])
+            high = out.select(is_whole, stop, start)
+        elif tiling.rows > 1:
             position = [
                 out.binary("smin", position[0], out.binary("sub", self.extents[1], tiling.rows)),
                 *position[1:],
@@ -143,7 +162,10 @@ class Traversal:
             )
 
         low = whole_vectors(out.binary("add", low, tiling.lanes - 1))
-        high = out.select(out.compare("eq", high, stop), stop, whole_vectors(high))
+        if writes:
+            high = out.binary("add", low, out.binary("and", out.binary("sub", high, low), -tiling.columns))
+        else:
+            high = out.select(out.compare("eq", high, stop), stop, whole_vectors(high))
         final = out.binary("sub", high, tiling.columns)
         fits = out.compare("sle", low, final)
         with out.when(fits), out.count(low, high, tiling.columns) as column:
@@ -198,7 +220,8 @@ class Traversal:
     ) -> None:
         out, block = self.out, version.program.body
         loads = Loads(tile, version, self.target.has_masked_loads, self.optimisations.windows, walks)
-        body = Body(tile, loads, block, self.faults)
+        is_hot = version is self.interior or self.interior is None
+        body = Body(tile, loads, block, self.faults, is_hot)
         yields, start = list(body.block(block, Mask(masks))), 0
         flat = _ZERO
         for position, extent in zip(reversed(corner), reversed(self.extents), strict=True):
@@ -210,7 +233,7 @@ class Traversal:
                 store_list(*place, output.yields, partial(body.tables.item, table), masks)
             else:
                 store(*place, yields[own], masks, bool(version.interleaved))
-        if version is self.interior or self.interior is None:
+        if is_hot:
             for load in loads.gathered:
                 name = version.program.arrays[load.array].name
                 reason = f"neighbouring elements do not read neighbours in `{name}`, so it is gathered"

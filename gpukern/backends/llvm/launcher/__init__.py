@@ -129,6 +129,16 @@ class Launcher:
         return launch
 
 
+def expected_time(launch: Any) -> int:
+    """The nanoseconds that one thread would take, going by the latest runs."""
+    return int(launch.__self__[2])
+
+
+def run_to_the_end(launch: Any, is_short: bool) -> None:
+    """Say whether the next launches of a job that is not rerunnable are to ignore Ctrl-C and cancelling."""
+    launch.__self__[4] = -is_short
+
+
 def steps(times: int, state: int, keys: Sequence[int], swaps: Sequence[tuple[int, Any, Any, Any]]) -> Array:
     """The `%Steps` of steps.ll. A swap is a place in the frame and three buffers, which the caller keeps."""
     words = [min(times, 2**64 - 1), state, *keys, len(swaps)]

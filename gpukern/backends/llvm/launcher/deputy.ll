@@ -3,6 +3,7 @@
 ; A deputy thread stands in for it. The main thread hands over a step that is expected to be long, and then
 ; only waits, and runs the handlers. A step that is expected to be short it starts itself, while the deputy
 ; watches. If the call outlasts a tick, the deputy stops it, and is handed it from the start of that step.
+; A step that writes cannot be started again. It is handed over, unless it is short enough not to be stopped.
 ;
 ; A call on any other thread stops at the flag that its context has, if any: see core/cancellation.py.
 
@@ -113,15 +114,23 @@ unset:
 
 ; The GIL is held before and after. Gives 0, a fault's code, or -1 if it was cancelled or a handler has raised.
 define internal i32 @run_without_gil(ptr %call) {
+start:
   %job = load ptr, ptr %call
   %fields = load [5 x i64], ptr %job
   %allowed = extractvalue [5 x i64] %fields, 3
   %longest = extractvalue [5 x i64] %fields, 4
   call void @grow_team(i64 %allowed)
+  %own.flag = getelementptr %Call, ptr %call, i64 0, i32 4
+  %never.stops = icmp slt i64 %longest, 0
+  br i1 %never.stops, label %unwatched, label %ask
+ask:
   %has.deputy = call i1 @has_deputy()
-  br i1 %has.deputy, label %judge, label %unwatched
+  br i1 %has.deputy, label %judge, label %flagged
+flagged:
+  %flag = call ptr @stop_flag(ptr %call)
+  br label %unwatched
 unwatched:
-  %stop = call ptr @stop_flag(ptr %call)
+  %stop = phi ptr [ %own.flag, %start ], [ %flag, %flagged ]
   %state = call ptr @PyEval_SaveThread()
   %unwatched.outcome = call i32 @run_steps(ptr %call, ptr %stop)
   call void @PyEval_RestoreThread(ptr %state)
@@ -187,7 +196,12 @@ stop:
   call i1 @await_errand(i64 -1)
   br label %raise
 child:
-  br i1 %raised, label %raise, label %again
+  %job = load ptr, ptr %call
+  %longest.at = getelementptr %Job, ptr %job, i64 0, i32 4
+  %longest = load i64, ptr %longest.at
+  %writes = icmp eq i64 %longest, 0
+  %give.up = or i1 %raised, %writes
+  br i1 %give.up, label %raise, label %again
 again:
   %own.outcome = call i32 @run_without_gil(ptr %call)
   ret i32 %own.outcome

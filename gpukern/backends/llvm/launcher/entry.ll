@@ -10,7 +10,7 @@
   i64,          ; 1 its work items
   i64,          ; 2 how long one thread is expected to take over them, from the latest runs
   i64,          ; 3 the most threads to use; 0 if it is certain to be brief
-  i64,          ; 4 the longest step that the main thread may start itself (see deputy.ll)
+  i64,          ; 4 the longest step that the main thread may start itself (see deputy.ll); -1 if none stops it
   i64,          ; 5 the number of words in the frame
   [0 x %Word]   ; 6 where each comes from
 }

@@ -125,7 +125,7 @@ define internal i32 @run_whole(ptr %job, ptr %frame) {
   %fields = load { ptr, i64 }, ptr %job
   %entry = extractvalue { ptr, i64 } %fields, 0
   %items = extractvalue { ptr, i64 } %fields, 1
-  %code = call i32 %entry(ptr %frame, i64 0, i64 %items)
+  %code = call i32 %entry(ptr %frame, i64 0, i64 %items, i64 0)
   ret i32 %code
 }
 
@@ -186,7 +186,7 @@ ask:
   br i1 %free, label %together, label %alone
 alone:
   %began = call i64 @nanoseconds()
-  %own.failure = call i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %items)
+  %own.failure = call i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %items, i64 0)
   %ended = call i64 @nanoseconds()
   %time = sub i64 %ended, %began
   %own.work = add i64 %earlier.work, %time

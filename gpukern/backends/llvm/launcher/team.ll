@@ -146,7 +146,7 @@ work:
   br label %each
 each:
   %owner = phi i64 [ %me, %work ], [ %next.owner, %each ]
-  call void @empty_range(i64 %owner)
+  call void @empty_range(i64 %owner, i64 %me)
   %after = add i64 %owner, 1
   %wraps = icmp eq i64 %after, %threads
   %next.owner = select i1 %wraps, i64 0, i64 %after
@@ -162,7 +162,7 @@ done:
 }
 
 ; After a fault, earlier chunks are still run. So the fault that is reported does not depend on any race.
-define internal void @empty_range(i64 %owner) {
+define internal void @empty_range(i64 %owner, i64 %me) {
 start:
   %entry = load ptr, ptr getelementptr (%Task, ptr @task, i64 0, i32 3)
   %frame = load ptr, ptr getelementptr (%Task, ptr @task, i64 0, i32 4)
@@ -185,7 +185,7 @@ claim:
   %worth.it = and i1 %exists, %matters
   br i1 %worth.it, label %run, label %done
 run:
-  %failure = call i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end)
+  %failure = call i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end, i64 %me)
   %fine = icmp eq i64 %failure, $NO_FAILURE
   br i1 %fine, label %look, label %failed
 failed:
@@ -196,13 +196,13 @@ done:
 }
 
 ; Run one chunk. A failure is its first item above the fault's code, or -1 if it was stopped: the least wins.
-define internal i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end) {
+define internal i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end, i64 %me) {
   %stopped = call i1 @is_stopped(ptr %frame)
   br i1 %stopped, label %stop, label %run
 run:
   %beyond = add i64 %first, %chunk
   %last = call i64 @llvm.smin.i64(i64 %beyond, i64 %end)
-  %code = call i32 %entry(ptr %frame, i64 %first, i64 %last)
+  %code = call i32 %entry(ptr %frame, i64 %first, i64 %last, i64 %me)
   %fine = icmp eq i32 %code, 0
   %wide = sext i32 %code to i64
   %place = shl i64 %first, $CODE_BITS

@@ -40,7 +40,8 @@ class _ByFour(Rewriter):
         if any(type(statement) is ir.Table for statement in ir.walk(loop.body)):
             return False  # each copy would take more of the stack
         return any(
-            type(load) is ir.Load
+            isinstance(load, ir.Load | ir.Recall | ir.Write)
+            and self.arrays[load.array].use in (None, "own", "store")
             and not self.arrays[load.array].type.width
             and not self.varying.isdisjoint(load.indices[:-1])
             and load.indices[-1] not in self.varying

@@ -24,7 +24,11 @@ def interleaved_loads(interior: Interior) -> frozenset[ir.Load]:
     """The loads that may leave their channels interleaved, as every output then must. Usually none may."""
     program = interior.program
     width = program.outputs[0].size if program.outputs else 1
-    if width == 1 or any(output.size != width or output.type.parts > 1 for output in program.outputs):
+    if (
+        program.written
+        or width == 1
+        or any(output.size != width or output.type.parts > 1 for output in program.outputs)
+    ):
         return frozenset()
     channels = _Channels(interior, width)
     return frozenset(channels.of_load if channels.of_load and channels.are_alike() else ())

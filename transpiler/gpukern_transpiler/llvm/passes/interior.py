@@ -8,7 +8,7 @@ them once for a row, and gives the elements outside to the general program. So a
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ... import ir
 from ...passes.prune import prune
@@ -28,8 +28,8 @@ class Interior:
 
     program: ir.Program
     conditions: tuple[Affine, ...] = ()
-    # The axes of loads whose index is in range for such an element, even in an arm that it does not take.
-    inside: frozenset[tuple[ir.Load, int]] = frozenset()
+    # The axes of accesses whose index is in range for such an element, even in an arm that it does not take.
+    inside: frozenset[tuple[ir.Statement, int]] = frozenset()
     steady: tuple[ir.Value, ...] = ()  # what the whole row shares, and so can be computed ahead of it
     interleaved: frozenset[ir.Load] = frozenset()  # see `channels.py`
 
@@ -43,6 +43,10 @@ def interior_of(program: ir.Program) -> Interior:
 
 def _is_size(value: ir.Value) -> bool:
     return type(value) is ir.Uniform and value.source.kind in ("length", "extent")
+
+
+def _is_position(index: ir.Value) -> bool:
+    return isinstance(index, ir.Coord | ir.Const)
 
 
 def _extremes(form: Affine) -> tuple[int, int]:
@@ -67,7 +71,8 @@ class _Guesser(Rewriter):
     def __init__(self, program: ir.Program) -> None:
         super().__init__()
         statements = list(ir.walk(program.body))
-        indices = [index for load in statements if type(load) is ir.Load for index in load.indices]
+        indices = [i for s in statements if isinstance(s, ir.Load | ir.Recall | ir.Write) for i in s.indices]
+        self.arrays = program.arrays
         self.addressing = ir.reachable(indices, {op: op.args for op in statements if type(op) is ir.Op})
         self.forms = AffineForms()
         # The statements that are the same for a whole row, and whether each depends on `thread.y`.
@@ -75,7 +80,7 @@ class _Guesser(Rewriter):
         self.counts: dict[ir.Value, Affine] = {}  # of the enclosing loops, by index, from the outermost
         self.guards = 0  # enclosing branches and loops that may stop early
         self.conditions: dict[object, Affine] = {}
-        self.inside: set[tuple[ir.Load, int]] = set()
+        self.inside: set[tuple[ir.Statement, int]] = set()
 
     def is_steady(self, value: ir.Value) -> bool:
         return value in self.steady or (
@@ -221,15 +226,34 @@ class _Guesser(Rewriter):
     def load(self, load: ir.Load) -> ir.Value:
         result = self.noted(super().load(load))
         assert isinstance(result, ir.Load)
-        forms = [self.forms[index] for index in result.indices]
-        lengths = [self.forms[ir.length(load.array, axis)] for axis in range(len(forms))]
+        self.guess_inside(result)
+        return result
+
+    def recall(self, recall: ir.Recall) -> ir.Value:
+        result = super().recall(recall)
+        assert isinstance(result, ir.Recall)
+        self.guess_inside(result)
+        return result
+
+    def write(self, write: ir.Write) -> None:
+        result = replace(
+            write, indices=tuple(self.each(write.indices)), values=tuple(self.each(write.values))
+        )
+        self.build.add(result)
+        self.guess_inside(result)
+
+    def guess_inside(self, access: ir.Load | ir.Recall | ir.Write) -> None:
+        forms, use = [self.forms[index] for index in access.indices], self.arrays[access.array].use
+        lengths = [self.forms[ir.length(access.array, axis)] for axis in range(len(forms))]
         # Lanes that read different rows fetch several neighbours at once, which must all be there.
         in_windows = any(X in form.terms or not all(map(self.is_shared, form.terms)) for form in forms[:-1])
+        in_windows = in_windows and use in (None, "own")
         for axis, (form, length) in enumerate(zip(forms, lengths, strict=True)):
             wanted = self.moves(form) or (in_windows and axis == len(forms) - 1)
+            # A load's index can be forced into range, but a write's would need a mask.
+            wanted = wanted or (use is not None and (not self.guards or _is_position(access.indices[axis])))
             if wanted and self.assume([*_in_range(form, length), *[n - 1 for n in lengths]], even_idle=True):
-                self.inside.add((result, axis))
-        return result
+                self.inside.add((access, axis))
 
     def is_shared(self, value: ir.Value) -> bool:
         return value in self.counts or self.is_steady(value)
