@@ -1,6 +1,8 @@
 """Whole NumPy programs on any GPU: a namespace of the Python array API standard, lazily fused."""
 
 from ._array import Array as Array
+from ._compaction import *  # noqa: F403
 from ._operands import asarray as asarray
+from ._scans import *  # noqa: F403
 
 __array_api_version__ = "2025.12"
