@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ctypes import byref, c_int, c_int64, c_ssize_t, c_uint, c_void_p
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from ....errors import BackendError, OutOfMemoryError
 from .. import enums
 from ..context import Context
 from ..shaders import Program
+
+_Calls: TypeAlias = list[tuple[str, tuple[int, ...]]]
 
 MOST_POINTS = 2**16
 WORDS = 2**19  # that one draw can record
@@ -43,7 +46,7 @@ _TARGET, _WRITTEN = enums.TRANSFORM_FEEDBACK_BUFFER, enums.TRANSFORM_FEEDBACK_PR
 
 
 class Feedback:
-    """It calls OpenGL itself, since moderngl would hold the GIL. Make and use it with signals deferred."""
+    """It calls OpenGL itself, since moderngl would hold the GIL. Make it with signals deferred."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -72,23 +75,31 @@ class Feedback:
         self._points.write(points)
         call("glUseProgram", program.linked.glo)
         call("glBindVertexArray", self._vertices)
-        call("glBindBufferBase", _TARGET, 0, self._records.glo)
-        call("glEnable", enums.RASTERIZER_DISCARD)
-        call("glBeginQuery", _WRITTEN, self._query)
-        call("glBeginTransformFeedback", enums.POINTS)
-        call("glDrawArrays", enums.POINTS, 0, len(points))
-        call("glEndTransformFeedback")
-        call("glEndQuery", _WRITTEN)
-        call("glDisable", enums.RASTERIZER_DISCARD)
+        try:
+            call("glBindBufferBase", _TARGET, 0, self._records.glo)
+            call("glEnable", enums.RASTERIZER_DISCARD)
+            call("glBeginQuery", _WRITTEN, self._query)
+            call("glBeginTransformFeedback", enums.POINTS)
+            call("glDrawArrays", enums.POINTS, 0, len(points))
+            self._stop(hosts)
+        except BaseException:
+            self._stop(hosts)
+            self._context.clear_errors()  # from ending what had not begun
+            raise
         call("glGetQueryObjectuiv", self._query, enums.QUERY_RESULT, byref(count))
-        for name, args in hosts:
-            call(name, *args)
         records = np.empty((min(count.value, WORDS // words), words), np.uint32)
         if len(records):
             self._records.read_into(records, records.nbytes)
         return records
 
-    def _hosts_bindings(self) -> list[tuple[str, tuple[int, ...]]]:
+    def _stop(self, hosts: _Calls) -> None:
+        self._call("glEndTransformFeedback")
+        self._call("glEndQuery", _WRITTEN)
+        self._call("glDisable", enums.RASTERIZER_DISCARD)
+        for name, args in hosts:
+            self._call(name, *args)
+
+    def _hosts_bindings(self) -> _Calls:
         """The calls that put them back."""
         query, buffer, start, size = c_int(), c_int(), c_int64(), c_int64()
         self._call("glGetQueryiv", _WRITTEN, enums.CURRENT_QUERY, byref(query))

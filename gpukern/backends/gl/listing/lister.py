@@ -82,8 +82,7 @@ class Lister:
         assert session.feedback is not None and program is not None
         points = np.concatenate([points, np.array([[LAST_POINT, 0]], np.int32)])
         session.use_scratch()
-        with signals_deferred():
-            records: Array = session.feedback.record(program, points, self._listing.words)
+        records: Array = session.feedback.record(program, points, self._listing.words)
         session.check()
         if len(records) and int(records[-1, 0]) == Note.END:
             return records[:-1]
