@@ -28,6 +28,8 @@ class Owner(Protocol):
     @property
     def loop_budget(self) -> int | None: ...
 
+    def footprint(self, form: Form) -> Footprint: ...
+
     def prepare(
         self,
         variant: Variant,

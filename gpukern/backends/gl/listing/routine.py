@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ from gpukern_transpiler.glsl.dialect import NeedsDoubles
 from gpukern_transpiler.glsl.layout import lay_out
 from gpukern_transpiler.glsl.listing import parts
 from gpukern_transpiler.glsl.listing.geometry import Listing, to_listing
+from gpukern_transpiler.glsl.writes.outputs import outputs_as_arrays
 from gpukern_transpiler.passes.prove import Proof
 from gpukern_transpiler.types import INT_MAX, MAX_RANK, ArrayType
 
@@ -48,19 +50,21 @@ class ListingRoutine(Routine):
         proof: Proof,
     ) -> None:
         self._backend, self._variant = backend, variant
-        self._program = program = self._once("facts", lambda: apply_facts(variant.program, variant.facts))
+        program = self._once("facts", lambda: apply_facts(variant.program, variant.facts))
         forms = [item if isinstance(item, Form) else item.form for item in inputs]
-        written = {
-            n: item for n, item in enumerate(inputs) if n in program.written and isinstance(item, Footprint)
-        }
-        self._whole = {
-            n: item for n, item in written.items() if _is_whole(program.arrays[n], item.form, shape)
-        }
-        self._listed = [number for number in written if number not in self._whole]
-        memories = parts.plan_memories(program, [form.shape for form in forms], self._whole, backend.dialect)
-        self._key = tuple(self._whole), tuple(memories.items())
-        # The proof has not counted the passes of the loops that fill local lists.
-        self._short_loops = variant.short_loops and all(m.size <= 32 for m in memories.values())
+        whole = [
+            number for number in program.written if _is_whole(program.arrays[number], forms[number], shape)
+        ]
+        memories = parts.plan_memories(program, [form.shape for form in forms], whole, backend.dialect)
+        is_long = any(memory.is_long for memory in memories.values())
+        if is_long:  # a second shader with such lists would be slow to compile, so the results are listed too
+            program = self._once("all listed", partial(outputs_as_arrays, program))
+            inputs, forms, whole = [*inputs, *outputs], [*forms, *(output.form for output in outputs)], []
+        self._program, self._key = program, (tuple(whole), tuple(memories.items()))
+        self._whole = {number: backend.footprint(forms[number]) for number in whole}
+        self._listed = [number for number in program.written if number not in whole]
+        # The proof has not counted the passes of the loops that fill those lists.
+        self._short_loops = variant.short_loops and not is_long
 
         self._lister = self._make_lister(memories, shape, inputs, forms) if self._listed else None
         self._results = None
@@ -72,6 +76,10 @@ class ListingRoutine(Routine):
         self.shaders = [*(self._results.shaders if self._results else ())]
         if self._lister:
             self.shaders.append((self._lister.draw.shader, ()))
+            names = ", ".join(program.arrays[number].name for number in self._listed)
+            self.remarks = [
+                f"below OpenGL 4.3, a shader lists the writes to {names}, and the host applies them"
+            ]
         overflows = any(program.arrays[number].overflow for number in self._listed)
         self.can_fault = overflows or any(shader.reports for shader, _ in self.shaders)
 
@@ -127,7 +135,7 @@ class ListingRoutine(Routine):
         session, pool = self._backend.session, self._backend.pool
         verdict = verdict or Verdict(())
         spares = [pool.acquire(footprint) for footprint in self._whole.values()]
-        changes = session.inside(self._list, scalars, inputs, verdict) if self._lister else []
+        changes = session.inside(self._list, scalars, [*inputs, *outputs], verdict) if self._lister else []
         if self._results and verdict.fault is None:
             self._results.run(scalars, inputs, [*outputs, *(spare.buffer for spare in spares)], verdict)
             if self._results.can_fault:
@@ -158,12 +166,9 @@ class ListingRoutine(Routine):
             verdict.fault = verdict.fault or own.finish()
         return list(changes.values())
 
-    def _routines(self) -> list[Routine]:
-        return [*([self._results] if self._results else []), *self._copies]
-
     def discard(self) -> None:
         session = self._backend.session
-        for routine in self._routines():
+        for routine in filter(None, [self._results, *self._copies]):
             routine.discard()
         if self._lister:
             session.inside(session.programs.discard, self._lister.draw.text)

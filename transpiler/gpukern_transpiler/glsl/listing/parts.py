@@ -43,6 +43,10 @@ class Memory(NamedTuple):
     size: int
     shape: Shape | None = None  # of a short part
 
+    @property
+    def is_long(self) -> bool:
+        return self.kind != "log" and self.shape is None
+
 
 def most_copied(dialect: Dialect) -> int:
     """How many numbers an element may keep of all its parts. softpipe crashes past 4,096 variables."""
