@@ -14,7 +14,7 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import only_outputs
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.glsl.dialect import Dialect, NeedsDoubles
-from gpukern_transpiler.glsl.layout import WORDS, Format, Layout, is_wide, lay_out
+from gpukern_transpiler.glsl.layout import SINGLE_WORDS, WORDS, Format, Layout, is_wide, lay_out
 from gpukern_transpiler.glsl.loops import loop_passes
 from gpukern_transpiler.glsl.pipeline import output_groups, to_shader
 from gpukern_transpiler.glsl.shader import Shader
@@ -152,6 +152,7 @@ class GLBackend(Backend):
 
     def allocate(self, footprint: Footprint) -> Buffer:
         size, format = footprint.layout.size, Format.of(footprint.form.element, self.dialect.normalised_bytes)
+        format = SINGLE_WORDS if footprint.key[0] is SINGLE_WORDS else format  # type: ignore[index]
         return self.session.inside(self.session.allocate, size, format, not self.dialect.compute)
 
     def free(self, buffer: Buffer) -> None:
@@ -187,6 +188,9 @@ class GLBackend(Backend):
 
     def zero(self, buffer: Buffer) -> None:
         self.session.inside(self.session.zero, buffer)
+
+    def copy(self, source: Buffer, target: Buffer, footprint: Footprint) -> None:
+        self.session.inside(self.session.copy, source, target)
 
     def scatter(self, pool: Pool, points: range, inputs: Sequence[Storage], result: Storage) -> None:
         from . import scatter  # here, to keep it out of start-up
@@ -256,9 +260,10 @@ class GLBackend(Backend):
         outputs: Sequence[Footprint],
         proof: Proof,
     ) -> Routine:
-        refusal = f'kernel {variant.program.name} writes to an array.\nHint: use mode="cpu".'
         if self.dialect.storage_buffers:
-            raise BackendError(refusal)
+            from . import writing  # here, to keep it out of start-up
+
+            return writing.prepare(self, variant, shape, inputs, outputs, proof)
 
         # Below OpenGL 4.3, a shader can write only to its own fragment.
         from .listing.routine import ListingRoutine
@@ -300,14 +305,15 @@ class GLBackend(Backend):
         found: Pass = variant.built[key]
         return found
 
-    def check_inputs(self, variant: Variant, shader: Shader) -> None:
+    def check_inputs(self, variant: Variant, shader: Shader, limits: Limits | None = None) -> None:
+        limits = limits or self.limits
         arrays, numbers = "reads {} arrays", "takes {} separate numbers"
         if len(shader.samplers) > len({array for _, array in shader.samplers}):
             arrays += ", counting one of an 8-byte type as two and one of complex128 as four"
         if (words := sum(word_count(uniform.type) for uniform in shader.uniforms)) > len(shader.uniforms):
             numbers += ", counting one of 64 bits as two"
-        self._check_limit(variant, len(shader.samplers), self.limits.arrays, arrays)
-        self._check_limit(variant, words, self.limits.numbers, numbers)
+        self.check_limit(variant, len(shader.samplers), limits.arrays, arrays)
+        self.check_limit(variant, words, limits.numbers, numbers)
 
     def lacks_doubles(self, variant: Variant, span: Span | None) -> BackendError:
         where = f", in line {span.line} of {span.function} (`{span.text.strip()}`)" if span else ""
@@ -316,7 +322,7 @@ class GLBackend(Backend):
             'doubles.\nHint: use mode="cpu", or precision="single" if 7 digits are enough.'
         )
 
-    def _check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None:
+    def check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None:
         if count > limit:
             raise BackendError(
                 f"kernel {variant.program.name} {what.format(count)}, and the limit on "

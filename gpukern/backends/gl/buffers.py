@@ -26,7 +26,7 @@ class Buffer:
     def allocate(self, gl: moderngl.Context) -> None:
         dtype = "f1" if self.format.normalised else f"u{self.format.channel_bytes}"
         for _ in range(self.format.planes):
-            self.textures.append(texture := gl.texture(self.size, 4, dtype=dtype))
+            self.textures.append(texture := gl.texture(self.size, self.format.channels, dtype=dtype))
             texture.filter = (gl.NEAREST, gl.NEAREST)  # with any other, an integer texture reads as zeros
         self.bind = _on_successive_units([unwrapped(texture).use for texture in self.textures])
         self.bind_image = _on_successive_units([unwrapped(texture).bind for texture in self.textures])

@@ -34,16 +34,17 @@ def pays(context: Context) -> bool:
         context.llvmpipe is not None
         and context.llvmpipe >= _OLDEST_MESA
         and not context.shared  # the host's state for vertices, such as depth clamping, would have a say
-        and _has_threads()
+        and driver_threads() > 0
         and all(context.integer(vertex) >= context.integer(fragment) for vertex, fragment in _LIMITS)
     )
 
 
-def _has_threads() -> bool:
-    """Without them, llvmpipe runs fragment shaders inline too."""
-    if asked := os.environ.get("LP_NUM_THREADS", "").strip():
-        return asked != "0"
-    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1) > 1
+def driver_threads() -> int:
+    """How many llvmpipe has. With none, it runs fragment shaders inline too."""
+    if (asked := os.environ.get("LP_NUM_THREADS", "").strip()).isdecimal():
+        return int(asked)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores if cores > 1 else 0
 
 
 def suits(cost: float, texels: int) -> bool:

@@ -13,6 +13,7 @@ import moderngl
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.dialect import Dialect
+from gpukern_transpiler.glsl.formats import kind
 from gpukern_transpiler.glsl.layout import Format, Layout
 
 from ...core.form import Array
@@ -43,6 +44,14 @@ _MOST_TARGET_SETS = 64
 _ZERO = """#version 330
 layout(location = 0) out uvec4 planes[4];
 void main() { planes[0] = planes[1] = planes[2] = planes[3] = uvec4(0); }"""
+
+
+def _copying(planes: int, kind: str) -> str:
+    copies = (f"copies[{k}] = texelFetch(planes[{k}], ivec2(gl_FragCoord.xy), 0);" for k in range(planes))
+    return f"""#version 330
+uniform {kind}sampler2D planes[{planes}];
+layout(location = 0) out {kind}vec4 copies[{planes}];
+void main() {{ {" ".join(copies)} }}"""
 
 
 class Session:
@@ -245,6 +254,17 @@ class Session:
         self.fragment_watch.draw("clear()", prod(buffer.size), self._zero.cover)
         self.before_image_stores()
 
+    def copy(self, source: Buffer, target: Buffer) -> None:
+        format = source.format
+        text = _copying(format.planes, kind(format))
+        program = self.cached(text, lambda: Program(self.gl, text))
+        self.context.reserve(format.planes, 1)
+        program.linked["planes"].value = list(range(format.planes)) if format.planes > 1 else 0
+        source.bind(0)
+        self.framebuffer([target]).use()
+        self.fragment_watch.draw("a copy", prod(target.size), program.cover)
+        self.before_image_stores()
+
     def cached(self, key: str, make: Callable[[], Any]) -> Any:
         """An entry of the program cache. If it has to be made, signals wait until the cache owns it."""
         known = self.programs.entries.get(key)
@@ -309,7 +329,7 @@ class Session:
                     return self._run_queue(uninterruptible=True)
             program = draw.program
             if program is None or program.released:
-                program = self._reload(draw)
+                program = self.reload(draw)
             else:
                 touch(draw.text)
             words = draw.fixed_words
@@ -335,7 +355,7 @@ class Session:
                 for unit, number in draw.images:
                     outputs[number].bind_image(unit, False, True, 0, 0)
                 if stage == "compute":
-                    self._dispatch(program, draw)
+                    self.dispatch(program, draw)
                 else:
                     if not threads_idle:  # they may be reading what this overwrites
                         self.context.wait()
@@ -345,13 +365,13 @@ class Session:
                 self._memory_barrier(_ALL_BARRIERS, False)
             queue.popleft()
 
-    def _reload(self, draw: Draw) -> Program:
+    def reload(self, draw: Draw) -> Program:
         try:
             return self.load(draw)
         except BackendError as error:  # it compiled once, so the driver is failing
             raise lost(error) from None
 
-    def _dispatch(self, program: Program, draw: Draw) -> None:
+    def dispatch(self, program: Program, draw: Draw) -> None:
         if not self.dialect.compute:  # or its stores might overtake the fragments of earlier draws
             self._memory_barrier(_ALL_BARRIERS, False)
         if draw.watched:

@@ -87,6 +87,10 @@ class Program:
             self.words.write(words[: 16 * self.words.array_length])
         self.last_words = words
 
+    def set_uniform(self, name: str, value: object) -> None:
+        if (uniform := self.linked.get(name, None)) is not None:  # the driver drops what is unused
+            uniform.value = value
+
     def set_tally(self, slot: int) -> None:
         """Where a compute shader counts its work groups; -1 for nowhere."""
         self.counting = True  # in case Ctrl-C comes after the write

@@ -73,7 +73,7 @@ def test_a_barrier_lies_between_each_draw_and_the_next_dispatch(has_compute, mon
     with gpukern.GPU("gpu", stage="compute") as gpu:
         record(moderngl.VertexArray, "render", "draw")
         record(Program, "cover", "draw")
-        record(Session, "_dispatch", "dispatch")
+        record(Session, "dispatch", "dispatch")
         record(moderngl.Context, "memory_barrier", "barrier")
         record(gpu._engine.backend.session, "_memory_barrier", "barrier")
         double = gpu.kernel(lambda a: 2 * a[thread.x], pipeline=True)

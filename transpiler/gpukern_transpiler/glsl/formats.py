@@ -41,7 +41,7 @@ def texel_numbers(element: Type, format: Format, texel: str) -> tuple[str, list[
 
 def plane_texels(element: Type, numbers: Sequence[str | None]) -> list[str]:
     """The texel of each plane, for the parts of four elements. None stands for padding."""
-    carrier, (channel_bytes, planes, _) = element.carrier, Format.of(element)
+    carrier, (channel_bytes, planes, *_) = element.carrier, Format.of(element)
     padding = "0u" if word_count(carrier) == 1 else "0u, 0u"
     words = [padding if number is None else to_bits(carrier, number) for number in numbers]
     each = len(words) // planes

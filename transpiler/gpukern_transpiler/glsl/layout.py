@@ -28,6 +28,7 @@ class Format(NamedTuple):
     channel_bytes: int
     planes: int
     normalised: bool = False  # a shader sees each channel as a float from 0 to 1
+    channels: int = 4  # or 1, for an image of words on which atomic operations work
 
     @classmethod
     def of(cls, element: Type, normalised_bytes: bool = False) -> Format:
@@ -35,10 +36,10 @@ class Format(NamedTuple):
         return cls(min(size, 4), max(size // 4, 1), normalised_bytes and size == 1)
 
     def bytes_for(self, size: tuple[int, int]) -> int:
-        return 4 * self.channel_bytes * self.planes * size[0] * size[1]
+        return self.channels * self.channel_bytes * self.planes * size[0] * size[1]
 
 
-WORDS = Format(4, 1)
+WORDS, SINGLE_WORDS = Format(4, 1), Format(4, 1, channels=1)
 
 
 class Packing(Enum):

@@ -46,7 +46,7 @@ def pack(
         return _pack(program, output, inputs, None, share_windows, wide)
     if thrifty and lock_step and _fits_lock_step(list(ir.walk(program.body))):
         return _pack(program, output, inputs, None, share_windows)
-    reason = _why_not_lock_step(list(ir.walk(program.body)), lock_step)
+    reason = why_not_lock_step(list(ir.walk(program.body)), lock_step)
     packed, declined = _pack(program, output, inputs, reason, share_windows)
     if reason or weight_of(packed.body.statements) <= _HEAVIEST_TOGETHER:
         return packed, declined
@@ -162,7 +162,7 @@ def _places(program: ir.Program) -> list[tuple[int, int]]:
 
 
 def suits_lock_step(program: ir.Program) -> bool:
-    return _why_not_lock_step(list(ir.walk(program.body)), wanted=True) is None
+    return why_not_lock_step(list(ir.walk(program.body)), wanted=True) is None
 
 
 def _fits_lock_step(statements: list[ir.Statement]) -> bool:
@@ -174,7 +174,7 @@ def _fits_lock_step(statements: list[ir.Statement]) -> bool:
     return items <= _MOST_LIST_ITEMS and len(statements) - free <= _MOST_THRIFTY_STATEMENTS
 
 
-def _why_not_lock_step(statements: list[ir.Statement], wanted: bool) -> str | None:
+def why_not_lock_step(statements: list[ir.Statement], wanted: bool) -> str | None:
     items = sum(len(table.items) for table in statements if type(table) is ir.Table and table.written)
     if not wanted:
         return "that is switched off"
