@@ -3,9 +3,10 @@
     python -m tests.campaign --count 20000 --cpu avx2
     python -m tests.campaign --count 5000 --types
     python -m tests.campaign --count 2000 --arrays
+    python -m tests.campaign --count 2000 --writes
 
 Kernel number N is the same everywhere, so `--first N --count 1` repeats a failure. Each argument lies against
-memory that cannot be read, so a stray load is a crash, which is reported like any other failure.
+memory that cannot be read, so a stray load or store is a crash, which is reported like any other failure.
 """
 
 import argparse
@@ -28,9 +29,10 @@ from tests.generated_arrays import generate_arrays
 from tests.generated_kernels import generate
 from tests.generated_tiles import generate_tiles
 from tests.generated_types import generate_types
+from tests.generated_writes import generate_writes
 
 FAULTS = (IndexError, OverflowError, ZeroDivisionError)
-FAMILIES = {"types": generate_types, "arrays": generate_arrays}
+FAMILIES = {"types": generate_types, "arrays": generate_arrays, "writes": generate_writes}
 FOR_PYTHON = 64  # elements; for more, it is asked only if the NumPy back end disagrees with machine code
 
 
@@ -83,6 +85,8 @@ def check(number, machine, numpy, family=None):
     case, compared = case_of(number, family), []
     if family == "arrays":
         return ["values"] * case.check(machine, lambda argument: fenced(argument, number % 2))
+    if family == "writes":
+        return [case.check(gpu, lambda argument: fenced(argument, number % 2)) for gpu in (machine, numpy)]
     kernel, twin = (gpu.kernel(case.source, **case.settings) for gpu in (machine, numpy))
     # Other sizes often mean another compile, which takes as long as another kernel.
     for call, arguments in enumerate(case.calls if number % 5 == 0 else case.calls[:1]):
@@ -133,7 +137,11 @@ def main():
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--first", type=int, default=0, help="the number of the first kernel")
     parser.add_argument("--cpu", default="native", help="native, avx2 or sse2")
-    for family, kinds in ("types", "mix element types and precisions"), ("arrays", "use arrays and records"):
+    for family, kinds in (
+        ("types", "mix element types and precisions"),
+        ("arrays", "use arrays and records"),
+        ("writes", "write to their arguments, or race"),
+    ):
         parser.add_argument(
             f"--{family}", action="store_const", const=family, dest="family", help=f"kernels that {kinds}"
         )
@@ -164,6 +172,7 @@ def main():
     print(
         f"{options.cpu}: {counts['passed']:,} kernels passed and {counts['failed']:,} failed. "
         f"{counts['values']:,} calls gave values, and {counts['faults']:,} raised the right error."
+        + (f" {counts['refusals']:,} were refused as races." if counts["refusals"] else "")
     )
     return bool(counts["failed"])
 
