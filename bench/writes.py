@@ -93,9 +93,14 @@ def deposit() -> Contest:
 
 def bincount(equal: bool = False) -> Contest:
     values = np.random.default_rng(0).integers(255 * equal, 256, 4_000_000, np.int32)
+
+    def run(gpu):
+        gpukern.set_default_gpu(gpu)
+        return gpukern.bincount(values, minlength=256)
+
     return Contest(
         f"`bincount` of 4M {'equal ' * equal}values into 256 bins",
-        lambda gpu: lambda: np.asarray(gpu.bincount(values, length=256)),
+        lambda gpu: partial(run, gpu),
         {"NumPy": lambda: np.bincount(values, minlength=256)},
         {MACHINE: ("NumPy", 1), OPENGL: ("NumPy", 4)},
     )

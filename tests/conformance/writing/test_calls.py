@@ -1,4 +1,4 @@
-"""What may be written to, and how a call that writes goes with the rest of a kernel's ways of being called."""
+"""What may be written to, and how a call that writes goes with the other ways to call a kernel."""
 
 import asyncio
 import pickle
