@@ -51,6 +51,8 @@ class Writer:
     def value(self, array, signed=False):
         kind = array.dtype.kind
         whole = f"{self.int()} % 9" + " - 4" * (kind != "u" or signed)
+        if kind == "u" and array.dtype.itemsize >= 4:  # these do not mix with signed numbers
+            return f"np.{array.dtype}({self.int()} % 9)"
         if kind == "b":
             return f"({self.test()})"
         if kind == "c":
@@ -150,7 +152,7 @@ class Case:
 
     def in_python(self, a, b, n, *written):
         thread = SimpleNamespace()
-        names = {"thread": thread}
+        names = {"thread": thread, "np": SimpleNamespace(uint32=int, uint64=int)}
         exec(self.source, names)
         arrays, results = [Cells(array, self.bounds) for array in written], []
         a, b = a.astype(object), b.astype(object)

@@ -171,12 +171,17 @@ def test_infinities_and_nan_reach_only_their_own_cells(gpu):
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint32", "int64", "uint64"])
 def test_only_the_final_total_has_to_fit(gpu, dtype):
-    most, places = np.iinfo(dtype).max, np.zeros(4, np.int32)
-    out, checked = np.array([most - 1, 5], dtype), gpu.kernel(add)
-    checked(places, np.int32([100, 100, -100, -99]), out)
+    @gpu.kernel
+    def checked(gains, losses, out):
+        out[0] += gains[thread.x]
+        out[0] -= losses[thread.x]
+
+    most = np.iinfo(dtype).max
+    out = np.array([most - 1, 5], dtype)
+    checked(*np.array([[100, 100, 0, 0], [0, 0, 100, 99]], dtype), out)
     assert out.tolist() == [most, 5]
     with pytest.raises(gpukern.KernelOverflowError):
-        checked(places, np.int32([0, 1, 0, 0]), out)
+        checked(*np.array([[0, 1, 0, 0], [0, 0, 0, 0]], dtype), out)
     assert out.tolist() == [most, 5]
 
 
