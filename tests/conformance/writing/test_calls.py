@@ -182,6 +182,7 @@ def test_ctrl_c_leaves_all_of_the_writes_or_none(new_gpu, step):
 
     def clear():
         bins[:] = steps[:] = 0
+        gpu.finish()
 
     outcomes = set()
     for _ in at_every_point(
