@@ -9,8 +9,7 @@ from math import prod
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.layout import SINGLE_WORDS, Layout, Packing
-from gpukern_transpiler.glsl.writes.ledger import LEDGER_WIDTH, Account, rule_for
-from gpukern_transpiler.glsl.writes.shaders import Keeping
+from gpukern_transpiler.glsl.writes.ledger import LEDGER_WIDTH, Account, Keeping, rule_for
 from gpukern_transpiler.passes.prove import Proof
 from gpukern_transpiler.types import U32
 
@@ -21,7 +20,7 @@ _SLOTS_PER_WRITE = 4  # in a table this empty, searches are short
 _FEWEST_HASHED_TEXELS = 2**14  # below this, clearing and settling all of them takes no longer than a launch
 _MOST_HASHED_WRITES = 256  # of one element, since each search draws on a driver's budget of passes
 _MOST_COPIES = 16
-_WRITES_PER_COPIED_WORD = 4  # each word of a copy has to be cleared, and read again
+_PRIVATE_WORDS_PER_WRITE, _SHARED_WORDS_PER_WRITE = 4, 0.25  # that copies may take
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,17 +61,18 @@ def terms_for(proof: Proof, layouts: Sequence[Layout], elements: int, workers: i
 
 
 def _terms(array: ir.ArrayInput, layout: Layout, elements: int, each: int, workers: int) -> Terms:
-    texels, writes, rule = layout.rows * layout.row_texels, elements * each, rule_for(array)
-    slots = 1 << (_SLOTS_PER_WRITE * max(writes, 1) - 1).bit_length()
+    texels = layout.rows * layout.row_texels
+    slots = 1 << (_SLOTS_PER_WRITE * max(elements * each, 1) - 1).bit_length()
     if texels >= max(_FEWEST_HASHED_TEXELS, 2 * slots) and each <= _MOST_HASHED_WRITES:
         return Terms("hashed", slots)
-    if not rule.is_sum:
+    if array.use != "add":
         return Terms("dense", texels)
-    # A loop's bound may be far above what it does, so it counts for little.
-    affordable = elements * min(each, 16) // (4 * texels * rule.words)
-    if workers and affordable >= workers:
+    # Each word of a copy has to be cleared and read again. A loop's bound may be far above what it does.
+    writes_per_cell = elements * min(each, 16) / (4 * texels)
+    if workers and workers * rule_for(array, "private").words <= _PRIVATE_WORDS_PER_WRITE * writes_per_cell:
         return Terms("private", texels, workers)
-    copies = min(max(affordable // _WRITES_PER_COPIED_WORD, 1), _MOST_COPIES)
+    affordable = int(_SHARED_WORDS_PER_WRITE * writes_per_cell / rule_for(array, "dense").words)
+    copies = min(max(affordable, 1), _MOST_COPIES)
     return Terms("dense", texels, 1 << (copies.bit_length() - 1))
 
 
@@ -85,7 +85,7 @@ def open_accounts(
     """
     accounts, used = list(layouts), 0
     for array, own in terms.items():
-        rule, layout = rule_for(program.arrays[array]), layouts[array]
+        rule, layout = rule_for(program.arrays[array], own.keeping), layouts[array]
         keys = used
         marks = keys + (own.texels if own.keeping == "hashed" else 0)
         totals = _whole_lines(marks + 4 * own.texels * rule.marks)

@@ -16,17 +16,22 @@ from ...errors import BackendError
 from ...storage.pool import Pool
 from ...storage.storage import Footprint
 from ..base import Routine, Variant
+from .limits import Limits
 from .session import Session
 
 
 class Owner(Protocol):
     session: Session
+    limits: Limits
     pool: Pool
     dialect: Dialect
     optimisations: Optimisations
 
     @property
     def loop_budget(self) -> int | None: ...
+
+    @property
+    def compute_limits(self) -> Limits: ...
 
     def footprint(self, form: Form) -> Footprint: ...
 
@@ -39,6 +44,8 @@ class Owner(Protocol):
         proof: Proof,
     ) -> Routine: ...
 
-    def check_inputs(self, variant: Variant, shader: Shader) -> None: ...
+    def check_inputs(self, variant: Variant, shader: Shader, limits: Limits | None = None) -> None: ...
+
+    def check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None: ...
 
     def lacks_doubles(self, variant: Variant, span: Span | None) -> BackendError: ...

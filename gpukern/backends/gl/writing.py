@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.layout import Layout, Packing, lay_out
 from gpukern_transpiler.glsl.loops import loop_passes
-from gpukern_transpiler.glsl.writes.ledger import LEDGER_WIDTH
+from gpukern_transpiler.glsl.writes.ledger import LEDGER_WIDTH, Keeping
 from gpukern_transpiler.glsl.writes.shaders import (
     PRIVATE_GROUP,
-    Keeping,
     WritingShader,
     kernel_shader,
     settling_shader,
@@ -29,11 +28,9 @@ from . import inline
 from .accounts import ledger_footprint, open_accounts, terms_for
 from .buffers import Buffer
 from .draws import Draw, Pass
+from .owner import Owner
 from .reports import StatusBuffer
 from .signals import signals_deferred
-
-if TYPE_CHECKING:
-    from .backend import GLBackend
 
 _MOST_ELEMENTS = 2**31 - 2**25  # a shader numbers them in an int, with the idle ones of its last groups
 _MOST_GROUPS = 65535  # along one axis
@@ -49,7 +46,7 @@ class _Step(NamedTuple):
 
 
 def prepare(
-    backend: GLBackend,
+    backend: Owner,
     variant: Variant,
     shape: Shape,
     inputs: Sequence[Footprint | Form],
@@ -97,7 +94,7 @@ def prepare(
 
 
 def _shaders(
-    backend: GLBackend, variant: Variant, keeping: Mapping[int, Keeping], packings: Sequence[Packing]
+    backend: Owner, variant: Variant, keeping: Mapping[int, Keeping], packings: Sequence[Packing]
 ) -> tuple[WritingShader, dict[int, WritingShader]]:
     """The kernel's own, and the one that settles each account."""
     if (key := (*keeping.items(), *packings)) not in variant.built:
@@ -124,17 +121,17 @@ def _calls_natives(program: ir.Program) -> bool:
     return any(type(statement) is ir.Call for statement in ir.walk(program.body))
 
 
-def _workers(backend: GLBackend, program: ir.Program) -> int:
+def _workers(backend: Owner, program: ir.Program) -> int:
     """How many invocations could share all the elements, each with totals of its own; 0 if none should.
 
     On llvmpipe an atomic operation takes five times as long as a load and a store, and there are few threads.
     """
-    if backend.context.llvmpipe is None or _calls_natives(program):  # which may have state, or loops
+    if backend.session.context.llvmpipe is None or _calls_natives(program):  # which may have state, or loops
         return 0
     return PRIVATE_GROUP * min(max(inline.driver_threads(), 1), 32)
 
 
-def _check_limits(backend: GLBackend, variant: Variant, kernel: WritingShader) -> None:
+def _check_limits(backend: Owner, variant: Variant, kernel: WritingShader) -> None:
     limits, planes = backend.compute_limits, sum(kernel.shader.planes[1:])
     backend.check_inputs(variant, kernel.shader, limits)
     what = "returns or writes its own part of {} arrays"
@@ -149,7 +146,7 @@ class WritingRoutine(Routine):
     rerunnable = False
 
     def __init__(
-        self, backend: GLBackend, steps: list[_Step], ledger: Footprint | None, spares: list[Footprint]
+        self, backend: Owner, steps: list[_Step], ledger: Footprint | None, spares: list[Footprint]
     ) -> None:
         self.backend, self.session = backend, backend.session
         self.steps, self.ledger, self.spares = steps, ledger, spares

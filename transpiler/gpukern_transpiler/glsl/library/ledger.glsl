@@ -92,16 +92,32 @@ double gk_unbounded_total(uvec4 total) {
 
 double gk_double_two_to(int n) { return gk_double_of(uvec2(gk_zero, uint(n + 1023) << 20)); }
 
+// A pair is a sum, and what rounding has left out of it. That is nonsense once the sum is not finite.
+dvec2 gk_pair_plus(dvec2 pair, double x) {
+    gk_precise double sum = pair.x + x, taken = sum - pair.x;
+    gk_precise double rest = pair.y + ((pair.x - (sum - taken)) + (x - taken));
+    return dvec2(sum, rest);
+}
+
+dvec2 gk_pair_sum(dvec2 a, dvec2 b) {
+    gk_precise double rest = a.y + b.y;
+    return gk_pair_plus(dvec2(a.x, rest), b.x);
+}
+
+double gk_pair_rounded(dvec2 pair) {
+    gk_precise double sum = pair.x + pair.y;
+    return gk_isfinite_float64(pair.y) && gk_size_words(pair.y) != uvec2(0) ? sum : pair.x;
+}
+
 // `cell` plus a total in units of 2**unit.
 double gk_plus_total(double cell, uvec4 total, int unit) {
     bool negative = int(total.w) < 0;
     gk_precise dvec4 words = dvec4(gk_negated128(total, negative)) * (negative ? -1.0LF : 1.0LF);
-    gk_precise double a = words.w * gk_double_two_to(96), b = words.z * gk_double_two_to(64);
-    gk_precise double c = words.y * gk_double_two_to(32), ab = a + b, abc = ab + c, sum = abc + words.x;
-    gk_precise double rest = ((a - ab) + b) + ((ab - abc) + c) + ((abc - sum) + words.x);
-    double first = gk_double_two_to(unit >> 1), second = gk_double_two_to(unit - (unit >> 1));
-    gk_precise double result = (cell + sum * first * second) + rest * first * second;
-    return result;
+    dvec2 pair = dvec2(words.w * gk_double_two_to(96), 0);
+    pair = gk_pair_plus(gk_pair_plus(pair, words.z * gk_double_two_to(64)), words.y * gk_double_two_to(32));
+    pair = gk_pair_plus(pair, words.x);
+    gk_precise dvec2 scaled = pair * gk_double_two_to(unit >> 1) * gk_double_two_to(unit - (unit >> 1));
+    return gk_pair_rounded(gk_pair_plus(scaled, cell));
 }
 
 double gk_settled(double cell, uvec4 total, bool unbounded, int unit) {
@@ -115,6 +131,29 @@ double gk_settled32(float cell, uvec4 total, uint top) {
 
 double gk_settled64(double cell, uvec4 total, uint top) {
     return gk_settled(cell, total, top == 0x7FFu, int(top) - 1116);
+}
+
+// A total that one invocation has to itself is a plain double. Its sign is flipped, so that it starts as
+// -0.0, the one addend that changes nothing.
+
+double gk_double_entry(int at) { return gk_double_of(uvec2(gk_entry(at), gk_entry(at + 1) ^ 0x80000000u)); }
+
+void gk_enter_double(int at, double x) {
+    gk_enter(at, gk_words_of(x).x);
+    gk_enter(at + 1, gk_words_of(x).y ^ 0x80000000u);
+}
+
+dvec2 gk_pair_entry(int at) { return dvec2(gk_double_entry(at), gk_double_entry(at + 2)); }
+
+void gk_add_alone32(int at, float x) {
+    gk_precise double sum = gk_double_entry(at) + double(x);
+    gk_enter_double(at, sum);
+}
+
+void gk_add_alone64(int at, double x) {
+    dvec2 pair = gk_pair_plus(gk_pair_entry(at), x);
+    gk_enter_double(at, pair.x);
+    gk_enter_double(at + 2, pair.y);
 }
 
 // The nearest float16. Going by way of a float32 would round twice.

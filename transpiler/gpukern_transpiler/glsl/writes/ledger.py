@@ -2,7 +2,7 @@
 
 They cannot go to the array's own textures, where a texel is four elements and has no atomic operations. They
 go to the *ledger*, an image of single words that starts as zeros, and a second shader *settles* each array's
-*account* in it. All is done with integers, so the result is the same in any order.
+*account* in it. Shared totals are integers, so they are the same in any order.
 
 A cell has a *total* of some words. For most uses it also has a *mark*, which says how to enter a value in the
 total. Marks are found by a first run of the kernel, the *survey*:
@@ -10,6 +10,7 @@ total. Marks are found by a first run of the kernel, the *survey*:
     use                    mark                           total
     add, of integers       none                           the sum, with a word more if it is checked
     add, of floats         the largest exponent           the sum, in fixed point below that exponent
+      if it is private     none                           the sum as a double, or for doubles as a pair
     min or max, 32 bits    none                           the highest key
     min or max, 64 bits    the high word of that key      its low word
     store                  the last element that stores   what that element stored last
@@ -20,7 +21,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from ... import ir
 from ...types import Type
@@ -28,6 +29,10 @@ from ..layout import Layout
 from ..spellings import from_bits, to_bits, type_name, word_count
 
 LEDGER_WIDTH = 16384  # as in library/ledger.glsl. OpenGL 4.3 promises textures this wide
+
+# How an account is kept. Work groups share the copies of a "dense" account's totals, each invocation has
+# its own copy of a "private" one's, and a "hashed" one has cells only for the texels that are written.
+Keeping: TypeAlias = Literal["dense", "private", "hashed"]
 
 
 class AccountWord:
@@ -63,10 +68,9 @@ class Rule(ABC):
 
     marks = 0  # for each cell
     words: int  # of a cell's total
-    is_sum = False
 
-    def __init__(self, array: ir.ArrayInput) -> None:
-        self.array, self.element = array, array.type.element
+    def __init__(self, array: ir.ArrayInput, keeping: Keeping) -> None:
+        self.array, self.element, self.alone = array, array.type.element, keeping == "private"
         self.carrier = self.element.carrier
         self.width = word_count(self.carrier)  # of one part, in words
 
@@ -75,21 +79,23 @@ class Rule(ABC):
         return []
 
     @abstractmethod
-    def enter(self, cell: Cell, values: Sequence[str], turn: str, alone: bool) -> list[str]:
-        """An invocation that is `alone` has its copy of the totals to itself."""
+    def enter(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
+        """Statements that make a write."""
 
     @abstractmethod
-    def settle(self, cell: Cell, values: Sequence[str]) -> list[str]:
-        """Statements that update the variables `values`. For a sum, `totals[part]` has all the copies'."""
+    def settle(self, cell: Cell, values: Sequence[str], each_copy: str) -> list[str]:
+        """Statements that update the variables `values`. `each_copy` is a loop that moves `cell.total` on."""
 
 
-def rule_for(array: ir.ArrayInput) -> Rule:
-    if array.use == "add":
-        return (_FloatSum if array.type.element.carrier.is_float else _IntegerSum)(array)
-    return (_LastStore if array.use == "store" else _Extreme)(array)
+def rule_for(array: ir.ArrayInput, keeping: Keeping) -> Rule:
+    if array.use != "add":
+        return (_LastStore if array.use == "store" else _Extreme)(array, keeping)
+    if not array.type.element.carrier.is_float:
+        return _IntegerSum(array, keeping)
+    return (_PrivateFloatSum if keeping == "private" else _FloatSum)(array, keeping)
 
 
-def entries(at: str, count: int) -> list[str]:
+def _entries(at: str, count: int) -> list[str]:
     return [f"gk_entry({at} + {k})" for k in range(count)]
 
 
@@ -100,16 +106,27 @@ def _add(at: str, addend: str, words: int, alone: bool) -> list[str]:
     return [f"{{ uvec4 addend = {addend};", f"  {carry}; }}"]
 
 
-class _IntegerSum(Rule):
-    is_sum = True
+def _gather(at: str, parts: int, words: int, each_copy: str) -> list[str]:
+    """Add up the copies of each part's total, in `total0` and so on."""
+    lines = [*(f"uvec4 total{part} = uvec4(0);" for part in range(parts)), f"{each_copy} {{"]
+    for part in range(parts):
+        copy = ", ".join([*_entries(f"{at} + {part * words}", words), *["0u"] * (4 - words)])
+        lines.append(f"    total{part} = gk_add128(total{part}, uvec4({copy}));")
+    return [*lines, "}"]
 
-    def __init__(self, array: ir.ArrayInput) -> None:
-        super().__init__(array)
+
+def _rounded(element: Type, double: str) -> str:
+    return f"{'gk_nearest_half' if element.dtype.itemsize == 2 else type_name(element.carrier)}({double})"
+
+
+class _IntegerSum(Rule):
+    def __init__(self, array: ir.ArrayInput, keeping: Keeping) -> None:
+        super().__init__(array, keeping)
         self.words = self.width + (array.overflow is not None)
 
-    def enter(self, cell: Cell, values: Sequence[str], turn: str, alone: bool) -> list[str]:
+    def enter(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
         addend = f"gk_extended{self.carrier.bits}({to_bits(self.carrier, values[0])})"
-        return _add(cell.total, addend, self.words, alone)
+        return _add(cell.total, addend, self.words, self.alone)
 
     def _extended(self, value: str) -> str:
         bits = to_bits(self.carrier, value)
@@ -117,13 +134,14 @@ class _IntegerSum(Rule):
             return f"gk_extended{self.carrier.bits}({bits})"
         return f"uvec4({bits}, uvec{4 - self.width}(0))"
 
-    def settle(self, cell: Cell, values: Sequence[str]) -> list[str]:
+    def settle(self, cell: Cell, values: Sequence[str], each_copy: str) -> list[str]:
         (value,), spare = values, 8 * (4 * self.width - self.element.dtype.itemsize)
         low = from_bits(self.carrier, "sum." + "xy"[: self.width])
         if spare:
             narrow = f"int(sum.x << {spare})" if self.element.is_signed else f"(sum.x << {spare})"
             low = f"{type_name(self.carrier)}({narrow} >> {spare})"
-        lines = [f"uvec4 sum = gk_add128(totals[0], {self._extended(value)});", f"{value} = {low};"]
+        lines = _gather(cell.total, 1, self.words, each_copy)
+        lines += [f"uvec4 sum = gk_add128(total0, {self._extended(value)});", f"{value} = {low};"]
         if self.array.overflow is not None:
             words = "xyz"[: self.words]
             lines.append(f"overflow = overflow || sum.{words} != {self._extended(value)}.{words};")
@@ -131,10 +149,8 @@ class _IntegerSum(Rule):
 
 
 class _FloatSum(Rule):
-    is_sum = True
-
-    def __init__(self, array: ir.ArrayInput) -> None:
-        super().__init__(array)
+    def __init__(self, array: ir.ArrayInput, keeping: Keeping) -> None:
+        super().__init__(array, keeping)
         self.marks, self.words = self.element.parts, self.element.parts * (self.width + 2)
 
     def survey(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
@@ -143,20 +159,45 @@ class _FloatSum(Rule):
             for part, value in enumerate(values)
         ]
 
-    def enter(self, cell: Cell, values: Sequence[str], turn: str, alone: bool) -> list[str]:
+    def enter(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
         lines, words = [], self.width + 2
-        for part, (value, top) in enumerate(zip(values, entries(cell.mark, self.marks), strict=True)):
+        for part, (value, top) in enumerate(zip(values, _entries(cell.mark, self.marks), strict=True)):
             addend = f"gk_fixed{self.carrier.bits}({to_bits(self.carrier, value)}, {top})"
-            lines += _add(f"{cell.total} + {part * words}", addend, words, alone)
+            lines += _add(f"{cell.total} + {part * words}", addend, words, alone=False)
         return lines
 
-    def settle(self, cell: Cell, values: Sequence[str]) -> list[str]:
-        rounded = "gk_nearest_half" if self.element.dtype.itemsize == 2 else type_name(self.carrier)
-        lines = []
-        for part, (value, top) in enumerate(zip(values, entries(cell.mark, self.marks), strict=True)):
-            total = f"gk_settled{self.carrier.bits}({value}, totals[{part}], top{part})"
-            lines += [f"uint top{part} = {top};", f"if (top{part} != 0u) {value} = {rounded}({total});"]
+    def settle(self, cell: Cell, values: Sequence[str], each_copy: str) -> list[str]:
+        lines = _gather(cell.total, self.marks, self.width + 2, each_copy)
+        for part, (value, top) in enumerate(zip(values, _entries(cell.mark, self.marks), strict=True)):
+            total = _rounded(self.element, f"gk_settled{self.carrier.bits}({value}, total{part}, top{part})")
+            lines += [f"uint top{part} = {top};", f"if (top{part} != 0u) {value} = {total};"]
         return lines
+
+
+class _PrivateFloatSum(Rule):
+    def __init__(self, array: ir.ArrayInput, keeping: Keeping) -> None:
+        super().__init__(array, keeping)
+        self.words = self.element.parts * 2 * self.width
+
+    def _totals(self, cell: Cell) -> list[str]:
+        return [f"{cell.total} + {start}" for start in range(0, self.words, 2 * self.width)]
+
+    def enter(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
+        pairs = zip(self._totals(cell), values, strict=True)
+        return [f"gk_add_alone{self.carrier.bits}({at}, {value});" for at, value in pairs]
+
+    def settle(self, cell: Cell, values: Sequence[str], each_copy: str) -> list[str]:
+        add, entry = (
+            ("gk_pair_plus", "gk_double_entry") if self.width == 1 else ("gk_pair_sum", "gk_pair_entry")
+        )
+        before, each, after = [], [], []
+        for part, (at, value) in enumerate(zip(self._totals(cell), values, strict=True)):
+            before += [f"dvec2 sum{part} = dvec2({value}, 0);", f"uint touched{part} = 0u;"]
+            each.append(f"    sum{part} = {add}(sum{part}, {entry}({at}));")
+            each.append(f"    touched{part} |= gk_entry({at} + 1);")
+            total = _rounded(self.element, f"gk_pair_rounded(sum{part})")
+            after.append(f"if (touched{part} != 0u) {value} = {total};")
+        return [*before, f"{each_copy} {{", *each, "}", *after]
 
 
 class _Extreme(Rule):
@@ -164,8 +205,8 @@ class _Extreme(Rule):
 
     words = 1
 
-    def __init__(self, array: ir.ArrayInput) -> None:
-        super().__init__(array)
+    def __init__(self, array: ir.ArrayInput, keeping: Keeping) -> None:
+        super().__init__(array, keeping)
         self.marks = self.width - 1
         self.key_type = "uint" if self.width == 1 else "uvec2"
         self.flip = "~" if array.use in ("min", "minimum") else ""
@@ -185,7 +226,7 @@ class _Extreme(Rule):
     def survey(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
         return [f"gk_raise({cell.mark}, ({self._key_to_enter(values[0])}).y);"] if self.marks else []
 
-    def enter(self, cell: Cell, values: Sequence[str], turn: str, alone: bool) -> list[str]:
+    def enter(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
         key = self._key_to_enter(values[0])
         if not self.marks:
             return [f"gk_raise({cell.total}, {key});"]
@@ -193,7 +234,7 @@ class _Extreme(Rule):
             f"{{ uvec2 key = {key}; if (key.y == gk_entry({cell.mark})) gk_raise({cell.total}, key.x); }}"
         ]
 
-    def settle(self, cell: Cell, values: Sequence[str]) -> list[str]:
+    def settle(self, cell: Cell, values: Sequence[str], each_copy: str) -> list[str]:
         (value,), key = values, f"gk_entry({cell.total})"
         wins = f"key > {self._key(value)}"
         if self.marks:
@@ -216,21 +257,21 @@ def _in_order(carrier: Type, bits: str, direction: str) -> str:
 class _LastStore(Rule):
     marks = 1
 
-    def __init__(self, array: ir.ArrayInput) -> None:
-        super().__init__(array)
+    def __init__(self, array: ir.ArrayInput, keeping: Keeping) -> None:
+        super().__init__(array, keeping)
         self.words = self.element.parts * self.width
 
     def survey(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
         return [f"gk_raise({cell.mark}, uint({turn}));"]
 
-    def enter(self, cell: Cell, values: Sequence[str], turn: str, alone: bool) -> list[str]:
+    def enter(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
         halves = [""] if self.width == 1 else [".x", ".y"]
         words = [to_bits(self.carrier, value) + half for value in values for half in halves]
         stores = " ".join(f"gk_enter({cell.total} + {k}, {word});" for k, word in enumerate(words))
         return [f"if (gk_entry({cell.mark}) == uint({turn})) {{ {stores} }}"]
 
-    def settle(self, cell: Cell, values: Sequence[str]) -> list[str]:
-        words = iter(entries(cell.total, self.words))
+    def settle(self, cell: Cell, values: Sequence[str], each_copy: str) -> list[str]:
+        words = iter(_entries(cell.total, self.words))
         lines = [f"bool is_stored = gk_entry({cell.mark}) != 0u;"]
         for value in values:
             bits = next(words) if self.width == 1 else f"uvec2({next(words)}, {next(words)})"

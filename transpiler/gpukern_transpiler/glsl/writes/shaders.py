@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
 
 from ... import ir
 from ...building.cost import cost_of
@@ -26,13 +25,9 @@ from ..passes.expand import expand
 from ..passes.pack import suits_lock_step
 from ..shader import BUDGET_PROBE, VERTEX, Shader, add_report, host_numbers, indent, may_loop
 from ..spellings import to_bits, type_name, word_count
-from .ledger import AccountWord, Cell, entries, rule_for
+from .ledger import AccountWord, Cell, Keeping, Rule, rule_for
 from .outputs import outputs_as_arrays
 from .own import pack, shares_texels
-
-# How an account finds its cells. Work groups share the copies of a "dense" account's totals, each invocation
-# has its own copy of a "private" one's, and a "hashed" one has cells only for the texels that are written.
-Keeping: TypeAlias = Literal["dense", "private", "hashed"]
 
 _GROUP, _GROUP_WITH_LOOPS = 256, 64  # invocations; smaller groups spread a few long elements over more cores
 PRIVATE_GROUP = 8
@@ -79,7 +74,7 @@ def kernel_shader(
     program = prune(program)
     program = hoist(program) if optimisations.hoist else program
 
-    surveys = any(rule_for(program.arrays[array]).marks for array in keeping)
+    surveys = any(rule_for(program.arrays[array], how).marks for array, how in keeping.items())
     rehearsed = recalled & _loaded_after_stores(program.body) if surveys else set()
     body = _Writer(program, replace(dialect, thrifty=False), keeping, surveys, rehearsed)
     body.block(program.body)
@@ -176,8 +171,7 @@ class _Writer(NestWriter):
     def _word(self, array: int, number: int) -> str:
         return self.atom(word(array, number))
 
-    def _cell(self, array: int, cell: str, copy: str | None) -> Cell:
-        rule = rule_for(self.program.arrays[array])
+    def _cell(self, array: int, rule: Rule, cell: str, copy: str | None = None) -> Cell:
         total = f"{self._word(array, AccountWord.TOTALS)} + {rule.words} * {cell}"
         if copy is not None:
             total += f" + {copy} * {self._word(array, AccountWord.COPY_WORDS)}"
@@ -187,7 +181,7 @@ class _Writer(NestWriter):
 
     def _enter(self, write: ir.Write) -> None:
         array, keeping = write.array, self.keeping[write.array]
-        rule, values = rule_for(self.program.arrays[array]), list(map(self.atom, write.values))
+        rule, values = rule_for(self.program.arrays[array], keeping), list(map(self.atom, write.values))
         texel, place, turn = map(self.atom, write.indices)
         copy = None
         if keeping == "hashed":
@@ -195,12 +189,12 @@ class _Writer(NestWriter):
             self._probing.append(write.span)
         elif keeping == "private":
             copy = "invocation"
-        elif rule.is_sum:
+        elif rule.array.use == "add":
             shift, last = (self._word(array, n) for n in (AccountWord.GROUP_SHIFT, AccountWord.LAST_COPY))
             copy = f"(int(gl_WorkGroupID.x) >> {shift} & {last})"
         self.line(f"int {(name := self.name(object(), 'cell'))} = 4 * {texel} + {place};")
-        cell = self._cell(array, name, copy)
-        arms = [("", rule.enter(cell, values, turn, keeping == "private"))]
+        cell = self._cell(array, rule, name, copy)
+        arms = [("", rule.enter(cell, values, turn))]
         if self.surveys:
             arms = [("if (surveying) ", rule.survey(cell, values, turn)), ("else ", arms[0][1])]
         for head, lines in arms:
@@ -221,7 +215,7 @@ class _Writer(NestWriter):
 
     def settle(self, array: int, keeping: Keeping) -> None:
         source = self.program.arrays[array]
-        rule, element, line = rule_for(source), source.type.element, self.line
+        rule, element, line = rule_for(source, keeping), source.type.element, self.line
         if keeping == "hashed":
             line(f"int texel = int(gk_entry({self._word(array, AccountWord.KEYS)} + number)) - 1;")
         else:
@@ -235,13 +229,14 @@ class _Writer(NestWriter):
         values = [f"value{k}" for k in range(len(before))]
         for value, old in zip(values, before, strict=True):
             line(f"{type_name(element.carrier)} {value} = {old};")
+        last, step = (self._word(array, n) for n in (AccountWord.LAST_COPY, AccountWord.COPY_WORDS))
         for place in range(4):
             line("{")
             self.depth += 1
-            cell = self._cell(array, f"(4 * number + {place})", None)
-            if rule.is_sum:
-                self._sum_copies(array, cell.total, element.parts, rule.words // element.parts)
-            for statement in rule.settle(cell, values[place * element.parts : (place + 1) * element.parts]):
+            cell = self._cell(array, rule, f"(4 * number + {place})")
+            each_copy = f"for (int copy = 0; copy <= {last}; copy++, {cell.total} += {step})"
+            own = values[place * element.parts : (place + 1) * element.parts]
+            for statement in rule.settle(cell, own, each_copy):
                 line(statement)
             self.depth -= 1
             line("}")
@@ -253,15 +248,6 @@ class _Writer(NestWriter):
         if source.overflow is not None:
             self.faults.append(source.overflow)
             line(f"if (overflow) fault = {FIRST_CHECK}u;")
-
-    def _sum_copies(self, array: int, total: str, parts: int, words: int) -> None:
-        last, step = (self._word(array, n) for n in (AccountWord.LAST_COPY, AccountWord.COPY_WORDS))
-        self.line(f"uvec4 totals[{parts}] = uvec4[]({', '.join(['uvec4(0)'] * parts)});")
-        self.line(f"for (int copy = 0; copy <= {last}; copy++, {total} += {step}) {{")
-        for part in range(parts):
-            copy = ", ".join([*entries(f"{total} + {part * words}", words), *["0u"] * (4 - words)])
-            self.line(f"    totals[{part}] = gk_add128(totals[{part}], uvec4({copy}));")
-        self.line("}")
 
     def finish(self, title: str, group: int, by_element: bool = False) -> Shader:
         program, dialect = self.program, self.dialect
