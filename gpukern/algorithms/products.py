@@ -12,7 +12,7 @@ from gpukern_transpiler.types import Type
 
 from ..core.form import Form, form_of
 from ..lazy.nodes import REMEMBERED, Emit, Lowerer, Node, Operation, Parts, Position, broadcast_position
-from ..lazy.reductions import _loop as loop
+from ..lazy.reductions import loop
 from .stages import Pass, Reader, either
 
 _LONGEST_STRETCH, _SHORTEST_STRETCH = 4096, 128  # of the inner axis, for one element to go through

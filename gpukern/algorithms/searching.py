@@ -15,7 +15,7 @@ from gpukern_transpiler.types import INDEX
 from ..core.form import Array, Form, form_of
 from ..lazy.moves import filled
 from ..lazy.nodes import REMEMBERED, Lowerer, Node, Operation, Parts, Position, Reach, number
-from ..lazy.reductions import _loop as loop
+from ..lazy.reductions import loop
 
 Side: TypeAlias = Literal["left", "right"]
 

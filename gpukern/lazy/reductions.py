@@ -134,7 +134,7 @@ class Fold(Operation):
                     (*place, index.apply("min", last) if to.can_fault else index), index <= last, before
                 )
 
-            return _loop(to, count, state, across)
+            return loop(to, count, state, across)
         if block == 1:
             return self._loops(to, position, (*place, position[axis]), state, step)
         if block == length <= _WRITTEN_OUT and self.passes <= 2 * _WRITTEN_OUT:
@@ -145,12 +145,12 @@ class Fold(Operation):
         first = position[axis] * count if block < length else to.constant(0)
         if length % block:
             count = count.apply("min", to.size(length) - first)
-        return _loop(
+        return loop(
             to, count, state, lambda k, before: self._loops(to, position, (*place, first + k), before, step)
         )
 
 
-def _loop(
+def loop(
     to: Lowerer, count: Value, initial: Sequence[Value], body: Callable[[Value, Parts], Sequence[Value]]
 ) -> Parts:
     build, index = to.build, ir.Variable(INDEX)
