@@ -109,7 +109,7 @@ class Writer:
         body = [line for _ in range(self.choose([1, 1, 2])) for line in self.nested(make, depth - 1)]
         if form in ("for", "while"):
             leave = f"if {self.test()}: {self.choose(['break', 'continue'])}"
-            body.insert(self.random.randint(0, len(body)), self.choose([leave, "pass"]))
+            body.insert(self.choose([0, len(body)]), self.choose([leave, "pass"]))
             self.counters.pop()
         body = [f"    {line}" for line in body]
         return {
@@ -171,7 +171,8 @@ class Case:
     def check(self, gpu, place=np.copy):
         """Fails unless the kernel is right. Gives what was compared: "values", "faults" or "refusals"."""
         ((a, b, n, *before),) = self.calls
-        kernel = gpu.kernel(self.source, shape=self.shape, bounds=self.bounds)
+        precision = "double" if "np.uint64" in self.source else None
+        kernel = gpu.kernel(self.source, shape=self.shape, bounds=self.bounds, precision=precision)
         arguments = [place(a.copy()), place(b.copy()), n, *[place(array.copy()) for array in before]]
         try:
             kernel.build(*arguments)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 
 from gpukern_transpiler import ir
-from gpukern_transpiler.compiler import Optimisations, only_outputs
+from gpukern_transpiler.compiler import Optimisations, apply_facts, only_outputs
 from gpukern_transpiler.errors import Span
 from gpukern_transpiler.passes.prove import prove
 
@@ -52,9 +52,19 @@ def _text_for_opengl_33(plan: Plan) -> str:
     inputs = [lay_out(form.shape, _USUAL_SIDE).packing for form in plan.forms]
     texts = []
     facts = prove(plan.program, plan.known).facts if all(plan.shape) else ()
-    for numbers in output_groups(plan.program):
+    whole = plan.program
+    if plan.written:
+        from gpukern_transpiler.glsl.listing import parts
+        from gpukern_transpiler.glsl.listing.geometry import to_listing
+
+        whole, facts = apply_facts(whole, facts), ()
+        memories = parts.plan_memories(whole, [form.shape for form in plan.forms], (), Dialect())
+        writes = parts.only_writes(whole, memories, plan.written)
+        texts.append(to_listing(writes, inputs, Dialect(), Optimisations()).shader.text)
+        whole = parts.only_results(whole, memories, ())
+    for numbers in output_groups(whole):
         output = lay_out(plan.outputs[numbers[0]].form.shape, _USUAL_SIDE).packing
-        program = only_outputs(plan.program, numbers)
+        program = only_outputs(whole, numbers)
         texts.append(to_shader(program, facts, output, inputs, Dialect(), Optimisations())[0].text)
     return "\n".join(texts)
 
@@ -83,8 +93,11 @@ def explain(plan: Plan, double: bool, mode: str) -> str:
         lines += _checks(code.faults, written, "the machine code")
     if plan.routine.inline:
         lines.append("small, so run inline: the same code as a vertex shader, which wakes no driver thread")
+    lines += plan.routine.remarks
     for shader, declined in plan.routine.shaders:
-        if shader.by_element:
+        if "EmitVertex" in shader.text:
+            pass  # it lists writes, and fills no texels
+        elif shader.by_element:
             lines.append(f"each element: computed once, with {shader.text.count('texelFetch(')} fetches")
         elif len(shader.added) > 1 or prod(shader.added) > 4:
             lines.append("each texel: computes its whole element, which only a compute shader can avoid")

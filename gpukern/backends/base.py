@@ -103,6 +103,7 @@ class Routine(ABC):
     shaders: Sequence[tuple[Shader, Sequence[Declined]]] = ()
     machine_code: MachineCode | None = None
     declined: Sequence[Declined] = ()  # what is not vectorised, where machine code was wanted
+    remarks: Sequence[str] = ()  # for `explain` to show
     inline = False  # it is small enough to be drawn on the calling thread
 
     @abstractmethod

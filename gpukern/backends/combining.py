@@ -76,7 +76,8 @@ class _Additions(Combiner):
         return _LongIntegers(initial) if initial.itemsize == 8 and self.overflow else _Integers(initial)
 
     def finish(self) -> ir.Fault | None:
-        totals, touched = self.totals, slice(None)
+        totals = self.totals
+        touched: Any = slice(None)
         if self.waiting:
             places, values = self._take_waiting()
             if totals is None and places.size * _SPARSE < self.cells.size:

@@ -19,6 +19,7 @@ from ..core import profiling
 from ..core.cancellation import stop_flag
 from ..core.form import Array
 from ..core.sites import Site
+from ..errors import OutOfMemoryError
 from ..runtime.engine import Engine
 from ..runtime.handle import Handle, new_handle
 from ..storage.storage import Storage
@@ -177,6 +178,8 @@ def write_handles(
         storage.writer = None  # no pipelined kernel may take it for its previous result
     try:
         launch.draw(engine, plan, scalars, inputs, outputs)
+    except OutOfMemoryError:  # a routine borrows what it needs before it writes
+        raise
     except BaseException:
         if backend.in_host_memory and routine is not None and not routine.all_or_nothing:
             for handle in kept.values():

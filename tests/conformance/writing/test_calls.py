@@ -80,7 +80,8 @@ def test_the_fields_of_records_are_written(gpu):
     assert move.stats.clones == 0  # the columns interleave, but do not overlap
 
 
-def test_a_written_array_keeps_its_type_and_sets_the_precision(gpu, doubles):
+def test_a_written_array_keeps_its_type_and_sets_the_precision(compiled_gpu, doubles):
+    gpu = compiled_gpu
     kernel = gpu.kernel(shift)
     for dtype in (np.float32, np.float64, np.float32, np.float64):
         out = np.zeros(2, dtype)
