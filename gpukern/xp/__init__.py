@@ -2,7 +2,12 @@
 
 from ._array import Array as Array
 from ._compaction import *  # noqa: F403
+from ._dtypes import *  # noqa: F403
+from ._elementwise import *  # noqa: F403
 from ._operands import asarray as asarray
+from ._reductions import *  # noqa: F403
 from ._scans import *  # noqa: F403
+from ._statistics import *  # noqa: F403
+from ._universal import *  # noqa: F403
 
 __array_api_version__ = "2025.12"

@@ -14,7 +14,7 @@ Sort: TypeAlias = Type | type  # of an operand: an array's type, or the class of
 _LEVELS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 _PYTHON = (bool, int, float, complex)
 _DEFAULTS = (BOOL, I32, F32, C64)
-_WIDEST = (BOOL, I64, F64, C128)
+WIDEST = (BOOL, I64, F64, C128)
 
 
 def level_of(sort: Sort) -> int:
@@ -40,7 +40,7 @@ def promote(sorts: Iterable[Sort]) -> Type:
     strong = STORED_TYPES[np.result_type(*dtypes)]
     if weak <= level_of(strong):
         return strong
-    return C64 if strong.is_float and not strong.is_wide else _WIDEST[weak]
+    return C64 if strong.is_float and not strong.is_wide else WIDEST[weak]
 
 
 def real_type(type: Type) -> Type:

@@ -1,0 +1,151 @@
+"""The class of element-wise functions, which has the keywords and methods of NumPy's ufuncs."""
+
+from __future__ import annotations
+
+from inspect import Parameter, Signature
+from typing import Any
+
+import numpy as np
+
+from gpukern_transpiler.types import Type
+
+from ..lazy.moves import reshape
+from ..lazy.nodes import Node
+from ._apply import ALIASES, RECORDERS, apply_ufunc, number_of
+from ._arithmetic import to_bool
+from ._array import Array, engine_of, node_of, wrap
+from ._casts import cast
+from ._operands import PYTHON_NUMBERS, deliver, nodes_of, operands_of
+from ._promotion import WIDEST, level_of, promote, stored_type
+from ._reducers import IDENTITIES
+from ._reductions import Reduction
+from ._rules import Rule
+
+NUMPY_NAMES = {name: alias for alias, name in ALIASES.items()}
+_KEYWORDS = {"out": None, "where": True, "dtype": None, "casting": "same_kind"}
+
+
+def of_numbers(rule: Rule, numbers: tuple[Any, ...]) -> Any:
+    """With no array among the operands, the result is a Python number too, and has all of its digits.
+
+    A truth is NumPy's bool, since `~` of Python's is not its opposite.
+    """
+    loop = rule.loop_for([WIDEST[level_of(type(x))] for x in numbers])
+    with np.errstate(all="ignore"):
+        result = np.asarray(
+            rule.numpy(*[np.asarray(x, to.dtype) for x, to in zip(numbers, loop, strict=True)])
+        )
+    return result[()] if result.dtype.kind == "b" else result.item()
+
+
+def _as_type(operand: Any, to: Type, casting: Any, name: str) -> Node:
+    is_node = type(operand) is Node
+    source = operand.form.element if is_node else promote([to, type(operand)])
+    if not np.can_cast(source.dtype, to.dtype, casting):
+        raise TypeError(f"cannot cast an operand of {name} from {source} to {to} under the rule {casting!r}")
+    return cast(operand if is_node else number_of(operand, source), to)
+
+
+class Ufunc:
+    """An element-wise function. Its operands are arrays, textures, lists or numbers, and are broadcast."""
+
+    def __init__(self, name: str, *outputs: str) -> None:
+        self.__name__ = self.__qualname__ = name
+        self._tables = [RECORDERS[each] for each in outputs or [name]]
+        self._numpy: np.ufunc = getattr(np, NUMPY_NAMES.get(name, name))
+        self.nin, self.nout, self.identity = self._numpy.nin, len(self._tables), self._numpy.identity
+
+    def __repr__(self) -> str:
+        return f"<gpukern ufunc {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    @property
+    def __signature__(self) -> Signature:
+        names = ["x"] if self.nin == 1 else ["x1", "x2"]
+        kinds = dict.fromkeys(_KEYWORDS, Parameter.KEYWORD_ONLY) | {"out": Parameter.POSITIONAL_OR_KEYWORD}
+        keywords = [Parameter(name, kind, default=_KEYWORDS[name]) for name, kind in kinds.items()]
+        return Signature([*[Parameter(name, Parameter.POSITIONAL_ONLY) for name in names], *keywords])
+
+    def __call__(self, *operands: Any, **keywords: Any) -> Any:
+        if keywords or len(operands) != self.nin or self.nout > 1:
+            return self._call(operands, **keywords)
+        first, table = operands[0], self._tables[0]
+        if self.nin == 1 and type(first) is Array:
+            node = node_of(first)
+            return wrap(engine_of(first), table[node.form,](node))
+        return self._call(operands)
+
+    def _call(
+        self,
+        operands: tuple[Any, ...],
+        out: Any = None,
+        where: Any = True,
+        dtype: Any = None,
+        casting: Any = "same_kind",
+    ) -> Any:
+        if len(operands) != self.nin:
+            if len(operands) != self.nin + self.nout or out is not None:
+                raise TypeError(f"{self.__name__} takes {self.nin} operands, but was given {len(operands)}")
+            operands, out = operands[: self.nin], operands[self.nin :]
+        outs = (None,) * self.nout if out is None else out if type(out) is tuple else (out,)
+        if len(outs) != self.nout:
+            raise ValueError(f"{self.__name__} has {self.nout} results, but `out` has {len(outs)}")
+        if (
+            out is None
+            and dtype is None
+            and where is True
+            and all(type(x) in PYTHON_NUMBERS for x in operands)
+        ):
+            results = [of_numbers(table.rule, operands) for table in self._tables]
+        else:
+            targets = [each for each in (*outs, where) if type(each) is Array]
+            engine, nodes = operands_of(*operands, *targets)
+            results = [self._record(table.rule, nodes[: self.nin], dtype, casting) for table in self._tables]
+            for k, target in enumerate(outs):
+                if casting == "unsafe" and hasattr(target, "dtype"):
+                    results[k] = cast(results[k], stored_type(target.dtype))
+                results[k] = deliver(engine, results[k], target, where)
+        return results[0] if self.nout == 1 else tuple(results)
+
+    def _record(self, rule: Rule, operands: list[Any], dtype: Any, casting: Any) -> Node:
+        if dtype is None:
+            return apply_ufunc(rule.name, *operands)
+        to = stored_type(dtype)
+        if rule.result is None and not rule.name.startswith("logical"):
+            operands = [_as_type(each, to, casting, self.__name__) for each in operands]
+        result = apply_ufunc(rule.name, *operands)
+        if rule.result not in (None, to_bool):
+            return _as_type(result, to, casting, self.__name__)
+        if result.form.element is not to:
+            raise TypeError(f"{self.__name__} cannot give {to}")
+        return result
+
+    def _need_two(self, method: str) -> None:
+        if (self.nin, self.nout) != (2, 1):
+            raise ValueError(f"{method} is only for functions with two operands and one result")
+
+    def reduce(
+        self,
+        array: Any,
+        axis: Any = 0,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Any:
+        """Merge the elements along some axes."""
+        self._need_two("reduce")
+        out = out[0] if type(out) is tuple else out
+        if self.__name__ not in IDENTITIES:
+            raise TypeError(f"{self.__name__}.reduce depends on the order of the elements; use NumPy's own")
+        return Reduction(array, axis, keepdims, out, where).give(self.__name__, dtype, initial)
+
+    def outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
+        """The function of every pair. The result has the axes of `a`, and then those of `b`."""
+        self._need_two("outer")
+        engine, (left, right) = nodes_of(a, b)
+        left = reshape(left, left.form.shape + (1,) * len(right.form.shape))
+        return self(wrap(engine, left), wrap(engine, right), **keywords)
