@@ -40,7 +40,7 @@ from .library import stand_in
 from .numbers import Numbers
 from .records import Records, class_copy, instance_copy, record, structured_copy, use_defaults
 from .views import Access, view
-from .writes import WrittenView, written_view
+from .writes import WrittenView, extreme, written_view
 
 _KERNEL = Path(None, "function")
 
@@ -58,6 +58,7 @@ class Stage:
         self.locations: dict[int, SourceLocation] = {}  # by the id of a code object
         self.last: dict[str, Any] = {}  # what each function of a kernel map last returned
         self.numbers = Numbers.of(lowered, request.options.overflow == "wrap")
+        self._writes = bool(lowered.program.written)
         self.written: dict[Path, WrittenView] = {}
         self._request, self._hooks, self._rank = request, hooks, lowered.program.rank
         self._arrays = dict(
@@ -141,6 +142,8 @@ class Stage:
             return whole if array.type.rank else whole[0]
         if isinstance(value, Enum | EnumMeta):  # they are known by identity
             return value
+        if self._writes and (value is min or value is max):
+            return partial(extreme, value)
         parts: Parts = defaultdict(dict)
         for branch in self._branches.get(path, ()):
             parts[branch.step][branch.key] = self._copy(_follow(value, branch), branch)

@@ -17,6 +17,7 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.classes.schema import PLAIN
 from gpukern_transpiler.interface import Rule
 from gpukern_transpiler.language import Vector
+from gpukern_transpiler.language.vectors import componentwise
 from gpukern_transpiler.types import I64
 
 from ..combining import combiner_for
@@ -136,6 +137,8 @@ class WrittenView(ArrayView):
     def size(self) -> int:
         return self._places.size
 
+    __iter__ = ArrayView.__iter__  # not a vector's, which would miss the writes of the loop
+
     def __len__(self) -> int:
         return len(self._places)
 
@@ -203,6 +206,13 @@ class _WrittenVector(WrittenView, VectorView):
     @property
     def _items(self) -> tuple[Any, ...]:  # type: ignore[override]
         return tuple(map(self.cells.get, self._places._data.tolist()))
+
+
+def extreme(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    """Python's `min` or `max`, which a kernel applies to each component of a vector."""
+    if len(args) > 1 and not keywords and any(isinstance(arg, Vector) for arg in args):
+        return componentwise(function, *args)
+    return function(*args, **keywords)
 
 
 def _in_place(name: str) -> Callable[..., Any]:

@@ -26,7 +26,7 @@ MISTAKES = [
     ("return sum(«range(n / 2)»)", "`range` needs an integer", "`//`"),
     ("return sum(«n[1:3]»)", "cannot be sliced", "slice an array"),
     ("return sum(«a[a > 0]»)", "a mask would give", "`np.where("),
-    ("«a[thread.x]» = 1\nreturn 0", "read-only", "`return` it"),
+    ("«a[0]» = a[thread.x]\nreturn 0", "this is a race", "second parameter"),
     ("v = vec2(0)\n«v.x» = 1\nreturn v", "attribute cannot be assigned", "new vector"),
     ("t = (1, 2)\n«t[0]» = 1\nreturn t", "a tuple of 2 is read-only", "local list"),
     ("if n > 0:\n    x = 1\nreturn «x»", "`x` may be unset", "before the `if`"),

@@ -62,8 +62,8 @@ def run(body):
 
 
 def test_bad_writes_are_refused():
-    with pytest.raises(CompileError, match="read-only"):
-        run("a.sort(); return a")
+    with pytest.raises(CompileError, match="this is a race"):
+        run("rows[0].sort(); return a")
     with pytest.raises(IndexError):
         run("v = a.copy(); v[[0, thread.x + 3]] = 1; return v")
 

@@ -50,6 +50,7 @@ def fresh(function):
         "rows": ROWS,
         "long": LONG,
         "points": POINTS,
+        "squares": np.arange(N * 81, dtype=np.float32).reshape(N, 9, 9) % 5,
         "p": np.array([(k, (k, 1), -k) for k in range(N)], [("m", "f4"), ("at", "f4", 2), ("id", "i2")]),
     }
     return [arrays[name].copy() for name in inspect.signature(function).parameters]
@@ -114,6 +115,30 @@ def long_slices(long):
     row[1:] += row[:-1]
     row[:] = row[::-1] - before
     row.reshape(7, 10)[2].fill(0.5)
+
+
+@uses(long="own")
+def slices_whose_length_varies(long):
+    k, matrix = thread.x, long[thread.x].reshape(7, 10)
+    matrix[k + 1, k:] -= 2 * matrix[k, k:]
+    long[k, k + 1 :] = long[k, k:-1]
+
+
+@uses(squares="own")
+def eliminates(squares):
+    m = squares[thread.x]
+    for k in range(len(m)):
+        m[k, k:] += 1
+        for r in range(k + 1, len(m)):
+            m[r, k:] -= m[r, k] % 2 * m[k, k:]
+    m[:] = m.T
+    m[[0, 1]] = m[[1, 0]]
+
+
+@uses(points="own")
+def sees_its_writes_as_it_goes(points):
+    for k, x in enumerate(points[thread.x]):
+        points[thread.x, (k + 1) % 3] += x
 
 
 @uses(points="own", out="own")
@@ -477,6 +502,26 @@ def test_writes_follow_bounds(host, rule, mode):
         np.add.at(expected, places[x + 1 : x + 4], 1)
     host.kernel(spread, bounds=rule)(VALUES, out)
     assert out.tolist() == expected[:N].tolist()
+
+
+def test_a_minimum_of_vectors_is_that_of_each_component(host):
+    def corner(points, box):
+        box[0] = min(box[0], points[thread.x])
+
+    box, points = np.full((1, 3), 9, np.float32), ROWS[:, :3] + 1
+    host.kernel(corner)(points, box)
+    assert box.tolist() == [points.min(axis=0).tolist()]
+
+
+def test_the_arrays_in_a_record_are_written(host):
+    def tally(state, key):
+        state["counts"][key[thread.x]] += 1
+        state["total"] += 2
+
+    state = {"counts": np.zeros(N, np.int32), "total": np.zeros(2)}
+    host.kernel(tally)(state, KEYS)
+    assert state["counts"].tolist() == np.bincount(KEYS, minlength=N).tolist()
+    assert state["total"].tolist() == [2 * N] * 2
 
 
 def test_bounds_may_not_fold_own_parts_together(host):

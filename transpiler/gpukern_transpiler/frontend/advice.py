@@ -42,6 +42,8 @@ _INSTEAD = {
     "nansum": "write `np.where(np.isnan(a), 0, a).sum()`",
     "nanmean": "write `np.where(np.isnan(a), 0, a).sum() / (~np.isnan(a)).sum()`",
     "pad": "index outside the array, and say what lies there with `bounds`",
+    "at": "write `a[i] += v` or `a[i] = np.minimum(a[i], v)`: no two elements can race in those",
+    "copyto": "write `a[:] = b`",
     "ndindex": "write `itertools.product(range(...), range(...))`, or `thread.index` for the output's own",
     "combinations": "nest loops, as in `for i in range(n)` and `for j in range(i + 1, n)`",
 }

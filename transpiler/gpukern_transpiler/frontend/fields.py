@@ -24,6 +24,7 @@ from .elements import load_cell
 from .merging import as_list, as_record
 from .values import (
     FOREIGN,
+    Array,
     Host,
     Items,
     ListIdentity,
@@ -175,7 +176,9 @@ def assign(ctx: Context, target: Value, name: str, value: Value) -> None:
 def _read_only(ctx: Context, target: Value, record: Value) -> CompileError:
     if not isinstance(record, Record):
         hint = "vectors and captured objects are read-only: build a new vector, or use a local variable"
-        if isinstance(target, Items) and target.schema.classes:
+        if isinstance(target, Array | NDArray):
+            hint = "assign by index, as in `a[i, 0] = v`"
+        elif isinstance(target, Items) and target.schema.classes:
             hint = "a named tuple never changes: make a new one, as in `p = p._replace(x=...)`"
         return ctx.error("an attribute cannot be assigned in a kernel", hint)
     if record.axes:

@@ -215,6 +215,8 @@ def assign_item(ctx: Context, target: Value, index: Value, value: Value) -> None
     hint = "only the items of a local list or dict, and the elements of an array, can be assigned"
     if columns.as_array(ctx, target, True):
         hint = "`return` it; or assign each field, as in `p.x[i] = v`; or pass a structured array"
+    elif isinstance(target, Number):
+        hint = "a number has no items: drop an index, or pass an array with more axes"
     elif isinstance(target, Vector | Matrix):
         hint = "make a new one, as in `v = vec3(v.x, 0.0, v.z)`, or take `v.copy()`, which can be written"
     raise ctx.error(f"{describe(target)} is read-only", hint)

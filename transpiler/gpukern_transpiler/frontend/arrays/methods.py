@@ -56,7 +56,8 @@ def attribute(ctx: Context, value: Value, name: str) -> Value | None:
     if name in _PROPERTIES:
         part = ctx.apply(ctx, host(_PROPERTIES[name]), [value], {})
         is_given = isinstance(value, Array) or (isinstance(value, NDArray) and value.storage.host)
-        if name != "T" and is_given and ctx.hints.written and isinstance(part, NDArray):
+        may_write = ctx.hints.written or (isinstance(value, Array) and not value.indices)
+        if name != "T" and is_given and may_write and isinstance(part, NDArray):
             return in_place_of(ctx, as_array(ctx, value, f"`.{name}`"), part)
         return part
     if name in _FUNCTIONS or name in _OWN:

@@ -18,13 +18,14 @@ from ..arrays.storage import (
     indexes,
     is_small,
     note_use,
+    present_length,
     put,
     sources,
     tables_for,
     whole,
 )
 from ..context import Context
-from ..values import Array, Index, NDArray, Numeric, Scalar, Shape, Storage, Value
+from ..values import Array, Extent, Index, Length, NDArray, Numeric, Scalar, Shape, Storage, Value
 from . import cells
 
 _ROLE = "this assignment"
@@ -60,16 +61,21 @@ def are_same(ctx: Context, a: NDArray, b: NDArray) -> bool:
     return (x.slot, x.indices) == (y.slot, y.indices)
 
 
+def _moving_axes(ctx: Context, region: NDArray) -> list[int]:
+    """The axes of its storage along which its elements differ."""
+    mark = ctx.build.mark()
+    one, other = (region.place(_any_index(region.shape)) for _ in range(2))
+    ctx.build.rewind(mark)
+    return [axis for axis in range(len(one)) if one[axis] is not other[axis]]
+
+
 def _folding_axes(ctx: Context, region: NDArray) -> list[int]:
     """The axes of its storage on which `bounds` may lead two of its elements to one cell."""
     host = region.storage.host
     assert host is not None
     rules = bounds.rules_of(ctx, host)[len(host.indices) :]
     entire = {origin[1] - len(host.indices) for origin in region.origins if origin}
-    mark = ctx.build.mark()
-    one, other = (region.place(_any_index(region.shape)) for _ in range(2))
-    ctx.build.rewind(mark)
-    moving = [axis for axis in range(len(rules)) if one[axis] is not other[axis]]
+    moving = _moving_axes(ctx, region)
     return [axis for axis in moving if axis not in entire and rules[axis] not in ("raise", "zero")]
 
 
@@ -98,12 +104,25 @@ def _reads_others(ctx: Context, region: NDArray, read: Callable[[Index], Numeric
     statements = ir.walk(ir.Block(tuple(ctx.build.since(mark)), ()))
     places = {s.indices for s in statements if type(s) is ir.Recall and s.array == cell.slot}
     ctx.build.rewind(mark)
-    return bool(places) and (places != {cell.indices} or bool(_folding_axes(ctx, region)))
+    if places and _folding_axes(ctx, region):
+        return True
+    # A cell that is level with this one on every such axis is either this one, or outside the region.
+    axes = [axis - len(region.storage.shape) for axis in _moving_axes(ctx, region)]
+    return any(place[axis] is not cell.indices[axis] for place in places for axis in axes)
+
+
+def _exact_length(length: Length) -> int | None:
+    return None if isinstance(length, Extent) and length.may_be_clipped else present_length(length)
 
 
 def _set_aside(ctx: Context, region: NDArray, source: NDArray) -> Callable[[Index], Numeric]:
     role = "an assignment that reads other elements of what it writes"
-    size = prod(fixed_shape(ctx, region, role))
+    room, host = region, region.storage.host
+    assert host is not None
+    if set(bounds.rules_of(ctx, host)) == {"raise"} and None in map(_exact_length, region.shape):
+        # Its length may vary, but it is never longer than the axes that it is cut from.
+        room = replace(region, shape=tuple([region.storage.shape[k] for k in _moving_axes(ctx, region)]))
+    size = prod(fixed_shape(ctx, room, role))
     spare = Storage(region.shape, 0, ctx.journal.depth, tables_for(ctx, [blank(ctx, source.dtype)] * size))
     read = reader(ctx, source, region.shape, _ROLE)
     each_index(ctx, region.shape, lambda index: put(ctx, spare, index, read(index)))

@@ -23,9 +23,9 @@ def region_of(ctx: Context, owner: Value, key: Value) -> NDArray | None:
     """`owner[key]`, if that is a view of an array of the host's. The name of a field is a key too."""
     if isinstance(owner, Record) and isinstance(key, Text) and key.value in owner.cells:
         return whole_region(ctx, owner.cells[key.value])
-    if isinstance(owner, Input) and owner.path.key == () and is_argument(owner):
-        cause = f"`{owner.name}` has no axes, so the kernel takes it for a number"
-        raise ctx.error(cause, f"pass `{owner.name}.reshape(1)`, and write to `{owner.name}[0]`", owner)
+    if isinstance(owner, Input) and is_argument(owner) and not isinstance(key, Text):
+        hint = "a number, or an array with no axes, cannot be written: pass an array of shape (1,)"
+        raise ctx.error(f"{describe(owner)} cannot be indexed", hint, owner)
     if (host := regions.host_of(owner)) is None or isinstance(key, Text):
         return None
     cells.claim(ctx, host)

@@ -20,7 +20,7 @@ from ..context import Context
 from ..expressions import SYMBOLS, evaluate
 from ..library import symbols
 from ..numbers import is_bool, is_float, type_of, widened
-from ..values import Array, Complex, Host, Input, NDArray, Number, Numeric, Text, Value, is_argument
+from ..values import Array, Complex, Host, NDArray, Number, Numeric, Text, Value, is_argument
 from . import cells, races, regions, targets
 
 Term = tuple[str, ast.expr]  # how an operand is combined: an operator, or the name of a function
@@ -53,7 +53,10 @@ def augment(ctx: Context, region: NDArray, node: ast.AugAssign, read: Callable[[
     symbol, host = SYMBOLS[type(node.op)], _host(region)
     is_logical = symbol in "&|" and host.type.element.is_bool
     if host.path in ctx.hints.scattered and (symbol in "+-" or is_logical):
-        _accumulate(ctx, region, symbol, _operand(ctx, host, node.value))
+        before = len(ctx.writes)
+        value = evaluate(ctx, node.value)
+        _refuse_writes_since(ctx, host, before)
+        _accumulate(ctx, region, symbol, value)
         return
     result = symbols.binary(ctx, symbol, read(), evaluate(ctx, node.value))
     if region.shape:
@@ -71,22 +74,20 @@ def is_in_place(ctx: Context, value: Value, is_rebindable: bool) -> bool:
     """
     if not is_rebindable or core.is_array(value):
         return regions.host_of(value) is not None
-    is_row = isinstance(value, Array) and not (value.type.picture or value.is_list or value.schema.classes)
-    if (is_row or (isinstance(value, Input) and value.path.key == ())) and is_argument(value):
-        assert isinstance(value, Array | Input)
+    if not isinstance(value, Array) or value.type.picture or value.is_list or value.schema.classes:
+        return False
+    if is_argument(value):
         cause = f"this may change `{value.name}`, as NumPy would, or only the variable"
         hint = "write `p[:] += v` to change the array, or `p = p + v` to leave it"
         ctx.unclear = ctx.unclear or ctx.error(cause, hint)
     return False
 
 
-def _operand(ctx: Context, host: Array, node: ast.expr) -> Value:
-    before = len(ctx.writes)
-    value = evaluate(ctx, node)
+def _refuse_writes_since(ctx: Context, host: Array, before: int) -> None:
+    """Python reads the cell first, so it would undo such a write."""
     if any(write.array == host.slot for write in islice(reversed(ctx.writes), len(ctx.writes) - before)):
         reason = "between the two, its right side writes to that array too"
         raise races.in_one_line(ctx, host, reason, "compute the right side in a statement of its own")
-    return value
 
 
 def _accumulate(ctx: Context, region: NDArray, how: str, value: Value, is_swapped: bool = False) -> None:
@@ -188,11 +189,13 @@ def assignment(ctx: Context, node: ast.Assign) -> bool:
     host = _host(tried)
     if terms[0][0] in "&|" and not host.type.element.is_bool:
         return False
+    before = len(ctx.writes)
     values: Sequence[Value] = [
-        _region(ctx, term) if k == at else _operand(ctx, host, term) for k, (_, term) in enumerate(terms)
+        _region(ctx, term) if k == at else evaluate(ctx, term) for k, (_, term) in enumerate(terms)
     ]
     read, region = values[at], _region(ctx, target)
     assert isinstance(read, NDArray)
+    _refuse_writes_since(ctx, host, before)
     _require_same(ctx, read, region)
     for k, ((how, _), value) in enumerate(zip(terms, values, strict=True)):
         if k != at:
