@@ -217,9 +217,9 @@ def widen(ctx: Context, a: Value, b: Value, variable: Cell | None = None) -> Val
         a, b = (x if isinstance(x, MaybeSet) else MaybeSet(x, TRUE) for x in (a, b))
     elif isinstance(a, NDArray | ArrayKind) or isinstance(b, NDArray | ArrayKind):
         return joining.widen(ctx, a, b, variable)
-    elif any(isinstance(x, Record) and is_live(ctx, x) for x in (a, b)):
+    elif ctx.hints.written and any(isinstance(x, Record) and is_live(ctx, x) for x in (a, b)):
         return _LIVE_RECORD
-    elif (is_live(ctx, a) or is_live(ctx, b)) and not _alike(ctx, a, b):
+    elif ctx.hints.written and (is_live(ctx, a) or is_live(ctx, b)) and not _alike(ctx, a, b):
         return joining.widen(ctx, a, b, variable)
     elif isinstance(a, StoredList) or isinstance(b, StoredList):
         lists = _as_one_list(ctx, a, variable, b), _as_one_list(ctx, b, variable, a)
