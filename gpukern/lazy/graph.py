@@ -110,23 +110,25 @@ class Graph:
     def run(self, engine: Engine, needed: Sequence[Node], site: Site) -> None:
         """Store the needed nodes, and those of the live cells. This runs through `Engine.perform`."""
         references, self.cells, self.uploaded = self.cells, [], 0
-        cells = [cell for reference in references if type(cell := reference()) is Cell]
+        schedule, nodes = self.prepare(engine, needed, cells := pending(references))
+        if schedule is not None:
+            schedule.run(engine, nodes, site)
+        if left := pending(list(map(ref, cells))):
+            self.left = list(map(ref, dict.fromkeys(pending(self.left) + left)))
+
+    def prepare(
+        self, engine: Engine, needed: Sequence[Node], cells: Sequence[Cell]
+    ) -> tuple[Compiled | Interpreted | None, list[Node]]:
+        """The schedule, if there is anything to do, and the node for each of its slots."""
         nodes = list(dict.fromkeys([node for node in needed if node.reference is None]))
         count = len(nodes)
-        nodes = list(dict.fromkeys(nodes + [cell.node for cell in cells if cell.node.reference is None]))
+        nodes = list(dict.fromkeys(nodes + [cell.node for cell in cells]))
         if not nodes:
-            return
+            return None, nodes
         if engine.backend.in_host_memory and engine.verdicts.pending:
             engine.settle()
         key = count, len(nodes), outline(nodes)
-        schedule = _remembered(self.schedules, key, lambda: self._schedule(engine, *key), _MOST_SCHEDULES)
-        schedule.run(engine, nodes, site)
-        if left := [cell for cell in cells if type(cell) is Cell and cell.node.reference is None]:
-            self.left = [ref(cell) for cell in dict.fromkeys([*self._left(), *left])]
-
-    def _left(self) -> list[Cell]:
-        cells = [reference() for reference in self.left]
-        return [cell for cell in cells if type(cell) is Cell and cell.node.reference is None]
+        return _remembered(self.schedules, key, lambda: self._schedule(engine, *key), _MOST_SCHEDULES), nodes
 
     def _schedule(self, engine: Engine, needed: int, held: int, items: Any) -> Compiled | Interpreted:
         backend, steps = engine.backend, steps_of(items)
@@ -155,6 +157,11 @@ class Graph:
         if backend.in_host_memory and suits_numpy and all(operation.has_numpy for operation in operations):
             return Interpreted(steps, wanted)
         return with_deep_recursion(Compiled, backend, steps, wanted, planner_of)
+
+
+def pending(references: Sequence[ref[Cell]]) -> list[Cell]:
+    """Those that are live, and whose nodes are not stored."""
+    return [cell for each in references if type(cell := each()) is Cell and cell.node.reference is None]
 
 
 def _remembered(table: dict[Any, T], key: Hashable, make: Callable[[], T], most: int) -> T:
@@ -190,4 +197,4 @@ def compute_all(engine: Engine) -> None:
     """Have every live array stored, apart from the broadcasts that have already served their purpose."""
     if (graph := engine.notes.get(Graph)) is not None:
         engine.perform(engine.backend.batch, graph.run, engine, (), caller())
-        compute(engine, *[cell.node for cell in graph._left() if not cell.node.seen])
+        compute(engine, *[cell.node for cell in pending(graph.left) if not cell.node.seen])

@@ -83,7 +83,7 @@ class _Grouper:
                 group := Group((-1,), level, frozenset(), [slot])
             )  # a shape that none can join
             uses = [Use(group, ())]
-        elif reason := "it is kept" if slot in self.wanted else self.why_stored(slot, uses):
+        elif reason := "it is needed afterwards" if slot in self.wanted else self.why_stored(slot, uses):
             self.reasons[slot] = reason
             group = self.group_for(slot, uses)
             group.outputs.append(slot)

@@ -24,6 +24,7 @@ from .storing import fill, storage_of
 class Interpreted:
     def __init__(self, steps: Sequence[Step], wanted: Sequence[int]) -> None:
         order = in_order(steps, wanted)
+        self.steps = steps
         last_reader = {each: slot for slot in order for each in (slot, *steps[slot].operands)}
         self.work = [
             (
@@ -51,7 +52,7 @@ class Interpreted:
                     value = np.array(nodes[slot].value, form.element.dtype)
                 elif kind is Source:
                     value = _stored(engine, nodes[slot])
-                elif kind is Patch:
+                elif type(operation) is Patch:
                     apply_patch(engine, operation, nodes, slot, [k for k in finished if k != slot], site)
                     value, is_wanted = _stored(engine, nodes[slot]), False
                 elif is_spoiled and (verdicts := [each for each in arguments if type(each) is Verdict]):

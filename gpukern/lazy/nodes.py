@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
+from math import prod
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -154,4 +155,4 @@ def broadcast_position(position: Position, shape: Shape, of: Shape) -> Position:
 
 
 def broadcast_reach(form: Form, of: Shape) -> Reach | None:
-    return None if form.shape == of else Reach((form.shape, of), repeats=form.size < np.prod(of))
+    return None if form.shape == of else Reach((form.shape, of), repeats=form.size < prod(of))

@@ -220,7 +220,8 @@ class Reduce(Operation):
         return np.asarray(self.reducer.numpy(operands[0], axis=axis)).astype(self.form.dtype, copy=False)
 
     def expand(self, emit: Emit, operands: tuple[int, ...]) -> int:
-        shape, axes, across, sweeps = self.operand.shape, list(self.axes), False, []
+        shape, axes, across = self.operand.shape, list(self.axes), False
+        sweeps: list[Sweep] = []
         while not sweeps or any(shape[axis] > 1 for axis in axes):
             sweeps.append(sweep := _next_sweep(shape, axes, across))
             shape = sweep.shape

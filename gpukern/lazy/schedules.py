@@ -16,7 +16,7 @@ from ..core import profiling
 from ..core.sites import Site
 from ..runtime.engine import Engine
 from ..storage.storage import Footprint
-from .grouping import group_steps
+from .grouping import Group, group_steps
 from .lowering import Lowered, lower
 from .nodes import Node, Number, Operation, Source
 from .patches import Patch, apply_patch
@@ -31,6 +31,7 @@ _MOST_STREAMS = 24  # as the same, for machine code
 class Stage:
     """One launch."""
 
+    group: Group
     patch: Patch | None
     plan: Plan | None  # None for a patch, or if its results are empty
     lowered: Lowered | None
@@ -68,7 +69,7 @@ class Compiled:
             passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < len(recorded)]
             passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
             finished = [slot for slot, user in last_user.items() if user is group]
-            self.stages.append(Stage(patch, plan, lowered, outputs, passing, finished))
+            self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished))
 
     def run(self, engine: Engine, nodes: list[Any], site: Site) -> None:
         """It clears `nodes` as it goes, so that storage is used again as soon as nothing needs it."""

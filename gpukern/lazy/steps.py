@@ -30,7 +30,7 @@ def outline(nodes: list[Node]) -> Outline:
         reference = node.reference
         if reference is not None:
             add(node.form)
-            verdict = reference.storage and reference.storage.verdict
+            verdict = None if reference.storage is None else reference.storage.verdict
             if verdict is not None and (verdict.failure or not verdict.settled):
                 add(_SUSPECT)
             continue

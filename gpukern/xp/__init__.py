@@ -4,6 +4,7 @@ from ._array import Array as Array
 from ._compaction import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
+from ._explain import explain as explain
 from ._operands import asarray as asarray
 from ._reductions import *  # noqa: F403
 from ._scans import *  # noqa: F403
