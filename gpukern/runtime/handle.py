@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..core import containers, profiling
 from ..core.form import Array, Form
@@ -139,6 +139,20 @@ def handle_of(value: object) -> Handle | None:
 def handles_in(value: object) -> Iterator[Handle]:
     """Those that `value` holds, in containers of any depth."""
     return filter(None, map(handle_of, containers.walk(value)))
+
+
+class Holder:
+    """The base of `Array`. Its cell has a handle's `end`, and its `reference` if a scope owns it."""
+
+    __slots__ = ("_cell",)
+    _cell: Any
+
+
+def owned_in(value: object) -> Iterator[Any]:
+    """As `handles_in`, but with the cells of arrays too: all that a scope can end."""
+    for item in containers.walk(value):
+        if (owned := item._cell if isinstance(item, Holder) else handle_of(item)) is not None:
+            yield owned
 
 
 def refer(holder: object, engine: Engine, storage: Storage, site: Site | None) -> Reference:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 from ..core.sites import caller, describe
 from ..errors import ArgumentError
-from .handle import handles_in
+from .handle import owned_in
 from .ownership import Owner, hand_over, open_scope
 
 T = TypeVar("T")
@@ -17,16 +17,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def keep(value: T) -> T:
-    """Exempt the textures in `value` from every scope, and from being drawn over. Returns `value`."""
-    for handle in handles_in(value):
-        hand_over(handle.reference, None)
-        handle.reference.pinned = True
+    """Exempt the textures and arrays in `value` from every scope, and from being drawn over. Returns it."""
+    for handle in owned_in(value):
+        if handle.reference is not None:
+            hand_over(handle.reference, None)
+            handle.reference.pinned = True
     return value
 
 
 def dispose(value: object) -> None:
-    """Delete every texture in `value`."""
-    for handle in handles_in(value):
+    """Delete every texture in `value`, and every array with all its views."""
+    for handle in owned_in(value):
         handle.end("was deleted")
 
 
@@ -61,8 +62,8 @@ class Scope:
 
     def _hand_out(self, value: T) -> T:
         assert self._owner is not None
-        for handle in handles_in(value):
-            if handle.reference.scope is self._owner.references:
+        for handle in owned_in(value):
+            if handle.reference is not None and handle.reference.scope is self._owner.references:
                 hand_over(handle.reference, self._owner.outer)
         return value
 

@@ -1,14 +1,30 @@
 """Whole NumPy programs on any GPU: a namespace of the Python array API standard, lazily fused."""
 
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
 from ._array import Array as Array
+from ._assembling import *  # noqa: F403
 from ._compaction import *  # noqa: F403
+from ._creation import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
 from ._explain import explain as explain
+from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._operands import asarray as asarray
+from ._padding import pad as pad
+from ._protocols import missing_name as __getattr__  # noqa: F401
+from ._ranges import *  # noqa: F403
 from ._reductions import *  # noqa: F403
 from ._scans import *  # noqa: F403
+from ._shaping import *  # noqa: F403
 from ._statistics import *  # noqa: F403
+from ._taking import *  # noqa: F403
 from ._universal import *  # noqa: F403
 
 __array_api_version__ = "2025.12"
+
+ndarray = Array
+newaxis = None

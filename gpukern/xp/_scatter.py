@@ -1,0 +1,89 @@
+"""Writing values to listed places, for assignment through arrays of integers and for `ufunc.at`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gpukern_transpiler import ir
+from gpukern_transpiler.formulas.expressions import SharingBuilder, Value, clamp
+from gpukern_transpiler.types import INDEX, ArrayType, Type
+
+from ..calls.plans import Plan, Planner
+from ..calls.writing import write_handles
+from ..core import profiling
+from ..core.form import Array, Form
+from ..core.sites import caller
+from ..lazy import transfers
+from ..lazy.moves import broadcast_to, reshape
+from ..lazy.nodes import Node
+from ..runtime.engine import Engine
+from ..runtime.scopes import Scope
+
+_LARGEST_BY_NUMPY = 2**14  # writes, where arrays are in ordinary memory
+_MOST_PLANS = 64
+_NUMPY: dict[str, Any] = {"add": np.add, "min": np.minimum, "max": np.maximum}
+_NUMPY |= {"minimum": np.minimum, "maximum": np.maximum}
+
+
+def scattered(engine: Engine, node: Node, places: Node, values: Node, use: ir.Use = "store") -> Node:
+    """The node with the values written at the places, which count in C order. The values are broadcast."""
+    count, backend = places.form.size, engine.backend
+    if not count:
+        return node
+    values = values if values.form.size == 1 else broadcast_to(values, places.form.shape)
+    places, values = reshape(places, (count,)), reshape(values, (values.form.size,))
+    if not node.form.shape:
+        return reshape(scattered(engine, reshape(node, (1,)), places, values, use), ())
+    if backend.in_host_memory and (count <= _LARGEST_BY_NUMPY or not backend.compiles):
+        return transfers.on_host(
+            engine, use, lambda *arrays: _with_numpy(use, *arrays), node, places, values
+        )[0]
+    with Scope():
+        handles = transfers.handles_of(engine, node, places, values)
+        plan = engine.perform(_plan, engine, use, node.form, places.form, values.form)
+        (written,), _ = engine.perform(backend.batch, write_handles, engine, plan, (), handles, caller())
+        profiling.charge(plan.program.name, calls=1)
+        return transfers.node_of(written)
+
+
+def _with_numpy(use: ir.Use, cells: Array, places: Array, values: Array) -> Array:
+    is_sum = use == "add" and cells.dtype.kind in "fc"  # which is made in 64 bits, as a kernel's is
+    result = np.array(cells, np.result_type(cells.dtype, np.float64) if is_sum else None, order="C")
+    if use == "store":
+        result.reshape(-1)[places] = values
+    else:
+        _NUMPY[use].at(result.reshape(-1), places, np.broadcast_to(values.astype(result.dtype), places.shape))
+    return result.astype(cells.dtype, copy=False)
+
+
+def _plan(engine: Engine, use: ir.Use, cells: Form, places: Form, values: Form) -> Plan:
+    planners, plans = engine.notes.setdefault(_plan, ({}, {}))
+    if (key := (use, cells, places, values)) not in plans:
+        kind = use, cells.element, len(cells.shape), values.size == 1
+        if kind not in planners:
+            planners[kind] = Planner(engine.backend, _program(*kind), None)
+        if len(plans) >= _MOST_PLANS:
+            plans.clear()
+        plans[key] = planners[kind].plan(places.shape, [cells, places, values], {})
+    plan: Plan = plans[key]
+    return plan
+
+
+def _program(use: ir.Use, element: Type, rank: int, has_one_value: bool) -> ir.Program:
+    build, here = SharingBuilder(), ir.coord(0)
+    rest, indices = Value(build, build.load(INDEX, 1, [here], 0)), []
+    for axis in reversed(range(rank)):
+        length = Value(build, ir.length(0, axis))
+        # After a fault the places may be anything, and must still lie inside the array.
+        indices.append((rest.apply("mod", length) if axis else clamp(rest, 0, length - 1)).node)
+        rest = rest.apply("floordiv", length) if axis else rest
+    source = [ir.ZERO if has_one_value else here]
+    build.write(0, indices[::-1], [build.load(element.carrier, 2, source, k) for k in range(element.parts)])
+    arrays = (
+        ir.ArrayInput("cells", ArrayType(element, rank), use),
+        ir.ArrayInput("places", ArrayType(INDEX, 1)),
+        ir.ArrayInput("values", ArrayType(element, 1)),
+    )
+    return ir.Program(f"{use} at", 1, (), arrays, (), build.end([]))
