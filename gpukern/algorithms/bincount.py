@@ -1,4 +1,4 @@
-"""`bincount`. A few bins each look through all the points. For more, the back end scatters the points."""
+"""`bincount`. Each point adds itself to its bin, in a kernel that writes."""
 
 from __future__ import annotations
 
@@ -8,56 +8,65 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.language import thread
-from gpukern_transpiler.types import BOOL, C128, F32, F64, I32, Type
+from gpukern_transpiler.types import C128, F32, F64, I32, INT_MAX, Type
 
-from ..core.form import Array, Form, form_of
+from ..core.form import Array, form_of
 from ..core.settings import whole_number
-from ..core.sites import caller
 from ..errors import ArgumentError, KernelValueError
 from ..runtime.engine import Engine
-from ..runtime.handle import Handle, new_handle
+from ..runtime.handle import Handle
 from ..runtime.scopes import tidy
 from . import host
 from .arguments import on_device
-from .passes import Words, run
-from .reduce import Reduction, reduce
+from .few_bins import FEW_BINS, searched_counts, searched_sums
+from .passes import Words, accumulate, run
+from .reduce import reduce
 from .reshape import copied
-from .rules import State, add_floats, float_sum, outputs, rule_for
+from .rules import float_sum, outputs
 from .totals import by_parts, from_parts
 
-_FEW_BINS = 32
-_RUN = 256  # the points that one element looks through; the kernels repeat it
-_CHUNK = 2**22  # points; few enough for the sums of one scatter to be exact where they have to be
+_FEWEST_COMPILED = 2**16  # indices; for fewer, machine code would not repay compiling it
 
 
 @tidy
 def bincount(engine: Engine, indices: Any, weights: Any, minlength: int, pipeline: bool) -> Array | Handle:
     """What `gpukern.bincount` gives."""
     least = whole_number(minlength, "minlength")
+    if weights is None and engine.backend.works_in_place and (bins := _bins_in_place(indices)):
+        return _counts(engine, indices, max(bins, least), pipeline)
     inputs = [on_device(engine, indices, "indices")]
     if weights is not None:
         inputs.append(on_device(engine, weights, "weights"))
     bins = max(_bins_needed(*inputs), least)
     element = inputs[1].form.element if weights is not None else None
-    search = bins <= _FEW_BINS or not engine.backend.can_scatter
-    # Blending is in float32, so NumPy adds up 64-bit weights. Without doubles, the search refuses them.
-    is_wide = element is not None and element.is_wide
-    if host.is_for_host(inputs[0]) or (is_wide and not search and engine.backend.has_doubles):
+    # The order in which threads add floats would show in the last bits, so NumPy adds up a host's weights.
+    is_faster = engine.backend.works_in_place and element is None and inputs[0].form.size >= _FEWEST_COMPILED
+    if host.is_for_host(inputs[0]) and not is_faster:
         form = form_of((bins,), _stored_type(element))
         return host.compute("bincount", partial(_with_numpy, bins), inputs, form, pipeline)
     engine.backend.footprint(form_of((bins,), I32))  # an index past int32 stops here, before it is narrowed
     points = _converted(inputs[0], I32) if inputs[0].form.element.is_wide else inputs[0]
     if element is None:
-        counts = (_searched_counts if search else _scattered_counts)(points, bins)
-        return counts if pipeline else counts.to_array().astype(np.intp)
-    add = _searched_sums if search or is_wide else _scattered_sums
+        return _counts(engine, points, bins, pipeline)
+    stored = _stored_type(element)
+    add = (
+        searched_sums
+        if _searches(engine, bins)
+        else partial(_sums, as_doubles=stored.is_wide or not pipeline)
+    )
     parts = [add(points, part, bins) for part in _real_parts(inputs[1])]
-    if pipeline:
-        words, stored = [word for part in parts for word in part], _stored_type(element)
-        function = _rounded_parts if element.is_complex else _rounded
-        return run(engine, "bincount", function, (bins,), *words, double=stored.is_wide)[0]
-    sums = list(map(_read_sums, parts))
-    return from_parts(*sums) if element.is_complex else sums[0]
+    if not pipeline:
+        sums = list(map(_read_sums, parts))
+        return from_parts(*sums) if element.is_complex else sums[0]
+    if len(parts) == len(parts[0]) == 1:
+        return parts[0][0]
+    return run(
+        engine, "bincount", _joined, (bins,), *parts, *[None] * (2 - len(parts)), double=stored.is_wide
+    )[0]
+
+
+def _searches(engine: Engine, bins: int) -> bool:
+    return bins <= FEW_BINS and engine.backend.lists_writes
 
 
 def _stored_type(weight: Type | None) -> Type:
@@ -92,8 +101,8 @@ def _split(weights: Any) -> dict[str, Any]:
 
 
 def _read_sums(totals: Words) -> Array:
-    rounded, lost = (handle.to_array().astype(np.float64) for handle in totals)
-    return rounded + np.where(np.isfinite(lost), lost, 0)
+    rounded, *lost = (handle.to_array().astype(np.float64) for handle in totals)
+    return rounded + np.where(np.isfinite(lost[0]), lost[0], 0) if lost else rounded
 
 
 def _bins_needed(indices: Handle, weights: Handle | None = None) -> int:
@@ -116,99 +125,62 @@ def _bins_needed(indices: Handle, weights: Handle | None = None) -> int:
     return int(reduce("max", indices, None, False, False)) + 1
 
 
-def _searched_counts(indices: Handle, bins: int) -> Handle:
-    shape = bins, -(-indices.form.size // _RUN)
-    counts = run(indices.engine, "bincount", _count_matches, shape, indices)
-    return Reduction("bincount", rule_for("sum", BOOL), counts, (1,)).finish((bins,))[0]
+def _bins_in_place(indices: Any) -> int:
+    """Those of a large, plain array of good indices, which machine code can read where it lies. Else 0."""
+    if type(indices) is not np.ndarray or indices.ndim != 1 or indices.size < _FEWEST_COMPILED:
+        return 0
+    if indices.dtype.kind not in "iu" or not indices.dtype.isnative or not indices.flags.c_contiguous:
+        return 0
+    highest = int(indices.view(f"u{indices.itemsize}").max())  # a negative one is higher than any other
+    return highest + 1 if highest <= min(np.iinfo(indices.dtype).max, INT_MAX) else 0
 
 
-def _searched_sums(indices: Handle, weights: Handle, bins: int) -> Words:
-    shape, rule = (bins, -(-indices.form.size // _RUN)), rule_for("sum", F32)
-    lift = rule.lift if weights.form.element.is_float else _whole_weight
-    totals = run(indices.engine, "bincount", _add_matches, shape, indices, weights, lift)
-    return Reduction("bincount", rule.on_states().to_states(), totals, (1,)).finish((bins,))
+def _counts(engine: Engine, indices: Array | Handle, bins: int, pipeline: bool) -> Array | Handle:
+    points, form = indices.form if isinstance(indices, Handle) else indices, form_of((bins,), I32)
+    engine.backend.footprint(form)
+    if isinstance(indices, Handle) and _searches(engine, bins):
+        counts = searched_counts(indices, bins)
+    else:
+        is_wide = points.dtype.itemsize == 8
+        counts = accumulate(engine, "bincount", _count, points.size, form, indices, double=is_wide)
+    return counts if pipeline else counts.to_array().astype(np.intp)
 
 
-def _count_matches(indices: Any) -> dict[str, Any]:
-    count = 0
-    for k in range(256):
-        j = thread.x + k * thread.shape[1]
-        count += _is_in_bin(indices, j)
-    return outputs((count,))
+def _count(counts: Any, indices: Any) -> None:
+    counts[int(indices[thread.x])] += 1
 
 
-def _add_matches(indices: Any, weights: Any, lift: Any) -> dict[str, Any]:
-    total: State = 0.0, 0.0
-    for k in range(256):
-        j = thread.x + k * thread.shape[1]
-        if _is_in_bin(indices, j):
-            total = add_floats(total, lift((weights[j],), j))
-    return outputs(total)
+def _sums(indices: Handle, weights: Handle, bins: int, as_doubles: bool) -> Words:
+    """For the digits of a double, sums in float32 come with what their rounding lost."""
+    element, size = weights.form.element, indices.form.size
+    add = partial(accumulate, indices.engine, "bincount", _add if element.is_float else _add_integers)
+    form = form_of((bins,), F64 if element.is_wide else F32)
+    rounded = add(size, form, indices, weights, None)
+    if element.is_wide or not as_doubles:
+        return (rounded,)
+    return rounded, add(max(size, bins), form, indices, weights, rounded)
 
 
-def _is_in_bin(indices: Any, j: Any) -> Any:
-    return np.uint32(j) < np.uint32(len(indices)) and np.int32(indices[j]) == thread.y
+def _add(sums: Any, indices: Any, weights: Any, less: Any) -> None:
+    """Past the end of an array, a read gives zero and a write is dropped."""
+    sums[int(indices[thread.x])] += weights[thread.x]
+    if less is not None:
+        sums[thread.x] -= less[thread.x]
 
 
-def _whole_weight(element: State, index: Any) -> State:
-    """An integer as a float total, with none of its digits lost."""
-    low = element[0] * 1 & 255
-    return add_floats((float(element[0] - low), 0.0), (float(low), 0.0))
+def _add_integers(sums: Any, indices: Any, weights: Any, less: Any) -> None:
+    """Each in two floats, so that none of its digits is lost."""
+    low = weights[thread.x] * 1 & 255
+    sums[int(indices[thread.x])] += float(weights[thread.x] - low)
+    sums[int(indices[thread.x])] += float(low)
+    if less is not None:
+        sums[thread.x] -= less[thread.x]
 
 
-def _chunks(indices: Handle) -> list[range]:
-    return [
-        range(start, min(start + _CHUNK, indices.form.size)) for start in range(0, indices.form.size, _CHUNK)
-    ]
+def _total(words: Any) -> Any:
+    rounded = words[0][thread.x]
+    return rounded if len(words) == 1 else float_sum((rounded, words[1][thread.x]), 0)[0]
 
 
-def _scattered_counts(indices: Handle, bins: int) -> Handle:
-    first, *others = _chunks(indices)
-    counts = _scattered(first, [indices], form_of((bins,), I32))
-    for chunk in others:
-        more = _scattered(chunk, [indices], counts.form)
-        (counts,) = run(indices.engine, "bincount", _add_counts, (bins,), counts, more)
-    return counts
-
-
-def _scattered_sums(indices: Handle, weights: Handle, bins: int) -> Words:
-    totals: Words = ()
-    for chunk in _chunks(indices):
-        magnitudes = _scattered(chunk, [indices, weights], form_of((bins,), F32))
-        parts = _scattered(chunk, [indices, weights, magnitudes], form_of((4 * bins,), F32))
-        del magnitudes  # so that the next pass can have its storage
-        totals = run(indices.engine, "bincount", _add_sums, (bins,), parts, *(totals or [None, None]))
-        del parts
-    return totals
-
-
-def _scattered(points: range, inputs: list[Handle], form: Form) -> Handle:
-    engine, site = inputs[0].engine, caller()
-
-    def draw() -> Handle:
-        storages = [handle.computed() for handle in inputs]
-        result = engine.pool.acquire(engine.backend.footprint(form))
-        engine.backend.scatter(engine.pool, points, storages, result)
-        # The indices have been read, so only the weights can still turn out to have faulted.
-        result.verdict = storages[1].verdict if len(storages) > 1 else None
-        return new_handle(engine, result, site)
-
-    return engine.perform(draw)
-
-
-def _add_counts(a: Any, b: Any) -> dict[str, Any]:
-    return outputs((a[thread.x] + b[thread.x],))
-
-
-def _add_sums(parts: Any, rounded: Any, lost: Any) -> dict[str, Any]:
-    coarse, fine, rest, of_integers = [parts[4 * thread.x + k] for k in range(4)]
-    total = add_floats((coarse, rest), (fine, of_integers))
-    return outputs(total if rounded is None else add_floats((rounded[thread.x], lost[thread.x]), total))
-
-
-def _rounded(rounded: Any, lost: Any) -> dict[str, Any]:
-    return outputs(float_sum((rounded[thread.x], lost[thread.x]), 0))
-
-
-def _rounded_parts(real: Any, real_lost: Any, imag: Any, imag_lost: Any) -> dict[str, Any]:
-    return outputs((complex(_rounded(real, real_lost)["first"], _rounded(imag, imag_lost)["first"]),))
+def _joined(real: Any, imag: Any) -> dict[str, Any]:
+    return outputs((_total(real) if imag is None else complex(_total(real), _total(imag)),))

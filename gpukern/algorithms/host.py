@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from time import perf_counter
 
 import numpy as np
 
+from ..core import profiling
 from ..core.form import Array, Form
 from ..core.levels import as_colours
 from ..core.sites import caller
@@ -69,7 +71,8 @@ def compute(
             return np.asarray(function(*map(view, storages)))
 
     result = engine.perform(reserve)
-    if pipeline:
-        engine.perform(fill)
-        return result
-    return engine.perform(answer)
+    start, values = perf_counter(), engine.perform(fill) if pipeline else engine.perform(answer)
+    if profiling.active:
+        size = 0 if values is None else values.nbytes
+        profiling.charge(name, calls=1, run=perf_counter() - start, bytes_read=size)
+    return result if values is None else values

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from gpukern_transpiler.interface import Precision
 from gpukern_transpiler.types import U32, Type
 
-from ..calls import launch
+from ..calls import launch, writing
 from ..calls.pitfalls import Pitfalls
 from ..calls.resolve import Definition, resolve
 from ..core import profiling
@@ -25,6 +25,7 @@ from ..runtime.handle import Handle, new_handle
 from .lines import Direction
 from .rules import Rule, State
 
+T = TypeVar("T")
 Words: TypeAlias = tuple[Handle, ...]  # an array for each word of a state
 
 
@@ -64,16 +65,45 @@ def run(
     It is drawn at once, even inside `combine`, as it has nothing to gain from being put off. The engine
     remembers what it compiled. It is in double precision if `double`, or if it reads 64-bit numbers.
     """
-    plain, parameters = _plain_shape(engine, shape), function.__code__.co_varnames[: len(args)]
-    settings = _settings(result, "double" if double else None)
-    definition = Definition(function, name, parameters, settings, {}, (), Pitfalls(name))
-    _, (scalars, operands, _), plan, _ = resolve(engine, definition, args, plain)
-    words = tuple(engine.perform(launch.to_new_handles, engine, plan, scalars, operands, caller()))
-    profiling.charge(name, calls=1)
+    plain, settings = _plain_shape(engine, shape), _settings(result, "double" if double else None)
+    words = tuple(_call(launch.to_new_handles, engine, name, function, settings, plain, args))
     if plain != shape:
         for handle in words:
             engine.perform(give_form, handle, form_of(shape, handle.form.element))
     return words
+
+
+def accumulate(
+    engine: Engine,
+    name: str,
+    function: Callable[..., Any],
+    size: int,
+    form: Form,
+    *args: Any,
+    double: bool = False,
+) -> Handle:
+    """A pass of that many elements, whose function writes to its first parameter. That starts as zeros."""
+    args = np.zeros(form.shape, form.element.dtype), *args
+    settings = _settings(None, "double" if double else None)
+    written, _ = _call(writing.write_handles, engine, name, function, settings, (size,), args)
+    return written[0]
+
+
+def _call(
+    draw: Callable[..., T],
+    engine: Engine,
+    name: str,
+    function: Callable[..., Any],
+    settings: Settings,
+    shape: Shape,
+    args: tuple[Any, ...],
+) -> T:
+    parameters = function.__code__.co_varnames[: len(args)]
+    definition = Definition(function, name, parameters, settings, {}, (), Pitfalls(name))
+    _, (scalars, operands, _), plan, _ = resolve(engine, definition, args, shape)
+    result = engine.perform(draw, engine, plan, scalars, operands, caller())
+    profiling.charge(name, calls=1)
+    return result
 
 
 def give_form(handle: Handle, form: Form) -> None:

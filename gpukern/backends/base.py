@@ -20,7 +20,7 @@ from ..core.streams import Stream
 from ..core.verdicts import Verdict
 from ..errors import BackendError, OutOfMemoryError
 from ..storage.pool import Pool
-from ..storage.storage import Footprint, Storage
+from ..storage.storage import Footprint
 from .programs import ProgramCache
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class Backend(ABC):
     compiles = True  # to code of its own, so that fusing array operations pays
     works_in_place = False  # an aligned, C-contiguous NumPy array can serve a routine as a buffer
     survives_fork = False  # a forked child can go on using it
-    can_scatter = False  # it has `scatter`
+    lists_writes = False  # writes that may meet are read back, to be combined on the host
     has_doubles = True  # it can compute in float64; any back end can store them
     runs_function = False  # it needs `request`, the call that is being made, and not only the program
 
@@ -225,15 +225,6 @@ class Backend(ABC):
 
         `proof` is for these sizes, and bounds the passes of each loop.
         """
-
-    def scatter(self, pool: Pool, points: range, inputs: Sequence[Storage], result: Storage) -> None:
-        """Add some of the points into the bins of `result`. What a bin gets depends on `inputs`.
-
-        indices                       its count, as an integer
-        indices, weights              the sum of the magnitudes of its weights, roughly
-        indices, weights, that sum    four floats, which add up to the sum of its weights
-        """
-        raise NotImplementedError(f"{self.mode} mode cannot scatter")
 
     def loops_are_short(self, proof: Proof) -> bool:
         """Whether an element can make all its passes of loops with no danger that the driver stops it."""

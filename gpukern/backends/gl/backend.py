@@ -24,8 +24,7 @@ from gpukern_transpiler.passes.prove import Proof
 from ...core.form import Array, Form, Shape, in_bytes
 from ...core.verdicts import Verdict
 from ...errors import BackendError
-from ...storage.pool import Pool
-from ...storage.storage import Footprint, Storage
+from ...storage.storage import Footprint
 from .. import reruns
 from ..base import Backend, Info, NotOffered, Repetition, Routine, Scalars, Variant, too_large
 from . import devices, enums, inline, probes
@@ -44,7 +43,6 @@ _SAFE_PASSES = 10_000  # no driver is known to stop a loop this short, so nothin
 class GLBackend(Backend):
     mode = "gpu"
     uses_opengl = True
-    can_scatter = True
 
     def __init__(self, context: Context, stage: str) -> None:
         super().__init__()
@@ -83,6 +81,7 @@ class GLBackend(Backend):
             gl.disable_direct(enums.DITHER)
         session.start(self.dialect, self.loops_cut)
         self.limits = limits_of(context, compute)
+        self.lists_writes = not self.dialect.storage_buffers
 
     @cached_property
     def loop_budget(self) -> int | None:
@@ -191,13 +190,6 @@ class GLBackend(Backend):
 
     def copy(self, source: Buffer, target: Buffer, footprint: Footprint) -> None:
         self.session.inside(self.session.copy, source, target)
-
-    def scatter(self, pool: Pool, points: range, inputs: Sequence[Storage], result: Storage) -> None:
-        from . import scatter  # here, to keep it out of start-up
-
-        canvas = pool.acquire(scatter.canvas_for(result.footprint))
-        self.session.inside(scatter.draw, self.session, points, inputs, canvas, result)
-        pool.give_back(canvas)
 
     def collect(self) -> None:
         self.session.inside(self.session.collect)

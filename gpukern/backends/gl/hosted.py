@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from ctypes import c_char_p, c_float, c_int, c_int64, c_ssize_t, c_ubyte, c_uint, c_void_p
+from ctypes import c_char_p, c_int, c_int64, c_ssize_t, c_ubyte, c_uint, c_void_p
 from functools import partial
 from typing import Any
 
@@ -68,8 +68,6 @@ _PARAMETERS: dict[str, tuple[Any, ...]] = {
     "glBindBufferRange": (c_uint, c_uint, c_uint, c_ssize_t, c_ssize_t),
     "glGetIntegeri_v": (c_uint, c_uint, c_void_p),
     "glGetInteger64i_v": (c_uint, c_uint, c_void_p),
-    "glGetFloatv": (c_uint, c_void_p),
-    "glPointSize": (c_float,),
 }
 
 
@@ -191,9 +189,6 @@ class HostContext(Context):
             "glPolygonMode", enums.FRONT_AND_BACK, self.integers(enums.POLYGON_MODE)[0] or enums.FILL
         )
         self._call("glPolygonMode", enums.FRONT_AND_BACK, enums.FILL)
-        size = (c_float * 1)()
-        self._call("glGetFloatv", enums.POINT_SIZE, size)
-        self._restore("glPointSize", size[0])
 
     def _save_bindings(self) -> None:
         self._restore("glUseProgram", self.integer(enums.CURRENT_PROGRAM))

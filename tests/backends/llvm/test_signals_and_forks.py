@@ -202,3 +202,32 @@ def test_cancelling_a_task_stops_its_call_and_no_other(run):
         except KeyboardInterrupt:
             assert (many(BRIEF) == 1).all()
     """)
+
+
+def test_a_kernel_that_writes_is_stopped_and_undone_or_else_runs_once(run):
+    run("""
+        def own(out, passes):
+            out[thread.x] += 1
+            out[thread.x] += spin(passes)
+
+        def shared(out, passes):
+            out[0] += 1
+            out[1] += spin(passes)
+
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for function, expected in (own, [20_001] * 2), (shared, [2, 40_000]):
+            kernel, out = gpu.kernel(function, shape=2), np.zeros(2, np.int32)
+            for _ in range(30):  # so that it is expected to be short
+                kernel(out, BRIEF)
+            out[:], start = 0, time.process_time()
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                kernel(out, FOREVER)
+                raise AssertionError("it finished")
+            except KeyboardInterrupt:
+                assert time.process_time() - start < 3 * 0.22 and not out.any()
+            for _ in range(30):
+                kernel(out.copy(), BRIEF)
+            kernel(out, np.int32([20_000, 2000]))  # it outlasts the deputy's tick
+            assert out.tolist() == expected
+    """)

@@ -92,6 +92,14 @@ def shuffled_rows(out, order):
         out[thread.x, j] = kept + 1
 
 
+def here_and_there(out, a):
+    for k in range(out.shape[1]):
+        if a[thread.x, k] > 3:
+            out[thread.x, k] = k
+    for k in range(out.shape[1]):
+        a[thread.x, 0] += out[thread.x, k]
+
+
 def product(out, a, b):
     for k in range(a.shape[1]):
         out[thread.y, thread.x] += a[thread.y, k] * b[k, thread.x]
@@ -161,12 +169,13 @@ def test_no_element_updates_its_own_part_twice(new_cpu, instructions):
         agrees(gpu, update, shape, numbers(shape), numbers(shape, seed=1))
         agrees(gpu, update, shape, numbers(np.add(shape, 5)), numbers(shape, seed=1))
     agrees(gpu, product, (7, 37), numbers((7, 37)), numbers((7, 5)), numbers((5, 37)))
-    agrees(gpu, along_rows, (37,), numbers((37, 23), "int32"), numbers((37, 23), "int32", seed=1))
+    agrees(gpu, along_rows, (37,), numbers((37, 135), "int32"), numbers((37, 135), "int32", seed=1))
 
 
 def test_an_element_reads_back_what_it_wrote(cpu):
     rows = numbers((37, 23), "int32")
     agrees(cpu, until_full, (37,), rows, numbers(rows.shape, "int32", seed=1))
+    agrees(cpu, here_and_there, (19,), numbers((19, 70)), numbers((19, 70), seed=1))
     agrees(cpu, shuffled_rows, (37,), rows, numbers(rows.shape, "int32", 23))
     agrees(cpu, along_rows, (37,), rows.astype(np.uint8), numbers(rows.shape, "uint8", seed=1))
     agrees(cpu, turn, (37,), numbers((37, 3)))
@@ -258,6 +267,46 @@ def test_the_fault_does_not_depend_on_the_threads(new_cpu):
             kinds.add(isinstance(caught.value, ZeroDivisionError))
         assert out.sum() == 72_000
     assert kinds == {True}
+
+
+def test_explain_names_the_writes_that_go_one_at_a_time(cpu):
+    index, a = numbers(100, "int32"), numbers(100)
+    assert "write all over `out`" in str(cpu.kernel(add, shape=(100,)).explain(numbers(7), index, a))
+    assert "not vectorised" not in str(
+        cpu.kernel(along_rows, shape=(10,)).explain(*numbers((2, 10, 10), "int32"))
+    )
+
+
+@pytest.mark.parametrize("triple", ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"])
+def test_other_processors_have_code_too(cpu, monkeypatch, triple):
+    from gpukern.backends.llvm import jit, routine
+    from gpukern.backends.llvm.processor import Processor
+    from gpukern_transpiler.llvm.target import Target
+
+    is_x86 = triple.startswith("x86")
+    features = "+avx512f,+avx512vl,+avx512bw,+avx512dq,+avx2,+fma" if is_x86 else "+neon"
+    other, real = Processor(triple, "skylake-avx512" if is_x86 else "generic", features), routine.for_llvm
+    jit.llvm.initialize_all_targets(), jit.llvm.initialize_all_asmprinters()
+    images = []
+
+    def both(program, facts, target, *rest):
+        images.append(
+            jit.object_code(real(program, facts, Target.for_features(triple, features), *rest).text, other)
+        )
+        return real(program, facts, target, *rest)
+
+    monkeypatch.setattr(routine, "for_llvm", both)
+    agrees(
+        cpu,
+        totals,
+        (3, 21),
+        numbers(1, "float64"),
+        numbers(21, "float16"),
+        numbers(3, "int64"),
+        numbers((3, 21), "int8"),
+    )
+    agrees(cpu, here_and_there, (19,), numbers((19, 9)), numbers((19, 9), seed=1))
+    assert len(images) == 2 and all(images)
 
 
 def test_a_few_writes_take_little_memory(cpu):

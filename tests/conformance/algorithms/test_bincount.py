@@ -1,4 +1,4 @@
-"""`bincount` against NumPy. A few bins are searched and many are scattered, so most tests try both."""
+"""`bincount` against NumPy. Below OpenGL 4.3 a few bins are searched, so most tests try few and many."""
 
 import numpy as np
 import pytest
@@ -21,16 +21,29 @@ def test_counts(gpu, bins):
     assert_array_equal(bincount(gpu.upload(indices)), np.bincount(indices), strict=True)
 
 
-@pytest.mark.parametrize("pipeline", [False, True])
-@pytest.mark.parametrize("weights", [None, np.float32, np.int32])
-def test_a_back_end_that_cannot_scatter_searches_many_bins_too(gl_gpu, monkeypatch, weights, pipeline):
-    backend = gl_gpu._engine.backend
-    monkeypatch.setattr(backend, "can_scatter", False)
-    monkeypatch.setattr(backend, "scatter", lambda *_: pytest.fail("it was asked to scatter"))
-    indices = sample(101, 1003)
-    weights = weights and np.arange(-500, 503).astype(weights)
-    result = bincount(gl_gpu.upload(indices), weights, 120, pipeline=pipeline)
-    assert_array_equal(result, np.bincount(indices, weights, 120))
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "int64"])
+def test_a_long_array(gpu, monkeypatch, dtype):
+    monkeypatch.setattr(gpukern.api.default, "_default", gpu)
+    indices = sample(200, 2**16 + 5).astype(dtype)
+    assert_array_equal(bincount(indices, minlength=203), np.bincount(indices, minlength=203), strict=True)
+    if dtype == "int16":
+        assert_array_equal(bincount(gpu.upload(indices), pipeline=True), np.bincount(indices))
+        indices[-1] = -3
+        with pytest.raises(ValueError, match="-3.*negative"):
+            bincount(indices)
+
+
+def test_more_bins_than_weights(gpu):
+    indices, weights = np.int32([900, 2, 900]), np.float32([1, 0.5, 2**-30])
+    assert_array_equal(bincount(gpu.upload(indices), weights), np.bincount(indices, weights))
+
+
+def test_the_algorithms_appear_in_a_profile(gpu):
+    texture = gpu.upload(sample(100))
+    with gpukern.profile() as profile:
+        bincount(texture), gpukern.cumsum(texture), texture.sum(), texture.reshape(1, -1)
+    for name in ("bincount", "cumsum", "sum", "reshape"):
+        assert profile.kernels[name].calls > 0 and profile.kernels[name].run > 0
 
 
 @pytest.mark.parametrize("dtype", [np.uint32, np.bool_])
@@ -79,14 +92,6 @@ def test_nan_and_infinity_stay_in_their_bins(gpu, bins):
 def test_a_count_past_what_floats_can_count(gpu, bins):
     with gpu.upload(np.ones(2**24 + 3, np.int32)) as indices:
         assert bincount(indices, minlength=bins).tolist() == [0, 2**24 + 3] + [0] * (bins - 2)
-
-
-def test_chunks_add_up(gl_gpu, monkeypatch):
-    monkeypatch.setattr("gpukern.algorithms.bincount._CHUNK", 1001)
-    indices = sample(1001)
-    weights = np.arange(len(indices), dtype=np.float32)
-    assert_array_equal(bincount(gl_gpu.upload(indices)), np.bincount(indices))
-    assert_array_equal(bincount(gl_gpu.upload(indices), weights), np.bincount(indices, weights))
 
 
 @both_ways

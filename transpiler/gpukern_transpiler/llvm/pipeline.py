@@ -20,6 +20,7 @@ from .passes.interior import interior_of
 from .passes.short_axes import can_fold, fold_axes, short_axes
 from .passes.short_rows import Rows, join_rows
 from .passes.straighten import straighten
+from .passes.strips import in_strips
 from .target import Target
 from .tiling import choose_tiling, elementwise_arrays
 from .traversal import Traversal
@@ -68,7 +69,11 @@ def for_llvm(
     tiling, shortened = choose_tiling(program, target, optimisations)
 
     interior = None
-    if tiling.has_interior:
+    if tiling.has_interior and program.written:
+        interior = interior_of(program)
+        if optimisations.by_four:
+            interior = in_strips(interior, tiling.columns * tiling.rows)
+    elif tiling.has_interior:
         interior = interior_of(unroll_by_four(program) if optimisations.by_four else program)
         if optimisations.windows:
             interior = replace(interior, interleaved=interleaved_loads(interior))

@@ -106,8 +106,10 @@ def _weight_of_a_copy(program: ir.Program) -> int:
 
 
 def _weight_of_stores(program: ir.Program) -> int:
-    """A wide result is transposed, and stored lane by lane."""
-    return sum(_WIDE_STORE_WEIGHT * output.yields for output in program.outputs if output.yields > 4)
+    """A wide result is transposed, and stored lane by lane. An element's own cell is lighter than others."""
+    wide = sum(_WIDE_STORE_WEIGHT * output.yields for output in program.outputs if output.yields > 4)
+    accesses = [s for s in ir.walk(program.body) if isinstance(s, ir.Recall | ir.Write)]
+    return wide - sum(own_weight(s) - 1 for s in accesses if s.indices[-1] is X)
 
 
 def _power_of_two(most: int) -> int:
@@ -151,7 +153,14 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
         return replace(tiling, stretch=stretch, grain=stretch)
     lightest = min(weight_of(loop.body.statements) for loop in innermost)
     vectors = min(_power_of_two(min(copies, 2 * _LONG_PASS // max(lightest, 1))), 4)
+    if any(_has_row_each(s, program) for loop in innermost for s in ir.walk(loop.body)):
+        vectors = 1  # more rows would put each other out of the cache
     return replace(tiling, vectors=vectors, grain=vectors * tiling.lanes)
+
+
+def _has_row_each(write: ir.Statement, program: ir.Program) -> bool:
+    """Whether it writes to a row of each lane's own."""
+    return type(write) is ir.Write and X in write.indices[:-1] and not program.arrays[write.array].type.width
 
 
 def _is_transposed(load: ir.Statement, along_x: set[object], along_y: set[object]) -> bool:

@@ -234,10 +234,14 @@ class Traversal:
             else:
                 store(*place, yields[own], masks, bool(version.interleaved))
         if is_hot:
-            for load in loads.gathered:
+            for load in [load for load in loads.gathered if load not in version.leftovers]:
                 name = version.program.arrays[load.array].name
                 reason = f"neighbouring elements do not read neighbours in `{name}`, so it is gathered"
                 self.declined.append(Declined(load.span, reason))
+            for write in body.scatters.scattered:
+                name = version.program.arrays[write.array].name
+                reason = f"neighbouring elements write all over `{name}`, so those writes go one at a time"
+                self.declined.append(Declined(write.span, reason))
             for access in body.tables.gathered:
                 reason = "neighbouring elements use different items of this list, so they go one at a time"
                 self.declined.append(Declined(access.span, reason))

@@ -175,7 +175,7 @@ def test_each_draw_of_bincount(gpu, drop, monkeypatch):
     numbers = drop(-1)
     assert_array_equal(count(), np.bincount(values))
     draws = next(numbers)
-    assert draws >= 4
+    assert draws >= 2
     for only in range(draws):
         monkeypatch.undo()
         gpu.reset()

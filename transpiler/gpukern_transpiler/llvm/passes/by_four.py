@@ -40,8 +40,7 @@ class _ByFour(Rewriter):
         if any(type(statement) is ir.Table for statement in ir.walk(loop.body)):
             return False  # each copy would take more of the stack
         return any(
-            isinstance(load, ir.Load | ir.Recall | ir.Write)
-            and self.arrays[load.array].use in (None, "own", "store")
+            type(load) is ir.Load
             and not self.arrays[load.array].type.width
             and not self.varying.isdisjoint(load.indices[:-1])
             and load.indices[-1] not in self.varying

@@ -23,6 +23,21 @@ def carry_cells(program: ir.Program) -> ir.Program:
     return prune(_Carrier().program(program)) if recalls and has_loops(program.body) else program
 
 
+def changing_in(loop: ir.Loop) -> set[object]:
+    """The values that may differ from pass to pass, apart from its index."""
+    inside = list(ir.walk(loop.body))
+    return {*loop.carried, *inside, *[value for s in inside for value in getattr(s, "results", ())]}
+
+
+def value_of(rewriter: Rewriter, form: Affine) -> ir.Value:
+    """An index with this form, in the copy of a program."""
+    op = rewriter.build.op
+    total: ir.Value = ir.const(INDEX, form.constant)
+    for value, factor in form.terms.items():
+        total = op("add", op("mul", rewriter.value(value), ir.const(INDEX, factor)), total)
+    return total
+
+
 @dataclass(frozen=True, slots=True)
 class _Cell:
     write: ir.Write
@@ -49,9 +64,8 @@ class _Carrier(Rewriter):
         return [self.forms[index] for index in access.indices]
 
     def cells(self, loop: ir.Loop) -> list[_Cell]:
-        inside = list(ir.walk(loop.body))
-        changing = {*loop.carried, *inside, *[v for s in inside for v in getattr(s, "results", ())]}
-        accesses = [s for s in inside if isinstance(s, ir.Recall | ir.Write)]
+        changing = changing_in(loop)
+        accesses = [s for s in ir.walk(loop.body) if isinstance(s, ir.Recall | ir.Write)]
 
         def is_apart(a: Sequence[Affine], b: Sequence[Affine]) -> bool:
             """On any two passes."""
@@ -76,14 +90,6 @@ class _Carrier(Rewriter):
                 found.append(_Cell(write, before, recalls, is_fixed and len(near) == len(recalls) + 1))
         return found[:_MOST_CELLS]
 
-    def at_first_pass(self, loop: ir.Loop, form: Affine) -> ir.Value:
-        total: ir.Value = ir.const(INDEX, form.constant)
-        for value, factor in form.without(loop.index).terms.items():
-            total = self.build.op(
-                "add", self.build.op("mul", self.value(value), ir.const(INDEX, factor)), total
-            )
-        return total
-
     def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
         cells = self.cells(loop)
         if not cells:
@@ -91,7 +97,7 @@ class _Carrier(Rewriter):
         build, count, own = self.build, self.value(loop.count), len(loop.carried)
         index, *carried = fresh((loop.index, *loop.carried))
         initial = self.each(loop.initial)
-        places = [[self.at_first_pass(loop, form) for form in cell.before] for cell in cells]
+        places = [[value_of(self, form.without(loop.index)) for form in cell.before] for cell in cells]
         for cell, place in zip(cells, places, strict=True):
             for part, value in enumerate(cell.write.values):
                 initial.append(build.recall(value.type, cell.write.array, place, part))

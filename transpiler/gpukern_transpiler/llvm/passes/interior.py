@@ -32,6 +32,7 @@ class Interior:
     inside: frozenset[tuple[ir.Statement, int]] = frozenset()
     steady: tuple[ir.Value, ...] = ()  # what the whole row shares, and so can be computed ahead of it
     interleaved: frozenset[ir.Load] = frozenset()  # see `channels.py`
+    leftovers: frozenset[ir.Statement] = frozenset()  # the reads of the few passes after a loop's last strip
 
 
 def interior_of(program: ir.Program) -> Interior:

@@ -15,7 +15,7 @@ from ..runs import Array
 from ..stores import put
 from ..tile import Parts
 from ..transposes import rows_of
-from ..writer import TRUE, Register
+from ..writer import TRUE, Register, bytes_of
 
 _WINDOW = 4
 
@@ -116,10 +116,12 @@ class InPlace:
             picks = [number * width + lane for lane in range(width) for number in range(len(numbers))]
             run = out.shuffle(out.concatenate(numbers), picks)
             spread = TRUE if mask == TRUE else out.shuffle(lanes, [pick % width for pick in picks])
-        if is_owned and mask != TRUE:  # far quicker than a masked store, on some processors
-            old = self.loads.runs.whole(array, pointer, run.width // array.parts)
-            run, spread = out.select(spread, run, old), TRUE
-        put(out, pointer, run, spread, lanes)
+        if is_owned and mask != TRUE:
+            # Unless it is volatile, LLVM makes this a masked store, which takes AMD's processors far longer.
+            run = out.select(spread, run, self.loads.runs.whole(array, pointer, run.width // array.parts))
+            out.write(f"store volatile {run}, {pointer}, align {bytes_of(run.element)}")
+        else:
+            put(out, pointer, run, spread, lanes)
 
     def _by_lane(
         self, array: Array, indices: Sequence[Index], part: int, numbers: Sequence[Register], mask: Register

@@ -19,6 +19,7 @@ class Scatters:
         """`is_hot` if this version of the program does most of the work."""
         self.loads, self.tile, self.out = loads, loads.tile, loads.out
         self.allowance = _MOST_WRITTEN_OUT * is_hot
+        self.scattered: list[ir.Write] = []
 
     def write(self, write: ir.Write, masks: Parts) -> None:
         out, tile = self.out, self.tile
@@ -45,6 +46,7 @@ class Scatters:
             else:
                 cells = self.marked(copy, out.splat(cell, tile.lanes), out.both(mask, is_inside))
                 self.by_lane(copy, cells, values, order)
+                self.scattered += [write] * (tile.lanes > 1)
 
     def is_run(self, copy: Copy, indices: Sequence[Index], moving: Sequence[Index]) -> bool:
         """Whether neighbouring lanes have neighbouring totals."""
