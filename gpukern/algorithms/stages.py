@@ -15,6 +15,8 @@ from gpukern_transpiler.formulas.expressions import Value, where
 from ..core import profiling
 from ..core.form import Array, Form
 from ..core.sites import caller
+from ..lazy.graph import compute
+from ..lazy.moves import View
 from ..lazy.nodes import Lowerer, Node, Operation, Parts, Position, Reach
 from ..lazy.storing import stored_node
 from ..lazy.transfers import looking_at
@@ -69,4 +71,7 @@ def filled_on_host(engine: Engine, name: str, form: Form, fill: Callable[..., An
         profiling.charge(name, calls=1, run=perf_counter() - start)
         return stored_node(engine, storage, site)
 
+    # A transpose is read where it lies only if its base is stored.
+    views = [node for node in nodes if type(node.operation) is View and node.operands]
+    compute(engine, *[node.operands[0] for node in views if node.operands[0].form.size == node.form.size])
     return looking_at(engine, nodes, run)

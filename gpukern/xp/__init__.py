@@ -12,14 +12,19 @@ from ._creation import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
 from ._explain import explain as explain
+from ._histograms import *  # noqa: F403
 from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._operands import asarray as asarray
 from ._padding import pad as pad
+from ._products import *  # noqa: F403
 from ._protocols import missing_name as __getattr__  # noqa: F401
+from ._quantiles import *  # noqa: F403
 from ._ranges import *  # noqa: F403
 from ._reductions import *  # noqa: F403
 from ._scans import *  # noqa: F403
+from ._sets import *  # noqa: F403
 from ._shaping import *  # noqa: F403
+from ._sorting import *  # noqa: F403
 from ._statistics import *  # noqa: F403
 from ._taking import *  # noqa: F403
 from ._universal import *  # noqa: F403

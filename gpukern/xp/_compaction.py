@@ -20,6 +20,7 @@ from ..runtime.engine import Engine
 from ._apply import apply_ufunc, cast
 from ._array import Array, wrap
 from ._operands import nodes_of
+from ._reducers import reduced
 from ._scans import accumulated
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
@@ -43,7 +44,7 @@ def repeated_places(engine: Engine, counts: Node) -> Node:
     is_negative = apply_ufunc("less", counts, 0)
     capped = apply_ufunc("minimum", counts, INT_MAX + 1) if counts.form.element.is_wide else counts
     ends = accumulated(engine, "add", cast(capped, I64), 0)
-    if _last(engine, accumulated(engine, "logical_or", is_negative, 0)):
+    if item(engine, reduced("logical_or", is_negative, (0,), BOOL)):
         raise ValueError("repeats may not contain negative values")
     if (total := _last(engine, ends)) > INT_MAX:
         raise OutOfMemoryError(f"the repeats add up to more than the {INT_MAX:,} elements of an array")

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import I32, I64, U64
+from gpukern_transpiler.types import I32
 
-from ..algorithms.arguments import valid_axis
 from ..algorithms.scans import float_sums, scan
 from ..lazy.elementwise import Map
 from ..lazy.moves import filled, reshape, update
@@ -18,6 +17,8 @@ from ..runtime.engine import Engine
 from ._apply import apply_ufunc, cast
 from ._operands import deliver, nodes_of
 from ._promotion import stored_type
+from ._reducers import total_type
+from ._windows import axis_from
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
@@ -39,11 +40,11 @@ def _running(name: str, x: Any, axis: Any, dtype: Any, out: Any, initial: bool, 
         raise ValueError(f"`axis` is required for an array of {len(shape)} dimensions")
     if axis is None or not shape:
         node = reshape(node, shape := (node.form.size,))
-    axis = 0 if axis is None else valid_axis(axis, len(shape))
+    axis = 0 if axis is None else axis_from(axis, len(shape))
     if dtype is not None or hasattr(out, "dtype"):
         result = stored_type(out.dtype if dtype is None else dtype)
     else:
-        result = U64 if element.is_unsigned else I64 if element.is_integer or element.is_bool else element
+        result = total_type(element)
     counts = name == "add" and element.is_bool and result.is_integer  # no array is too long for an int32
     node = cast(accumulated(engine, name, cast(node, I32 if counts else result), axis), result)
     if initial:
