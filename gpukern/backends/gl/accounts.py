@@ -31,6 +31,13 @@ class Terms:
     texels: int  # that it has cells for: the array's, or the slots of its hash table
     copies: int = 1
 
+    def __str__(self) -> str:
+        if self.keeping == "private":
+            return f"in {self.copies} private copies"
+        if self.keeping == "hashed":
+            return "by atomic operations, in a hash table"
+        return "by atomic operations" + (f", in {self.copies} copies" if self.copies > 1 else "")
+
 
 def _most_writes(proof: Proof) -> Counter[int]:
     """How many times, at most, one element writes to each array."""

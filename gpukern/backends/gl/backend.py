@@ -255,9 +255,10 @@ class GLBackend(Backend):
         if self.dialect.storage_buffers:
             from . import writing  # here, to keep it out of start-up
 
-            return writing.prepare(self, variant, shape, inputs, outputs, proof)
+            if routine := writing.prepare(self, variant, shape, inputs, outputs, proof):
+                return routine
 
-        # Below OpenGL 4.3, a shader can write only to its own fragment.
+        # Below OpenGL 4.3, or past its limits, a shader can write only to its own fragment.
         from .listing.routine import ListingRoutine
 
         return ListingRoutine(self, variant, shape, inputs, outputs, proof)
@@ -304,8 +305,8 @@ class GLBackend(Backend):
             arrays += ", counting one of an 8-byte type as two and one of complex128 as four"
         if (words := sum(word_count(uniform.type) for uniform in shader.uniforms)) > len(shader.uniforms):
             numbers += ", counting one of 64 bits as two"
-        self.check_limit(variant, len(shader.samplers), limits.arrays, arrays)
-        self.check_limit(variant, words, limits.numbers, numbers)
+        self._check_limit(variant, len(shader.samplers), limits.arrays, arrays)
+        self._check_limit(variant, words, limits.numbers, numbers)
 
     def lacks_doubles(self, variant: Variant, span: Span | None) -> BackendError:
         where = f", in line {span.line} of {span.function} (`{span.text.strip()}`)" if span else ""
@@ -314,7 +315,7 @@ class GLBackend(Backend):
             'doubles.\nHint: use mode="cpu", or precision="single" if 7 digits are enough.'
         )
 
-    def check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None:
+    def _check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None:
         if count > limit:
             raise BackendError(
                 f"kernel {variant.program.name} {what.format(count)}, and the limit on "

@@ -21,11 +21,11 @@ from gpukern_transpiler.passes.prove import Proof
 
 from ...core.form import Form, Shape, in_bytes
 from ...core.verdicts import Verdict
-from ...errors import BackendError, OutOfMemoryError
+from ...errors import BackendError
 from ...storage.storage import Footprint
 from ..base import Routine, Scalars, Variant
 from . import inline
-from .accounts import ledger_footprint, open_accounts, terms_for
+from .accounts import Terms, ledger_footprint, open_accounts, terms_for
 from .buffers import Buffer
 from .draws import Draw, Pass
 from .owner import Owner
@@ -52,7 +52,8 @@ def prepare(
     inputs: Sequence[Footprint | Form],
     outputs: Sequence[Footprint],
     proof: Proof,
-) -> Routine:
+) -> Routine | None:
+    """None if the kernel needs more images, or a larger ledger, than the driver has."""
     program, arrays, passes = variant.program, [*inputs, *outputs], loop_passes(proof)
     forms = [item if isinstance(item, Form) else item.form for item in arrays]
     layouts = [item.layout if isinstance(item, Footprint) else lay_out((), 1) for item in arrays]
@@ -71,12 +72,9 @@ def prepare(
     count = elements if kernel.shader.by_element else rows * row_texels
     invocations, each = (workers, workers * turns) if "private" in keeping.values() else (count, count)
     layouts, words = open_accounts(program, layouts, terms, _groups(invocations, kernel.group)[0])
-    if words > LEDGER_WIDTH * min(backend.limits.side, 4 * backend.limits.texels // LEDGER_WIDTH):
-        names = " and ".join(f"`{program.arrays[number].name}`" for number in terms)
-        raise OutOfMemoryError(
-            f"kernel {program.name} needs {in_bytes(4 * words)} in one texture to combine its writes to "
-            f'{names}, which is more than this device allows.\nHint: write in pieces, or use mode="cpu".'
-        )
+    most_words = min(LEDGER_WIDTH * backend.limits.side, 4 * backend.limits.texels)
+    if words > most_words or sum(kernel.shader.planes) > backend.compute_limits.outputs:
+        return None
 
     def step(source: WritingShader, numbers: range, invocations: int, passes: int) -> _Step:
         made = Pass(source.shader, (), source.declined, rerunnable=False)
@@ -90,7 +88,9 @@ def prepare(
     for array, own in terms.items():
         steps.append(step(settling[array], range(0, own.texels, own.texels), own.texels, 0))
     spares = [footprint for array in kernel.rehearsed if isinstance(footprint := arrays[array], Footprint)]
-    return WritingRoutine(backend, steps, ledger_footprint(words) if words else None, spares)
+    routine = WritingRoutine(backend, steps, ledger_footprint(words) if words else None, spares)
+    routine.remarks = _remarks(program, terms, kernel, words)
+    return routine
 
 
 def _shaders(
@@ -104,7 +104,7 @@ def _shaders(
         # There can be no second try, so passes are saved from the start wherever they may run out.
         own = replace(dialect, loop_budget=budget, thrifty=budget is not None and not variant.short_loops)
         kernel = kernel_shader(program, variant.facts, packings, keeping, own, backend.optimisations)
-        _check_limits(backend, variant, kernel)
+        backend.check_inputs(variant, kernel.shader, backend.compute_limits)
         settling = {array: settling_shader(program, array, how, dialect) for array, how in keeping.items()}
         variant.built[key] = kernel, settling
     found: tuple[WritingShader, dict[int, WritingShader]] = variant.built[key]
@@ -131,13 +131,15 @@ def _workers(backend: Owner, program: ir.Program) -> int:
     return PRIVATE_GROUP * min(max(inline.driver_threads(), 1), 32)
 
 
-def _check_limits(backend: Owner, variant: Variant, kernel: WritingShader) -> None:
-    limits, planes = backend.compute_limits, sum(kernel.shader.planes[1:])
-    backend.check_inputs(variant, kernel.shader, limits)
-    what = "returns or writes its own part of {} arrays"
-    if planes > len(kernel.images):
-        what += ", counting one of an 8-byte type as two and one of complex128 as four"
-    backend.check_limit(variant, planes, limits.outputs - 1, what)
+def _remarks(program: ir.Program, terms: Mapping[int, Terms], kernel: WritingShader, words: int) -> list[str]:
+    remarks = [f"writes to {program.arrays[array].name} are combined {own}" for array, own in terms.items()]
+    if words:
+        remarks.append(f"that borrows {in_bytes(ledger_footprint(words).nbytes)} during the call")
+    if kernel.surveys:
+        remarks.append(
+            "the kernel runs twice: first to learn which writes stay, or how large the addends are"
+        )
+    return remarks
 
 
 class WritingRoutine(Routine):

@@ -40,7 +40,8 @@ def pack(
     lengths: list[ir.Value] = [ir.extent(axis) for axis in range(program.rank)]
     if not by_element:
         lengths[0] = addressing.word(addressing.OUTPUT, LayoutWord.ROW_TEXELS)
-    position, rest = [], number
+    position: list[ir.Value] = []
+    rest: ir.Value = number
     for length in lengths[:-1]:
         quotient = build.op("natural_div", rest, length)
         position.append(build.op("sub", rest, build.op("mul", quotient, length)))

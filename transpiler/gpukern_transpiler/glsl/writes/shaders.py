@@ -123,7 +123,7 @@ class _Writer(NestWriter):
         self.images: dict[int, list[str]] = {}  # the image of each plane
         self.depth = 2
         self._loaded: dict[object, list[str]] = {}  # the numbers of the texels loaded since the last store
-        self._probing: list[Span | None] = []  # the writes that search a hash table
+        self._probing: list[Span] = []  # the writes that search a hash table
 
     def block(self, block: ir.Block) -> None:
         self._loaded.clear()
@@ -186,7 +186,7 @@ class _Writer(NestWriter):
         copy = None
         if keeping == "hashed":
             texel = self._slot(array, texel)
-            self._probing.append(write.span)
+            self._probing.append(write.span or Span("<gpukern>", 1, 0, 0, "", self.program.name))
         elif keeping == "private":
             copy = "invocation"
         elif rule.array.use == "add":
@@ -259,7 +259,7 @@ class _Writer(NestWriter):
         if self.takes_turns:
             each = "for (; number < end; number += int(gl_NumWorkGroups.x * gl_WorkGroupSize.x)) {"
         loops = [s for s in ir.walk(program.body) if may_loop(s) and s.span is not None]
-        spans = [span for span in (*(loop.span for loop in loops), *self._probing) if span is not None]
+        spans = [*(loop.span for loop in loops if loop.span), *self._probing]
         open_ended = any(isinstance(loop, ir.Loop) and loop.open_ended for loop in loops)
         end = list(BUDGET_PROBE) if dialect.loop_budget is not None and spans else []
 
