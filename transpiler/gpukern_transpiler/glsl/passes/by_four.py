@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from typing import TypeGuard
 
 from ... import ir
 from ...building.algebra import is_op, split_offset
@@ -15,24 +16,37 @@ from ..texels import texel_builder
 _HEAVIEST_BODY = 180
 _BUDGET = 1500
 _MOST_STATEMENTS = 80
+_OWN_WEIGHT = 8
 
 
-def unroll_by_four(program: ir.Program, thrifty: bool = False) -> ir.Program:
-    """Make a loop along an array's last axis take a texel per pass, and finish the rest singly."""
-    return _ByFour(thrifty).program(program) if has_loops(program.body) else program
+def unroll_by_four(program: ir.Program, thrifty: bool = False, own: Container[int] = ()) -> ir.Program:
+    """Make a loop along an array's last axis take a texel per pass, and finish the rest singly.
+
+    `own` are the written arrays whose texels are loaded and stored whole.
+    """
+    return _ByFour(thrifty, own).program(program) if has_loops(program.body) else program
 
 
 class _ByFour(Rewriter):
-    def __init__(self, thrifty: bool) -> None:
+    def __init__(self, thrifty: bool, own: Container[int]) -> None:
         super().__init__(texel_builder())
         self.thrifty = thrifty  # passes matter more than compile time, so weights are ignored
+        self.own = own
         self.spent = 0
 
     def loop(self, loop: ir.Loop) -> Sequence[ir.Value]:
         if (self.spent > _BUDGET and not self.thrifty) or not self._pays(loop):
             return super().loop(loop)
-        self.spent += LOOP_WEIGHT + 4 * weight_of(loop.body.statements)
+        self.spent += LOOP_WEIGHT + 4 * self._weight(loop)
         return self.repeat_by_four(loop)
+
+    def _is_own(self, statement: ir.Statement) -> TypeGuard[ir.Recall | ir.Write]:
+        return isinstance(statement, ir.Recall | ir.Write) and statement.array in self.own
+
+    def _weight(self, loop: ir.Loop) -> int:
+        """Outside branches, the accesses to a texel of an own part become one."""
+        others = [statement for statement in loop.body.statements if not self._is_own(statement)]
+        return weight_of(others) + _OWN_WEIGHT * (len(loop.body.statements) - len(others))
 
     def _pays(self, loop: ir.Loop) -> bool:
         if loop.body.yields[-1] is not ir.FALSE:
@@ -40,9 +54,9 @@ class _ByFour(Rewriter):
         body = list(ir.walk(loop.body))
         if len(body) > _MOST_STATEMENTS or has_loops(loop.body):
             return False
-        if weight_of(loop.body.statements) > _HEAVIEST_BODY and not self.thrifty:
+        if self._weight(loop) > _HEAVIEST_BODY and not self.thrifty:
             return False
-        bases = (split_offset(load.indices[-1])[0] for load in body if type(load) is ir.Load)
+        bases = (split_offset(s.indices[-1])[0] for s in body if type(s) is ir.Load or self._is_own(s))
         return any(
             base is loop.index or set(is_op(base, "add")) == {loop.index, ir.coord(0)} for base in bases
         )

@@ -69,7 +69,7 @@ def kernel_shader(
     together = optimisations.lanes and suits_lock_step(program) and "hashed" not in keeping.values()
     by_element = not shares_texels(program) and (loops or not together)
     if optimisations.by_four:
-        program = unroll_by_four(program, dialect.thrifty)
+        program = unroll_by_four(program, dialect.thrifty, set(program.written).difference(keeping))
     program, declined = pack(program, inputs, by_element, optimisations.lanes, optimisations.windows)
     program = prune(program)
     program = hoist(program) if optimisations.hoist else program
