@@ -166,6 +166,8 @@ def test_small_draws_of_a_watched_shader_do_not_stand_in_for_a_dropped_one(gpu, 
 
 
 def test_each_draw_of_bincount(gpu, drop, monkeypatch):
+    if gpu._engine.backend.lists_writes:
+        pytest.skip("lists of writes are not drawn through moderngl")
     values = np.arange(5000) % 3000
 
     def count():
