@@ -55,7 +55,7 @@ def field_of(position):
 
 def beams(particles, speed=SPEED, ripple=1e-3):
     even = (np.arange(particles) + 0.5) * (CELLS / particles)
-    position = even + ripple * np.sin(even * (math.tau / CELLS))
+    position = even - ripple * np.sin(even * (math.tau / CELLS))
     return position.astype(np.float32), np.resize(np.float32([speed, -speed]), particles)
 
 
@@ -81,7 +81,7 @@ if __name__ == "__main__":
     parser.add_argument("--output", default="two_stream.png")
     options = parser.parse_args()
     position, velocity = beams(options.particles)
-    rate = growth_rate(advance(position, velocity, 400))
+    rate = growth_rate(advance(position, velocity, 320))
     print(f"The ripple grew at a rate of {rate:.3f}, and theory says {8**-0.5:.3f}.")
     counts = np.zeros((SIZE, SIZE, 2), np.int32)
     plot(position, velocity, counts)

@@ -260,7 +260,9 @@ class Kernel(Configurable, Registry, KernelAliases):
         their names instead, if there are such. With `times=0`, those arguments come back as they are.
         Arrays that the kernel writes to get the writes of every step, or after a fault, of none.
         """
-        times, args = whole_number(times, "times"), self._parameters.bind(self._bound + args, kwargs)
+        return self._repeat(whole_number(times, "times"), self._parameters.bind(self._bound + args, kwargs))
+
+    def _repeat(self, times: int, args: tuple[Any, ...], can_undo: bool = False) -> Any:
         device, settings, site, previous = (
             self._find_device(),
             self._settings,
@@ -277,10 +279,13 @@ class Kernel(Configurable, Registry, KernelAliases):
             if not times:
                 return repeating.unchanged(plan, places, args)
             size, double = self._size(settings), binding.lowered.double
-            if plan.written:
-                return self._repeat_writes(device, times, places, args)
+            if plan.written and times > 1 and not can_undo:
+                if not callable(size) and repeating.has_steady_writes(binding.lowered, plan, gathered[1]):
+                    return self._run_writing_steps(device, times, binding, plan, gathered, args)
+                with targets.restored_on_error(gathered[1]):
+                    return self._repeat(times, args, True)
             feeds = None
-            if times > 1 and on_device:
+            if times > 1 and on_device and not plan.written:
                 feeds = repeating.steady_feeds(binding.lowered, plan, places, args, size, settings.dtype)
             if feeds is not None:
                 # The last step is an ordinary call, and so returns whatever one does.
@@ -294,7 +299,8 @@ class Kernel(Configurable, Registry, KernelAliases):
                     return result
                 results = records.taken_apart(plan, result)
                 del result
-                for n in repeating.fed_outputs(plan, places):
+                only_read = {n: key for n, key in places.items() if n not in binding.written_arguments}
+                for n in repeating.fed_outputs(plan, only_read):
                     form = plan.outputs[n].form
                     # An array would lose the names of its fields, or the precision that a texture implied.
                     if form.schema is not None or (
@@ -306,30 +312,22 @@ class Kernel(Configurable, Registry, KernelAliases):
             args = repeating.fed(plan, places, args, results)
             del results, gathered  # so that the next step can have the storage of what it does not read
 
-    def _repeat_writes(
-        self, device: Device, times: int, places: repeating.Places, args: tuple[Any, ...]
-    ) -> Any:
-        settings, site, previous = self._settings, caller(), self._thread.previous
-        binding, gathered, plan = self._resolve(device, settings, args)
-        if not callable(settings.shape) and repeating.has_steady_writes(binding.lowered, plan, gathered[1]):
-            with device.engine.lock:
-                steps = repeating.repeated(
-                    plan, Repetition(times, (), [], binding.random_keys, copy(self._stream))
-                )
-                self._run_with_extras(device, binding, steps, gathered, settings, site, previous, args)
-                self._stream.advance(times - 1 if binding.random_keys else 0)
-            self._counts.calls += times - 1
-            profiling.charge(self.__name__, calls=times - 1)
-            return None
-        with targets.restored_on_error(gathered[1]):
-            while True:
-                result = self._run_with_extras(
-                    device, binding, plan, gathered, settings, site, previous, args
-                )
-                if not (times := times - 1):
-                    return result
-                args = repeating.fed(plan, places, args, records.taken_apart(plan, result))
-                binding, gathered, plan = self._resolve(device, settings, args)
+    def _run_writing_steps(
+        self,
+        device: Device,
+        times: int,
+        binding: Binding,
+        plan: Plan,
+        gathered: Gathered,
+        args: tuple[Any, ...],
+    ) -> None:
+        keys, previous = binding.random_keys, self._thread.previous
+        with device.engine.lock:
+            steps = repeating.repeated(plan, Repetition(times, (), [], keys, copy(self._stream)))
+            self._run_with_extras(device, binding, steps, gathered, self._settings, caller(), previous, args)
+            self._stream.advance(times - 1 if keys else 0)
+        self._counts.calls += times - 1
+        profiling.charge(self.__name__, calls=times - 1)
 
     def _run_steps(
         self,

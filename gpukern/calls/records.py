@@ -84,11 +84,18 @@ def _check(lowered: Lowered, forms: Sequence[Form], layout: Layout) -> None:
 
 
 def record_forms(lowered: Lowered, forms: Sequence[Form]) -> list[Form]:
-    """For each argument that is an array of records, the form of its field with the fewest axes."""
+    """For each argument that is an array of records, the form of its field with the fewest axes.
+
+    Those that are written anywhere are left out.
+    """
     layouts = [
         guard.expected
         for guard in lowered.guards
         if guard.test == "records" and guard.path.step == "argument"
     ]
-    fields = [[forms[lowered.arrays.index(path)] for path in layout.paths()] for layout in layouts]
-    return [min(group, key=lambda form: len(form.shape)) for group in fields]
+    groups = [list(map(lowered.arrays.index, layout.paths())) for layout in layouts]
+    return [
+        min([forms[n] for n in group], key=lambda form: len(form.shape))
+        for group in groups
+        if all(lowered.program.arrays[n].use in (None, "own") for n in group)
+    ]

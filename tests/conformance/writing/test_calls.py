@@ -234,6 +234,17 @@ def test_repeat_makes_the_writes_of_every_step_or_of_none(gpu):
     assert a.tolist() == [0, 1, 2, 3, 3]
 
 
+def test_repeat_keeps_the_precision_of_a_texture(gpu, doubles):
+    @gpu.kernel
+    def creep(a, calls):
+        calls[0] += 1
+        return a[thread.x] + 2.0**-40
+
+    calls = np.zeros(1, np.int32)
+    assert creep.repeat(3, gpu.upload([1.0], dtype=np.float64), calls).tolist() == [1 + 3 * 2.0**-40]
+    assert calls[0] == 3
+
+
 def test_repeat_draws_the_random_numbers_of_single_calls(gpu):
     def walk(a):
         a[thread.x] += gpukern.random()
@@ -250,6 +261,22 @@ def test_call_async_writes(gpu):
     bins = np.zeros(3, np.int32)
     assert asyncio.run(gpu.kernel(count).call_async([0, 2, 2], bins)) is None
     assert bins.tolist() == [1, 0, 2]
+
+
+def test_a_cancelled_call_async_writes_nothing(gpu):
+    kernel, bins, lock = gpu.kernel(count), np.zeros(3, np.int32), gpu._engine.lock
+    kernel.build([0, 2, 2], bins)
+
+    async def cancel():
+        with lock:  # so that the call is still waiting when it is cancelled
+            task = asyncio.create_task(kernel.call_async([0, 2, 2], bins))
+            await asyncio.sleep(0.01)
+            task.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await task
+
+    asyncio.run(cancel())  # which waits for the other thread
+    assert not bins.any()
 
 
 def test_a_call_over_the_memory_limit_changes_nothing(new_gpu):

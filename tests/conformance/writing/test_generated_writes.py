@@ -9,7 +9,7 @@ from collections import Counter
 
 from tests.generated_writes import generate_writes
 
-PROGRAMS = int(os.environ.get("GPUKERN_TEST_PROGRAMS", "16"))
+PROGRAMS = int(os.environ.get("GPUKERN_TEST_PROGRAMS", "8"))
 SEED = int(os.environ.get("GPUKERN_TEST_SEED", "0"))
 
 

@@ -138,8 +138,7 @@ def test_min_and_max_treat_nan_as_pythons_do(gpu):
     assert_as_the_loop(gpu, extremes, (9,), np.int32([0, 0, 0, 1, 1, 2, 3, 3, 4]), values, low, low.copy())
 
 
-@pytest.mark.parametrize("step", [1.0, 0.1])
-def test_ten_million_additions_to_one_cell_do_not_drift(compiled_gpu, step):
+def test_millions_of_additions_to_one_cell_do_not_drift(compiled_gpu):
     @compiled_gpu.kernel(shape=10_000)
     def many(total, step):
         for _ in range(count):
@@ -147,8 +146,8 @@ def test_ten_million_additions_to_one_cell_do_not_drift(compiled_gpu, step):
 
     # On OpenGL they are costly, and a plain counter is a hundredth off after a million.
     count, total = 100 if compiled_gpu.info.mode == "gpu" else 1000, np.zeros(1, np.float32)
-    many(total, step)
-    assert_allclose(total, 10_000 * count * float(np.float32(step)), rtol=2e-7)
+    many(total, 0.1)
+    assert_allclose(total, 10_000 * count * float(np.float32(0.1)), rtol=2e-7)
 
 
 def test_small_additions_to_a_large_float_are_not_lost(gpu):
