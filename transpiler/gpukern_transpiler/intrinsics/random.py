@@ -17,7 +17,7 @@ GOLDEN, FIRST, SECOND = np.uint32(0x9E3779B9), np.uint32(0x85EBCA6B), np.uint32(
 _8, _13, _16 = np.uint32(8), np.uint32(13), np.uint32(16)
 
 
-def _scramble(x: Any) -> Any:
+def scramble(x: Any) -> Any:
     """A permutation in which each bit affects every other, with the constants of MurmurHash3's last step."""
     x = x ^ (x >> _16)
     x *= FIRST
@@ -28,10 +28,10 @@ def _scramble(x: Any) -> Any:
 
 
 def _random(key0: Any, key1: Any, index: Any, draw: Any) -> Any:
-    low = _scramble(key0 + GOLDEN)
-    high = _scramble(key1 + low)
-    state = _scramble(index ^ _scramble(draw + low) ^ high)
-    bits = _scramble(state + (_scramble(draw ^ high) + low)) ^ state
+    low = scramble(key0 + GOLDEN)
+    high = scramble(key1 + low)
+    state = scramble(index ^ scramble(draw + low) ^ high)
+    bits = scramble(state + (scramble(draw ^ high) + low)) ^ state
     return (bits >> _8).astype(np.float32) * np.float32(2**-24)
 
 

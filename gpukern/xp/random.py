@@ -1,0 +1,42 @@
+"""Random arrays, with the interface of `numpy.random`. The streams are not NumPy's.
+
+A seed gives the same uniform numbers and integers in every mode. A single number, drawn with no `size`, is
+made on the host and is one of Python's.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ._fallback import fallback_for
+from ._generators import Generator, RandomState, default_rng
+
+__all__ = [
+    "Generator", "RandomState", "choice", "default_rng", "exponential", "lognormal", "normal", "permutation",
+    "rand", "randint", "randn", "random", "random_sample", "seed", "shuffle", "standard_exponential",
+    "standard_normal", "uniform",
+]  # fmt: skip
+
+_shared, _from_numpy = RandomState(), fallback_for(np.random)
+
+choice = _shared.choice
+exponential = _shared.exponential
+lognormal = _shared.lognormal
+normal = _shared.normal
+permutation = _shared.permutation
+rand = _shared.rand
+randint = _shared.randint
+randn = _shared.randn
+random = random_sample = _shared.random
+seed = _shared.seed
+shuffle = _shared.shuffle
+standard_exponential = _shared.standard_exponential
+standard_normal = _shared.standard_normal
+uniform = _shared.uniform
+
+
+def __getattr__(name: str) -> Any:
+    """The other distributions come from the same seed, so that `seed` covers them too."""
+    return (
+        getattr(_shared, name) if hasattr(np.random.Generator, name) and name[0] != "_" else _from_numpy(name)
+    )
