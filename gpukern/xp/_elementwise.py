@@ -12,12 +12,21 @@ import numpy as np
 
 from gpukern_transpiler.types import BOOL, F16, F32, I32, I64, Type
 
-from ..core.sites import warn
 from ..lazy.nodes import Node, number
 from ._apply import apply_ufunc, number_of
 from ._array import Array, wrap
 from ._casts import cast
-from ._operands import PYTHON_NUMBERS, asarray, deliver, mapped, nodes_of, operands_of
+from ._operands import (
+    PYTHON_NUMBERS,
+    as_array,
+    as_type,
+    asarray,
+    deliver,
+    mapped,
+    nodes_of,
+    operands_of,
+    require_castable,
+)
 from ._promotion import Sort, level_of, promote, stored_type
 from ._reductions import all as _all
 from ._universal import trunc
@@ -43,14 +52,9 @@ def _are_numbers(*values: Any) -> bool:
 
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None, casting: Any = "unsafe") -> Array:
     """The elements as another type. Integers wrap, and floats lose their fractions on becoming integers."""
-    x, to = asarray(x, device=device), stored_type(dtype)
-    engine, (node,) = nodes_of(x)
-    source = node.form.element
-    if not np.can_cast(source.dtype, to.dtype, casting):
-        raise TypeError(f"cannot cast an array from {source} to {to} under the rule {casting!r}")
-    if source.is_complex and not (to.is_complex or to.is_bool):
-        warn(f"casting {source} to {to} drops the imaginary part", np.exceptions.ComplexWarning)
-    return x if source is to and not copy else wrap(engine, cast(node, to))
+    x, to = as_array(x) if device is None else asarray(x, device=device), stored_type(dtype)
+    require_castable(stored_type(x.dtype), to, casting)
+    return as_type(x, to.dtype, copy)
 
 
 def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
@@ -172,16 +176,13 @@ def fix(x: Any, /, out: Any = None) -> Any:
 
 
 def real(x: Any, /) -> Any:
-    """The real parts. Of a complex array, they are a copy."""
-    if _are_numbers(x):
-        return x.real
-    array = asarray(x)
-    return mapped(lambda z: apply_ufunc("real", z), array) if array.dtype.kind == "c" else array
+    """A view of the real parts."""
+    return (x if _are_numbers(x) else as_array(x)).real
 
 
 def imag(x: Any, /) -> Any:
-    """A copy of the imaginary parts, which are zeros for real numbers."""
-    return x.imag if _are_numbers(x) else mapped(lambda z: apply_ufunc("imag", z), x)
+    """A view of the imaginary parts, which are zeros for real numbers."""
+    return (x if _are_numbers(x) else as_array(x)).imag
 
 
 def isreal(x: Any, /) -> Any:

@@ -13,12 +13,13 @@ from gpukern_transpiler.types import BOOL, Type
 from ..core.form import Shape
 from ..lazy.nodes import Node
 from ..runtime.engine import Engine
-from ._apply import RECORDERS, apply_ufunc, number_of
+from ._apply import RECORDERS, apply_ufunc
 from ._casts import cast
 from ._faults import required
-from ._operands import PYTHON_NUMBERS, as_node, deliver, nodes_of
+from ._operands import as_node, deliver, nodes_of
 from ._promotion import stored_type
 from ._reducers import IDENTITIES, Axes, count_along, counted, found, masked, reduced, total_type, with_axes
+from ._windows import axes_from
 
 __all__ = [
     "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "max", "min", "nanargmax", "nanargmin",
@@ -28,16 +29,7 @@ __all__ = [
 
 def axes_of(axis: Any, rank: int) -> Axes:
     """An axis, some of them, or None for all, in order and counted from the start."""
-    if axis is None:
-        return tuple(range(rank))
-    axes = []
-    for each in map(index, axis if isinstance(axis, tuple | list) else (axis,)):
-        if not -rank <= each < rank:
-            raise np.exceptions.AxisError(each, rank)
-        if each % rank in axes:
-            raise ValueError("duplicate value in 'axis'")
-        axes.append(each % rank)
-    return tuple(sorted(axes))
+    return tuple(range(rank) if axis is None else sorted(axes_from(axis, rank)))
 
 
 class Reduction:
@@ -86,11 +78,9 @@ class Reduction:
         result = reduced(name, self.node, self.axes, to, self.mask)
         if initial is None:
             return result
-        if type(initial) in PYTHON_NUMBERS:
-            return apply_ufunc(name, result, number_of(int(initial) if to.is_integer else initial, to))
-        if (first := as_node(self.engine, initial)).form.shape:
+        if (first := as_node(self.engine, initial, to)).form.shape:
             raise ValueError(f"`initial` is one number, not an array of shape {first.form.shape}")
-        return apply_ufunc(name, result, cast(first, to))
+        return apply_ufunc(name, result, first)
 
     def give(self, name: str, dtype: Any = None, initial: Any = None) -> Any:
         return self.finish(self.by(name, dtype, initial))

@@ -1,8 +1,9 @@
-"""Means and spreads."""
+"""Means, spreads and differences."""
 
 from __future__ import annotations
 
 import math
+from operator import index
 from typing import Any
 
 from gpukern_transpiler.ir import FaultKind
@@ -11,16 +12,18 @@ from gpukern_transpiler.types import F16, F32, F64, I64, Type
 from ..lazy.moves import broadcast_to, view
 from ..lazy.nodes import Node, number
 from ..lazy.windows import Window, strides_of
-from ._apply import apply_ufunc
+from ._apply import apply_ufunc, number_of
 from ._array import wrap
 from ._casts import cast
 from ._faults import required
-from ._operands import as_node, engine_for
+from ._joining import joined
+from ._operands import as_node, engine_for, operands_of
 from ._promotion import promote, real_type, stored_type
 from ._reducers import count_along, counted, reduced
 from ._reductions import Reduction
+from ._windows import axis_from
 
-__all__ = ["average", "mean", "nanmean", "nanstd", "nanvar", "std", "var"]
+__all__ = ["average", "diff", "mean", "nanmean", "nanstd", "nanvar", "std", "var"]
 
 
 def _inexact(type: Type) -> Type:
@@ -99,8 +102,8 @@ def _give_spread(reduction: Reduction, dtype: Any, ddof: Any, correction: Any, m
     if mean is None:
         centre = reduction.kept(_mean(reduction, working))
     else:
-        centre = number(mean, working) if type(mean) is float else as_node(reduction.engine, mean)
-    gaps = apply_ufunc("subtract", cast(reduction.node, working), cast(centre, working))
+        centre = as_node(reduction.engine, mean, working)
+    gaps = apply_ufunc("subtract", cast(reduction.node, working), centre)
     if gaps.form.shape != reduction.shape:
         raise ValueError(
             f"`mean` has shape {centre.form.shape}, which does not broadcast to {reduction.shape}"
@@ -212,7 +215,7 @@ def average(
         result = _mean(reduction, working)
         scale = broadcast_to(number(count_along(reduction.shape, reduction.axes), to), result.form.shape)
     else:
-        factors = _spread_weights(as_node(engine, weights), reduction, axis)
+        factors = _spread_weights(as_node(engine, weights, wide=to.is_wide), reduction, axis)
         to, working = _types(reduction, promote([to, factors.form.element]).dtype)
         factors = cast(factors, working)
         scale = reduced("add", factors, reduction.axes, working)
@@ -223,3 +226,27 @@ def average(
         )
     answer = reduction.finish(cast(result, to))
     return (answer, reduction.finish(cast(scale, to))) if returned else answer
+
+
+def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    """Each element less the one before it along an axis, `n` times over. Of bools, whether they differ."""
+    if index(n) < 0:
+        raise ValueError(f"the order of a difference cannot be negative, but this is {n}")
+    engine, pieces = operands_of(*[each for each in (prepend, x, append) if each is not None])
+    node = pieces[prepend is not None]
+    if type(node) is not Node or not (shape := node.form.shape):
+        raise ValueError("diff needs an array with at least one axis")
+    axis = axis_from(axis, len(shape))
+    if len(pieces) > 1 and n:
+        to = promote([each.form.element if type(each) is Node else type(each) for each in pieces])
+        pieces = [cast(each, to) if type(each) is Node else number_of(each, to) for each in pieces]
+        edge = (*shape[:axis], 1, *shape[axis + 1 :])
+        node = joined(
+            engine, [each if each.form.shape else broadcast_to(each, edge) for each in pieces], axis
+        )
+    for _ in range(min(n, node.form.shape[axis])):
+        shape, strides = node.form.shape, strides_of(node.form.shape)
+        shorter = (*shape[:axis], shape[axis] - 1, *shape[axis + 1 :])
+        later, earlier = [view(node, Window(shorter, strides, offset)) for offset in (strides[axis], 0)]
+        node = apply_ufunc("not_equal" if node.form.element.is_bool else "subtract", later, earlier)
+    return wrap(engine, node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from inspect import Parameter, Signature
 from typing import Any
 
@@ -13,13 +14,17 @@ from ..lazy.moves import reshape
 from ..lazy.nodes import Node
 from ._apply import ALIASES, RECORDERS, apply_ufunc, number_of
 from ._arithmetic import to_bool
-from ._array import Array, engine_of, node_of, wrap
+from ._array import Array, engine_of, node_of, selection_of, wrap
 from ._casts import cast
-from ._operands import PYTHON_NUMBERS, deliver, nodes_of, operands_of
+from ._fallback import fall_back
+from ._indexing import combine_at
+from ._operands import PYTHON_NUMBERS, deliver, mapped, nodes_of, operands_of
 from ._promotion import WIDEST, level_of, promote, stored_type
 from ._reducers import IDENTITIES
 from ._reductions import Reduction
 from ._rules import Rule
+from ._scans import accumulated, cumprod, cumsum
+from ._windows import axis_from
 
 NUMPY_NAMES = {name: alias for alias, name in ALIASES.items()}
 _KEYWORDS = {"out": None, "where": True, "dtype": None, "casting": "same_kind"}
@@ -50,6 +55,7 @@ class Ufunc:
     """An element-wise function. Its operands are arrays, textures, lists or numbers, and are broadcast."""
 
     def __init__(self, name: str, *outputs: str) -> None:
+        self.__module__ = __package__  # where pickle finds it
         self.__name__ = self.__qualname__ = name
         self._tables = [RECORDERS[each] for each in outputs or [name]]
         self._numpy: np.ufunc = getattr(np, NUMPY_NAMES.get(name, name))
@@ -71,11 +77,13 @@ class Ufunc:
     def __call__(self, *operands: Any, **keywords: Any) -> Any:
         if keywords or len(operands) != self.nin or self.nout > 1:
             return self._call(operands, **keywords)
-        first, table = operands[0], self._tables[0]
-        if self.nin == 1 and type(first) is Array:
+        first = operands[0]
+        if self.nin == 1 and type(first) is Array and selection_of(first) is None:
             node = node_of(first)
-            return wrap(engine_of(first), table[node.form,](node))
-        return self._call(operands)
+            return wrap(engine_of(first), self._tables[0][node.form,](node))
+        if type(first) in PYTHON_NUMBERS and type(operands[-1]) in PYTHON_NUMBERS:
+            return of_numbers(self._tables[0].rule, operands)
+        return mapped(partial(apply_ufunc, self.__name__), *operands)
 
     def _call(
         self,
@@ -103,10 +111,8 @@ class Ufunc:
             targets = [each for each in (*outs, where) if type(each) is Array]
             engine, nodes = operands_of(*operands, *targets)
             results = [self._record(table.rule, nodes[: self.nin], dtype, casting) for table in self._tables]
-            for k, target in enumerate(outs):
-                if casting == "unsafe" and hasattr(target, "dtype"):
-                    results[k] = cast(results[k], stored_type(target.dtype))
-                results[k] = deliver(engine, results[k], target, where)
+            pairs = zip(results, outs, strict=True)
+            results = [deliver(engine, node, target, where, casting) for node, target in pairs]
         return results[0] if self.nout == 1 else tuple(results)
 
     def _record(self, rule: Rule, operands: list[Any], dtype: Any, casting: Any) -> Node:
@@ -140,8 +146,35 @@ class Ufunc:
         self._need_two("reduce")
         out = out[0] if type(out) is tuple else out
         if self.__name__ not in IDENTITIES:
-            raise TypeError(f"{self.__name__}.reduce depends on the order of the elements; use NumPy's own")
+            given = {"axis": axis, "dtype": dtype, "out": out, "keepdims": keepdims, "where": where}
+            return self._on_host(
+                "reduce", array, **given, **({} if initial is None else {"initial": initial})
+            )
         return Reduction(array, axis, keepdims, out, where).give(self.__name__, dtype, initial)
+
+    def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
+        """The result of `reduce` so far, at each place along an axis."""
+        self._need_two("accumulate")
+        name, out = self.__name__, out[0] if type(out) is tuple else out
+        if name in ("add", "multiply"):
+            return (cumsum if name == "add" else cumprod)(array, axis, dtype, out)
+        if name not in IDENTITIES:
+            return self._on_host("accumulate", array, axis=axis, dtype=dtype, out=out)
+        engine, (node,) = nodes_of(array)
+        to = node.form.element if dtype is None else stored_type(dtype)
+        node = cast(node, self._tables[0].rule.loop_for((to, to))[0])
+        return deliver(engine, accumulated(engine, name, node, axis_from(axis, len(node.form.shape))), out)
+
+    def reduceat(self, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
+        """`reduce` of the stretches that start at those indices. It runs on the host."""
+        return self._on_host("reduceat", array, indices, axis=axis, dtype=dtype, out=out)
+
+    def _on_host(self, method: str, *operands: Any, **keywords: Any) -> Any:
+        return fall_back(f"{self.__name__}.{method}", getattr(self._numpy, method), operands, keywords)
+
+    def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
+        """`a[indices] = f(a[indices], b)`, but once for each time that an element is named."""
+        combine_at(self._numpy.__name__, a, indices, b)
 
     def outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
         """The function of every pair. The result has the axes of `a`, and then those of `b`."""
