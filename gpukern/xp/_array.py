@@ -53,7 +53,11 @@ def _operator(name: str, style: str = "plain") -> Callable[[Any, Any], Any]:
         if is_in_place and (window is not None or mine.form.shape):
             if node.form is not mine.form or not self._writable:
                 return part("._operands").deliver(cell.engine, node, self)
-            cell.assign(node if window is None else update(cell.node, window, node))
+            if window is None:
+                cell.assign(node)
+            else:
+                with cell.engine.lock:
+                    cell.assign(update(cell.node, window, node))
             return self
         array = _new(Array)
         array._cell, array._window, array._writable = new_cell(cell.engine, node), None, True
@@ -316,7 +320,8 @@ def assign(array: Array, node: Node, window: Window | None = None) -> None:
     """Replace its values, or those in a window on its cell, by a node of its type that broadcasts to them."""
     require_writable(array)
     window, cell = window or window_of(array), array._cell
-    cell.assign(update(cell.node, window, node))
+    with cell.engine.lock:  # or threads that assign to different parts would undo each other's work
+        cell.assign(update(cell.node, window, node))
 
 
 def to_numpy(array: Array) -> HostArray:

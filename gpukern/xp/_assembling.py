@@ -20,7 +20,7 @@ from ._joining import joined, stacked
 from ._operands import arrays_in, as_array, as_arrays, as_node, deliver, engine_for, require_castable
 from ._promotion import promote, stored_type
 from ._shaping import atleast_1d, atleast_2d, atleast_3d, ravel
-from ._windows import axis_from, shape_from, whole_numbers
+from ._windows import axis_from, shape_from, storable, whole_numbers
 
 __all__ = [
     "append",
@@ -125,7 +125,7 @@ def tile(x: Any, /, reps: Any) -> Array:
     x, counts = as_array(x), shape_from(reps)
     rank = max(x.ndim, len(counts))
     lengths, counts = [(1,) * (rank - len(each)) + each for each in (x.shape, counts)]
-    shape = tuple(length * count for length, count in zip(lengths, counts, strict=True))
+    shape = storable(tuple(length * count for length, count in zip(lengths, counts, strict=True)))
     node = reshape(node_of(x), lengths)
     if all(1 in pair for pair in zip(lengths, counts, strict=True)):
         return new_array(engine_of(x), broadcast_to(node, shape))
@@ -133,7 +133,7 @@ def tile(x: Any, /, reps: Any) -> Array:
 
 
 def resize(a: Any, new_shape: Any) -> Array:
-    a, shape = ravel(a), shape_from(new_shape)
+    a, shape = ravel(a), storable(shape_from(new_shape))
     flat = _wrapped(a, node_of(a), (prod(shape),), (0,))
     return new_array(engine_of(a), reshape(node_of(flat), shape))
 
@@ -156,7 +156,7 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
         places = apply_ufunc("floor_divide", along(length * count, 0, 1), max(count, 1))
     else:
         places = repeated_places(engine, as_node(engine, repeats))
-    shape = (*before, places.form.size, *after)
+    shape = storable((*before, places.form.size, *after))
     if not all(shape):
         return wrap(engine, filled(shape, number(0, node.form.element)))
     indices = [along(n, k, rank) for k, n in enumerate(x.shape)]

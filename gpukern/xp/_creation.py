@@ -19,7 +19,7 @@ from ._indexing import along
 from ._operands import as_array, asarray, assigned, engine_for
 from ._promotion import stored_type
 from ._shaping import diagonal
-from ._windows import is_contiguous, shape_from
+from ._windows import is_contiguous, shape_from, storable
 
 __all__ = [
     "array",
@@ -91,7 +91,7 @@ def fromiter(iter: Any, dtype: Any, count: int = -1) -> Array:
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = None, *, device: Any = None) -> Array:
-    engine, shape = engine_for(fill_value, device=device), shape_from(shape)
+    engine, shape = engine_for(fill_value, device=device), storable(shape_from(shape))
     if dtype is None:
         fill_value = asarray(fill_value, device=gpu_of(engine))
     node = assigned(engine, fill_value, stored_type(fill_value.dtype if dtype is None else dtype), shape)
@@ -176,7 +176,10 @@ def _against_diagonal(comparison: str, rows: int, columns: int, k: Any) -> Node:
 
 
 def _matrix(comparison: str, rows: Any, columns: Any, k: Any, dtype: Any, device: Any) -> Array:
-    shape, engine = shape_from((rows, rows if columns is None else columns)), engine_for(device=device)
+    shape, engine = (
+        storable(shape_from((rows, rows if columns is None else columns))),
+        engine_for(device=device),
+    )
     element = F32 if dtype is None else stored_type(dtype)
     return wrap(engine, cast(_against_diagonal(comparison, shape[0], shape[1], k), element))
 
@@ -230,7 +233,7 @@ def diag(v: Any, k: int = 0) -> Array:
 
 
 def indices(dimensions: Any, dtype: Any = None, sparse: bool = False, *, device: Any = None) -> Any:
-    shape, engine = shape_from(dimensions), engine_for(device=device)
+    shape, engine = storable(shape_from(dimensions)), engine_for(device=device)
     element, rank = I32 if dtype is None else stored_type(dtype), len(shape)
     lines = [cast(along(length, axis, rank), element) for axis, length in enumerate(shape)]
     if sparse:

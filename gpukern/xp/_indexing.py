@@ -14,6 +14,7 @@ from gpukern_transpiler.types import I32, I64, INT_MAX
 from ..core.form import Shape
 from ..core.sites import caller
 from ..lazy.elementwise import iota
+from ..lazy.graph import Cell
 from ..lazy.moves import filled, gather, reshape, view
 from ..lazy.nodes import Node, Number, number
 from ..lazy.transfers import item, on_host, upload
@@ -229,10 +230,16 @@ def set(array: Array, given: Any, value: Any) -> None:
     engine, cell, key = engine_of(array), cell_of(array), _key(window_of(array), items)
     element, chosen = cell.node.form.element, _as_choice(array, key, value)
     if chosen is not None:
-        assign(array, apply_ufunc("where", *chosen, view(cell.node, key.window)), key.window)
+        with engine.lock:
+            assign(array, apply_ufunc("where", *chosen, view(cell.node, key.window)), key.window)
     else:
         places = _places(array, key)
-        cell.assign(scattered(engine, cell.node, places, assigned(engine, value, element, places.form.shape)))
+        _scatter(cell, places, assigned(engine, value, element, places.form.shape), "store")
+
+
+def _scatter(cell: Cell, places: Node, values: Node, use: ir.Use) -> None:
+    with cell.engine.lock:
+        cell.assign(scattered(cell.engine, cell.node, places, values, use))
 
 
 def _as_choice(array: Array, key: Key, value: Any) -> tuple[Node, Node] | None:
@@ -284,7 +291,7 @@ def combine_at(name: str, array: Array, given: Any, values: Any = None) -> None:
         if use and (own is element or (own.kind is element.kind and (use == "add" or own.is_float))):
             node = cast(values if type(values) is Node else operands[0], element)
             node = apply_ufunc("negative", node) if name == "subtract" else node
-            return cell.assign(scattered(engine, cell.node, places, node, use))
+            return _scatter(cell, places, node, use)
 
     def with_numpy(cells: Any, *arrays: Any) -> Any:
         result = np.array(cells, order="C")
@@ -293,7 +300,8 @@ def combine_at(name: str, array: Array, given: Any, values: Any = None) -> None:
 
     if not engine.backend.in_host_memory:
         warn_once(f"{name}.at")
-    return cell.assign(on_host(engine, f"{name}.at", with_numpy, cell.node, places, *operands)[0])
+    with engine.lock:
+        return cell.assign(on_host(engine, f"{name}.at", with_numpy, cell.node, places, *operands)[0])
 
 
 def places_of(array: Array, given: Any) -> Node:

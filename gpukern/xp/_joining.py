@@ -11,6 +11,7 @@ from ..lazy.nodes import Node, number
 from ..lazy.transfers import on_host
 from ..lazy.windows import Window, strides_of
 from ..runtime.engine import Engine
+from ._windows import storable
 
 _MOST_FUSED = 16  # pieces; each costs a test for every element of the result
 _MOST_READ_BACK = 2**16  # elements; to read many small pieces is quicker than to compile their joining
@@ -27,7 +28,7 @@ def joined(engine: Engine, nodes: Sequence[Node], axis: int) -> Node:
             return on_host(engine, "concat", lambda *pieces: np.concatenate(pieces, axis), *nodes)[0]
         groups = [nodes[k : k + _MOST_FUSED] for k in range(0, len(nodes), _MOST_FUSED)]
         return joined(engine, [joined(engine, group, axis) for group in groups], axis)
-    shape = (*before, sum(node.form.shape[axis] for node in nodes), *after)
+    shape = storable((*before, sum(node.form.shape[axis] for node in nodes), *after))
     result, strides, offset = filled(shape, number(0, first.element)), strides_of(shape), 0
     for node in nodes:
         result = update(result, Window(node.form.shape, strides, offset), node)

@@ -100,6 +100,14 @@ class Methods:
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return part("._protocols").call_function(function, types, args, kwargs)
 
+    @property
+    def __array_interface__(self: Any) -> dict[str, Any]:
+        """Only for Pillow, which knows no other protocol. NumPy would take it as a promise of no copy."""
+        if not sys._getframe(1).f_globals.get("__name__", "").startswith("PIL."):
+            raise AttributeError("an array's values are on the device, so it has no __array_interface__")
+        values = self.__array__()
+        return {**values.__array_interface__, "strides": values.strides, "data": values}
+
     def __dlpack__(
         self: Any, /, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: Any = None
     ) -> Any:

@@ -228,7 +228,8 @@ def deliver(
     else:
         _same(engine_of(out), engine)
         node = cast(node, element)
-        assign(out, node if mask is None else apply_ufunc("where", mask, node, node_of(out)))
+        with engine.lock:
+            assign(out, node if mask is None else apply_ufunc("where", mask, node, node_of(out)))
     return out
 
 

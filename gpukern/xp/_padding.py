@@ -13,6 +13,7 @@ from ._creation import full, zeros
 from ._fallback import fall_back
 from ._methods import part
 from ._operands import as_array
+from ._windows import storable
 
 _SHIFTS = ("edge", "wrap", "reflect", "symmetric")
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
@@ -55,7 +56,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> An
     if unknown := kwargs.keys() - {_OPTIONS[mode]}:
         raise ValueError(f"the mode {mode!r} of pad does not take `{min(unknown)}`")
     widths, option = _widths(pad_width, x.ndim), next(iter(kwargs.values()), None)
-    shape = tuple(length + sum(pair) for length, pair in zip(x.shape, widths, strict=True))
+    shape = storable(tuple(length + sum(pair) for length, pair in zip(x.shape, widths, strict=True)))
     if mode not in ("constant", "empty") and any(
         not old and new for old, new in zip(x.shape, shape, strict=True)
     ):

@@ -82,5 +82,12 @@ def call_function(
         return NotImplemented
     module, name = function.__module__ or "numpy", function.__name__
     full = f"{module}.{name}".removeprefix("numpy.")
+    writes_to_host = name.startswith("put") and args and type(args[0]) is not Array
     # The implementation does not ask us again, whatever is left among its arguments.
-    return _call(full, _ours(module, name), getattr(function, "_implementation", function), args, kwargs)
+    return _call(
+        full,
+        None if writes_to_host else _ours(module, name),
+        getattr(function, "_implementation", function),
+        args,
+        kwargs,
+    )

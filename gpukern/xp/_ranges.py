@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import C64, F32, F64, I32, I64, INT_MAX, Type
+from gpukern_transpiler.types import C64, F32, F64, I32, I64, Type
 
-from ..errors import OutOfMemoryError
 from ..lazy.elementwise import iota
 from ..lazy.nodes import Node, number
 from ..lazy.transfers import upload
@@ -21,6 +20,7 @@ from ._assembling import stack
 from ._creation import full
 from ._operands import as_arrays, asarray, engine_for
 from ._promotion import promote, stored_type
+from ._windows import storable
 
 __all__ = ["arange", "geomspace", "ix_", "linspace", "logspace", "meshgrid", "mgrid", "ogrid"]
 
@@ -40,9 +40,7 @@ def _float_type(*values: Any) -> Type:
 
 
 def _checked(count: int) -> int:
-    if count > INT_MAX:
-        raise OutOfMemoryError(f"a range of {count:,} numbers is too long: the limit is {INT_MAX:,}")
-    return count
+    return storable((count,))[0]
 
 
 def _integers(start: int, step: int, count: int, element: Type) -> Node:

@@ -24,6 +24,7 @@ from ._windows import (
     permuted,
     reshaped,
     shape_from,
+    storable,
     whole_numbers,
 )
 
@@ -91,6 +92,7 @@ def reshape(x: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
     """A view wherever NumPy's is one."""
     x = as_array(x)
     shape = fitted_shape(shape, x.size)
+    storable((max(shape, default=0),))
     if order != "C" and _is_fortran(x, order):
         return transpose(reshape(x.T, shape[::-1], copy=copy))
     if not copy and (window := reshaped(window_of(x), shape)) is not None:

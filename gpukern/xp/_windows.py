@@ -10,7 +10,10 @@ from typing import Any
 
 from numpy.exceptions import AxisError
 
+from gpukern_transpiler.types import INT_MAX
+
 from ..core.form import Shape
+from ..errors import OutOfMemoryError
 from ..lazy.nodes import REMEMBERED
 from ..lazy.windows import Window, strides_of, whole
 
@@ -32,6 +35,13 @@ def shape_from(given: Any) -> Shape:
     shape = whole_numbers(given)
     if min(shape, default=0) < 0:
         raise ValueError(f"a shape cannot have a negative length, but this is {shape}")
+    return shape
+
+
+def storable(shape: Shape) -> Shape:
+    """The shape of an array that is about to be made."""
+    if max(prod(shape), *shape, 0) > INT_MAX:
+        raise OutOfMemoryError(f"an array of shape {shape} is too large: the limit is {INT_MAX:,} elements")
     return shape
 
 
@@ -165,5 +175,6 @@ def fits(shape: Shape, into: Shape) -> bool:
 def broadcast(window: Window, shape: Shape) -> Window:
     if not fits(window.shape, shape):
         raise ValueError(f"an array of shape {window.shape} cannot be broadcast to {shape}")
+    storable((max(shape, default=0),))
     strides = [stride * (length != 1) for length, stride in zip(window.shape, window.strides, strict=True)]
     return Window(shape, (*[0] * (len(shape) - len(strides)), *strides), window.offset)
