@@ -222,3 +222,16 @@ def test_the_rest_on_opengl(gl_gpu):
     agree(gl_gpu, lambda m, a, w: [m.isin(w, a[0]), m.median(a, 0), m.percentile(w, 25, 1)], a, w)
     agree(gl_gpu, lambda m, a, w: m.histogram(w, 7, weights=w), a, w)
     agree(gl_gpu, lambda m, a: m.unique(a, axis=1), sample((2, 30), "?"))
+
+
+@pytest.mark.slow
+def test_new_sizes_soon_compile_nothing(gl_gpu):
+    def compiled(lengths):
+        before = gl_gpu._engine.backend.programs.compiles
+        for length in lengths:
+            values = np.random.default_rng(length).random(length, "f4")
+            agree(gl_gpu, lambda m, a: [m.sort(a), m.flatnonzero(a > 0.5)], values, indexes=True)
+        return gl_gpu._engine.backend.programs.compiles - before
+
+    compiled([5001, 8192, 9002])
+    assert compiled([5555, 6006, 7777, 9999, 12_345]) == 0
