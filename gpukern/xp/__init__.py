@@ -5,28 +5,41 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
+from .._version import __version__ as __version__
+from . import _flags  # noqa: F401
+from . import lib as lib
 from ._array import Array as Array
 from ._assembling import *  # noqa: F403
+from ._calculus import *  # noqa: F403
+from ._choosing import *  # noqa: F403
 from ._compaction import *  # noqa: F403
+from ._convolution import *  # noqa: F403
+from ._covariance import *  # noqa: F403
 from ._creation import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
+from ._editing import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
 from ._explain import explain as explain
+from ._fallback import vectorize as vectorize
 from ._histograms import *  # noqa: F403
 from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._operands import asarray as asarray
 from ._padding import pad as pad
+from ._polynomials import *  # noqa: F403
+from ._positions import *  # noqa: F403
 from ._products import *  # noqa: F403
 from ._protocols import missing_name as __getattr__  # noqa: F401
 from ._quantiles import *  # noqa: F403
 from ._ranges import *  # noqa: F403
 from ._reductions import *  # noqa: F403
 from ._scans import *  # noqa: F403
+from ._set_algebra import *  # noqa: F403
 from ._sets import *  # noqa: F403
 from ._shaping import *  # noqa: F403
 from ._sorting import *  # noqa: F403
 from ._statistics import *  # noqa: F403
 from ._taking import *  # noqa: F403
+from ._tapers import *  # noqa: F403
 from ._universal import *  # noqa: F403
 
 __array_api_version__ = "2025.12"

@@ -311,6 +311,14 @@ def view_of(array: Array, window: Window, writable: bool = True) -> Array:
     return other
 
 
+def is_writable(array: Array) -> bool:
+    return array._writable
+
+
+def make_read_only(array: Array) -> None:
+    array._writable = False
+
+
 def require_writable(array: Array) -> None:
     if not array._writable:
         raise ValueError("this array is read-only, as broadcasts and diagonals are; assign to a copy() of it")

@@ -21,7 +21,7 @@ from ._methods import Flat
 from ._operands import asarray, engine_for
 
 # These only show, check or save values, which have to come to the host for that anyway.
-_READERS = ("testing.", "save", "array2string", "array_repr", "array_str", "format_float", "isscalar")
+_READERS = ("testing.", "save", "array2string", "array_repr", "array_str", "format_float")
 _warned: set[str] = set()
 
 
@@ -91,6 +91,13 @@ def fall_back(name: str, function: Callable[..., Any], args: Sequence[Any], kwar
     for array, copy in outs:
         array[...] = copy
     return _mapped(to_device, result)
+
+
+class vectorize(np.vectorize):
+    """NumPy's, which calls a Python function for each element, on the host."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return fall_back("vectorize", super().__call__, args, kwargs)
 
 
 class _Module(ModuleType):

@@ -213,6 +213,18 @@ class Methods:
         return int(self.size * self.dtype.itemsize)
 
     @property
+    def strides(self) -> Any:
+        return part("._flags").strides_in_bytes(self)
+
+    @property
+    def flags(self) -> Any:
+        return part("._flags").Flags(self)
+
+    def setflags(self, write: bool | None = None) -> None:
+        if write is not None:
+            self.flags.writeable = write
+
+    @property
     def T(self) -> Any:
         return part().transpose(self)
 

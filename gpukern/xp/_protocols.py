@@ -15,6 +15,7 @@ from ._fallback import fall_back, fallback_for
 from ._indexing import combine_at
 from ._methods import part
 
+_IN_PLACE = ("fill_diagonal", "place", "put", "put_along_axis", "putmask")
 _from_numpy = fallback_for(np)
 
 
@@ -27,6 +28,8 @@ def missing_name(name: str) -> Any:
 
 def _ours(module: str, name: str) -> Any:
     namespace = part()
+    if name == "sliding_window_view":
+        return namespace.lib.stride_tricks.sliding_window_view
     if module in ("numpy.linalg", "numpy.fft"):
         namespace = getattr(namespace, module.removeprefix("numpy."))
     elif getattr(np, name, None) is None or module not in ("numpy", "numpy.core.multiarray"):
@@ -52,7 +55,8 @@ def _is_foreign(values: Iterable[Any]) -> bool:
 
 
 def _call(name: str, ours: Any, numpys: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    if ours is not None and not _is_foreign(args):
+    changes_numpys = name in _IN_PLACE and args and isinstance(args[0], np.ndarray)
+    if ours is not None and not changes_numpys and not _is_foreign(args):
         try:
             return ours(*args, **kwargs)
         except TypeError:

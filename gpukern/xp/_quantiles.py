@@ -14,15 +14,16 @@ from ..core.form import Shape
 from ..lazy.elementwise import iota
 from ..lazy.moves import filled, gather, reshape
 from ..lazy.nodes import Node, number
-from ..lazy.transfers import upload
+from ..lazy.transfers import read, upload
 from ..runtime.engine import Engine
 from ._apply import apply_ufunc, cast
+from ._elementwise import where
 from ._lines import moved_last, part
 from ._operands import deliver, nodes_of
-from ._reducers import count_along
+from ._reducers import count_along, counted
 from ._reductions import axes_of
 
-__all__ = ["median", "percentile", "quantile"]
+__all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
 # Alpha and beta of Hyndman and Fan's continuous definitions.
 _PLOTTING_POSITIONS = {
@@ -35,7 +36,7 @@ _PLOTTING_POSITIONS = {
 _CHOOSING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")  # they give an element
 
 
-def _places(q: HostArray, length: int, method: str) -> Any:
+def _places(q: HostArray, length: Any, method: str) -> Any:
     """The index of each quantile in a sorted line. It may lie between two elements, or beyond the ends."""
     linear, below = (length - 1) * q, length * q - 1
     if method in _PLOTTING_POSITIONS:
@@ -94,7 +95,9 @@ def median(
     return deliver(engine, reshape(_unless_nan(lines, cast(middle, result)), shape), out)
 
 
-def _quantiles(a: Any, q: Any, whole: int, axis: Any, out: Any, method: str, keepdims: bool) -> Any:
+def _quantiles(
+    a: Any, q: Any, whole: int, axis: Any, out: Any, method: str, keepdims: bool, skips_nan: bool = False
+) -> Any:
     engine, (node,) = nodes_of(a)
     shares, element = np.asarray(q, np.float64) / whole, node.form.element
     if element.is_complex:
@@ -104,9 +107,15 @@ def _quantiles(a: Any, q: Any, whole: int, axis: Any, out: Any, method: str, kee
     _places(shares, 1, method)
     lines, shape = _sorted_lines(engine, node, axis, keepdims)
     *kept, length = lines.form.shape
+    if not length and skips_nan:
+        return deliver(engine, filled(shares.shape + shape, number(np.nan, _types(element)[0])), out)
     if not length:
         raise IndexError("an axis of length 0 has no quantiles")
-    places = np.clip(_places(shares, length, method), 0, length - 1).reshape(shares.shape + (1,) * len(kept))
+    counts: Any = length
+    if skips_nan and element.is_float:  # NaN is sorted last, so a line of nothing else gives NaN
+        numbers = counted(apply_ufunc("equal", lines, lines), lines.form.shape, (len(kept),))
+        counts = np.maximum(read(engine, numbers), 1)
+    places = np.clip(_places(shares.reshape(shares.shape + (1,) * len(kept)), counts, method), 0, counts - 1)
     rows = [reshape(iota(n), (n, *[1] * (len(kept) - 1 - k))) for k, n in enumerate(kept)]
 
     def at(indices: Any) -> Node:
@@ -122,7 +131,8 @@ def _quantiles(a: Any, q: Any, whole: int, axis: Any, out: Any, method: str, kee
         step = apply_ufunc("multiply", apply_ufunc("subtract", high, low), share)
         between = apply_ufunc("add", apply_ufunc("where", upload(engine, is_high), high, low), step)
         found = cast(between, result)
-    return deliver(engine, reshape(_unless_nan(lines, found), shares.shape + shape), out)
+    found = found if skips_nan else _unless_nan(lines, found)
+    return deliver(engine, reshape(found, shares.shape + shape), out)
 
 
 def quantile(
@@ -149,3 +159,40 @@ def percentile(
 ) -> Any:
     """As `quantile`, with `q` from 0 to 100."""
     return _quantiles(a, q, 100, axis, out, method, keepdims)
+
+
+def nanquantile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """`quantile` of the elements that are not NaN."""
+    return _quantiles(a, q, 1, axis, out, method, keepdims, skips_nan=True)
+
+
+def nanpercentile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    """`percentile` of the elements that are not NaN."""
+    return _quantiles(a, q, 100, axis, out, method, keepdims, skips_nan=True)
+
+
+def nanmedian(
+    a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
+) -> Any:
+    """`median` of the elements that are not NaN."""
+    engine, (node,) = nodes_of(a)
+    if not node.form.element.is_float:
+        return median(a, axis, out, keepdims=keepdims)
+    low, high = nanquantile(a, [0.5, 0.5 + 1e-12], axis, method="inverted_cdf", keepdims=keepdims)
+    return deliver(engine, nodes_of(where(low == high, low, low / 2 + high / 2))[1][0], out)

@@ -15,12 +15,13 @@ from ..lazy.nodes import Node, number
 from ..lazy.windows import Window, strides_of
 from ..runtime.engine import Engine
 from ._apply import apply_ufunc, cast
+from ._array import Array, wrap
 from ._operands import deliver, nodes_of
 from ._promotion import stored_type
 from ._reducers import total_type
 from ._windows import axis_from
 
-__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
+__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "nancumprod", "nancumsum"]
 
 
 def accumulated(engine: Engine, name: str, node: Node, axis: int) -> Node:
@@ -77,3 +78,20 @@ def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) 
 def cumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
     """As `cumulative_prod`, but with no axis it runs through the flattened array."""
     return _running("multiply", a, axis, dtype, out, False, True)
+
+
+def _without_nan(a: Any, substitute: int) -> Array:
+    engine, (node,) = nodes_of(a)
+    return wrap(
+        engine, apply_ufunc("where", apply_ufunc("isnan", node), number(substitute, node.form.element), node)
+    )
+
+
+def nancumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
+    """As `cumsum`, with NaN taken as zero."""
+    return cumsum(_without_nan(a, 0), axis, dtype, out)
+
+
+def nancumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Any = None) -> Any:
+    """As `cumprod`, with NaN taken as one."""
+    return cumprod(_without_nan(a, 1), axis, dtype, out)

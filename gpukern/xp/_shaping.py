@@ -12,7 +12,7 @@ import numpy as np
 from ..core.form import Shape
 from ..lazy import moves
 from ..lazy.windows import Window, strided
-from ._array import Array, cell_of, engine_of, new_array, node_of, view_of, window_of
+from ._array import Array, cell_of, engine_of, is_scalar, new_array, node_of, view_of, window_of
 from ._cells import Part
 from ._operands import as_array, as_arrays, as_shaped
 from ._windows import (
@@ -43,6 +43,8 @@ __all__ = [
     "fliplr",
     "flipud",
     "hsplit",
+    "isscalar",
+    "iterable",
     "matrix_transpose",
     "may_share_memory",
     "moveaxis",
@@ -66,6 +68,15 @@ __all__ = [
 
 def shape(a: Any) -> Shape:
     return tuple(as_shaped(a).shape)
+
+
+def isscalar(element: Any) -> bool:
+    """True too of an array's element, and of the result of a whole reduction, as it is in NumPy."""
+    return is_scalar(element) if type(element) is Array else np.isscalar(element)
+
+
+def iterable(y: Any) -> bool:
+    return y.ndim > 0 if type(y) is Array else np.iterable(y)
 
 
 def ndim(a: Any) -> int:
