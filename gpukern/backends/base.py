@@ -154,6 +154,7 @@ class Backend(ABC):
     survives_fork = False  # a forked child can go on using it
     lists_writes = False  # writes that may meet are read back, to be combined on the host
     has_doubles = True  # it can compute in float64; any back end can store them
+    threads = 1  # among which NumPy's work on its memory may be shared
     runs_function = False  # it needs `request`, the call that is being made, and not only the program
 
     pool: Pool  # the engine's, from which a routine may borrow storage while it runs

@@ -18,6 +18,7 @@ from ._covariance import *  # noqa: F403
 from ._creation import *  # noqa: F403
 from ._dtypes import *  # noqa: F403
 from ._editing import *  # noqa: F403
+from ._einsum import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
 from ._explain import explain as explain
 from ._fallback import vectorize as vectorize

@@ -25,10 +25,28 @@ from ._operands import deliver, nodes_of
 from ._promotion import stored_type
 from ._reducers import reduced
 
-__all__ = ["cross", "dot", "inner", "kron", "matmul", "outer", "tensordot", "trace", "vdot", "vecdot"]
+__all__ = [
+    "cross",
+    "dot",
+    "inner",
+    "kron",
+    "matmul",
+    "matvec",
+    "outer",
+    "tensordot",
+    "trace",
+    "vdot",
+    "vecdot",
+    "vecmat",
+]
 
 _LONGEST_FUSED = 8  # inner length
 _MOST_FUSED = 1024  # multiplications, with an inner length beyond that
+
+
+def is_fused(count: int, m: int, length: int, n: int) -> bool:
+    """Whether so many products of (m, length) by (length, n) are best made as sums of element-wise ones."""
+    return length <= _LONGEST_FUSED or m == n == 1 or count * m * length * n <= _MOST_FUSED
 
 
 def product(engine: Engine, a: Node, b: Node) -> Node:
@@ -49,7 +67,7 @@ def product(engine: Engine, a: Node, b: Node) -> Node:
     if element is F16:
         return cast(product(engine, cast(a, F32), cast(b, F32)), F16)
     backend = engine.backend
-    fuses = length <= _LONGEST_FUSED or m == n == 1 or length * prod(shape) <= _MOST_FUSED
+    fuses = is_fused(prod(batch), m, length, n)
     has_blas = backend.in_host_memory and (element.is_float or element.is_complex)
     if (has_blas and not fuses) or not backend.compiles:
         return filled_on_host(engine, "matmul", form_of(shape, element), np.matmul, a, b)
@@ -142,6 +160,28 @@ def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: int = -1) -> Any:
     if (from_end := of_a - len(a.form.shape)) != of_b - len(b.form.shape):
         a, b, from_end = moved_last(a, of_a), moved_last(b, of_b), -1
     return deliver(engine, _summed(_conjugate(a), b, from_end), out)
+
+
+def _with_vectors(name: str, matrices: Node, vectors: Node) -> None:
+    if len(matrices.form.shape) < 2 or not vectors.form.shape:
+        shapes = f"{matrices.form.shape} and {vectors.form.shape}"
+        raise ValueError(f"{name} takes matrices and vectors, which cannot have shapes {shapes}")
+
+
+def matvec(x1: Any, x2: Any, /, out: Any = None) -> Any:
+    """Each matrix of a stack times a vector of another."""
+    engine, (a, b) = alike(x1, x2)
+    _with_vectors("matvec", a, b)
+    columns = product(engine, a, reshape(b, (*b.form.shape, 1)))
+    return deliver(engine, reshape(columns, columns.form.shape[:-1]), out)
+
+
+def vecmat(x1: Any, x2: Any, /, out: Any = None) -> Any:
+    """Each vector of a stack, conjugated, times a matrix of another."""
+    engine, (a, b) = alike(x1, x2)
+    _with_vectors("vecmat", b, a)
+    rows = product(engine, reshape(_conjugate(a), (*a.form.shape[:-1], 1, a.form.shape[-1])), b)
+    return deliver(engine, reshape(rows, (*rows.form.shape[:-2], rows.form.shape[-1])), out)
 
 
 def vdot(a: Any, b: Any, /) -> Array:

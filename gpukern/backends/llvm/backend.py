@@ -33,13 +33,13 @@ class LLVMBackend(HostBackend):
         self._evaluator = evaluator
         self._processor = processor = chosen_processor(jit.host_processor())
         self._target = Target.for_features(processor.triple, processor.features)
-        self._threads = min(chosen_threads(), MOST_THREADS)
+        self.threads = min(chosen_threads(), MOST_THREADS)
         self._compiler = Compiler(processor, self._target, self.optimisations, self.programs, launcher())
 
     def info(self) -> Info:
         processor = self._processor
         renderer = f"LLVM ({processor.name}, {processor.instruction_sets[-1].upper()})"
-        limits = {"elements": MOST_ELEMENTS, "lanes": self._target.lanes, "threads": self._threads}
+        limits = {"elements": MOST_ELEMENTS, "lanes": self._target.lanes, "threads": self.threads}
         return Info(self.mode, renderer, jit.VERSION, True, "llvm", limits)
 
     def prepare(
@@ -56,8 +56,8 @@ class LLVMBackend(HostBackend):
             if variant.program.written:
                 from .writing import WritingRoutine
 
-                return WritingRoutine(self, self._compiler, key, shape, inputs, proof, self._threads)
-            return MachineRoutine(self._compiler, key, shape, inputs, proof, self._threads)
+                return WritingRoutine(self, self._compiler, key, shape, inputs, proof, self.threads)
+            return MachineRoutine(self._compiler, key, shape, inputs, proof, self.threads)
         routine = super().prepare(variant, shape, inputs, outputs, proof)
         routine.declined = [Declined(call.span, _NATIVE) for call in calls]
         return routine

@@ -1,0 +1,71 @@
+"""Fourier transforms by NumPy, for a back end whose arrays are in its memory. Threads share out the lines."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..core.form import Array, Shape
+
+_LEAST_SHARE = 2**16  # elements, for which a thread is worth starting
+_TAKES_OUT = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
+
+
+class Transform(NamedTuple):
+    """NumPy's function of that name along one axis, but not scaled."""
+
+    name: Literal["fft", "ifft", "rfft", "irfft"]
+    axis: int
+    length: int  # of the real line, if there is one
+
+    def shape_from(self, shape: Shape) -> Shape:
+        length = self.length // 2 + 1 if self.name == "rfft" else self.length
+        return (*shape[: self.axis], length, *shape[self.axis + 1 :])
+
+
+def with_numpy(
+    transforms: Sequence[Transform], scale: float, threads: int, values: Array, out: Array
+) -> None:
+    """The transforms in turn, and then the scale. Those that keep the shape work in place."""
+    given, dtype = values, np.result_type(out.dtype, np.complex64)
+    for number, transform in enumerate(transforms, 1):
+        shape, is_last = transform.shape_from(values.shape), number == len(transforms)
+        if is_last or (values is not out and (shape, dtype) == (out.shape, out.dtype)):
+            target = out
+        else:
+            target = values if values is not given and shape == values.shape else np.empty(shape, dtype)
+        _shared_out(transform, scale if is_last else 1, threads, values, target)
+        values = target
+
+
+def _shared_out(transform: Transform, scale: float, threads: int, values: Array, out: Array) -> None:
+    lengths = [1 if axis == transform.axis else length for axis, length in enumerate(out.shape)]
+    count = min(threads, max(lengths), out.size // _LEAST_SHARE)
+    if count < 2:
+        return _lines(transform, scale, values, out)
+    axis = next((k for k, length in enumerate(lengths) if length >= 8 * count), lengths.index(max(lengths)))
+    own, *others = zip(np.array_split(values, count, axis), np.array_split(out, count, axis), strict=True)
+    with ThreadPoolExecutor(len(others), "gpukern fft") as pool:
+        futures = [pool.submit(_lines, transform, scale, *share) for share in others]
+        _lines(transform, scale, *own)
+    for future in futures:
+        future.result()
+
+
+def _lines(transform: Transform, scale: float, values: Array, out: Array) -> None:
+    """NumPy 2 is three times as slow for float32 unless it divides by the length, so it is asked to."""
+    name, axis, length = transform
+    function, is_forward = getattr(np.fft, name), name in ("fft", "rfft")
+    divides = scale == 1 / length or (out.real.itemsize == 4 and out.size >= _LEAST_SHARE // 4)
+    norm, scale = "forward" if divides == is_forward else "backward", scale * length if divides else scale
+    with np.errstate(all="ignore"):
+        if _TAKES_OUT:
+            function(values, length, axis, norm, out)
+        else:
+            out[...] = function(values, length, axis, norm)
+        if abs(scale - 1) > 1e-15:
+            parts = out[..., None].view(out.real.dtype)  # a complex factor would turn infinities into NaN
+            parts *= scale
