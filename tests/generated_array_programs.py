@@ -1,16 +1,22 @@
 """Random programs of operations, views and assignments, which must give the same on xp as on NumPy.
 
-The numbers are small integers, so every type and every driver gives them exactly.
+The numbers are small integers, so every type and every driver gives them exactly. For a longer campaign, run
+`python -m tests.generated_array_programs FIRST COUNT` with the GPUKERN_ variables of the mode to try.
 """
 
+import argparse
 import random
+import traceback
 import warnings
+from functools import partial
 
 import numpy as np
 
+import gpukern
 from gpukern import xp
 
-DTYPES = ["float32", "int32", "float32", "int32", "int16", "uint8", "complex64"]
+DTYPES = ["float32", "int32", "float32", "int32", "int16", "uint8", "complex64", "int64", "float64", "bool"]
+LARGE = 2**14  # elements, past which an array is assigned in place and is not kept on the host
 
 
 def _slice(rng, length):
@@ -69,6 +75,7 @@ def _line(rng, arrays):
     shape, k = arrays[a].shape, rng.randint(1, 3)
     axis, sign = rng.randrange(len(shape) or 1), rng.choice("+-")
     basic, advanced = _basic_key(rng, shape), _advanced_key(rng, shape)
+    element, other = (tuple(rng.randrange(n or 1) for n in shape) for _ in range(2))
     value = rng.choice([k, b, f"{b}[{_basic_key(rng, arrays[b].shape)}]", f"{a}[{_basic_key(rng, shape)}]"])
     mask, mode = f"{a}.real % 3 < {k}", rng.choice(["constant", "edge", "wrap", "reflect", "symmetric"])
     # NumPy lays a result out as its operands are, and ours is in C order, so a copy makes them alike.
@@ -85,6 +92,17 @@ def _line(rng, arrays):
         f"np.repeat({a}, {k}, {axis})",
         f"{a}.max({axis}, keepdims={k == 1})",
         f"np.triu({a}, {k - 2})",
+        f"{a}.sum({rng.choice([axis, None])}, {a}.dtype, keepdims={k == 1})",
+        f"{a} - {a}.min({axis}, keepdims=True)",
+        f"({a}[..., None] - {b}.ravel()[:{k + 2}]).sum({axis}, {a}.dtype)",
+        f"{a}.cumsum({axis}, {a}.dtype)",
+        f"np.sort({a}, {axis})",
+        f"np.take_along_axis({a}, np.argsort({a}.real % 3, {axis}, 'stable'), {axis})",
+        f"{a}.argmax({axis}).astype({a}.dtype)",
+        f"np.unique({a})",
+        f"np.{rng.choice(['zeros', 'ones'])}_like({a})",
+        f"{a} + count({a}.size).reshape({a}.shape).astype({a}.dtype) % 3",
+        f"{a} * {b}.ravel()[{k - 2}]",
     ]
     views = [
         f"{a}[{basic}]",
@@ -103,13 +121,20 @@ def _line(rng, arrays):
         f"{a}[{mask}] = 7 - {a}[{mask}]",
         f"{a}[1:] += {a}[:-1]",
         f"np.add.at({a}, np.s_[{advanced}], {a}.dtype.type({k}))",
+        f"{a}[{element}] = {rng.choice([k, f'{a}[{other}] + 1', f'{b}.max()'])}",
+        f"{a}[{element}], {a}[{other}] = {a}[{other}], {a}[{element}]",
+        f"{a}[...] = {a}[::-1]",
+        f"np.maximum({a}, {value}, out={a}, where={mask})",
+        f"for k in range({rng.choice([3, 7, 40])}): {a}[k % len({a})] = {a}[-1] % 5 + k % 3",
     ]
+    reads = [f"seen.append({read})" for read in (f"{a}[{element}].item()", f"{a}[{basic}].tolist()")]
     made = [f"{new} = ({rng.choice(results)}).copy()", f"{new} = {rng.choice(views)}"]
-    return rng.choice([*made, *made, *rng.sample(assignments, 3)])
+    return rng.choice([*made, *made, *made, *rng.sample(assignments, 5), rng.choice(reads)])
 
 
-def _names(module, put):
-    return {"np": module, "numpy": np, "put": put}
+def _names(module, **device):
+    put, count = partial(module.array, **device), partial(module.arange, **device)
+    return {"np": module, "numpy": np, "put": put, "count": count, "seen": []}
 
 
 def _arrays(names):
@@ -117,46 +142,63 @@ def _arrays(names):
 
 
 def _run(lines):
-    names = _names(np, np.array)
+    names = _names(np)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         for line in lines:
             exec(line, names)
-    return _arrays(names)
+    return names
 
 
-def generate(seed, length=12, longest=6):
-    """Its lines, and the arrays that NumPy has at its end."""
+def _first_shape(rng, longest, large):
+    if large:
+        before = [rng.choice([2, 3, 5, 19, 130]) for _ in range(rng.randint(0, 1))]
+        shape = [*before, *rng.sample([1, 2, 4, 7], rng.randint(0, 1))]
+        shape.append(LARGE // int(np.prod(shape)) + rng.randint(1, 9))
+        return tuple(rng.sample(shape, len(shape)))
+    shortest, fewest = (0, 0) if rng.random() < 0.15 else (2, 1)
+    return tuple(rng.randint(shortest, longest) for _ in range(rng.randint(fewest, 3)))
+
+
+def _is_fit(array, dtype, most):
+    """Whether it keeps the program's precision and size, and any sum of its elements is exact."""
+    is_alike = array.dtype == dtype or (dtype, array.dtype) == ("complex64", "float32")
+    is_exact = array.dtype.kind in "biu" or np.abs(array).sum() < 2**20
+    return is_alike and is_exact and array.size <= most and array.ndim <= 5
+
+
+def generate(seed, length=12, longest=6, large=False, dtypes=DTYPES):
+    """Its lines, and the names that NumPy has at its end."""
     rng, lines = random.Random(seed), []
-    dtype = rng.choice(DTYPES)
+    dtype, most = rng.choice(dtypes), 8 * LARGE if large else 4 * longest**3
     for n in range(2):
-        shape = tuple(rng.randint(2, longest) for _ in range(rng.randint(1, 3)))
-        lines.append(f"a{n} = put(numpy.arange({np.prod(shape)}).reshape({shape}) % {11 + n}, {dtype!r})")
-    arrays = _run(lines)
+        shape = _first_shape(rng, longest, large and not n)
+        values = f"numpy.arange({int(np.prod(shape))}).reshape({shape}) * 5 % {11 + 2 * n}"
+        lines.append(f"a{n} = put({values}, {dtype!r})")
+    names = _run(lines)
     while len(lines) < length:
-        line = _line(rng, arrays)
-        if "add.at" in line and not arrays[line[10:12]].flags.writeable:  # which NumPy does not check
+        line = _line(rng, _arrays(names))
+        if "add.at" in line and not names[line[10:12]].flags.writeable:  # which NumPy does not check
             continue
         try:
             after = _run([*lines, line])
-        except (IndexError, ValueError, TypeError, Warning):
+        except (IndexError, ValueError, TypeError, ZeroDivisionError, OverflowError, MemoryError, Warning):
             continue
-        sizes = [
-            (0 < each.size or rng.random() < 0.2) and each.size <= longest**3 * 4 for each in after.values()
-        ]
-        if all(sizes) and all(each.dtype == dtype or dtype == "complex64" for each in after.values()):
-            if all(
-                each.ndim <= 5 and each.itemsize <= np.dtype(dtype).itemsize and each.dtype != float
-                for each in after.values()
-            ):
-                lines, arrays = [*lines, line], after
-    return lines, arrays
+        made = after[line[:2]] if line[2:5] == " = " else None
+        if made is not None and not made.size and rng.random() < 0.8:  # or most would soon be empty
+            continue
+        if all(_is_fit(each, dtype, most) for each in _arrays(after).values()):
+            lines, names = [*lines, line], after
+    return lines, names
 
 
 def check(gpu, seed, **sizes):
-    lines, expected = generate(seed, **sizes)
-    names = _names(xp, lambda values, dtype=None: xp.asarray(values, dtype, device=gpu))
-    program = "\n".join([f"# seed {seed}", *lines])
+    offered = xp.__array_namespace_info__().dtypes(device=gpu)
+    lines, expected = generate(
+        seed, dtypes=[each if each in offered else "float32" for each in DTYPES], **sizes
+    )
+    names = _names(xp, device=gpu)
+    program = "\n".join([f"# seed {seed}, {sizes}", *[line[:300] for line in lines]])
     try:
         for number, line in enumerate(lines):
             exec(line, names)
@@ -164,6 +206,28 @@ def check(gpu, seed, **sizes):
                 gpu.finish()
         results = {name: np.asarray(array) for name, array in _arrays(names).items()}
     except Exception as error:
-        raise AssertionError(f"{program}\nfailed at: {line}") from error
+        raise AssertionError(f"{program}\nfailed at: {line[:300]}") from error
+    assert names["seen"] == expected["seen"], f"what was read by\n{program}"
     for name, result in results.items():
-        np.testing.assert_array_equal(result, expected[name], f"{name} of\n{program}", strict=True)
+        wanted = np.asarray(expected[name])
+        np.testing.assert_array_equal(result, wanted, f"{name} of\n{program}", strict=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int)
+    parser.add_argument("count", type=int)
+    options, failures = parser.parse_args(), 0
+    for seed in range(options.first, options.first + options.count):
+        sizes = [{}, {}, {"length": 30}, {"longest": 20}, {"large": True}][seed % 5]
+        try:
+            check(gpukern.default_gpu(), seed, **sizes)
+        except AssertionError:
+            traceback.print_exc()
+            failures += 1
+    print(f"{failures} of {options.count} programs failed")
+    return bool(failures)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

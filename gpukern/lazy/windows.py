@@ -9,10 +9,11 @@ import numpy as np
 
 from ..core.form import Array, Shape
 
-# A start or a step up to this is compiled in, since neighbours can then share loads. So is an index along
-# an axis of up to `_LONGEST_COMPONENTS`, such as a coordinate's. Any other is given with each call.
+# A start or a step up to this is compiled in, since neighbours can then share loads. So are the indexes along
+# short axes, such as a coordinate's, while they make at most `_MOST_COMPONENTS` programs. Any other is given
+# with each call, as are all those of a single element.
 LARGEST_LITERAL = 4
-_LONGEST_COMPONENTS = 16
+_MOST_COMPONENTS = 16
 
 
 class Window(NamedTuple):
@@ -68,11 +69,13 @@ def place(window: Window, base: Shape) -> tuple[Placement, list[int]]:
                 rests[axis] -= step * stride
         start, offset = divmod(offset, stride)
         per_axis.append((length, start, tuple(steps)))
+    room = _MOST_COMPONENTS if prod(window.shape) > 1 else 1
     for length, start, moves in reversed(per_axis):
         spans = [step * (window.shape[axis] - 1) for axis, step in moves]
         low += start + sum(span for span in spans if span < 0)
         high += start + sum(span for span in spans if span > 0)
-        is_literal = start <= LARGEST_LITERAL if moves else length <= _LONGEST_COMPONENTS
+        is_literal = start <= LARGEST_LITERAL if moves else length <= room
+        room //= length if is_literal and not moves else 1
         tracks.append(Track(start if is_literal else None, moves, low < 0 or high >= length))
         starts += [] if is_literal else [start]
         low, high = low // length, high // length
