@@ -105,6 +105,8 @@ class Routine(ABC):
     declined: Sequence[Declined] = ()  # what is not vectorised, where machine code was wanted
     remarks: Sequence[str] = ()  # for `explain` to show
     inline = False  # it is small enough to be drawn on the calling thread
+    # If its program `overwrites`, each run goes through this at once. No signal's handler can come between.
+    afterwards: Iterable[object] = ()
 
     @abstractmethod
     def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:

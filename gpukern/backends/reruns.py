@@ -31,4 +31,6 @@ _HARMLESS = (ir.Op, ir.Load, ir.Table, ir.Read, ir.Store, ir.Check, ir.If, ir.Lo
 
 def may_rerun(program: ir.Program) -> bool:
     """Whether running it twice on the same inputs leaves what running it once does."""
-    return all(isinstance(statement, _HARMLESS) for statement in ir.walk(program.body))
+    return not program.overwrites and all(
+        isinstance(statement, _HARMLESS) for statement in ir.walk(program.body)
+    )

@@ -17,9 +17,10 @@ from .steps import Step
 def describe(engine: Engine, nodes: Sequence[Node]) -> str:
     """It compiles the programs, and runs none."""
     graph = graph_of(engine)
-    schedule, _ = engine.perform(lambda: graph.prepare(engine, nodes, pending(graph.cells)))
-    if schedule is None:
+    batch, _ = engine.perform(lambda: graph.prepare(engine, nodes, pending(graph.cells)))
+    if batch is None:
         return "nothing is pending: the values are stored"
+    schedule = batch.schedule
     if isinstance(schedule, Interpreted):
         reason = "the arrays are small" if engine.backend.compiles else "this mode compiles no code"
         return f"NumPy runs these one by one, because {reason}: {_listed(schedule.steps)}"

@@ -3,12 +3,14 @@
 A cell is what an array and its views share. Reading takes its node, and writing replaces it. Whenever
 anything is run, the nodes of all live cells are stored with it. So work on the same arrays can be fused, and
 nothing is held for longer than a batch. Only a broadcast stays pending, since it may never need the room.
+
+Work that has piled up is not all run: the batch ends where `cuts.py` says, and the rest starts the next one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import ref
 
 from gpukern_transpiler import ir
@@ -20,21 +22,22 @@ from ..errors import DeletedTextureError, GpuKernError
 from ..runtime.engine import Engine
 from ..runtime.ownership import hand_over, open_scope
 from ..storage.storage import Reference
+from .cuts import Timeline
 from .interpreter import Interpreted
 from .lowering import fingerprint
-from .nodes import Node, Number, Source
+from .nodes import NEVER, Node, Number, Source
 from .patches import with_patches
 from .schedules import Compiled
-from .steps import in_order, outline, spread, steps_of
+from .steps import Step, in_order, outline, spread, steps_of
 
 T = TypeVar("T")
 
-_BATCH = 96  # operations
+_BATCH = 384  # operations
+_SHORTEST_BATCH = _BATCH // 4
 _LONGEST_PENDING = 48  # steps of a broadcast that is left pending
 _LARGEST_INTERPRETED = 1024  # elements; up to here machine code would never repay its compiling
 _MOST_SCHEDULES = 128
 _MOST_PLANNERS = 256
-_MOST_STOPS = 64
 
 
 class Cell:
@@ -48,8 +51,9 @@ class Cell:
     def assign(self, node: Node) -> None:
         self.node = node
         graph = graph_of(self.engine)
+        node.time = graph.start + len(graph.cells)
         graph.cells.append(ref(self))
-        if len(graph.cells) >= _BATCH:
+        if len(graph.cells) > _BATCH:
             graph.keep_up(self.engine)
 
     def end(self, reason: str) -> None:
@@ -83,10 +87,16 @@ def new_cell(engine: Engine, node: Node) -> Cell:
         hand_over(reference, owner)
     graph = engine.notes.get(Graph) or graph_of(engine)
     cells = graph.cells
+    node.time = graph.start + (count := len(cells))
     cells.append(ref(cell))
-    if len(cells) >= _BATCH:
+    if count >= _BATCH:
         graph.keep_up(engine)
     return cell
+
+
+class Batch(NamedTuple):
+    schedule: Compiled | Interpreted
+    following: int  # the slot of the first step that it leaves for the next batch, or -1
 
 
 class Graph:
@@ -95,31 +105,37 @@ class Graph:
     def __init__(self) -> None:
         self.cells: list[ref[Cell]] = []  # one entry for each node that they have been given
         self.left: list[ref[Cell]] = []  # those whose nodes were left pending
-        self.stops: dict[Site, None] = {}
+        self.start = 0  # the time of the first entry in `cells`
         self.uploaded = 0  # bytes, since the last batch
-        self.schedules: dict[Hashable, Compiled | Interpreted] = {}
+        self.schedules: dict[Hashable, Batch] = {}
         self.planners: dict[Hashable, Planner] = {}
 
     def keep_up(self, engine: Engine) -> None:
-        """A loop's batches all end at the same place in it, so that they are alike and share a schedule."""
-        site = caller()
-        if site in self.stops or len(self.cells) >= 2 * _BATCH:
-            _remembered(self.stops, site, lambda: None, _MOST_STOPS)
-            engine.perform(engine.backend.batch, self.run, engine, (), site)
+        engine.perform(engine.backend.batch, self.run, engine, (), caller(), True)
 
-    def run(self, engine: Engine, needed: Sequence[Node], site: Site) -> None:
+    def run(self, engine: Engine, needed: Sequence[Node], site: Site, may_cut: bool = False) -> None:
         """Store the needed nodes, and those of the live cells. This runs through `Engine.perform`."""
-        references, self.cells, self.uploaded = self.cells, [], 0
-        schedule, nodes = self.prepare(engine, needed, cells := pending(references))
-        if schedule is not None:
-            schedule.run(engine, nodes, site)
-        if left := pending(list(map(ref, cells))):
+        references, start, self.cells, self.uploaded = self.cells, self.start, [], 0
+        self.start += len(references)
+        batch, nodes = self.prepare(engine, needed, pending(references), start if may_cut else None)
+        if batch is not None:
+            done = (
+                max(nodes[batch.following].time - start, _SHORTEST_BATCH) if batch.following >= 0 else NEVER
+            )
+            batch.schedule.run(engine, nodes, site)
+            references, rest = references[:done], references[done:]
+            self.cells[:0] = rest
+            self.start -= len(rest)
+        if left := pending(references):
             self.left = list(map(ref, dict.fromkeys(pending(self.left) + left)))
 
     def prepare(
-        self, engine: Engine, needed: Sequence[Node], cells: Sequence[Cell]
-    ) -> tuple[Compiled | Interpreted | None, list[Node]]:
-        """The schedule, if there is anything to do, and the node for each of its slots."""
+        self, engine: Engine, needed: Sequence[Node], cells: Sequence[Cell], start: int | None = None
+    ) -> tuple[Batch | None, list[Node]]:
+        """The batch, if there is anything to do, and the node for each of its slots.
+
+        Given the time at which it starts, it may leave the latest work for the next.
+        """
         nodes = list(dict.fromkeys([node for node in needed if node.reference is None]))
         count = len(nodes)
         nodes = list(dict.fromkeys(nodes + [cell.node for cell in cells]))
@@ -127,12 +143,20 @@ class Graph:
             return None, nodes
         if engine.backend.in_host_memory and engine.verdicts.pending:
             engine.settle()
-        key = count, len(nodes), outline(nodes)
-        return _remembered(self.schedules, key, lambda: self._schedule(engine, *key), _MOST_SCHEDULES), nodes
+        held, items = len(nodes), outline(nodes)
 
-    def _schedule(self, engine: Engine, needed: int, held: int, items: Any) -> Compiled | Interpreted:
-        backend, steps = engine.backend, steps_of(items)
-        order = in_order(steps, range(held))
+        def make() -> Batch:
+            steps = [step._replace(time=node.time) for step, node in zip(steps_of(items), nodes, strict=True)]
+            wanted, following = (range(held), -1) if start is None else _cut(steps, range(held), start)
+            return Batch(self._schedule(engine, steps, wanted, count), following)
+
+        return _remembered(self.schedules, (count, held, start is None, items), make, _MOST_SCHEDULES), nodes
+
+    def _schedule(
+        self, engine: Engine, steps: list[Step], held: Sequence[int], needed: int
+    ) -> Compiled | Interpreted:
+        backend = engine.backend
+        order = in_order(steps, held)
         broadcasts = spread(steps, order)
 
         def may_wait(slot: int) -> bool:
@@ -147,7 +171,7 @@ class Graph:
             key = fingerprint(program)
             return _remembered(self.planners, key, lambda: Planner(backend, program, None), _MOST_PLANNERS)
 
-        wanted = [slot for slot in range(held) if slot < needed or not may_wait(slot)]
+        wanted = [slot for slot in held if slot < needed or not may_wait(slot)]
         if backend.in_host_memory:
             steps, patched = with_patches(steps, wanted)
             wanted = list(dict.fromkeys(wanted + patched))
@@ -157,6 +181,15 @@ class Graph:
         if backend.in_host_memory and suits_numpy and all(operation.has_numpy for operation in operations):
             return Interpreted(steps, wanted)
         return with_deep_recursion(Compiled, backend, steps, wanted, planner_of)
+
+
+def _cut(steps: Sequence[Step], held: Sequence[int], start: int) -> tuple[Sequence[int], int]:
+    """The slots that a batch stores, and `Batch.following`."""
+    line = Timeline(steps, held)
+    late = range(start + _SHORTEST_BATCH, NEVER)
+    places = [place for place, slot in enumerate(line.slots) if steps[slot].time in late]
+    place = line.narrowest([*places, len(line.slots)])
+    return line.passing(place), line.slots[place] if place < len(line.slots) else -1
 
 
 def pending(references: Sequence[ref[Cell]]) -> list[Cell]:

@@ -31,6 +31,7 @@ class Group:
     outputs: list[int] = field(default_factory=list)
     paths: dict[int, set[tuple[Reach, ...]]] = field(default_factory=dict)  # of each step that it computes
     inputs: set[int] = field(default_factory=set)
+    scanned: set[int] = field(default_factory=set)  # those that it reads at other places than its own
     steps: int = 0
     cost: int = 0
     passes: int = 0
@@ -73,9 +74,12 @@ class _Grouper:
 
     def visit(self, slot: int) -> None:
         operation, operands = self.steps[slot][:2]
+        uses = list(self.uses.pop(slot, ()))
+        for group, path in uses:
+            if not _stays(path):
+                group.scanned.add(slot)
         if type(operation) is Source:
             return
-        uses = list(self.uses.pop(slot, ()))
         if type(operation) is Patch:
             self.reasons[slot] = "a small part of it is assigned in place"
             level = max([use.group.level + 1 for use in uses], default=0)
@@ -159,6 +163,11 @@ class _Grouper:
                 return group
         self.groups.append(Group(shape, level + 1, faults))
         return self.groups[-1]
+
+
+def _stays(path: Sequence[Reach]) -> bool:
+    """Whether it ends where it starts, as it does for `a` in `a[1:] = a[1:] + b`."""
+    return not path or (len(path) == 2 and getattr(path[1].key, "placement", None) == path[0].key)
 
 
 def _passes(path: Sequence[Reach]) -> int:

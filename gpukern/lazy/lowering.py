@@ -149,7 +149,7 @@ class _Lowerer:
 def fingerprint(program: ir.Program) -> Hashable:
     """Equal for programs that differ only in the identities of their nodes."""
     numbers: dict[object, int] = {}
-    items: list[Any] = [program.name, program.rank, program.scalars, program.arrays, program.outputs]
+    items: list[Any] = [getattr(program, field.name) for field in fields(program) if field.name != "body"]
 
     def add(item: Any) -> None:
         if type(item) is tuple:

@@ -20,12 +20,13 @@ Parts: TypeAlias = tuple[Value, ...]  # an element as its carrier, or as two if 
 Position: TypeAlias = tuple[Value, ...]  # an int32 for each axis
 
 REMEMBERED = 4096  # operations of each kind. Schedules are found by the identities of their operations
+NEVER = 2**62
 
 
 class Node:
     """An array's values, which never change. It is pending until it has a `reference` to their storage."""
 
-    __slots__ = ("__weakref__", "form", "operands", "operation", "reference", "seen", "value")
+    __slots__ = ("__weakref__", "form", "operands", "operation", "reference", "seen", "time", "value")
 
     def __init__(self, operation: Operation, operands: tuple[Node, ...] = (), value: Any = None) -> None:
         self.operation = operation
@@ -34,6 +35,7 @@ class Node:
         self.reference: Reference | None = None
         self.value = value  # a number's, or the host's copy of a small array that it has read
         self.seen = False  # it has been computed in passing, and not stored
+        self.time = NEVER  # how many nodes had been given to cells before it was
 
 
 class Reach(NamedTuple):
@@ -96,6 +98,11 @@ class Operation:
     def work(self) -> int:
         """How many elements it goes through."""
         return self.form.size
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it only moves an index, so that nothing is gained by storing it."""
+        return not self.cost and type(self).expand is Operation.expand
 
     def interpret(self, *operands: Array) -> Array:
         """The result by NumPy, which may share an operand's memory but must not change it.

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -15,13 +16,15 @@ from ..calls.plans import Plan, Planner
 from ..core import profiling
 from ..core.sites import Site
 from ..runtime.engine import Engine
-from ..storage.storage import Footprint
+from ..storage.storage import Footprint, Storage
 from .grouping import Group, group_steps
 from .lowering import Lowered, lower
 from .nodes import Node, Number, Operation, Source
+from .overwriting import filling, overwritable, storage_for, unshared
 from .patches import Patch, apply_patch
 from .steps import Step, in_order
 from .storing import fill
+from .thrift import thrifty
 
 _MOST_TEXTURES = 12  # of the 16 that every driver has
 _MOST_STREAMS = 24  # as the same, for machine code
@@ -38,6 +41,7 @@ class Stage:
     outputs: list[tuple[int, Footprint]]
     passing: list[int]  # the slots that it computes and does not store
     finished: list[int]  # those that no later stage needs
+    overwritable: list[int]  # those of them whose storage its outputs may take
 
 
 class Compiled:
@@ -51,25 +55,30 @@ class Compiled:
         self.steps = steps = _expanded(recorded, wanted)
         self.added = steps[len(recorded) :]
         most = _MOST_STREAMS if backend.in_host_memory else _MOST_TEXTURES
-        groups, self.reasons = group_steps(steps, wanted, most, backend.optimisations.fusion)
+        grouping = partial(group_steps, most_textures=most, fuses=backend.optimisations.fusion)
+        groups, self.reasons = thrifty(steps, wanted, grouping)
         last_user = {
             slot: group for group in groups for own in group.paths for slot in (own, *steps[own].operands)
         }
         self.stages = []
         for group in groups:
             plan = lowered = None
+            finished = [slot for slot, user in last_user.items() if user is group]
+            outputs = [(slot, backend.footprint(steps[slot].operation.form)) for slot in group.outputs]
+            spare: list[int] = []
             first = steps[group.outputs[0]].operation
             patch = first if isinstance(first, Patch) else None
             if patch is None and all(group.shape):
                 lowered = lower(steps, group, backend.in_host_memory)
+                if backend.works_in_place:
+                    spare = overwritable(lowered, [footprint.form for _, footprint in outputs], finished)
+                program = replace(lowered.program, overwrites=bool(spare))
                 start, forms = perf_counter(), [form for _, form in lowered.inputs]
-                plan = planner_of(lowered.program).plan(group.shape or (1,), forms, lowered.bounds)
+                plan = planner_of(program).plan(group.shape or (1,), forms, lowered.bounds)
                 profiling.charge(plan.program.name, compile=perf_counter() - start)
-            outputs = [(slot, backend.footprint(steps[slot].operation.form)) for slot in group.outputs]
             passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < len(recorded)]
             passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
-            finished = [slot for slot, user in last_user.items() if user is group]
-            self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished))
+            self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished, spare))
 
     def run(self, engine: Engine, nodes: list[Any], site: Site) -> None:
         """It clears `nodes` as it goes, so that storage is used again as soon as nothing needs it."""
@@ -80,8 +89,11 @@ class Compiled:
             if stage.patch is not None:
                 apply_patch(engine, stage.patch, nodes, stage.outputs[0][0], stage.finished, site)
                 continue
-            outputs = [pool.acquire(footprint) for _, footprint in stage.outputs]
             plan, lowered = stage.plan, stage.lowered
+            if stage.overwritable:
+                outputs = _in_place(engine, stage, nodes, site)
+            else:
+                outputs = [pool.acquire(footprint) for _, footprint in stage.outputs]
             if plan is not None and lowered is not None:
                 scalars = lowered.scalars.copy()
                 for scalar, slot, part in lowered.numbers:
@@ -92,12 +104,23 @@ class Compiled:
                 if profiling.active:
                     profiling.charge(plan.program.name, calls=1)
             for (slot, _), storage in zip(stage.outputs, outputs, strict=True):
-                fill(engine, nodes[slot], storage, site)
+                if nodes[slot].reference is None:
+                    fill(engine, nodes[slot], storage, site)
             for slot in stage.passing:
                 nodes[slot].seen = True
             for slot in stage.finished:
                 nodes[slot] = None
             pool.collect()
+
+
+def _in_place(engine: Engine, stage: Stage, nodes: list[Any], site: Site) -> list[Storage]:
+    """Storage for a stage's outputs, which may be its operands'. Its launch will hand that to their nodes."""
+    assert stage.plan is not None and stage.plan.routine is not None
+    slots = stage.group.outputs
+    spare = unshared(nodes, stage.overwritable, slots, stage.finished)
+    outputs = [storage_for(engine, footprint, spare) for _, footprint in stage.outputs]
+    stage.plan.routine.afterwards = filling(engine, [nodes[slot] for slot in slots], outputs, site)
+    return outputs
 
 
 def _expanded(recorded: Sequence[Step], wanted: Sequence[int]) -> list[Step]:
@@ -112,5 +135,5 @@ def _expanded(recorded: Sequence[Step], wanted: Sequence[int]) -> list[Step]:
         step = recorded[slot]
         if type(step.operation) is not Source:
             step.operation.expand(emit, step.operands)
-            steps[slot] = steps.pop()._replace(seen=step.seen)
+            steps[slot] = steps.pop()._replace(seen=step.seen, time=step.time)
     return steps

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from .nodes import Node, Operation, Source
+from .nodes import NEVER, Node, Operation, Source
 
 Outline: TypeAlias = tuple[Any, ...]
 
@@ -19,6 +19,7 @@ class Step(NamedTuple):
     operands: tuple[int, ...] = ()
     seen: bool = False
     suspect: bool = False  # it is stored, and a fault may have spoiled it
+    time: int = NEVER  # its node's, when the schedule was made
 
 
 def outline(nodes: list[Node]) -> Outline:

@@ -383,6 +383,7 @@ class Program:
     arrays: tuple[ArrayInput, ...]
     outputs: tuple[Output, ...]
     body: Block
+    overwrites: bool = False  # an output may lie over an array that each element reads at its own position
 
     @property
     def written(self) -> tuple[int, ...]:

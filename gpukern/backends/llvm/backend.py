@@ -18,7 +18,7 @@ from ..host import MOST_ELEMENTS, HostBackend, Runner
 from . import jit
 from .launcher import MOST_THREADS, launcher
 from .processor import chosen_processor, chosen_threads
-from .routine import Compiler, Key, MachineRoutine
+from .routine import Compiler, Key, MachineRoutine, OverwritingRoutine
 
 _NATIVE = "it calls native GLSL, so the whole kernel runs on NumPy, with that function's Python twin"
 
@@ -57,7 +57,8 @@ class LLVMBackend(HostBackend):
                 from .writing import WritingRoutine
 
                 return WritingRoutine(self, self._compiler, key, shape, inputs, proof, self.threads)
-            return MachineRoutine(self._compiler, key, shape, inputs, proof, self.threads)
+            kind = OverwritingRoutine if variant.program.overwrites else MachineRoutine
+            return kind(self._compiler, key, shape, inputs, proof, self.threads)
         routine = super().prepare(variant, shape, inputs, outputs, proof)
         routine.declined = [Declined(call.span, _NATIVE) for call in calls]
         return routine

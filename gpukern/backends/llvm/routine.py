@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, starmap
 from math import prod
 from typing import Any, NamedTuple
 
@@ -26,7 +28,7 @@ from ..base import MachineCode, Repetition, Routine, Scalars, Variant
 from ..host import inherits_fault
 from ..programs import ProgramCache
 from . import jit
-from .launcher import Job, Kind, Launcher, Word, steps
+from .launcher import Job, Kind, Launcher, Word, run_to_the_end, steps
 from .processor import Processor
 
 # Work is counted in additions of single numbers.
@@ -172,6 +174,23 @@ class MachineRoutine(Routine):
     def discard(self) -> None:
         self._compiler.programs.discard(self._key)
         jit.sweep()
+
+
+class OverwritingRoutine(MachineRoutine):
+    """Its outputs may lie over its inputs, so a launch is never cut short. It is brief, and cannot fault."""
+
+    def _bind(self, addresses: Sequence[int]) -> None:
+        super()._bind(addresses)
+        run_to_the_end(self._launch, True)
+
+    def run(self, scalars: Scalars, inputs: list[Any], outputs: list[Any], verdict: Verdict | None) -> None:
+        afterwards, self.afterwards = self.afterwards, ()
+        if verdict is None or not inherits_fault(verdict):
+            if self._loaded.code is None:
+                self._link()
+            self._mark_used(self._key)
+            afterwards = chain(starmap(self._launch, [(scalars, inputs, outputs)]), afterwards)
+        deque(afterwards, 0)
 
 
 def job_for(

@@ -26,6 +26,7 @@ class Frame:
         self, out: Writer, program: ir.Program, tiling: Tiling, target: Target, copies: Mapping[int, Copies]
     ) -> None:
         self.rank, self._writes, self._copies = program.rank, bool(program.written), copies
+        self.overwrites = program.overwrites
         self.out, self.gathers, self.runs = out, Gathers(out, target), Runs(out)
         self.wide_lanes = target.lanes // 2  # 64-bit numbers in a register
         self.outputs = [Register("ptr", 1, f"%output{n}") for n in range(len(program.outputs))]
@@ -96,7 +97,8 @@ class Frame:
     def functions(self, faults: Mapping[ir.Fault, int]) -> str:
         """The function, and the entry that calls it: only parameters can be marked as not overlapping."""
         pointers = [pointer.text for pointer in (*self.outputs, *self._inputs)]
-        shared = "".join(f"ptr noalias {pointer}, " for pointer in pointers) + "ptr %stop, ptr %frame"
+        kind = "ptr" if self.overwrites else "ptr noalias"
+        shared = "".join(f"{kind} {pointer}, " for pointer in pointers) + "ptr %stop, ptr %frame"
         work = self.out.function(f"define internal i32 @work({shared}, i64 %first, i64 %last) noinline #0")
         entry = Writer()
         copies = {self._inputs[array].text: own for array, own in self._copies.items()}

@@ -144,6 +144,7 @@ class Traversal:
     ) -> tuple[Register, Register]:
         """Compute the interior, and give its columns. Unless it writes, the last tile may overlap others."""
         out, tiling, writes = self.out, self.tiling, bool(interior.program.written)
+        writes |= self.frame.overwrites
         high = stop
         if tiling.rows > 1 and writes:
             is_whole = out.compare("sle", out.binary("add", position[0], tiling.rows), self.extents[1])
