@@ -105,7 +105,7 @@ CASES = {
     "sliding windows": lambda m, v, a: [
         m.lib.stride_tricks.sliding_window_view(a, (2, 3)),
         m.lib.stride_tricks.sliding_window_view(a.T[::-1], (2, 3), (0, 0)).max(-1),
-        m.lib.stride_tricks.as_strided(a[1:, 1:], (2, 3, 2), (a.strides[0], 8, 4)),
+        m.lib.stride_tricks.as_strided(a[1:], (2, 3, 2), (a.strides[0], 8, 4)),
     ],
 }
 

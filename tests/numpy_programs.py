@@ -191,7 +191,12 @@ def a_report():
     for value in scores.flat:
         seen[value % 2] = seen.get(value % 2, 0) + 1
     lines = [f"{names[k]:>4} {column.sum():3d} {column.max() / 2:.2f}" for k, column in enumerate(scores.T)]
-    lines += [str(scores), "%d at %d" % (scores[best], best[1]), names[scores[1].argmin()], "-" * scores[0, 0]]  # noqa: UP031
+    lines += [
+        str(scores),
+        "%d at %d" % (scores[best], best[1]),
+        names[scores[1].argmin()],
+        "-" * scores[0, 0],
+    ]  # noqa: UP031
     lines += [str([int(k) for k in sorted(scores[0], reverse=True)]), str(seen[1]), f"{max(scores[1])}"]
     return "\n".join(lines)
 

@@ -6,7 +6,6 @@ from math import nan as nan
 from math import pi as pi
 
 from .._version import __version__ as __version__
-from . import _flags  # noqa: F401
 from . import lib as lib
 from ._array import Array as Array
 from ._assembling import *  # noqa: F403
@@ -22,6 +21,7 @@ from ._einsum import *  # noqa: F403
 from ._elementwise import *  # noqa: F403
 from ._explain import explain as explain
 from ._fallback import vectorize as vectorize
+from ._flags import isfortran as isfortran
 from ._histograms import *  # noqa: F403
 from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._operands import asarray as asarray

@@ -7,6 +7,7 @@ from typing import Any
 from ._array import Array, engine_of, node_of
 from ._assembling import stack
 from ._creation import zeros_like
+from ._fallback import in_place
 from ._operands import as_array, as_arrays, asarray, deliver, engine_for
 from ._positions import ravel_multi_index
 from ._ranges import arange
@@ -26,6 +27,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
     return deliver(engine_of(a), node_of(table.ravel()[places].reshape(a.shape)), out)
 
 
+@in_place
 def place(arr: Any, mask: Any, vals: Any) -> None:
     """Put the values, over and over, in the places where the mask is true."""
     mask, vals = as_arrays([mask, vals], engine_for(arr, mask, vals))

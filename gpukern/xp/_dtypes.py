@@ -30,7 +30,8 @@ from ._operands import PYTHON_NUMBERS
 from ._promotion import promote, real_type, stored_type
 
 __all__ = [
-    "bool", "bool_", "can_cast", "complex64", "complex128", "complexfloating", "double", "dtype", "finfo",
+    "bool", "bool_", "can_cast", "common_type", "complex64", "complex128", "complexfloating", "double",
+    "dtype", "finfo",
     "float16", "float32", "float64", "floating", "generic", "half", "iinfo", "inexact", "int8", "int16",
     "int32", "int64", "integer", "intp", "iscomplexobj", "isdtype", "isrealobj", "issubdtype", "number",
     "promote_types", "result_type", "signedinteger", "single", "uint8", "uint16", "uint32", "uint64",
@@ -65,6 +66,11 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
     if not arrays_and_dtypes:
         raise ValueError("result_type needs at least one array or dtype")
     return promote([type(x) if type(x) in PYTHON_NUMBERS else _type_of(x) for x in arrays_and_dtypes]).dtype
+
+
+def common_type(*arrays: Any) -> Any:
+    """The narrowest inexact scalar type for all of them. For integers it is float64."""
+    return np.common_type(*[np.empty(0, array.dtype) for array in arrays])
 
 
 def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> builtins.bool:

@@ -6,7 +6,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from ._operands import asarray, engine_for
 
 # These only show, check or save values, which have to come to the host for that anyway.
 _READERS = ("testing.", "save", "array2string", "array_repr", "array_str", "format_float")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _warned: set[str] = set()
 
 
@@ -93,6 +94,19 @@ def fall_back(name: str, function: Callable[..., Any], args: Sequence[Any], kwar
     return _mapped(to_device, result)
 
 
+def in_place(ours: _Function) -> _Function:
+    """For a function that changes its first argument. If that is one of NumPy's arrays, NumPy does it."""
+    numpys = getattr(np, ours.__name__)
+
+    @functools.wraps(ours)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], np.ndarray):
+            return fall_back(f"{ours.__name__} of an ndarray", numpys, args, kwargs)
+        return ours(*args, **kwargs)
+
+    return cast(_Function, function)
+
+
 class vectorize(np.vectorize):
     """NumPy's, which calls a Python function for each element, on the host."""
 
@@ -118,7 +132,7 @@ def fallback_for(module: ModuleType) -> Callable[[str], Any]:
             raise AttributeError(f"gpukern.xp has no {name!r}")
         if isinstance(found, ModuleType):
             return _Module(found)
-        if not (inspect.isroutine(found) or isinstance(found, np.ufunc)):
+        if not (inspect.isroutine(found) or isinstance(found, np.ufunc) or found is np.nditer):
             return found
         full = f"{module.__name__}.{name}".removeprefix("numpy.")
 

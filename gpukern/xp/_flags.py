@@ -51,8 +51,5 @@ class Flags:
         return "\n".join(f"  {name} : {self[name]}" for name in ("C_CONTIGUOUS", "F_CONTIGUOUS", "WRITEABLE"))
 
 
-def strides_in_bytes(array: Array) -> tuple[int, ...]:
-    """NumPy's own `as_strided` would apply those of any other view to a contiguous copy of it."""
-    if not is_contiguous(window := window_of(array)):
-        raise AttributeError("only a contiguous array on a GPU has strides; use ascontiguousarray() first")
-    return tuple(stride * array.itemsize for stride in window.strides)
+def isfortran(a: Any) -> bool:
+    return bool(a.flags.f_contiguous and not a.flags.c_contiguous)

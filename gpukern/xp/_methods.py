@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core.form import Array as HostArray
 from ..errors import BackendError, DeletedTextureError
+from ..lazy.windows import strides_of
 
 _VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -213,8 +214,9 @@ class Methods:
         return int(self.size * self.dtype.itemsize)
 
     @property
-    def strides(self) -> Any:
-        return part("._flags").strides_in_bytes(self)
+    def strides(self: Any) -> tuple[int, ...]:
+        """Those of its copy on the host, which is what NumPy's `as_strided` would apply them to."""
+        return tuple(stride * self.itemsize for stride in strides_of(self.shape))
 
     @property
     def flags(self) -> Any:
@@ -239,6 +241,10 @@ class Methods:
     @flat.setter
     def flat(self, values: Any) -> None:
         Flat(self)[:] = values
+
+    def to_numpy(self: Any) -> HostArray:
+        """As `np.asarray`. Matplotlib looks for it, and would otherwise take a matrix for a list of rows."""
+        return np.asarray(self)
 
     def tolist(self: Any) -> Any:
         return self.__array__().tolist()

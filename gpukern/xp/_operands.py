@@ -37,7 +37,7 @@ from ._array import (
     wrap,
 )
 from ._joining import stacked
-from ._promotion import promote, stored_type
+from ._promotion import HostOnlyError, promote, stored_type
 from ._selections import shared_selection, stays_whole
 from ._windows import fits
 
@@ -108,7 +108,7 @@ def _is_pythons(value: Any) -> bool:
 def on_the_host(value: Any, element: Type | None = None, wide: bool = False) -> HostArray:
     """Python's numbers take the default types, or with `wide` keep their 64 bits if they are not integers."""
     if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
-        raise TypeError("an array on a GPU has no mask; give it the masked array's filled()")
+        raise HostOnlyError("an array on a GPU has no mask; give it the masked array's filled()")
     with np.errstate(all="ignore"):
         if element is not None:
             return np.asarray(value, element.dtype)

@@ -17,6 +17,10 @@ _DEFAULTS = (BOOL, I32, F32, C64)
 WIDEST = (BOOL, I64, F64, C128)
 
 
+class HostOnlyError(TypeError):
+    """Data that only NumPy's arrays can hold, such as text, dates, objects and masks."""
+
+
 def level_of(sort: Sort) -> int:
     """0 for bools, 1 for integers, 2 for floats and 3 for complex numbers."""
     if isinstance(sort, Type):
@@ -52,5 +56,8 @@ def stored_type(dtype: Any) -> Type:
     """The type for whatever `np.dtype` takes."""
     found = np.dtype(dtype)
     if (type := STORED_TYPES.get(found) or STORED_TYPES.get(found.newbyteorder("="))) is None:
-        raise TypeError(f"an array cannot hold {found}: its elements are bools or numbers of at most 64 bits")
+        raise HostOnlyError(
+            f"an array cannot hold {found}: its elements are bools or numbers of at most 64 bits.\n"
+            "Hint: keep other data in NumPy's own arrays, which ours can index."
+        )
     return type

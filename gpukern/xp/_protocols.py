@@ -14,8 +14,8 @@ from ._array import Array
 from ._fallback import fall_back, fallback_for
 from ._indexing import combine_at
 from ._methods import part
+from ._promotion import HostOnlyError
 
-_IN_PLACE = ("fill_diagonal", "place", "put", "put_along_axis", "putmask")
 _from_numpy = fallback_for(np)
 
 
@@ -55,12 +55,11 @@ def _is_foreign(values: Iterable[Any]) -> bool:
 
 
 def _call(name: str, ours: Any, numpys: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    changes_numpys = name in _IN_PLACE and args and isinstance(args[0], np.ndarray)
-    if ours is not None and not changes_numpys and not _is_foreign(args):
+    if ours is not None and not _is_foreign(args):
         try:
             return ours(*args, **kwargs)
-        except TypeError:
-            if _takes(ours, args, kwargs):
+        except TypeError as error:
+            if not isinstance(error, HostOnlyError) and _takes(ours, args, kwargs):
                 raise
     return fall_back(name, numpys, args, kwargs)
 

@@ -11,6 +11,7 @@ from ..lazy.windows import Window
 from ._apply import apply_ufunc
 from ._array import PYTHON_NUMBERS, Array, engine_of, node_of, view_of, window_of, wrap
 from ._assembling import resize
+from ._fallback import in_place
 from ._indexing import along, as_index
 from ._operands import as_arrays, as_shaped, asarray, deliver, engine_for
 from ._promotion import promote, stored_type
@@ -79,6 +80,7 @@ def _target(array: Any, function: str) -> Array:
     return array
 
 
+@in_place
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> None:
     if axis is None:
         flat = _target(arr, "put_along_axis").flatten()
@@ -88,10 +90,12 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> Non
         arr[_key_along(_target(arr, "put_along_axis"), indices, axis)] = values
 
 
+@in_place
 def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
     _target(a, "put").flat[_integers(a, ind, a.size, mode).ravel()] = v
 
 
+@in_place
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     device = _target(a, "putmask").device
     mask, values = asarray(mask, bool, device=device), asarray(values, a.dtype, device=device)
@@ -114,6 +118,7 @@ def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) ->
     deliver(engine, node_of(source), dst, where, casting)
 
 
+@in_place
 def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     shape, strides, offset = window_of(_target(a, "fill_diagonal"))
     if len(shape) < 2 or (len(shape) > 2 and len(set(shape)) > 1):

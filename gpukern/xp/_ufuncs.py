@@ -174,7 +174,11 @@ class Ufunc:
 
     def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
         """`a[indices] = f(a[indices], b)`, but once for each time that an element is named."""
-        combine_at(self._numpy.__name__, a, indices, b)
+        if isinstance(a, np.ndarray):
+            operands = (a, indices) if b is None else (a, indices, b)
+            fall_back(f"{self.__name__}.at of an ndarray", self._numpy.at, operands, {})
+        else:
+            combine_at(self._numpy.__name__, a, indices, b)
 
     def outer(self, a: Any, b: Any, /, **keywords: Any) -> Any:
         """The function of every pair. The result has the axes of `a`, and then those of `b`."""

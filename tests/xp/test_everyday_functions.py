@@ -55,7 +55,7 @@ def test_integers_give_doubles_as_they_do_in_numpy(gpu, doubles):
         (lambda a: stride_tricks.sliding_window_view(a, 7), ValueError, "does not fit"),
         (lambda a: stride_tricks.sliding_window_view(a, 2).fill(0), ValueError, "read-only"),
         (lambda a: stride_tricks.as_strided(a[1:], (3, 2), (8, 4)), ValueError, "outside the array"),
-        (lambda a: a[::2].strides, AttributeError, "contiguous"),
+        (lambda a: stride_tricks.as_strided(a[::2], (2,), (4,)), ValueError, "contiguous"),
     ],
 )
 def test_bad_input_is_named(call, error, message):

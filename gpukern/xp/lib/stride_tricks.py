@@ -7,7 +7,7 @@ from typing import Any
 from ...lazy.windows import Window
 from .._array import Array, cell_of, view_of, window_of
 from .._operands import as_array
-from .._windows import axis_from, shape_from, whole_numbers
+from .._windows import axis_from, is_contiguous, shape_from, whole_numbers
 
 
 def sliding_window_view(
@@ -34,6 +34,8 @@ def as_strided(
     """A read-only view with those strides, in bytes. It has to stay inside the array that `x` is part of."""
     x = as_array(x)
     own, size = window_of(x), x.itemsize
+    if not is_contiguous(own):
+        raise ValueError("strides apply to a contiguous array on a GPU; use ascontiguousarray() first")
     shape = own.shape if shape is None else shape_from(shape)
     steps = [step * size for step in own.strides] if strides is None else whole_numbers(strides)
     if len(steps) != len(shape) or any(step % size for step in steps):
