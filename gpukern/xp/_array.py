@@ -88,7 +88,8 @@ def _complex_part(name: str) -> Any:
             return self
         if self.dtype.kind != "c" or is_scalar(self):
             zeros_or_part = wrap(self._cell.engine, apply_ufunc(name, node_of(self)))
-            zeros_or_part._writable = self.dtype.kind == "c"
+            zeros_or_part._writable = is_scalar(self)
+            zeros_or_part._window = None if is_scalar(self) else whole(self.shape)
             return zeros_or_part
         array = view_of(self, window_of(self))
         array._cell = cast(Cell, Part(self._cell, name))

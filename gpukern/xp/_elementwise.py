@@ -70,7 +70,7 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
             choices = tuple(number_of(each, I64) for each in choices)
         return apply_ufunc("where", test, *choices)
 
-    return mapped(compute, condition, x1, x2)
+    return asarray(mapped(compute, condition, x1, x2))  # as in NumPy, it is never a scalar
 
 
 def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Any:

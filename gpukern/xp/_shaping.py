@@ -88,7 +88,7 @@ def size(a: Any, axis: int | None = None) -> int:
 
 
 def _permuted(x: Array, axes: Iterable[int]) -> Array:
-    return view_of(x, permuted(window_of(x), axes))
+    return x.copy() if is_scalar(x) else view_of(x, permuted(window_of(x), axes))
 
 
 def _is_fortran(x: Array, order: Any) -> bool:
@@ -104,6 +104,8 @@ def reshape(x: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
     x = as_array(x)
     shape = fitted_shape(shape, x.size)
     storable((max(shape, default=0),))
+    if not shape and is_scalar(x):
+        return x.copy()
     if order != "C" and _is_fortran(x, order):
         return transpose(reshape(x.T, shape[::-1], copy=copy))
     if not copy and (window := reshaped(window_of(x), shape)) is not None:

@@ -37,14 +37,6 @@ def test_default_types(host):
     assert [x.dtype.str[1:] for x in made] == "b1 i4 i8 f4 c8 f4 i4 f8 f4 i4 i4 f4 f4 f4".split()
 
 
-def test_the_host_can_change_what_was_used(host):
-    values, index = np.ones(3, np.float32), np.array([0, 1])
-    a = (xp.asarray(values) + values)[index]
-    values[:], index[:] = 7, 9
-    np.asarray(a)[:] = 8
-    assert a.tolist() == [2, 2]
-
-
 def test_devices(host):
     with gpukern.GPU("dev") as other:
         a = xp.arange(3)

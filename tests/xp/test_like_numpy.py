@@ -98,6 +98,8 @@ v = numpy.ones(4, 'f4') @@ v += a[1]; np.concatenate([v[:2], v[:2]], out=a[0]); 
 np.add.at(v, i % 2, 1); numpy.subtract.at(a, (i, i), v[:3]); np.maximum.at(i, [0, 0, 1], [1, 5, -1])
 np.add.at(w, [0, 0], 1j); np.logical_or.at(m, (0, [1, 1]), [True, False]); np.add.at(a, 1, 1)
 np.add.at(v, i, v)
+t = k.T @@ t += i @@ i = t; t = k.reshape(()) @@ t += i @@ i = t; t = k.imag[...] @@ t += 1
+t = z.imag @@ t += 1; t = np.where(z > 0, z, 0) @@ t.reshape(1)[0] = 9 @@ z = t
 for x in v: v[3] += x
 for row in a: row += 1
 """
