@@ -196,7 +196,7 @@ def a_report():
         "%d at %d" % (scores[best], best[1]),
         names[scores[1].argmin()],
         "-" * scores[0, 0],
-    ]  # noqa: UP031
+    ]
     lines += [str([int(k) for k in sorted(scores[0], reverse=True)]), str(seen[1]), f"{max(scores[1])}"]
     return "\n".join(lines)
 

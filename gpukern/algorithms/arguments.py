@@ -9,6 +9,7 @@ import numpy as np
 
 from gpukern_transpiler.classes.records import kind_of
 
+from ..calls.held import Held
 from ..calls.launch import storage_of, upload_to_handle
 from ..calls.operands import HostArray, as_operand
 from ..core.sites import caller
@@ -42,6 +43,9 @@ def on_device(engine: Engine, value: Any, name: str) -> Handle:
         )
     if operand is None:
         raise ArgumentError(f"`{name}` is an array or a texture, not {type(value).__name__}")
+    if isinstance(operand, Held):
+        operand.require_engine(engine, name)
+        return operand.handle()
     if isinstance(operand, HostArray):
         return engine.perform(upload_to_handle, engine, operand.widened(), caller())
     engine.perform(storage_of, engine, operand, name)

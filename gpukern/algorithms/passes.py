@@ -100,7 +100,7 @@ def _call(
 ) -> T:
     parameters = function.__code__.co_varnames[: len(args)]
     definition = Definition(function, name, parameters, settings, {}, (), Pitfalls(name))
-    _, (scalars, operands, _), plan, _ = resolve(engine, definition, args, shape)
+    _, (scalars, operands, *_), plan, _ = resolve(engine, definition, args, shape)
     result = engine.perform(draw, engine, plan, scalars, operands, caller())
     profiling.charge(name, calls=1)
     return result

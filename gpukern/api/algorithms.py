@@ -6,8 +6,9 @@ from typing import Any
 
 from ..algorithms.bincount import bincount as count_in_bins
 from ..algorithms.cumsum import cumsum as running_totals
+from ..calls.held import held
 from ..runtime.engine import Engine
-from ..runtime.handle import handle_of
+from ..runtime.handle import Holder, handle_of
 from .default import default_device
 from .texture import as_result
 
@@ -31,5 +32,6 @@ def bincount(indices: Any, weights: Any = None, minlength: int = 0, *, pipeline:
 
 
 def _engine_of(*values: Any) -> Engine:
-    """That of the first texture among the values, else the default GPU's."""
-    return (next(filter(None, map(handle_of, values)), None) or default_device()).engine
+    """That of the first texture or `Array` among the values, else the default GPU's."""
+    found = (held(value) if isinstance(value, Holder) else handle_of(value) for value in values)
+    return (next(filter(None, found), None) or default_device()).engine

@@ -19,6 +19,7 @@ from ..backends.programs import Demand
 from ..calls import launch, names, records, repeating, steady, targets, writing
 from ..calls.bindings import Binding
 from ..calls.gather import Gathered
+from ..calls.held import Held
 from ..calls.operands import Operand
 from ..calls.pitfalls import Pitfalls
 from ..calls.plans import Plan
@@ -173,9 +174,9 @@ class Kernel(Configurable, Registry, KernelAliases):
             settings = self._settings
             binding, gathered, plan = self._resolve(device, settings, args)
         site, previous = caller(), self._thread.previous
-        if binding.unusual:
+        scalars, operands, _, held = gathered
+        if binding.unusual or held:
             return self._run_with_extras(device, binding, plan, gathered, settings, site, previous, args)
-        scalars, operands, _ = gathered
         if (
             settings.pipeline
             and plan.keys is None
@@ -248,6 +249,8 @@ class Kernel(Configurable, Registry, KernelAliases):
             binding, gathered, plan = self._resolve(device, settings, args)
             engine.perform(engine.backend.finish)  # or the driver would wait for that work holding the GIL
             result = self._run_with_extras(device, binding, plan, gathered, settings, site, previous, args)
+            if (held := gathered[3]) is not None:
+                held.run_recorded()
             engine.perform(engine.backend.finish)
             return result
 
@@ -343,13 +346,15 @@ class Kernel(Configurable, Registry, KernelAliases):
         if settings.pipeline and (recording is None or not recording.open):
             own = self._thread.previous.setdefault(plan.keys, own)
         events: list[CloneEvent] = []
-        steps = times, binding, plan, gathered, feeds, self._stream
+        scalars, operands, key, held = gathered
+        lent = operands if held is None else held.lend(engine, plan, operands)
+        steps = times, binding, plan, (scalars, lent, key, None), feeds, self._stream
         handles = engine.perform(repeating.run_steps, engine, *steps, site, own, settings.immutable, events)
         self._counts.calls += times
         self._counts.clones += len(events)
         profiling.charge(self.__name__, calls=times)
         report_clones(self.__name__, events, site, settings.debug)
-        return list(map(as_result, handles))
+        return list(map(as_result if held is None or settings.pipeline else held.array_of, handles))
 
     def _run_with_extras(
         self,
@@ -362,7 +367,7 @@ class Kernel(Configurable, Registry, KernelAliases):
         previous: PreviousResults,
         args: tuple[Any, ...],
     ) -> Any:
-        """A call that may write to its arguments, draw random numbers, or be run by dev mode."""
+        """A call that may have an `Array`, write to its arguments, draw random numbers, or be in dev mode."""
         engine = device.engine
         shared = plan.written and targets.also_read(plan, gathered[1])
         with engine.lock:
@@ -371,16 +376,52 @@ class Kernel(Configurable, Registry, KernelAliases):
                 engine.backend.request = definition.request(engine, definition.converted(args), plan.shape)
             try:
                 scalars = self._stream.fill(gathered[0], binding.random_keys)
-                result = self._run(engine, plan, scalars, gathered[1], settings, site, previous)
+                operands, held = gathered[1], gathered[3]
+                if held is None:
+                    result = self._run(engine, plan, scalars, operands, settings, site, previous)
+                elif (settings.pipeline or settings.graphical) and not plan.written:
+                    lent = held.lend(engine, plan, operands)
+                    result = self._run(engine, plan, scalars, lent, settings, site, previous)
+                else:
+                    result = self._run_on_arrays(held, engine, plan, scalars, operands, settings, site)
             finally:
                 engine.backend.request = None
             if binding.random_keys:
                 self._stream.advance()
             if shared:
                 self._counts.clones += len(shared)
+                engine.pool.clones += len(shared) if held else 0
                 events = [("self-read", plan.footprint(number), True) for number in shared]
                 report_clones(self.__name__, events, site, settings.debug)
             return result
+
+    def _run_on_arrays(
+        self,
+        held: Held,
+        engine: Engine,
+        plan: Plan,
+        scalars: Scalars,
+        operands: tuple[Operand, ...],
+        settings: Settings,
+        site: Site,
+    ) -> Any:
+        results: list[Any]
+        if settings.pipeline or settings.graphical:
+            handles = held.to_handles(engine, plan, scalars, operands, site)
+            results = list(map(as_result, handles))
+            if settings.graphical:
+                self._latest = canvas = Canvas(to_bytes(handles[0].stored_values()))
+                results = results if settings.pipeline else [canvas]
+        else:
+            results = held.to_arrays(engine, plan, scalars, operands, site, settings.dtype)
+            if plan.program.outputs is not self._read_back:
+                for output in plan.outputs:
+                    names.warn_of_lost_names(f"kernel {self.__name__}", output.form, "an Array")
+                self._read_back = plan.program.outputs
+        self._counts.calls += 1
+        if profiling.active:
+            profiling.charge(self.__name__, calls=1)
+        return results[0] if plan.keys is None else records.assembled(plan, results)
 
     def _run(
         self,

@@ -43,7 +43,7 @@ class Binding:
 
     def plan(self, shape: Shape | None, gathered: Gathered) -> Plan | None:
         """The plan for a call, or None if its arrays are not of the types that this was compiled for."""
-        scalars, operands, key = gathered
+        scalars, operands, key, _ = gathered
         plan = self.plans.get((shape, key))
         if plan is not None:
             return plan
@@ -61,7 +61,7 @@ class Binding:
         return plan
 
     def _count_values(self, gathered: Gathered) -> None:
-        scalars, operands, _ = gathered
+        scalars, operands = gathered[:2]
         lengths = {length for operand in operands for length in operand.form.shape}
         for number, seen in list(self._exact.items()):
             if scalars[number] not in lengths:  # one that follows a size costs no plans of its own

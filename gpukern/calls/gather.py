@@ -20,13 +20,15 @@ from gpukern_transpiler.interface import ExactValues, Formula, Lowered, Path, Te
 from gpukern_transpiler.types import F32
 
 from ..backends.base import Scalars
-from ..runtime.handle import Face, Handle
+from ..runtime.handle import Face
 from .conversion import as_float, as_number
-from .operands import Operand, as_operand, exact_values
+from .held import Held
+from .operands import HostArray, Operand, as_operand, exact_values
 from .targets import as_target
 
 # The scalars, the arrays, and a key of all that a plan depends on: the arrays' forms, then the integers.
-Gathered: TypeAlias = tuple[Scalars, tuple[Operand, ...], tuple[Any, ...]]
+# Last, any one of the arrays that is an `Array`.
+Gathered: TypeAlias = tuple[Scalars, tuple[Operand, ...], tuple[Any, ...], Held | None]
 
 Warn: TypeAlias = Callable[[str, float, Span | None], None]  # of a named number that float32 cannot hold
 # From the function, its arguments, the settings, the registered functions and the way to warn.
@@ -63,7 +65,8 @@ def write_gather(
     namespace: dict[str, Any] = {
         "FunctionType": FunctionType,
         "Face": Face,
-        "Handle": Handle,
+        "Held": Held,
+        "HostArray": HostArray,
         "_beyond_float32": _beyond_float32,
         "as_float": as_float,
         "as_number": as_number,
@@ -97,13 +100,17 @@ def write_gather(
         if test == "class":
             classes[path] = expected
 
-    conversions = []
+    conversions = ["held = None"]
     for number, (path, array) in enumerate(zip(lowered.arrays, lowered.program.arrays, strict=True)):
         value, name = variable(path), constant(array.name)
         converted = f"as_operand({value}, {name}{', True' if lowered.double else ''})"
-        converted = f"{value}._handle if isinstance({value}, Face) else {converted}"
-        conversions.append(f"a{number} = {f'as_target({value})' if array.use else converted}")
-        conversions.append(f"if a{number} is None: return None")
+        converted = f"as_target({value})" if array.use else converted
+        if not array.use:
+            conversions.append(f"if isinstance({value}, Face): a{number} = {value}._handle")
+        conversions.append(f"{'if' if array.use else 'elif'} (a{number} := {converted}) is None: return None")
+        conversions.append(
+            f"elif type(a{number}) is not HostArray and isinstance(a{number}, Held): held = a{number}"
+        )
     if other_precision := _asks_for_other_precision(lowered, constant):
         conversions.append(f"if {other_precision}: return None")
     for path, test, expected in lowered.guards:
@@ -174,7 +181,7 @@ def write_gather(
         "    except (LookupError, AttributeError, ValueError, TypeError):",
         "        return None  # a name has gone; compiling again will say which",
         *(f"    {line}" for line in conversions),
-        f"    return ({scalars}), ({arrays}), ({key})",
+        f"    return ({scalars}), ({arrays}), ({key}), held",
     ]
     exec(compile("\n".join(lines), "<gpukern: gathering a kernel's inputs>", "exec"), namespace)
     gather: Gather = namespace["gather"]
@@ -189,7 +196,9 @@ def _asks_for_other_precision(lowered: Lowered, constant: Callable[[object], str
     if lowered.double:  # host data would have the very forms of the textures that chose it
         if any(array.use and array.type.element.is_wide for _, array in arrays):
             return ""
-        return " and ".join(f"type(a{n}) is not Handle" for n, array in arrays if array.type.element.is_wide)
+        return " and ".join(
+            f"isinstance(a{n}, HostArray)" for n, array in arrays if array.type.element.is_wide
+        )
     # A number that needs 64 bits would have been refused by then.
     changed = (f"a{n}.form.element is not {constant(array.type.element)}" for n, array in arrays)
     return " or ".join(changed) if lowered.scalars else ""

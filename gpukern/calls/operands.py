@@ -25,8 +25,9 @@ from ..core.levels import as_colours
 from ..core.named_rows import NamedRows
 from ..errors import ArgumentError, KernelOverflowError, OutOfMemoryError
 from ..pictures.decode import is_picture, levels_of
-from ..runtime.handle import Face, Handle, handle_of
+from ..runtime.handle import Face, Handle, Holder, handle_of
 from .conversion import UNNARROWED, as_float, narrowed, sent_as
+from .held import Held, held, stacked_arrays
 from .host_arrays import HostArray as HostArray
 from .host_arrays import Unconverted
 from .targets import unwritable
@@ -37,7 +38,7 @@ _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__dlpack__", "__len__")
 _MOST_EXACT = 64  # a longer list is data, and not a set of parameters
 _DEEPEST = MAX_RANK + 1  # a list nested more deeply than this is refused in any case
 
-Operand: TypeAlias = Handle | HostArray
+Operand: TypeAlias = Handle | HostArray | Held
 
 
 def as_operand(value: Any, name: str, double: bool = False) -> Operand | None:
@@ -56,7 +57,9 @@ def as_operand(value: Any, name: str, double: bool = False) -> Operand | None:
 
 
 def _from_object(value: Any, name: str, double: bool) -> Operand | None:
-    if isinstance(value, HostArray):
+    if isinstance(value, Holder):
+        return _within_rank(held(value), name)
+    if isinstance(value, (HostArray, Held)):
         return value
     if (handle := handle_of(value)) is not None:
         return handle
@@ -171,7 +174,7 @@ def _refuse_enormous(value: Any, name: str) -> None:
         )
 
 
-def _from_items(items: Any, name: str, double: bool) -> HostArray | None:
+def _from_items(items: Any, name: str, double: bool) -> Operand | None:
     """None if it holds functions, other objects, or named tuples that no array can stand for."""
     first = items
     while isinstance(first, list | tuple) and first and not is_named(type(first)):
@@ -183,6 +186,8 @@ def _from_items(items: Any, name: str, double: bool) -> HostArray | None:
         return None
     if has_fields:
         return _from_records(items, first, name, double)
+    if (stacked := stacked_arrays(items, first, name)) is not None:
+        return _within_rank(stacked, name)
     if items and (is_picture(items[0]) or picture_on_device(items[0])):
         return _frames(items, name)
     return _from_sequence(items, name).made_of(items)
@@ -259,7 +264,7 @@ def _is_object(item: object) -> bool:
         and not hasattr(kind, "__getitem__")
     ):
         return True
-    is_data = isinstance(item, numbers.Number | Face) or is_picture(item)
+    is_data = isinstance(item, numbers.Number | Face | Holder) or is_picture(item)
     if is_data or any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS):
         return False
     return hasattr(item, "__dict__") or hasattr(kind, "__slots__")
@@ -345,6 +350,11 @@ def _converted(array: Array, name: str) -> Unconverted:
     return Unconverted(array, element, wide, name)
 
 
-def _refuse_rank(array: Array, name: str) -> None:
-    if array.ndim > MAX_RANK + 1:
-        raise ArgumentError(f"`{name}` has {array.ndim} axes; the limit is {MAX_RANK}, and one for vectors")
+def _within_rank(array: Held, name: str) -> Held:
+    _refuse_rank(array.form, name)
+    return array
+
+
+def _refuse_rank(array: Array | Form, name: str) -> None:
+    if (rank := len(array.shape)) > MAX_RANK + 1:
+        raise ArgumentError(f"`{name}` has {rank} axes; the limit is {MAX_RANK}, and one for vectors")

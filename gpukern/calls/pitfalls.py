@@ -16,6 +16,7 @@ from ..core.settings import Settings
 from ..core.sites import warn
 from ..errors import ArgumentError, KernelWarning
 from ..runtime.engine import Engine
+from .held import Held
 from .operands import HostArray, Operand
 from .plans import Plan
 
@@ -112,6 +113,8 @@ def _values(engine: Engine, operand: Operand) -> Array | None:
         return None
     if isinstance(operand, HostArray):
         return operand.values
+    if isinstance(operand, Held):
+        return None
     storage = operand.reference.storage
     if form.element.is_float or operand.engine is not engine or storage is None or storage.buffer is None:
         return None

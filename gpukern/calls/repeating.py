@@ -28,7 +28,7 @@ from ..core.streams import Stream
 from ..core.verdicts import Verdict
 from ..errors import ArgumentError
 from ..runtime.engine import Engine
-from ..runtime.handle import Handle, handle_of
+from ..runtime.handle import Handle, Holder, handle_of
 from . import launch
 from .bindings import Binding
 from .gather import Gathered
@@ -130,7 +130,8 @@ def steady_feeds(
             if name not in names_of(given):
                 return None
             given, path = field_of(given, name), Path(path, "item" if is_keyed(kind) else "attribute", name)
-        operand = as_operand(given, "", lowered.double) if type(given) is np.ndarray else handle_of(given)
+        is_array = type(given) is np.ndarray or isinstance(given, Holder)
+        operand = as_operand(given, "", lowered.double) if is_array else handle_of(given)
         if operand is None or operand.form is not form:
             return None
         if dtype is not None and dtype != form.dtype:  # the host converts each result

@@ -16,9 +16,10 @@ from ..core.form import Shape
 from ..core.settings import Settings
 from ..errors import ArgumentError
 from ..runtime.engine import Engine
-from ..runtime.handle import handle_of
+from ..runtime.handle import Handle, Holder, handle_of
 from .bindings import Binding
 from .gather import Gathered
+from .held import Held, held
 from .operands import HostArray, array_shape, array_type, as_operand, forms_of, is_exact, stored_type
 from .pitfalls import Pitfalls
 from .plans import Plan
@@ -81,9 +82,13 @@ class Definition(NamedTuple):
 
     def converted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """The arguments with each array converted, once, however many programs are tried."""
-        precision, handles = self.settings.precision, filter(None, map(handle_of, arguments))
+        precision, handles = self.settings.precision, filter(None, map(_on_device, arguments))
         double = precision == "double" if precision else any(one.form.element.is_wide for one in handles)
         return tuple(map(_converted, arguments, self.parameters, repeat(double)))
+
+
+def _on_device(value: Any) -> Handle | Held | None:
+    return held(value) if isinstance(value, Holder) else handle_of(value)
 
 
 def _converted(value: Any, name: str, double: bool) -> Any:
@@ -94,7 +99,7 @@ def _converted(value: Any, name: str, double: bool) -> Any:
 
 
 def _form_if_array(value: Any, given: Any) -> Any:
-    operand = value if isinstance(value, HostArray) else handle_of(value)
+    operand = value if isinstance(value, HostArray | Held) else handle_of(value)
     return value if operand is None or is_exact(operand, "") else forms_of(operand, given)
 
 

@@ -17,7 +17,8 @@ from ..core.form import Array
 from ..core.named_rows import NamedRows
 from ..errors import ArgumentError
 from ..pictures.decode import is_picture
-from ..runtime.handle import Handle, handle_of
+from ..runtime.handle import Handle, Holder, handle_of
+from .held import Held, held
 from .host_arrays import HostArray
 from .plans import Plan
 
@@ -35,10 +36,12 @@ class Target(HostArray):
         return self.values.flags.carray and self.values.dtype.isnative
 
 
-def as_target(value: Any) -> Target | None:
+def as_target(value: Any) -> Target | Held | None:
     """None if a kernel cannot write to it."""
     if unwritable(value):
         return None
+    if not isinstance(value, np.ndarray):
+        return held(value, is_written=True)
     schema = value.schema() if type(value) is NamedRows else None
     element = STORED_TYPES.get(value.dtype) or STORED_TYPES[value.dtype.newbyteorder("=")]
     return Target(np.asarray(value), element, schema=schema)
@@ -47,7 +50,7 @@ def as_target(value: Any) -> Target | None:
 def unwritable(value: Any) -> str | None:
     """Why a kernel cannot write to it: the rest of a sentence about it, and a line with a hint."""
     if not isinstance(value, np.ndarray):
-        return _not_an_array(value)
+        return held(value).refusal() if isinstance(value, Holder) else _not_an_array(value)
     if not value.flags.writeable:
         return "is a read-only array\npass a writable one, such as its `.copy()`"
     if type(value) is not np.ndarray and hasattr(value, "mask"):
@@ -87,7 +90,7 @@ def _overlaps_itself(array: Array) -> bool:
     return False
 
 
-def also_read(plan: Plan, operands: Sequence[Handle | HostArray]) -> list[int]:
+def also_read(plan: Plan, operands: Sequence[Handle | HostArray | Held]) -> list[int]:
     """The written arrays that another parameter reads. Two that are both written must not overlap."""
     found = []
     for number in plan.written:
@@ -106,13 +109,19 @@ def also_read(plan: Plan, operands: Sequence[Handle | HostArray]) -> list[int]:
     return found
 
 
-def _overlap(a: Handle | HostArray, b: Handle | HostArray) -> bool:
+def _overlap(a: Handle | HostArray | Held, b: Handle | HostArray | Held) -> bool:
+    if isinstance(a, Held) or isinstance(b, Held):
+        return isinstance(a, Held) and isinstance(b, Held) and a.overlaps(b)
     if isinstance(a, Handle) or isinstance(b, Handle):
         return isinstance(a, Handle) and isinstance(b, Handle) and a.reference.storage is b.reference.storage
-    if not np.may_share_memory(a.given, b.given):
+    return share_memory(a.given, b.given)
+
+
+def share_memory(a: Array, b: Array) -> bool:
+    if not np.may_share_memory(a, b):
         return False
     try:
-        return np.shares_memory(a.given, b.given, _MOST_WORK)  # type: ignore[arg-type]
+        return np.shares_memory(a, b, _MOST_WORK)  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
 
@@ -123,7 +132,7 @@ def assignments(arrays: Sequence[Array], values: Sequence[Array]) -> Iterator[No
 
 
 @contextmanager
-def restored_on_error(operands: Sequence[Handle | HostArray]) -> Iterator[None]:
+def restored_on_error(operands: Sequence[Handle | HostArray | Held]) -> Iterator[None]:
     """For several calls whose writes stand or fall together."""
     arrays = [operand.values for operand in operands if type(operand) is Target]
     undo = assignments(arrays, [array.copy() for array in arrays])

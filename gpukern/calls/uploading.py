@@ -26,8 +26,9 @@ from ..core.sites import Site
 from ..errors import ArgumentError
 from ..pictures.decode import is_picture, strips_of
 from ..runtime.engine import Engine
-from ..runtime.handle import Handle, new_handle
+from ..runtime.handle import Handle, Holder, new_handle
 from .conversion import stored_as
+from .held import Held, held
 from .launch import upload_to_handle
 from .operands import HostArray, Operand, as_operand
 
@@ -71,6 +72,12 @@ def upload(engine: Engine, value: Any, dtype: Any, site: Site) -> Handle:
     if _suits_colours(element) and is_picture(value) and (strips := strips_of(value, "array")):
         form = form_of((value.height, value.width, 4), U8, picture=True)
         return engine.perform(_upload_strips, engine, form, strips, site)
+    if (
+        isinstance(value, Holder)
+        and (array := held(value)).engine is engine
+        and element in (None, array.form.element)
+    ):
+        return array.handle()
     return engine.perform(upload_to_handle, engine, _to_upload(value, element), site)
 
 
@@ -110,6 +117,8 @@ def _to_upload(value: Any, element: Type | None) -> HostArray:
             f"a picture is stored as its own bytes and read as colours, so it cannot have dtype={element}.\n"
             "Hint: for a texture of its bytes as numbers, upload np.asarray(picture) with that dtype."
         )
+    if isinstance(operand, Held):
+        operand = operand.handle()
     if isinstance(operand, Handle):
         operand = HostArray(operand.stored_values(), form.element, form.picture, form.schema)
     elif element is None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from weakref import ref
 
 from gpukern_transpiler.ir import Fault, FaultKind
 
 from .. import errors
+from .sites import Site, describe
 
 MOST_PENDING = 1024
 
@@ -21,9 +23,15 @@ _ERRORS: dict[FaultKind, type[errors.GpuKernError]] = {
 }
 
 
+def called_at(fault: Fault, site: Site) -> Fault:
+    """For a call that may be run long after it was made."""
+    return replace(fault, caller=describe(site))
+
+
 def _error_for(fault: Fault) -> errors.GpuKernError:
     hint = f"\nHint: {fault.hint}" if fault.hint else ""
-    error = _ERRORS[fault.kind](f"kernel {fault.kernel}: {fault.cause}\n{fault.span.quote()}{hint}")
+    call = f"\nIt was called at {fault.caller}." if fault.caller else ""
+    error = _ERRORS[fault.kind](f"kernel {fault.kernel}: {fault.cause}\n{fault.span.quote()}{call}{hint}")
     vars(error).update(filename=fault.span.file, lineno=fault.span.line)
     return error
 
@@ -44,7 +52,8 @@ class Failure:
 class Verdict:
     """On one call and the calls that fed it. The back end fills in `fault`; settling gives `failure`."""
 
-    __slots__ = ("dependencies", "failure", "fault", "settled")
+    __slots__ = ("dependencies", "failure", "fault", "settled", "site")
+    site: Site  # set only for a call that was given an `Array`
 
     def __init__(self, dependencies: Sequence[Verdict]) -> None:
         self.dependencies = dependencies
@@ -69,7 +78,8 @@ class Verdicts:
             for dependency in verdict.dependencies:
                 verdict.failure = verdict.failure or dependency.failure
             if verdict.failure is None and verdict.fault is not None:
-                verdict.failure = Failure(verdict.fault, self._unreported)
+                fault = called_at(verdict.fault, verdict.site) if hasattr(verdict, "site") else verdict.fault
+                verdict.failure = Failure(fault, self._unreported)
             verdict.settled, verdict.dependencies = True, ()
         self.pending.clear()
         if len(self._unreported) > self._sweep_above:

@@ -35,7 +35,7 @@ T = TypeVar("T")
 _BATCH = 384  # operations
 _SHORTEST_BATCH = _BATCH // 4
 _LONGEST_PENDING = 48  # steps of a broadcast that is left pending
-_LARGEST_INTERPRETED = 1024  # elements; up to here machine code would never repay its compiling
+LARGEST_INTERPRETED = 1024  # elements; up to here machine code would never repay its compiling
 _MOST_SCHEDULES = 128
 _MOST_PLANNERS = 256
 
@@ -176,7 +176,7 @@ class Graph:
             steps, patched = with_patches(steps, wanted)
             wanted = list(dict.fromkeys(wanted + patched))
         operations = [steps[slot].operation for slot in in_order(steps, wanted)]
-        is_small = all(operation.work <= _LARGEST_INTERPRETED for operation in operations)
+        is_small = all(operation.work <= LARGEST_INTERPRETED for operation in operations)
         suits_numpy = not backend.compiles or (is_small and backend.optimisations.interpret)
         if backend.in_host_memory and suits_numpy and all(operation.has_numpy for operation in operations):
             return Interpreted(steps, wanted)

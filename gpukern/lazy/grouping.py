@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Group:
 
     shape: Shape
     level: int
-    faults: frozenset[int]  # the slots whose faults its results share
+    faults: frozenset[Hashable]  # the steps whose faults its results share
     outputs: list[int] = field(default_factory=list)
     paths: dict[int, set[tuple[Reach, ...]]] = field(default_factory=dict)  # of each step that it computes
     inputs: set[int] = field(default_factory=set)
@@ -66,10 +66,11 @@ class _Grouper:
         self.uses: defaultdict[int, dict[Use, None]] = defaultdict(dict)
         self.groups: list[Group] = []
         self.reasons: dict[int, str] = {}
-        self.faults: dict[int, frozenset[int]] = {}
+        self.faults: dict[int, frozenset[Hashable]] = {}
         for slot in self.order:
             step = steps[slot]
-            own = frozenset([slot] if step.suspect or step.operation.fault else [])
+            source = slot if step.operation.family is None else (step.operation.family, step.operands)
+            own = frozenset([source] if step.suspect or step.operation.fault else [])
             self.faults[slot] = own.union(*[self.faults.get(operand, ()) for operand in step.operands])
 
     def visit(self, slot: int) -> None:
@@ -119,6 +120,9 @@ class _Grouper:
             return "fusion is switched off"
         if operation.is_kept:
             return "it is a partial result"
+        others = (self.steps[other].operation for use in uses for other in use.group.paths)
+        if reason := operation.why_apart([use.path for use in uses], others):
+            return reason
         reaches = [reach for use in uses for reach in use.path]
         if self.faults[slot] and any(reach.skips for reach in reaches):
             return "it might fault where it is not read"
@@ -153,7 +157,8 @@ class _Grouper:
 
     def group_for(self, slot: int, uses: Sequence[Use]) -> Group:
         """One that runs before all that read the step, or is the first of them and reads it in place."""
-        shape, faults = self.steps[slot].operation.form.shape, self.faults[slot]
+        operation, faults = self.steps[slot].operation, self.faults[slot]
+        shape = operation.form.shape[: -operation.own_axes or None]
         level = max([use.group.level for use in uses], default=-1)
         first = [use for use in uses if use.group.level == level]
         candidates = [first[0].group] if len(first) == 1 and not first[0].path else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields
+from itertools import product
 from typing import Any
 
 from gpukern_transpiler import ir
@@ -16,7 +17,7 @@ from gpukern_transpiler.types import INDEX, ArrayType, Type
 
 from ..core.form import Form, form_of
 from .grouping import Group
-from .nodes import Number, Operation, Parts, Position
+from .nodes import Number, Operation, Parts, Position, T
 from .steps import Step
 
 _NEAR = 8  # a size within this of the output's own is written as that, which targets know for a border
@@ -53,8 +54,13 @@ class _Lowerer:
     def lowered(self) -> Lowered:
         group, rank = self.group, len(self.group.shape)
         position = tuple(Value(self.build, ir.coord(axis)) for axis in reversed(range(rank)))
-        yields = [part.node for slot in group.outputs for part in self.element(slot, position)]
-        outputs = [ir.Output(str(n), self.form(slot).element, ()) for n, slot in enumerate(group.outputs)]
+        yields: list[ir.Value] = []
+        outputs = []
+        for slot in group.outputs:
+            row = self.form(slot).shape[rank:]
+            outputs.append(ir.Output(str(len(outputs)), self.form(slot).element, row))
+            for rest in product(*map(range, row)):
+                yields += [part.node for part in self.element(slot, (*position, *map(self.constant, rest)))]
         scalars = [ir.ScalarInput(f"number{n}", type) for n, type in enumerate(self.scalar_types)]
         arrays = [
             ir.ArrayInput(f"array{n}", ArrayType(form.element, len(form.shape)))
@@ -102,9 +108,15 @@ class _Lowerer:
 
     def _load(self, slot: int, form: Form, position: Position) -> Parts:
         element, indices = form.element, [index.node for index in position] or [ir.ZERO]
-        array = self.arrays.setdefault((slot, form_of(form.shape or (1,), element)), len(self.arrays))
+        array = self._array(slot, form)
         loads = [self.build.load(element.carrier, array, indices, part) for part in range(element.parts)]
         return tuple(Value(self.build, load) for load in loads)
+
+    def _array(self, slot: int, form: Form) -> int:
+        return self.arrays.setdefault((slot, form_of(form.shape or (1,), form.element)), len(self.arrays))
+
+    def array(self, slot: int) -> int | None:
+        return None if slot in self.group.paths else self._array(slot, self.form(slot))
 
     def _uniform(self, type: Type, value: Any) -> Value:
         self.scalar_types.append(type)
@@ -124,12 +136,16 @@ class _Lowerer:
         return self.sizes[key]
 
     def start(self, slot: int, length: int) -> Value:
-        (start,) = self.element(slot, ())
-        assert type(start.node) is ir.Uniform
-        self.bounds[start.node.source.item] = 0, length - 1
-        return start
+        return self.scalar(slot, (0, length - 1))
 
-    def scoped(self, work: Callable[[], Sequence[Value]]) -> Sequence[Value]:
+    def scalar(self, slot: int, bounds: Interval | None) -> Value:
+        (value,) = self.element(slot, ())
+        assert type(value.node) is ir.Uniform
+        if bounds is not None:
+            self.bounds[value.node.source.item] = bounds
+        return value
+
+    def scoped(self, work: Callable[[], T]) -> T:
         self.known = self.known.new_child()
         values = work()
         self.known = self.known.parents

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from functools import cache
 from math import prod
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gpukern_transpiler.types import Type
 from ..core.form import Array, Form, Shape, form_of
 from ..storage.storage import Reference
 
+T = TypeVar("T")
 Parts: TypeAlias = tuple[Value, ...]  # an element as its carrier, or as two if it is complex
 Position: TypeAlias = tuple[Value, ...]  # an int32 for each axis
 
@@ -68,7 +69,13 @@ class Lowerer(Protocol):
     def start(self, slot: int, length: int) -> Value:
         """An operand that is an int32 number in `range(length)`."""
 
-    def scoped(self, work: Callable[[], Sequence[Value]]) -> Sequence[Value]:
+    def scalar(self, slot: int, bounds: tuple[int, int] | None) -> Value:
+        """An operand that is a real number, and within the bounds if there are any."""
+
+    def array(self, slot: int) -> int | None:
+        """An operand's number among the program's arrays; None if it is computed."""
+
+    def scoped(self, work: Callable[[], T]) -> T:
         """`work()`, for work inside a branch or a loop, whose elements are not visible after it."""
 
     def together(self, slot: int) -> list[tuple[int, Operation, tuple[int, ...]]]:
@@ -93,6 +100,8 @@ class Operation:
     is_kept = False  # it is always stored
     spreads = False  # if its operands are small, it takes less room to compute it again than to store it
     has_numpy = True
+    own_axes = 0  # its last ones, along which one element of a program computes all the results
+    family: Hashable = None  # shared by the outputs of one kernel's call
 
     @property
     def work(self) -> int:
@@ -116,6 +125,14 @@ class Operation:
         raise NotImplementedError
 
     def reach(self, operand: int) -> Reach | None:
+        return None
+
+    def why_apart(self, paths: Sequence[Sequence[Reach]], others: Iterable[Operation]) -> str | None:
+        """Why it must be stored, if programs with those other operations read it by these paths."""
+        return None
+
+    def alone(self, steps: Sequence[Any], outputs: list[int], computed: Container[int]) -> Any:
+        """How to launch a program whose first output it is, if that needs no compiling. It may sort them."""
         return None
 
     def expand(self, emit: Emit, operands: tuple[int, ...]) -> int:

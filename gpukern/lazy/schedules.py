@@ -42,6 +42,7 @@ class Stage:
     passing: list[int]  # the slots that it computes and does not store
     finished: list[int]  # those that no later stage needs
     overwritable: list[int]  # those of them whose storage its outputs may take
+    own: Any  # the launch, if its operation has one ready
 
 
 class Compiled:
@@ -64,11 +65,14 @@ class Compiled:
         for group in groups:
             plan = lowered = None
             finished = [slot for slot, user in last_user.items() if user is group]
-            outputs = [(slot, backend.footprint(steps[slot].operation.form)) for slot in group.outputs]
             spare: list[int] = []
             first = steps[group.outputs[0]].operation
             patch = first if isinstance(first, Patch) else None
-            if patch is None and all(group.shape):
+            own = first.alone(steps, group.outputs, group.paths)
+            outputs = [(slot, backend.footprint(steps[slot].operation.form)) for slot in group.outputs]
+            if own is not None:
+                plan = own.plan
+            elif patch is None and all(group.shape):
                 lowered = lower(steps, group, backend.in_host_memory)
                 if backend.works_in_place:
                     spare = overwritable(lowered, [footprint.form for _, footprint in outputs], finished)
@@ -78,7 +82,7 @@ class Compiled:
                 profiling.charge(plan.program.name, compile=perf_counter() - start)
             passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < len(recorded)]
             passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
-            self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished, spare))
+            self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished, spare, own))
 
     def run(self, engine: Engine, nodes: list[Any], site: Site) -> None:
         """It clears `nodes` as it goes, so that storage is used again as soon as nothing needs it."""
@@ -94,14 +98,16 @@ class Compiled:
                 outputs = _in_place(engine, stage, nodes, site)
             else:
                 outputs = [pool.acquire(footprint) for _, footprint in stage.outputs]
-            if plan is not None and lowered is not None:
+            if stage.own is not None:
+                stage.own(engine, nodes, outputs)
+            elif plan is not None and lowered is not None:
                 scalars = lowered.scalars.copy()
                 for scalar, slot, part in lowered.numbers:
                     value = nodes[slot].value
                     scalars[scalar] = value if part is None else value.imag if part else value.real
                 inputs = [nodes[slot].reference.storage for slot, _ in lowered.inputs]
                 launch.draw(engine, plan, tuple(scalars), inputs, outputs)
-                if profiling.active:
+                if profiling.active and not _is_counted(self.steps, stage):
                     profiling.charge(plan.program.name, calls=1)
             for (slot, _), storage in zip(stage.outputs, outputs, strict=True):
                 if nodes[slot].reference is None:
@@ -121,6 +127,12 @@ def _in_place(engine: Engine, stage: Stage, nodes: list[Any], site: Site) -> lis
     outputs = [storage_for(engine, footprint, spare) for _, footprint in stage.outputs]
     stage.plan.routine.afterwards = filling(engine, [nodes[slot] for slot in slots], outputs, site)
     return outputs
+
+
+def _is_counted(steps: Sequence[Step], stage: Stage) -> bool:
+    """Whether it has only kernels, whose calls a profile has counted as they were made."""
+    operations = [steps[slot].operation for slot in stage.group.paths]
+    return {operation.family is None for operation in operations if operation.cost} == {False}
 
 
 def _expanded(recorded: Sequence[Step], wanted: Sequence[int]) -> list[Step]:

@@ -136,20 +136,19 @@ def handle_of(value: object) -> Handle | None:
     return value._handle if isinstance(value, Face) else value if type(value) is Handle else None
 
 
-def handles_in(value: object) -> Iterator[Handle]:
-    """Those that `value` holds, in containers of any depth."""
-    return filter(None, map(handle_of, containers.walk(value)))
-
-
 class Holder:
     """The base of `Array`. Its cell has a handle's `end`, and its `reference` if a scope owns it."""
 
     __slots__ = ("_cell",)
     _cell: Any
 
+    def _as_operand(self, is_written: bool) -> Any:
+        """See calls/held.py."""
+        raise NotImplementedError
+
 
 def owned_in(value: object) -> Iterator[Any]:
-    """As `handles_in`, but with the cells of arrays too: all that a scope can end."""
+    """The handles, and the cells of arrays, in containers of any depth: all that a scope can end."""
     for item in containers.walk(value):
         if (owned := item._cell if isinstance(item, Holder) else handle_of(item)) is not None:
             yield owned

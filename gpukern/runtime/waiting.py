@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.cancellation import stop_flag
 from .engine import Engine
-from .handle import handles_in
+from .handle import owned_in
 from .ownership import hand_over, open_scope
 
 T = TypeVar("T")
@@ -38,6 +38,7 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 def adopt(result: T) -> T:
     """Put the textures that another thread made for this task in the care of this task's scope."""
-    for handle in handles_in(result):
-        hand_over(handle.reference, open_scope.get())
+    for handle in owned_in(result):
+        if handle.reference is not None:
+            hand_over(handle.reference, open_scope.get())
     return result

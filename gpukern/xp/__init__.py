@@ -6,6 +6,7 @@ from math import nan as nan
 from math import pi as pi
 
 from .._version import __version__ as __version__
+from . import _kernels  # noqa: F401
 from . import lib as lib
 from ._array import Array as Array
 from ._assembling import *  # noqa: F403

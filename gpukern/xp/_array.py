@@ -151,6 +151,9 @@ class Array(Methods, Holder):
         values = to_numpy(self)
         return values if dtype is None else values.astype(dtype, copy=False)
 
+    def _as_operand(self, is_written: bool) -> Any:
+        return part("._kernels").HeldArray(self, is_written)
+
     def item(self, *index: Any) -> Any:
         """An element, as a number of Python's."""
         if index:

@@ -236,6 +236,7 @@ class Fault:
     span: Span
     kernel: str
     hint: str | None = None
+    caller: str | None = None  # the file and line of the kernel's call
 
 
 @dataclass(eq=False, repr=False, slots=True)
