@@ -185,16 +185,9 @@ def _matrix(comparison: str, rows: Any, columns: Any, k: Any, dtype: Any, device
 
 
 def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
-    k: int = 0,
-    dtype: Any = None,
-    *,
-    M: int | None = None,
-    device: Any = None,
+    N: int, M: int | None = None, k: int = 0, dtype: Any = None, order: Any = None, *, device: Any = None
 ) -> Array:
-    return _matrix("equal", n_rows, M if n_cols is None else n_cols, k, dtype, device)
+    return _matrix("equal", N, M, k, dtype, device)
 
 
 def identity(n: int, dtype: Any = None, *, device: Any = None) -> Array:

@@ -42,9 +42,11 @@ def _integers(x: Array, indices: Any, length: int, mode: str = "raise") -> Any:
         indices = indices.astype(np.int32)
     if mode == "raise" or not length:
         return indices
-    node = as_index(node_of(asarray(indices, device=x.device)))
+    node = node_of(asarray(indices, device=x.device))
     if mode == "wrap":
+        node = node if node.form.element.bits >= 32 else as_index(node)
         return wrap(engine_of(x), apply_ufunc("remainder", node, length))
+    node = as_index(node)
     return wrap(engine_of(x), apply_ufunc("minimum", apply_ufunc("maximum", node, 0), length - 1))
 
 

@@ -68,6 +68,8 @@ np.pad(a, (2, 4), 'linear_ramp', end_values=(8, -4)); np.pad(i, 2, 'linear_ramp'
 np.pad(a, 1, 'edge', constant_values=1); np.pad(v[:1], 2, 'reflect'); np.pad(e, 1); np.pad(a, 1, 'other')
 np.take(a, i, 1); np.take(a, [[-1], [20]], mode='wrap'); np.take(v, [-3, 9], mode='clip'); np.take(a, 1, 0)
 np.take(v, [4]); np.take_along_axis(a, i[:, None], 1); np.take_along_axis(a, i, 1); np.compress(i > 0, a, 0)
+np.take(a, np.array([2**32 - 1], 'u4'), mode='wrap'); np.take(a, np.array([-100], 'i1'), mode='wrap')
+np.eye(N=2, M=3, dtype='f4', order='C')
 np.extract(m, a); np.shares_memory(a[::2], a[1::2]); np.shares_memory(a.T, a[1]); np.shares_memory(a, a + 1)
 np.shares_memory(w.real, w.imag); np.shares_memory(w.real, w); np.isscalar(a[0, 0]); isinstance(a, np.ndarray)
 numpy.sqrt(a * a); numpy.roll(a, 1); numpy.add.reduce(a); numpy.multiply.outer(v, v)
