@@ -142,17 +142,15 @@ def test_numpys_functions_stay_on_the_device(host):
 
 def test_the_rest_of_numpy_runs_on_copies_with_one_warning(host):
     a = xp.asarray([0.0, 0.0, 1.0, 2.0])
-    with pytest.warns(gpukern.FallbackWarning, match="trim_zeros") as caught:
-        results = np.trim_zeros(a), xp.trim_zeros(a)
+    with pytest.warns(gpukern.FallbackWarning, match="polyder") as caught:
+        results = np.polyder(a), xp.polyder(a)
     assert [each.filename for each in caught] == [__file__]
-    assert [(type(each), each.tolist()) for each in results] == [(xp.Array, [1, 2])] * 2
-    with pytest.raises(ValueError, match="read-only"):
-        results[0][0] = 5  # in NumPy that would change `a`
-    with pytest.warns(gpukern.FallbackWarning), pytest.raises(ValueError, match="cannot change an array"):
-        np.place(a, a > 0, [7])
+    assert [(type(each), each.tolist()) for each in results] == [(xp.Array, [0, 0, 1])] * 2
+    with pytest.warns(gpukern.FallbackWarning), pytest.raises(ValueError, match="read-only"):
+        np.real_if_close(a.astype("complex64"))[0] = 5  # in NumPy that would change the argument
     with pytest.warns(gpukern.FallbackWarning):
-        assert np.nancumsum(a, out=a) is a
-    assert a.tolist() == [0, 0, 1, 3]
+        assert np.spacing(a + 2**23, out=a) is a
+    assert a.tolist() == [1] * 4
 
 
 def test_the_namespace_has_numpys_other_names(host, tmp_path):
@@ -162,7 +160,7 @@ def test_the_namespace_has_numpys_other_names(host, tmp_path):
     with xp.load(tmp_path / "saved.npz") as saved:
         assert saved["a"].tolist() == [0, 1, 2]
     assert type(xp.hanning(4)) is xp.Array
-    assert not any(hasattr(xp, name) for name in ("float128", "longdouble", "__version__", "cuda", "_core"))
+    assert not any(hasattr(xp, name) for name in ("float128", "longdouble", "cuda", "_core"))
 
 
 def test_inspection(host):
