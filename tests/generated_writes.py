@@ -91,7 +91,8 @@ class Writer:
             return f"{cell} {'&' if use == 'min' else '|'}= {self.value(array)}"
         if use == "add" or kind == "c":
             return f"{cell} {self.choose('++-')}= {self.value(array, signed=True)}"
-        return f"{cell} = {use}({cell}, {self.value(array)})"
+        operands = cell, self.value(array)
+        return f"{cell} = {use}({', '.join(operands[:: -1 if array.name == 'q' else 1])})"
 
     def race(self, array):
         """Most of these do race."""

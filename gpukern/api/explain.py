@@ -20,8 +20,8 @@ _USES: dict[ir.Use | None, str] = {
     "own": "; written, each element in its own part",
     "store": "; written anywhere, and the last store stays",
     "add": "; added to anywhere",
-    **dict.fromkeys(("min", "minimum"), "; lowered anywhere, to a minimum"),
-    **dict.fromkeys(("max", "maximum"), "; raised anywhere, to a maximum"),
+    **dict.fromkeys(("min", "minimum", "fmin"), "; lowered anywhere, to a minimum"),
+    **dict.fromkeys(("max", "maximum", "fmax"), "; raised anywhere, to a maximum"),
 }
 
 

@@ -20,6 +20,7 @@ def combiner_for(array: ir.ArrayInput, cells: Any) -> Combiner:
     """`cells` is the array in one row, with two for a complex element. NumPy's warnings must be off."""
     if array.use == "add":
         return _Additions(cells, array.overflow)
+    assert array.use is not None
     return Combiner(cells) if array.use in ("own", "store") else _Extremes(cells, array.use)
 
 
@@ -39,9 +40,9 @@ class Combiner:
 
 
 class _Extremes(Combiner):
-    def __init__(self, cells: Any, use: ir.Use | None) -> None:
+    def __init__(self, cells: Any, use: ir.Use) -> None:
         super().__init__(cells)
-        self.keep = np.minimum if use in ("min", "minimum") else np.maximum
+        self.keep = getattr(np, {"min": "minimum", "max": "maximum"}.get(use, use))
         self.skips_nan = use in ("min", "max") and cells.dtype.kind == "f"
 
     def put(self, places: Any, values: Any) -> None:

@@ -352,7 +352,7 @@ class ScalarInput:
     type: Type
 
 
-Use: TypeAlias = Literal["own", "store", "add", "min", "max", "minimum", "maximum"]
+Use: TypeAlias = Literal["own", "store", "add", "min", "max", "minimum", "maximum", "fmin", "fmax"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -364,6 +364,7 @@ class ArrayInput:
     add       it grows by `v`. An integer's bits are a signed addend, even if the carrier is unsigned
     min       it becomes `v` if `v < cell`, as Python's `min(cell, v)` does; likewise "max"
     minimum   the same, but it also becomes a `v` that is NaN. Only for floats; likewise "maximum"
+    fmin      as "min", but a cell that is NaN becomes `v`. Only for floats; likewise "fmax"
 
     Except for "add", `v` is a number that the stored type holds exactly.
     """

@@ -20,7 +20,7 @@ Plain = np.ndarray[Any, Any]
 _MOVING = re.compile(
     r"append|(as|ascontiguous)?array|atleast_.d|broadcast_to|concatenate|copy|diag(onal)?|expand_dims|flatten"
     r"|flip.*|full|moveaxis|ravel|repeat|reshape|roll|rot90|sort|squeeze|.*stack|swapaxes|take|tile|transpose"
-    r"|.*_like"
+    r"|.*_like|real|imag"
 )
 _VIEWING = re.compile(r"flip.*|moveaxis|reshape|squeeze|swapaxes|transpose")
 _GROWING = re.compile(r"add|(cum)?(prod|sum)|dot|matmul|multiply|outer|power|square|subtract")
@@ -177,6 +177,8 @@ def _view_of(function: Callable[..., Any], array: Any, /, *args: Any, **keywords
     if function is np.asarray or function is np.asanyarray:
         dtype = (*args, keywords.get("dtype"))[0]
         return [array] if dtype is None or np.dtype(dtype) == array.dtype else []
+    if function is np.real:
+        return [] if array.dtype.kind == "c" else [array]
     if function is np.ravel:
         return [array.ravel()]
     return [array._rearranged(function, *args, **keywords)] if _VIEWING.fullmatch(function.__name__) else []
@@ -238,6 +240,8 @@ def _in_place(ufunc: np.ufunc) -> Callable[..., Any]:
 
 def _method(name: str) -> Callable[..., Any]:
     unbound = getattr(np.ndarray, name)
+    if name.startswith("conj"):
+        return lambda self: apply(unbound, self) if self.dtype.kind == "c" else self
     return lambda self, *args, **keywords: apply(unbound, self, *args, **keywords)
 
 

@@ -55,7 +55,10 @@ class Cells:
         use = self.array.use
         if use not in ("own", "store"):  # `bounds` may lead several elements of a slice to one cell
             old = self.flat.item(cell - 1)
-            if old != old or (old <= value if use in ("min", "minimum") else old >= value):
+            fills_nan = use in ("fmin", "fmax")
+            if fills_nan and value != value and old == old:  # only `min(v, a[i])` gives that
+                raise ValueError(f"this NaN would stay in {self.array.name} only if it came last")
+            if (old != old and not fills_nan) or (old <= value if "min" in str(use) else old >= value):
                 return
         if self.type.is_integer:
             if isinstance(value, float) and not self.numbers.double and self.type.bits != 32:
@@ -145,6 +148,15 @@ class WrittenView(ArrayView):
     @property
     def T(self) -> ArrayView:
         return _over(self._places.T, self.cells)
+
+    @property
+    def real(self) -> Any:
+        return apply(np.real, self)
+
+    def conjugate(self) -> Any:
+        return apply(np.conjugate, self) if self.cells.type.is_complex else self
+
+    conj = conjugate
 
     def _elements(self) -> Plain:
         return self._narrowed(self._data) if self.cells.array.use == "own" else self._data

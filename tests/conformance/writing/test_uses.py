@@ -138,6 +138,23 @@ def test_min_and_max_treat_nan_as_pythons_do(gpu):
     assert_as_the_loop(gpu, extremes, (9,), np.int32([0, 0, 0, 1, 1, 2, 3, 3, 4]), values, low, low.copy())
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_fmin_and_a_swapped_max_fill_cells_that_are_nan(gpu, dtype, request):
+    def fill(places, values, low, high):
+        i, v = places[thread.x], values[thread.x]
+        low[i] = np.fmin(low[i], v)
+        high[i] = max(v if v == v or i == 3 else -1.0, high[i])
+
+    if dtype == "float64":
+        request.getfixturevalue("doubles")
+    values, low = np.array([3, np.nan, -2, np.nan, np.inf, 7, -np.inf], dtype), np.full(6, np.nan, dtype)
+    places, low[3] = np.int32([0, 0, 0, 1, 2, 3, 4]), 5
+    assert_as_the_loop(gpu, fill, (7,), places, values, low, low.copy())
+    places[3] = 3
+    with pytest.raises(gpukern.KernelValueError, match="only if it came last"):
+        gpu.kernel(fill, shape=(7,))(places, values, low, low.copy())
+
+
 def test_millions_of_additions_to_one_cell_do_not_drift(compiled_gpu):
     @compiled_gpu.kernel(shape=10_000)
     def many(total, step):

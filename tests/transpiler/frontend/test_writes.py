@@ -214,6 +214,30 @@ def fields(p):
     return mine["m"] + p[thread.x]["id"]
 
 
+@uses(out="fmin", wide="fmax")
+def the_cell_comes_second(key, v, out, wide):
+    i = key[thread.x]
+    out[i] = min(v[thread.x], out[i])
+    wide[i] = np.fmax(wide[i], v[thread.x])
+
+
+@uses(rows="own")
+def real_parts_of_real_numbers(rows):
+    row = rows[thread.x]
+    same, also = np.real(row), row.conj()
+    same[1] = 9
+    row.real[2] += also[1]
+    row[3] = same[2]
+
+
+@uses(rows="own")
+def real_part_of_a_local_array(rows):
+    copy = rows[thread.x].copy()
+    copy.real[1] = 9
+    np.real(copy)[2] = 8
+    rows[thread.x] = copy
+
+
 @uses(m="add", id="max")
 def totals_in_fields(p, key):
     p[key[thread.x]]["m"] += 2
@@ -302,7 +326,7 @@ def through_a_variable(key, counts):
     counts[key[thread.x]] = old + 1  # here
 
 
-@race("`.T`")
+@race("`.T` or `np.moveaxis")
 def down_the_columns(rows):
     for k in range(1, len(rows)):
         rows[k, thread.x] = rows[k - 1, thread.x]  # here
@@ -337,11 +361,6 @@ def truncates_each_sum(v, counts):
 @race("|=")
 def counts_in_bools(key, flags):
     flags[key[thread.x]] += 1  # here
-
-
-@race("min(a[i], v)")
-def nan_depends_on_the_order(v, out):
-    out[0] = min(v[thread.x], out[0])  # here
 
 
 @pytest.mark.parametrize(("function", "hint"), RACES)
@@ -394,6 +413,18 @@ def to_a_real_part(z, out):
     z.real[thread.x] = 1
 
 
+def to_an_imaginary_part(z):
+    np.imag(z[1:])[thread.x] = 1
+    return 0
+
+
+def stale_part(out):
+    z = np.zeros(3, np.complex64)
+    part = z.imag
+    z[thread.x % 3] = 1j
+    out[thread.x] = part[0]
+
+
 def complex_into_real(out):
     out[thread.x] = 1j
 
@@ -412,6 +443,8 @@ def misfit(points):
         (row_in_a_list, "cannot hold a part of an array that is written"),
         (one_of_two_arrays, "read-only"),
         (to_a_real_part, "read-only"),
+        (to_an_imaginary_part, "read-only"),
+        (stale_part, "copy"),
         (complex_into_real, "no imaginary part"),
         (misfit, "does not fit the shape"),
     ],
@@ -419,6 +452,19 @@ def misfit(points):
 def test_other_refusals(cpu, function, message):
     with pytest.raises(CompileError, match=message):
         cpu.kernel(function)(*fresh(function))
+
+
+def test_a_wide_field_in_single_precision_is_read_only_where_the_kernel_reads_it(host):
+    @host.kernel(precision="single")
+    def gather(key, p):
+        other = p[key[thread.x]]
+        other["m"] += 0.5
+        p[thread.x]["n"] += int(other["at"])
+
+    p = np.array([(k, k, 10 * k) for k in range(N)], [("m", "f8"), ("n", "i8"), ("at", "f4")])
+    gather(KEYS, p)
+    assert p["m"].tolist() == (np.arange(N) + np.bincount(KEYS, minlength=N) / 2).tolist()
+    assert p["n"].tolist() == (np.arange(N) + 10 * KEYS).tolist()
 
 
 def add(out, v):

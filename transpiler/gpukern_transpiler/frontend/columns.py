@@ -18,6 +18,7 @@ from ..interface import Path
 from . import coordinates
 from .bounds import step_into
 from .context import MAX_ITEMS, Context, Restart
+from .elements import load
 from .numbers import array_index, is_float
 from .values import Array, Host, Items, Number, Record, Scalar, StoredList, Unusable, Value, describe
 from .vectors import array_part, settled
@@ -236,7 +237,15 @@ def _indexing(ctx: Context, index: Number) -> Callable[[Array], Value]:
 
 def item(ctx: Context, array: Record, position: ir.Value, inside: ir.Value | None = None) -> Value:
     """One record, or a row of them, at a position that needs no further care."""
-    found = _each(array, lambda column: _part(ctx, replace(column, inside=inside or column.inside), position))
+
+    def read(column: Array) -> Value:
+        column = replace(column, inside=inside or column.inside)
+        if array.kind is Fields and column.rank == 1 and ctx.is_written(column):
+            # It is loaded again where it is used. A check here would make this a read, and perhaps a race.
+            return load(ctx, column, position, checked=False)
+        return _part(ctx, column, position)
+
+    found = _each(array, read)
     _note_cells(array, found, position, inside)
     return found
 

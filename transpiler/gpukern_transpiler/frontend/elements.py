@@ -18,17 +18,17 @@ def element_type(ctx: Context, array: Array) -> Type:
     return ctx.float_type if array.type.picture else computed(array.type.element, ctx.double)
 
 
-def load(ctx: Context, array: Array, last: ir.Value) -> Scalar | Complex:
-    """An element of an array that has one axis left."""
+def load(ctx: Context, array: Array, last: ir.Value, checked: bool = True) -> Scalar | Complex:
+    """An element of an array that has one axis left. Unless it is `checked`, it need not fit its type."""
     if array.type.element.is_complex:
-        return Complex(*[Scalar(_part(ctx, array, last, ctx.float_type, part)) for part in (0, 1)])
-    return load_real(ctx, array, last)
+        return Complex(*[Scalar(_part(ctx, array, last, ctx.float_type, part, checked)) for part in (0, 1)])
+    return load_real(ctx, array, last, checked)
 
 
-def load_real(ctx: Context, array: Array, last: ir.Value) -> Scalar:
+def load_real(ctx: Context, array: Array, last: ir.Value, checked: bool = True) -> Scalar:
     type = element_type(ctx, array)
     weak, was_unsigned = array.is_tuple and type.is_signed, array.type.element.is_unsigned and type.is_signed
-    return Scalar(_part(ctx, array, last, type, 0), weak, was_unsigned=was_unsigned)
+    return Scalar(_part(ctx, array, last, type, 0, checked), weak, was_unsigned=was_unsigned)
 
 
 def load_cell(ctx: Context, cell: Array) -> Scalar | Complex:
@@ -45,7 +45,7 @@ def _recall(ctx: Context, array: Array, last: ir.Value, part: int) -> ir.Value:
     return ctx.build.branch(array.inside, ir.Block((value,), (value,)), outside)[0]
 
 
-def _part(ctx: Context, array: Array, last: ir.Value, type: Type, part: int) -> ir.Value:
+def _part(ctx: Context, array: Array, last: ir.Value, type: Type, part: int, checked: bool) -> ir.Value:
     stored, op = array.type.element, ctx.build.op
     if ctx.is_written(array):
         value = _recall(ctx, array, last, part)
@@ -56,7 +56,7 @@ def _part(ctx: Context, array: Array, last: ir.Value, type: Type, part: int) -> 
     result = cast(ctx, value, type)
     if stored.is_integer and type.is_float:
         return _fraction(ctx, result, stored.limits[1])
-    if value.type.bits > type.bits:
+    if checked and value.type.bits > type.bits:
         if type.is_float:
             holds = op("or", op("isfinite", result), op("not", op("isfinite", value)))
         else:

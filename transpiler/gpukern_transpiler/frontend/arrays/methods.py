@@ -21,7 +21,7 @@ from ..values import (
 )
 from .core import as_array
 from .storage import length_number
-from .views import in_place_of, size_of
+from .views import size_of
 
 _REDUCTIONS = ("sum", "prod", "mean", "std", "var", "min", "max", "argmin", "argmax", "any", "all")
 _FUNCTIONS = (
@@ -54,12 +54,10 @@ def attribute(ctx: Context, value: Value, name: str) -> Value | None:
         return Host(function, ctx.scope.host.path, name)
 
     if name in _PROPERTIES:
-        part = ctx.apply(ctx, host(_PROPERTIES[name]), [value], {})
-        is_given = isinstance(value, Array) or (isinstance(value, NDArray) and value.storage.host)
-        may_write = ctx.hints.written or (isinstance(value, Array) and not value.indices)
-        if name != "T" and is_given and may_write and isinstance(part, NDArray):
-            return in_place_of(ctx, as_array(ctx, value, f"`.{name}`"), part)
-        return part
+        return ctx.apply(ctx, host(_PROPERTIES[name]), [value], {})
+    if name.startswith("conj") and isinstance(value, NDArray | Array):
+        if not (array := as_array(ctx, value, f"`.{name}`")).dtype.is_complex:
+            return Primitive(lambda: array)  # unlike the function, the method makes no copy of real numbers
     if name in _FUNCTIONS or name in _OWN:
         method = Method(host(getattr(np.ndarray if name in _OWN else np, name)), value)
         return Primitive(lambda *args, **keywords: ctx.apply(ctx, method, args, keywords))

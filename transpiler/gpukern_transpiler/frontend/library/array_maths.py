@@ -15,7 +15,7 @@ from ..arrays import core, reductions, views
 from ..arrays.core import as_array
 from ..arrays.elementwise import broadcast
 from ..context import Context
-from ..values import FALSE, NONE, Extent, Index, Literal, Numeric, Slice, Text, Value
+from ..values import FALSE, NONE, Array, Extent, Index, Literal, NDArray, Numeric, Slice, Text, Value
 from . import complex_maths, maths  # noqa: F401  (their functions are extended to arrays here)
 from .array_making import dtype_named, flag, ravel
 from .registry import BUILT_INS, built_in_for, implements, on_arrays
@@ -158,8 +158,26 @@ for _function in (*vars(np).values(), abs):
         _register_elementwise(_function, _function is np.conjugate)
 for _function in (np.where, np.round, np.around):
     _register_elementwise(_function, False)
-for _function in (np.real, np.imag, np.angle, np.isclose):
+for _function in (np.angle, np.isclose):
     _register_elementwise(_function, True)
+
+
+def _register_part(function: Any) -> None:
+    name = f"`{function.__name__}`"
+
+    @on_arrays(function, takes_rows=True)
+    def lower(ctx: Context, val: Value) -> Value:
+        """NumPy gives a view, or for the real part of real numbers the array itself."""
+        array = as_array(ctx, val, name)
+        if function is np.real and not array.dtype.is_complex and isinstance(val, NDArray | Array):
+            return array
+        part = broadcast(ctx, name, partial(_of_numbers, ctx, function, {}), array)
+        is_view = array.dtype.is_complex and isinstance(val, NDArray | Array)
+        return views.in_place_of(ctx, array, part) if is_view and isinstance(part, NDArray) else part
+
+
+_register_part(np.real)
+_register_part(np.imag)
 
 
 @on_arrays(np.invert)

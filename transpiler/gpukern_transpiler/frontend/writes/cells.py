@@ -130,7 +130,7 @@ def _add_integer(ctx: Context, cell: Array, addend: ir.Value, subtracts: bool) -
 def extreme(ctx: Context, cell: Array, value: Numeric, use: ir.Use) -> None:
     """A minimum or a maximum. A number that cannot win need not fit the array."""
     op, type, number = ctx.build.op, cell.type.element, _real(ctx, cell, value)
-    is_min, keeps_nan = use.startswith("min"), use.endswith("imum")
+    is_min, keeps_nan = "min" in use, use.endswith("imum")
     may_win: ir.Value = ir.TRUE
     if type.is_integer:
         x = as_float(ctx, number) if is_float(number) else _whole(ctx, number)

@@ -26,6 +26,8 @@ _VERBS: dict[Action, str] = {
     "add": "adds to",
     "min": "keeps a minimum in",
     "max": "keeps a maximum in",
+    "fmin": "applies `np.fmin` to",
+    "fmax": "applies `np.fmax` to",
     "minimum": "applies `np.minimum` to",
     "maximum": "applies `np.maximum` to",
 }
@@ -108,7 +110,7 @@ def _race(array: Array, first: Access, second: Access, rank: int) -> CompileErro
         )
     hint += f". Only an element's own part, {own}, may be used freely"
     if any(ir.coord(0) in access.indices[rank:] for access in (first, second)):
-        hint += "; to work down the columns, pass the array's `.T`"
+        hint += "; to work along the first axis, pass the array's `.T` or `np.moveaxis(a, 0, -1)`"
     if _line(first.span) != _line(second.span):
         cause += f"\n{first.span.quote()}"
     return CompileError(second.span, cause, hint)

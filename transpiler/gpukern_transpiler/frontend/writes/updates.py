@@ -19,7 +19,7 @@ from ..arrays import core, writing
 from ..context import Context
 from ..expressions import SYMBOLS, evaluate
 from ..library import symbols
-from ..numbers import is_bool, is_float, type_of, widened
+from ..numbers import as_float, is_bool, is_float, type_of, widened
 from ..values import Array, Complex, Host, NDArray, Number, Numeric, Text, Value, is_argument
 from . import cells, races, regions, targets
 
@@ -28,7 +28,7 @@ Term = tuple[str, ast.expr]  # how an operand is combined: an operator, or the n
 _EXTREMES = {id(f): f.__name__ for f in (min, max, np.minimum, np.maximum, np.fmin, np.fmax)}
 _USES: dict[str, ir.Use] = {
     "min": "min", "max": "max", "minimum": "minimum", "maximum": "maximum",
-    "fmin": "min", "fmax": "max", "&": "min", "|": "max",
+    "fmin": "fmin", "fmax": "fmax", "&": "min", "|": "max",
 }  # fmt: skip
 _OF_COMPARISONS = {ast.Lt: "min", ast.LtE: "min", ast.Gt: "max", ast.GtE: "max"}
 _TWICE = "put the index and the value in variables first, or write `a[i] += v`"
@@ -100,7 +100,7 @@ def _accumulate(ctx: Context, region: NDArray, how: str, value: Value, is_swappe
             reason = "an array of bools can only be joined with other bools"
             raise races.in_one_line(ctx, host, reason, "write `a[i] |= test`, or count in an array of ints")
         if how not in "+-":
-            cells.extreme(ctx, cell, item, _use(ctx, host, how, is_swapped))
+            cells.extreme(ctx, cell, item, _use(ctx, cell, item, how, is_swapped))
         elif type.is_integer and isinstance(item, Number) and is_float(item):
             reason = f"it holds {type}, so each sum with a float is truncated, and their order matters"
             raise races.in_one_line(ctx, host, reason, "write `int(v)`, or pass an array of floats")
@@ -110,18 +110,22 @@ def _accumulate(ctx: Context, region: NDArray, how: str, value: Value, is_swappe
     regions.write(ctx, region, value, change)
 
 
-def _use(ctx: Context, host: Array, how: str, is_swapped: bool) -> ir.Use:
-    which, type = _USES[how][:3], host.type.element
+def _use(ctx: Context, cell: Array, item: Numeric, how: str, is_swapped: bool) -> ir.Use:
+    type = cell.type.element
     if type.is_complex:
         raise ctx.error(f"`{how}` cannot compare complex numbers, which have no order")
-    is_python = how in ("min", "max")
-    if type.is_float and (how.startswith("f") or (is_python and is_swapped)):
-        reason = "what this leaves of a NaN depends on the order of the elements"
-        if not is_python:
-            reason = f"`np.{how}` is not one of the ways to accumulate"
-        hint = f"write `a[i] = {which}(a[i], v)`, which skips a NaN, or `np.{which}imum`, which keeps it"
-        raise races.in_one_line(ctx, host, reason, hint)
-    return _USES[f"{which}imum" if is_python and is_swapped else how]  # either one would store a NaN
+    if how not in ("min", "max") or not is_swapped:
+        return _USES[how]
+    if not type.is_float:
+        return _USES[f"{how}imum"]  # either one would store a NaN
+    # Python keeps its first argument if either is NaN, so the order shows only if `v` is one.
+    if isinstance(item, Number) and is_float(item):
+        cause = f"this is NaN, which would stay in `{cell.name}` only if it came last, so this is a race"
+        hint = f"write `a[i] = {how}(a[i], v)`, which skips a NaN, or `np.{how}imum`, which keeps it"
+        op = ctx.build.op
+        is_harmless = op("not", op("and", cell.inside, op("isnan", as_float(ctx, item))))
+        ctx.check(is_harmless, ir.FaultKind.VALUE, cause, hint)
+    return _USES[f"f{how}"]
 
 
 def _scattered(ctx: Context, target: ast.expr) -> NDArray | None:

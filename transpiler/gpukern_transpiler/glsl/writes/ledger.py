@@ -209,7 +209,7 @@ class _Extreme(Rule):
         super().__init__(array, keeping)
         self.marks = self.width - 1
         self.key_type = "uint" if self.width == 1 else "uvec2"
-        self.flip = "~" if array.use in ("min", "minimum") else ""
+        self.flip = "~" if array.use in ("min", "minimum", "fmin") else ""
 
     def _key(self, value: str) -> str:
         return self.flip + _in_order(self.carrier, to_bits(self.carrier, value), "key")
@@ -220,7 +220,7 @@ class _Extreme(Rule):
     def _key_to_enter(self, value: str) -> str:
         if not self.carrier.is_float:
             return self._key(value)
-        of_nan = "0u" if self.array.use in ("min", "max") else "~0u"  # the highest key is that of a NaN
+        of_nan = "~0u" if self.array.use in ("minimum", "maximum") else "0u"  # the highest key is a NaN's
         return f"({self._is_nan(value)} ? {self.key_type}({of_nan}) : {self._key(value)})"
 
     def survey(self, cell: Cell, values: Sequence[str], turn: str) -> list[str]:
@@ -239,7 +239,9 @@ class _Extreme(Rule):
         wins = f"key > {self._key(value)}"
         if self.marks:
             key, wins = f"uvec2({key}, gk_entry({cell.mark}))", f"gk_lt_uint64({self._key(value)}, key)"
-        if self.carrier.is_float:
+        if self.array.use in ("fmin", "fmax"):
+            wins = f"{self._is_nan(value)} ? key != {self.key_type}(0u) : {wins}"
+        elif self.carrier.is_float:
             wins += f" && !{self._is_nan(value)}"
         winner = from_bits(self.carrier, _in_order(self.carrier, f"{self.flip}key", "from_key"))
         return [f"{self.key_type} key = {key};", f"if ({wins}) {value} = {winner};"]

@@ -160,9 +160,10 @@ class _SumOfDoubles(Totals):
 
 class _Extreme(Totals):
     def __init__(self, type: Type, use: ir.Use) -> None:
-        carrier, self._is_least = type.carrier, use.startswith("min")
-        self._takes_nan = use.endswith("imum")
-        limits = (-math.inf, math.inf) if carrier.is_float else carrier.limits
+        carrier, self._is_least = type.carrier, "min" in use
+        self._takes_nan, self._fills_nan = use.endswith("imum"), use.startswith("f")
+        far = math.nan if self._fills_nan else math.inf
+        limits = (-far, far) if carrier.is_float else carrier.limits
         super().__init__(
             type, literal("i32" if type.is_bool else element_of(carrier), limits[self._is_least])
         )
@@ -177,6 +178,8 @@ class _Extreme(Totals):
                 out.compare("su"[carrier.is_unsigned] + relation, later, earlier), later, earlier
             )
         kept = out.select(_floats(out, "o" + relation, later, earlier), later, earlier)
+        if self._fills_nan:
+            return out.select(_floats(out, "uno", earlier, earlier), later, kept)
         return out.select(_floats(out, "uno", later, later), later, kept) if self._takes_nan else kept
 
     def settle(self, code: Conversions, cell: Register, total: Register) -> tuple[Register, Register]:
