@@ -143,6 +143,59 @@ def recurrence() -> Contest:
     )
 
 
+def solve(lower, middle, upper, x):
+    """Thomas's algorithm. `x` starts as the right side, and `middle` is used up."""
+    row, n = thread.x, x.shape[1]
+    for k in range(1, n):
+        factor = lower[row, k] / middle[row, k - 1]
+        middle[row, k] -= factor * upper[row, k - 1]
+        x[row, k] -= factor * x[row, k - 1]
+    x[row, n - 1] /= middle[row, n - 1]
+    for k in range(n - 2, -1, -1):
+        x[row, k] = (x[row, k] - upper[row, k] * x[row, k + 1]) / middle[row, k]
+
+
+def solve_loop(lower, middle, upper, x):
+    n = x.shape[1]
+    for row in prange(len(x)):
+        for k in range(1, n):
+            factor = lower[row, k] / middle[row, k - 1]
+            middle[row, k] -= factor * upper[row, k - 1]
+            x[row, k] -= factor * x[row, k - 1]
+        x[row, n - 1] /= middle[row, n - 1]
+        for k in range(n - 2, -1, -1):
+            x[row, k] = (x[row, k] - upper[row, k] * x[row, k + 1]) / middle[row, k]
+
+
+def solve_columns(lower, middle, upper, x):
+    for k in range(1, x.shape[1]):
+        factor = lower[:, k] / middle[:, k - 1]
+        middle[:, k] -= factor * upper[:, k - 1]
+        x[:, k] -= factor * x[:, k - 1]
+    x[:, -1] /= middle[:, -1]
+    for k in range(x.shape[1] - 2, -1, -1):
+        x[:, k] = (x[:, k] - upper[:, k] * x[:, k + 1]) / middle[:, k]
+
+
+def tridiagonal() -> Contest:
+    lower, middle, upper, right = np.random.default_rng(0).random((4, 4096, 1024), np.float32)
+    middle += 4
+    spare, x = np.empty_like(middle), np.empty_like(right)
+
+    def call(function):
+        spare[...], x[...] = middle, right
+        function(lower, spare, upper, x)
+        return x
+
+    return Contest(
+        "A tridiagonal solve along each of 4,096 rows of 1,024",
+        lambda gpu: partial(call, gpu.kernel(solve)),
+        {"NumPy": partial(call, solve_columns), **with_numba(solve_loop, call, parallel=True)},
+        {MACHINE: ("Parallel Numba", 1), OPENGL: ("Numba", 3)},
+        1e-5,
+    )
+
+
 def histogram(photo, bins):
     for channel in range(3):
         bins[photo[thread.y, thread.x, channel]] += 1
@@ -183,6 +236,7 @@ PARTS = {
     "bincount": bincount,
     "equal": partial(bincount, equal=True),
     "recurrence": recurrence,
+    "tridiagonal": tridiagonal,
     "equalise": equalise,
 }
 GPUS = {

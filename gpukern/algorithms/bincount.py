@@ -32,12 +32,13 @@ _FEWEST_COMPILED = 2**16  # indices; for fewer, machine code would not repay com
 def bincount(engine: Engine, indices: Any, weights: Any, minlength: int, pipeline: bool) -> Array | Handle:
     """What `gpukern.bincount` gives."""
     least = whole_number(minlength, "minlength")
-    if weights is None and engine.backend.works_in_place and (bins := _bins_in_place(indices)):
+    bins = _bins_on_host(indices) if weights is None else 0
+    if bins and engine.backend.works_in_place:
         return _counts(engine, indices, max(bins, least), pipeline)
     inputs = [on_device(engine, indices, "indices")]
     if weights is not None:
         inputs.append(on_device(engine, weights, "weights"))
-    bins = max(_bins_needed(*inputs), least)
+    bins = max(bins or _bins_needed(*inputs), least)
     element = inputs[1].form.element if weights is not None else None
     # The order in which threads add floats would show in the last bits, so NumPy adds up a host's weights.
     is_faster = engine.backend.works_in_place and element is None and inputs[0].form.size >= _FEWEST_COMPILED
@@ -125,8 +126,8 @@ def _bins_needed(indices: Handle, weights: Handle | None = None) -> int:
     return int(reduce("max", indices, None, False, False)) + 1
 
 
-def _bins_in_place(indices: Any) -> int:
-    """Those of a large, plain array of good indices, which machine code can read where it lies. Else 0."""
+def _bins_on_host(indices: Any) -> int:
+    """Those of a large, plain array of good indices, found in one pass where it lies. Else 0."""
     if type(indices) is not np.ndarray or indices.ndim != 1 or indices.size < _FEWEST_COMPILED:
         return 0
     if indices.dtype.kind not in "iu" or not indices.dtype.isnative or not indices.flags.c_contiguous:

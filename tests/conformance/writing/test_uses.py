@@ -61,6 +61,19 @@ def test_a_recurrence_along_each_row(gpu, shape):
     assert_as_the_loop(gpu, running, shape[:1], rng().integers(-99, 99, shape, np.int32))
 
 
+def test_a_sweep_may_start_anywhere_in_a_texel_and_have_any_length(gpu):
+    def sweeps(rows, n):
+        total = 0
+        for k in range(2, n):
+            total += k
+            rows[thread.x, k] = rows[thread.x, k - 2] + total
+        for k in range(3, n):
+            rows[thread.x, k] -= rows[thread.x, k - 1] // 2
+
+    for n in (0, 3, 4, 5, 8, 9, 14, 19):
+        assert_as_the_loop(gpu, sweeps, (3,), rng().integers(-99, 99, (3, 19), np.int32), n)
+
+
 def test_some_elements_change_their_own_cell_and_return_its_old_value(gpu):
     def swap(a, b):
         old = a[thread.y, thread.x]

@@ -189,6 +189,15 @@ def test_a_constant_operand_changes_nothing(run, name, t):
             )
 
 
+@pytest.mark.parametrize("t", SIGNED, ids=str)
+def test_a_remainder_is_right_when_no_lane_is_far_from_its_divisor(run, t):
+    low, high = t.limits
+    for b in (1, 7, -7, high // 2, high // 2 + 1, high // 2 + 2, high, low):
+        near = [t.wrap(turns * b + step) for turns in range(-2, 3) for step in (-1, 0, 1)] + [low, high]
+        a = np.repeat(np.array(near, t.dtype), 16)
+        assert run("mod", [a, np.full_like(a, b)]).tolist() == [n % b for n in a.tolist()]
+
+
 @pytest.mark.parametrize(
     "case", [case for case in CASES if case.result is F32 and set(case.parameters) == {F32}], ids=str
 )

@@ -121,15 +121,21 @@ class Rewriter:
         self.build.span = loop.span
         return self.build.loop(count, index, carried, initial, body, loop.open_ended, loop.rolled)
 
-    def repeat_by_four(self, loop: ir.Loop) -> Sequence[ir.Value]:
-        """Copy a loop that never stops early, as one of four passes at a time and one for the rest."""
-        build = self.build
+    def repeat_by_four(self, loop: ir.Loop, lead: int = 0) -> Sequence[ir.Value]:
+        """Copy a loop that never stops early, as one of four passes at a time and one for the rest.
+
+        Its first `lead` passes come before both, in a loop of their own.
+        """
+        build, skipped = self.build, ir.const(INDEX, lead)
         count = build.op("max", self.value(loop.count), ir.ZERO)
+        initial: Sequence[ir.Value] = self.each(loop.initial)
+        if lead:
+            early = build.op("min", count, skipped)
+            initial, count = self.repeat(loop, early, initial, ir.ZERO), build.op("sub", count, early)
         groups = build.op("shr", count, ir.const(INDEX, 2))
         group, *carried = fresh((loop.index, *loop.carried))
-        initial = self.each(loop.initial)
         build.begin()
-        first = build.op("quad", group)
+        first = build.op("add", build.op("quad", group), skipped)
         values: list[ir.Value] = list(carried)
         for step in range(4):
             values = self.one_pass(loop, build.op("add", first, ir.const(INDEX, step)), values)[:-1]
@@ -137,7 +143,9 @@ class Rewriter:
         build.span = loop.span
         results = build.loop(groups, group, carried, initial, body)
         rest = build.op("and", count, ir.const(INDEX, 3))
-        return results if rest is ir.ZERO else self.repeat(loop, rest, results, build.op("quad", groups))
+        if rest is ir.ZERO:
+            return results
+        return self.repeat(loop, rest, results, build.op("add", build.op("quad", groups), skipped))
 
     def one_pass(self, loop: ir.Loop, index: ir.Value, carried: Sequence[ir.Value]) -> list[ir.Value]:
         self.bind((loop.index, *loop.carried), (index, *carried))

@@ -55,9 +55,9 @@ def attribute(ctx: Context, value: Value, name: str) -> Value | None:
 
     if name in _PROPERTIES:
         return ctx.apply(ctx, host(_PROPERTIES[name]), [value], {})
-    if name.startswith("conj") and isinstance(value, NDArray | Array):
-        if not (array := as_array(ctx, value, f"`.{name}`")).dtype.is_complex:
-            return Primitive(lambda: array)  # unlike the function, the method makes no copy of real numbers
+    is_conjugate = name.startswith("conj") and isinstance(value, NDArray | Array)
+    if is_conjugate and not (same := as_array(ctx, value, f"`.{name}`")).dtype.is_complex:
+        return Primitive(lambda: same)  # unlike the function, the method makes no copy of real numbers
     if name in _FUNCTIONS or name in _OWN:
         method = Method(host(getattr(np.ndarray if name in _OWN else np, name)), value)
         return Primitive(lambda *args, **keywords: ctx.apply(ctx, method, args, keywords))

@@ -136,11 +136,16 @@ double gk_settled64(double cell, uvec4 total, uint top) {
 // A total that one invocation has to itself is a plain double. Its sign is flipped, so that it starts as
 // -0.0, the one addend that changes nothing.
 
-double gk_double_entry(int at) { return gk_double_of(uvec2(gk_entry(at), gk_entry(at + 1) ^ 0x80000000u)); }
+// `at` is even, so both words are in one row.
+#define gk_second_place(at) (gk_place(at) + ivec2(1, 0))
+
+double gk_double_entry(int at) {
+    return gk_double_of(uvec2(gk_entry(at), imageLoad(gk_ledger, gk_second_place(at)).x ^ 0x80000000u));
+}
 
 void gk_enter_double(int at, double x) {
     gk_enter(at, gk_words_of(x).x);
-    gk_enter(at + 1, gk_words_of(x).y ^ 0x80000000u);
+    imageStore(gk_ledger, gk_second_place(at), uvec4(gk_words_of(x).y ^ 0x80000000u));
 }
 
 dvec2 gk_pair_entry(int at) { return dvec2(gk_double_entry(at), gk_double_entry(at + 2)); }

@@ -38,7 +38,16 @@ class _ByFour(Rewriter):
         if (self.spent > _BUDGET and not self.thrifty) or not self._pays(loop):
             return super().loop(loop)
         self.spent += LOOP_WEIGHT + 4 * self._weight(loop)
-        return self.repeat_by_four(loop)
+        return self.repeat_by_four(loop, self._lead(loop))
+
+    def _lead(self, loop: ir.Loop) -> int:
+        """The passes before a write starts a texel. Each four then store one texel, and need not load it."""
+        for statement in loop.body.statements:
+            if type(statement) is ir.Write and statement.array in self.own:
+                base, offset = split_offset(statement.indices[-1])
+                if base is loop.index:
+                    return -offset % 4
+        return 0
 
     def _is_own(self, statement: ir.Statement) -> TypeGuard[ir.Recall | ir.Write]:
         return isinstance(statement, ir.Recall | ir.Write) and statement.array in self.own

@@ -73,7 +73,19 @@ def _wide_quotient(a: Value, b: Value) -> Value:
 def mod(a: Value, b: Value) -> Value:
     if b.known is not None and b.known > 0 and b.known.bit_count() == 1:
         return a & b.known - 1
+    return _mod_of_near(a, b) if b.known is None and a.type.is_signed else _divided_mod(a, b)
+
+
+def _divided_mod(a: Value, b: Value) -> Value:
     return where(b == 0, 0, a - floordiv(a, b) * b)
+
+
+@inlined
+def _mod_of_near(a: Value, b: Value) -> Value:
+    """An index that wraps round is seldom more than one turn away, and then needs no division."""
+    near = at_most(at_most(_unsigned(a), _unsigned(a - b)), _unsigned(a + b))
+    limit = where(_unsigned(b) <= 2 ** (b.type.bits - 2), b, 0)  # past that, `a - b` might wrap to below it
+    return rarely(near >= _unsigned(limit), lambda: _divided_mod(a, b), near.to(a.type))
 
 
 def _natural(operation: Formula) -> Formula:
@@ -203,7 +215,7 @@ SPELLINGS: dict[str, Formula] = {
     "from_end": lambda index, length: where(index < 0, index + length, index),
     "quad": lambda a: a << 2,
     "natural_div": _natural(floordiv),
-    "natural_mod": _natural(mod),
+    "natural_mod": _natural(_divided_mod),
     "short_shr": shr,
     "random": _random,
 }

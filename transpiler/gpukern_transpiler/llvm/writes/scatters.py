@@ -44,7 +44,11 @@ class Scatters:
                 first = self.out.cast("zext", tile.frame.gathers.lanes_of(cell)[0], "i64")
                 self.update(copy, first, [self.lifted(copy, values[0], order, mask)])
             else:
-                cells = self.marked(copy, out.splat(cell, tile.lanes), out.both(mask, is_inside))
+                if copy.is_hashed:
+                    mask = out.both(mask, is_inside)
+                elif is_inside != TRUE:  # a stray write is a fault, so it only has to stay among the totals
+                    cell = out.binary("umin", cell, copy.slots)
+                cells = self.marked(copy, out.splat(cell, tile.lanes), mask)
                 self.by_lane(copy, cells, values, order)
                 self.scattered += [write] * (tile.lanes > 1)
 
