@@ -17,6 +17,8 @@ from gpukern import xp
 
 DTYPES = ["float32", "int32", "float32", "int32", "int16", "uint8", "complex64", "int64", "float64", "bool"]
 LARGE = 2**14  # elements, past which an array is assigned in place and is not kept on the host
+VARIETIES = [{}, {"length": 30}, {"longest": 20}, {"large": True}, {"loops": True}]
+VARIETIES += [{"loops": True, "longest": 20}, {"loops": True, "large": True}]
 
 
 def _slice(rng, length):
@@ -167,7 +169,16 @@ def _is_fit(array, dtype, most):
     return is_alike and is_exact and array.size <= most and array.ndim <= 5
 
 
-def generate(seed, length=12, longest=6, large=False, dtypes=DTYPES):
+def _loop(rng, lines):
+    """Some earlier lines, again and again for longer than a batch, or None if they would change a shape."""
+    body = "; ".join(rng.choices([line for line in lines if not line.startswith(("for", "seen"))], k=4))
+    once, twice = ({k: v.shape for k, v in _arrays(_run([*lines, *[body] * n])).items()} for n in (1, 2))
+    return (
+        f"for k in range({rng.randint(30, 90)}): {body}" if once == twice and "add.at" not in body else None
+    )
+
+
+def generate(seed, length=12, longest=6, large=False, loops=False, dtypes=DTYPES):
     """Its lines, and the names that NumPy has at its end."""
     rng, lines = random.Random(seed), []
     dtype, most = rng.choice(dtypes), 8 * LARGE if large else 4 * longest**3
@@ -181,6 +192,8 @@ def generate(seed, length=12, longest=6, large=False, dtypes=DTYPES):
         if "add.at" in line and not names[line[10:12]].flags.writeable:  # which NumPy does not check
             continue
         try:
+            if loops and len(lines) > 5 and rng.random() < 0.5:
+                line = _loop(rng, lines) or line
             after = _run([*lines, line])
         except (IndexError, ValueError, TypeError, ZeroDivisionError, OverflowError, MemoryError, Warning):
             continue
@@ -198,7 +211,7 @@ def check(gpu, seed, **sizes):
         seed, dtypes=[each if each in offered else "float32" for each in DTYPES], **sizes
     )
     names = _names(xp, device=gpu)
-    program = "\n".join([f"# seed {seed}, {sizes}", *[line[:300] for line in lines]])
+    program = "\n".join([f"# seed {seed}, {sizes}", *[line[:900] for line in lines]])
     try:
         for number, line in enumerate(lines):
             exec(line, names)
@@ -219,7 +232,7 @@ def main():
     parser.add_argument("count", type=int)
     options, failures = parser.parse_args(), 0
     for seed in range(options.first, options.first + options.count):
-        sizes = [{}, {}, {"length": 30}, {"longest": 20}, {"large": True}][seed % 5]
+        sizes = VARIETIES[seed % len(VARIETIES)]
         try:
             check(gpukern.default_gpu(), seed, **sizes)
         except AssertionError:

@@ -1,9 +1,12 @@
 """The array among the rest: devices, scopes, threads, NumPy's protocols and other libraries."""
 
 import pickle
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -161,6 +164,15 @@ def test_the_namespace_has_numpys_other_names(host, tmp_path):
         assert saved["a"].tolist() == [0, 1, 2]
     assert type(xp.hanning(4)) is xp.Array
     assert not any(hasattr(xp, name) for name in ("float128", "longdouble", "cuda", "_core"))
+
+
+def test_the_names_in_the_reference_are_the_namespaces_own():
+    page = (Path(__file__).parents[2] / "docs" / "reference.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (.+) \| (`.+`) \|$", page.partition("## The array namespace")[2], re.MULTILINE)
+    assert len(rows) > 10
+    for kind, names in rows:
+        module = attrgetter(kind.strip("`").removeprefix("xp."))(xp) if kind[0] == "`" else xp
+        assert set(re.findall("`(.+?)`", names)) - set(vars(module)) == set()
 
 
 def test_inspection(host):

@@ -6,10 +6,10 @@ import gpukern
 from tests.generated_array_programs import check
 
 
-@pytest.mark.parametrize(("seeds", "sizes"), [(range(80), {}), (range(100, 104), {"large": True})])
-def test_random_programs_give_what_numpy_does(seeds, sizes):
+@pytest.mark.parametrize(("count", "sizes"), [(70, {}), (4, {"large": True}), (4, {"loops": True})])
+def test_random_programs_give_what_numpy_does(count, sizes):
     with gpukern.GPU("cpu", stage="numpy") as gpu:
-        for seed in seeds:
+        for seed in range(count):
             check(gpu, seed, **sizes)
 
 
@@ -18,5 +18,5 @@ def test_random_programs_give_what_numpy_does(seeds, sizes):
 def test_more_of_them_in_every_mode(new_gpu, monkeypatch, disabled):
     monkeypatch.setenv("GPUKERN_DISABLE", disabled)
     gpu, first = new_gpu(), 200 + 10 * len(disabled)
-    for seed, sizes in enumerate([{}, {}, {}, {"longest": 20}, {"large": True}], first):
+    for seed, sizes in enumerate([{}, {}, {"loops": True}, {"longest": 20}, {"large": True}], first):
         check(gpu, seed, **sizes)

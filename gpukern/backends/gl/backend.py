@@ -312,7 +312,8 @@ class GLBackend(Backend):
         where = f", in line {span.line} of {span.function} (`{span.text.strip()}`)" if span else ""
         return BackendError(
             f"kernel {variant.program.name} computes in float64{where}, and {self.context.renderer} has no "
-            'doubles.\nHint: use mode="cpu", or precision="single" if 7 digits are enough.'
+            'doubles.\nHint: use mode="cpu". If 7 digits are enough, give a kernel precision="single", '
+            "and convert arrays with astype(float32)."
         )
 
     def _check_limit(self, variant: Variant, count: int, limit: int, what: str) -> None:
