@@ -8,6 +8,7 @@ import argparse
 import random
 import traceback
 import warnings
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -55,7 +56,8 @@ def _advanced_key(rng, shape):
     elif rng.random() < 0.4:
         start = rng.choice([0, rng.randrange(len(shape))])
         stop = rng.randint(start + 1, len(shape))
-        items[start:stop] = [somewhere.format((numbers.random(shape[start:stop]) < 0.6).tolist())]
+        mask = f"numpy.random.default_rng({rng.randrange(99)}).random({shape[start:stop]}) < 0.6"
+        items[start:stop] = [somewhere.format(mask)]
     else:
         count = rng.randint(1, 3)
         for axis in rng.sample(range(len(shape)), rng.randint(1, min(len(shape), 2))):
@@ -79,6 +81,9 @@ def _line(rng, arrays):
     basic, advanced = _basic_key(rng, shape), _advanced_key(rng, shape)
     element, other = (tuple(rng.randrange(n or 1) for n in shape) for _ in range(2))
     value = rng.choice([k, b, f"{b}[{_basic_key(rng, arrays[b].shape)}]", f"{a}[{_basic_key(rng, shape)}]"])
+    with suppress(IndexError, ValueError):
+        if np.broadcast(arrays[a], eval(str(value), dict(arrays))).size > 8 * LARGE:
+            value = k
     mask, mode = f"{a}.real % 3 < {k}", rng.choice(["constant", "edge", "wrap", "reflect", "symmetric"])
     # NumPy lays a result out as its operands are, and ours is in C order, so a copy makes them alike.
     results = [
@@ -93,7 +98,7 @@ def _line(rng, arrays):
         f"np.tile({a}, {k})",
         f"np.repeat({a}, {k}, {axis})",
         f"{a}.max({axis}, keepdims={k == 1})",
-        f"np.triu({a}, {k - 2})",
+        f"np.triu({a}{'[:20]' * (len(shape) == 1)}, {k - 2})",
         f"{a}.sum({rng.choice([axis, None])}, {a}.dtype, keepdims={k == 1})",
         f"{a} - {a}.min({axis}, keepdims=True)",
         f"({a}[..., None] - {b}.ravel()[:{k + 2}]).sum({axis}, {a}.dtype)",
@@ -129,7 +134,7 @@ def _line(rng, arrays):
         f"np.maximum({a}, {value}, out={a}, where={mask})",
         f"for k in range({rng.choice([3, 7, 40])}): {a}[k % len({a})] = {a}[-1] % 5 + k % 3",
     ]
-    reads = [f"seen.append({read})" for read in (f"{a}[{element}].item()", f"{a}[{basic}].tolist()")]
+    reads = [f"seen.append({a}[{element}].item())", f"seen.append(numpy.array({a}[{basic}]))"]
     made = [f"{new} = ({rng.choice(results)}).copy()", f"{new} = {rng.choice(views)}"]
     return rng.choice([*made, *made, *made, *rng.sample(assignments, 5), rng.choice(reads)])
 
@@ -195,7 +200,7 @@ def generate(seed, length=12, longest=6, large=False, loops=False, dtypes=DTYPES
             if loops and len(lines) > 5 and rng.random() < 0.5:
                 line = _loop(rng, lines) or line
             after = _run([*lines, line])
-        except (IndexError, ValueError, TypeError, ZeroDivisionError, OverflowError, MemoryError, Warning):
+        except (IndexError, ValueError, TypeError, ZeroDivisionError, OverflowError, Warning):
             continue
         made = after[line[:2]] if line[2:5] == " = " else None
         if made is not None and not made.size and rng.random() < 0.8:  # or most would soon be empty
@@ -220,7 +225,7 @@ def check(gpu, seed, **sizes):
         results = {name: np.asarray(array) for name, array in _arrays(names).items()}
     except Exception as error:
         raise AssertionError(f"{program}\nfailed at: {line[:300]}") from error
-    assert names["seen"] == expected["seen"], f"what was read by\n{program}"
+    np.testing.assert_equal(names["seen"], expected["seen"], f"what was read by\n{program}")
     for name, result in results.items():
         wanted = np.asarray(expected[name])
         np.testing.assert_array_equal(result, wanted, f"{name} of\n{program}", strict=True)
