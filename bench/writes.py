@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
 from run import against_targets, figure, report, table
@@ -26,6 +27,7 @@ except ImportError:
 
 MACHINE, OPENGL = "Machine code", "OpenGL"
 SIDE = 256
+COUNTS = (2**14, 2**18, 2**22)  # of writes
 ONE = np.float32(1)
 
 
@@ -258,26 +260,69 @@ def measure(contest: Contest, gpus: dict[str, gpukern.GPU], seconds: float, roun
     return times
 
 
+def add_one(places, cells):
+    cells[places[thread.x]] += 1
+
+
+def store_place(places, cells):
+    cells[places[thread.x]] = thread.x
+
+
+def add_many(places, cells):
+    for k in range(len(places) // 256):
+        cells[places[256 * k + thread.x]] += 1
+
+
+def growth(gpus: dict[str, gpukern.GPU], seconds: float, rounds: int) -> str:
+    """Each figure is a call's time, and all the storage that it borrows from the pool."""
+    rng, rows = np.random.default_rng(0), []
+    kinds = {"Adding": add_one, "Storing": store_place, "Adding, from 256 elements": add_many}
+    for (kind, function), size in product(kinds.items(), (256, 2**20)):
+        runs, borrowed = {}, {}
+        for count, (label, gpu) in product(COUNTS, gpus.items()):
+            places, cells = rng.integers(0, size, count, np.int32), np.zeros(size, np.float32)
+            kernel = gpu.kernel(function, shape=256 if function is add_many else count)
+            gpu.trim()
+            kernel(places, cells)
+            borrowed[label, count] = gpu.memory().bytes_pooled / 2**20
+            expected = np.bincount(places, minlength=size)
+            if function is store_place:
+                np.maximum.at(expected := np.zeros(size, np.intp), places, np.arange(count))
+            if not np.array_equal(cells, expected):
+                raise SystemExit(f"{kind}, {count:,} writes to {size:,} cells: {label} disagrees with NumPy")
+            runs[label, count] = partial(kernel, places, cells)
+        times = best_in_turns(runs, seconds, rounds)
+        for label in gpus:
+            figures = [f"{figure(times[label, n])} ms, {borrowed[label, n]:.1f} MiB" for n in COUNTS]
+            rows.append([f"{kind}: {label}", f"{size:,}", *figures])
+    return table(["Growth", "Cells", *(f"{count:,} writes" for count in COUNTS)], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(PARTS)}")
+    names = [*PARTS, "growth"]
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(names)}")
     parser.add_argument("--on", action="append", choices=GPUS, help="default: llvm and gpu")
     parser.add_argument("--seconds", type=float, default=1.5, help="to spend on each comparison")
     parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
-    if unknown := set(options.parts) - set(PARTS):
+    if unknown := set(options.parts) - set(names):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
 
     gpus = {label: make() for label, make in map(GPUS.get, options.on or ("llvm", "gpu"))}
     labels, rows, targets = [*gpus, "NumPy", "Numba", "Parallel Numba", "scikit-image"], [], []
-    for name in options.parts or PARTS:
+    chosen = options.parts or names
+    for name in filter(PARTS.__contains__, chosen):
         contest = PARTS[name]()
         times = measure(contest, gpus, options.seconds, options.rounds) | {"1 s": 1000}
         rows.append([contest.title, *(figure(times.get(label)) for label in labels)])
         for label, (peer, most) in contest.targets.items():
             if label in times and peer in times:
                 targets.append((f"{contest.title}: {label} against {peer}", times[label] / times[peer], most))
-    report("writes.md", [against_targets("Ratio", targets), table(["ms", *labels], rows)])
+    tables = [against_targets("Ratio", targets), table(["ms", *labels], rows)] if rows else []
+    if "growth" in chosen:
+        tables.append(growth(gpus, options.seconds, options.rounds))
+    report("writes.md", tables)
 
 
 if __name__ == "__main__":

@@ -272,9 +272,8 @@ def test_the_fault_does_not_depend_on_the_threads(new_cpu):
 def test_explain_names_the_writes_that_go_one_at_a_time(cpu):
     index, a = numbers(100, "int32"), numbers(100)
     assert "write all over `out`" in str(cpu.kernel(add, shape=(100,)).explain(numbers(7), index, a))
-    assert "not vectorised" not in str(
-        cpu.kernel(along_rows, shape=(10,)).explain(*numbers((2, 10, 10), "int32"))
-    )
+    text = str(cpu.kernel(along_rows, shape=(10,)).explain(*numbers((2, 10, 10), "int32")))
+    assert "a[thread.x, k]" not in text.partition("checked in the machine code")[0]
 
 
 @pytest.mark.parametrize("triple", ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"])

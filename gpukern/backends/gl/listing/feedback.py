@@ -51,7 +51,7 @@ class Feedback:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._functions = {name: context.function(name, None, *types) for name, types in _PARAMETERS.items()}
-        self._points = context.gl.buffer(reserve=8 * (MOST_POINTS + 1), dynamic=True)
+        self._points = context.gl.buffer(reserve=16 * (MOST_POINTS + 1), dynamic=True)
         self._records = context.gl.buffer(reserve=4 * WORDS, dynamic=True)
         self._query, self._vertices = c_uint(), c_uint()
         call = self._call
@@ -59,7 +59,7 @@ class Feedback:
         call("glGenVertexArrays", 1, byref(self._vertices))
         call("glBindVertexArray", self._vertices)
         call("glBindBuffer", enums.ARRAY_BUFFER, self._points.glo)
-        call("glVertexAttribIPointer", 0, 2, enums.INT, 0, None)
+        call("glVertexAttribIPointer", 0, 4, enums.INT, 0, None)
         call("glEnableVertexAttribArray", 0)
         if context.get_error():
             self.release()
@@ -69,7 +69,7 @@ class Feedback:
         self._functions[name](*args)
 
     def record(self, program: Program, points: Array, words: int) -> Array:
-        """The records for these pairs of int32, or as many of them as there is room for."""
+        """The records for these rows of four int32, or as many of them as there is room for."""
         call, count = self._call, c_uint()
         hosts = self._hosts_bindings() if self._context.shared else []
         self._points.write(points)

@@ -7,7 +7,9 @@ import pytest
 
 import gpukern
 from gpukern import thread
+from gpukern.backends.gl.listing.lister import Lister
 from tests.backends.gl.test_other_contexts import Host
+from tests.conformance.writing.test_uses import assert_as_the_loop
 from tests.gl_objects import count_objects
 from tests.injection import at_every_point, interrupt
 
@@ -92,6 +94,43 @@ def test_the_last_store_stays_however_many_each_element_makes(old_gpu, lengths):
     result = old_gpu.kernel(fan_out)(np.array(lengths, np.int32), out, counts)
     assert (out.tolist(), counts.tolist()) == (expected, expected_counts)
     assert result.tolist() == [length + 1 for length in lengths]
+
+
+def uneven(lengths, out):
+    n = lengths[thread.x]
+    out[0] = -1
+    for k in range(n):  # most of its writes come last
+        if k > n - 400 or k % 97 == 0:
+            out[k % 50] = k
+    place = 0
+    for k in range(n // 3):  # each pass needs the one before
+        place = (place * 5 + k) % 60
+        out[place] = -k
+    for turn in range(n % 4):
+        out[turn] = n
+        for k in range(n // 2):
+            out[(k + turn) % 41] = k + thread.x
+    out[1] = thread.x
+
+
+@pytest.mark.parametrize("lengths", [[3, 1500], [0, 253, 2003, 1, 160], [802]])
+def test_a_long_list_of_writes_keeps_its_order_however_it_is_divided(old_gpu, lengths):
+    out = np.zeros(60, np.int32)
+    assert_as_the_loop(old_gpu, uneven, (len(lengths),), np.array(lengths, np.int32), out)
+
+
+def test_each_run_of_an_element_makes_only_its_share_of_independent_passes(old_gpu, monkeypatch):
+    def tally(counts, n):
+        for k in range(n):
+            counts[k % 5] += 1
+
+    drawn, record = [], Lister._record
+    monkeypatch.setattr(Lister, "_record", lambda self, points: drawn.append(points) or record(self, points))
+    counts = np.zeros(5, np.int32)
+    old_gpu.kernel(tally, shape=(1,))(counts, 5000)
+    assert counts.tolist() == [1000] * 5
+    first_steps, end_steps = np.concatenate(drawn[1:])[:, 2:].T
+    assert (end_steps - first_steps).sum() == 5001
 
 
 def test_a_fault_in_a_late_draw_names_its_line_and_changes_nothing(old_gpu):

@@ -1,8 +1,9 @@
 """The geometry shader that lists a program's writes, for transform feedback to record in order.
 
-It is given points, each an element's number and the first of that element's writes to list. It emits a
-record for each write: the array's number, the place in its textures, and the words of the value. Where the
-array's number would be, a record may have a `Note` instead.
+It is given points, each an element's number, the first of its writes to list, and the ends of the stretch of
+its steps in which to count them (`stretches.py`). It emits a record for each write: the array's number, the
+place in its textures, and the words of the value. Where the array's number would be, a record may have a
+`Note` instead.
 """
 
 from __future__ import annotations
@@ -30,6 +31,7 @@ from ..passes.expand import expand
 from ..shader import BUDGET_PROBE, Shader, host_numbers, indent, may_loop
 from ..spellings import to_bits, type_name, word_count
 from ..texels import texel_builder
+from .stretches import END_STEP, FIRST_STEP, in_stretches
 
 FIRST_TRY = -1  # as the first write to list: start from the first, and say if there are too many
 LAST_POINT = -1  # as an element's number
@@ -37,8 +39,8 @@ LAST_POINT = -1  # as an element's number
 # Every driver lets one run of a geometry shader emit this much.
 _MOST_VERTICES, _MOST_WORDS = 256, 1024
 _POINTS = """#version 330
-layout(location = 0) in ivec2 given;
-flat out ivec2 point;
+layout(location = 0) in ivec4 given;
+flat out ivec4 point;
 void main() { point = given; }
 """
 
@@ -46,6 +48,7 @@ void main() { point = given; }
 class Note(IntEnum):
     FAULT = 2**32 - 1  # the record's place is the fault's code
     MORE = 2**32 - 2  # its place is an element that has more writes than a batch, and its value their count
+    STEPS = 2**32 - 4  # follows MORE if there are steps: the first of the point's, and the element's last
     END = 2**32 - 3  # the answer to the last point, which shows that the draw was not cut short
 
 
@@ -54,6 +57,7 @@ class Listing:
     shader: Shader
     words: int  # of a record
     batch: int  # the most writes that are listed for one point
+    notes: int  # the most that follow them
 
 
 def words_of(element: Type) -> int:
@@ -64,14 +68,16 @@ def to_listing(
     program: ir.Program, packings: Sequence[Packing], dialect: Dialect, optimisations: Optimisations
 ) -> Listing:
     """The program has neither outputs nor a `Recall`."""
-    program = prune(_Addressing(program, packings).program(expand(program, optimisations.hoist)))
+    written = [program.arrays[s.array].type.element for s in ir.walk(program.body) if type(s) is ir.Write]
+    words = max(map(words_of, written), default=1)
+    room = min(_MOST_VERTICES, _MOST_WORDS // (4 if words <= 2 else 8))
+    most = _most_writes(program.body)
+    program = expand(in_stretches(program) if most >= room else program, optimisations.hoist)
+    program = prune(_Addressing(program, packings).program(program))
     program = hoist(program) if optimisations.hoist else program
     statements = list(ir.walk(program.body))
-    written = [program.arrays[s.array].type.element for s in statements if type(s) is ir.Write]
-    words = max(map(words_of, written), default=1)
-    room = min(_MOST_VERTICES, _MOST_WORDS // (4 if words <= 2 else 8)) - 1  # one is kept for a note
-    most = _most_writes(program.body)
-    batch = max(int(min(most, room)), 1)
+    notes = 1 + len(program.body.yields)
+    batch = max(int(min(most, room - notes)), 1)
 
     # softpipe runs a geometry shader for one point at a time, and so has no neighbours to mistake it for.
     body = _ListWriter(program, replace(dialect, indexed_stores=True), words)
@@ -92,13 +98,18 @@ def to_listing(
     end = [
         *(BUDGET_PROBE if watch_budget else ()),
         f"if (fault != NO_FAULT) gk_emit({Note.FAULT:#x}u, fault, {value}(0u));",
-        f"else if (gk_writes > {batch} && point[0].y == {FIRST_TRY})",
+        f"else if (gk_writes > {batch} && point[0].y == {FIRST_TRY}) {{",
         f"    gk_emit({Note.MORE:#x}u, uint(element), {value}(gk_writes));",
+        *(
+            f"    gk_emit({Note.STEPS:#x}u, uint(point[0].z), {value}({body.atom(last)}));"
+            for last in program.body.yields
+        ),
+        "}",
     ]
     lines = [
         "layout(points) in;",
-        f"layout(points, max_vertices = {batch + 1}) out;",
-        "flat in ivec2 point[];",
+        f"layout(points, max_vertices = {batch + notes}) out;",
+        "flat in ivec4 point[];",
         "flat out uvec2 gk_place;",
         f"flat out {value} gk_value;",
         *(f"uniform {kind(formats[array])}sampler2D {name};" for name, array in samplers),
@@ -142,7 +153,7 @@ def to_listing(
         cost=cost_of(program.body),
         inline_text=None,
     )
-    return Listing(shader, 2 + words, batch)
+    return Listing(shader, 2 + words, batch, notes)
 
 
 def _most_writes(block: ir.Block) -> float:
@@ -194,7 +205,7 @@ class _ListWriter(NestWriter):
     def __init__(self, program: ir.Program, dialect: Dialect, words: int) -> None:
         super().__init__(program, dialect)
         self.words, self.value_type = words, type_name(U32, words)
-        self.names[ir.coord(0)] = "element"
+        self.names.update({ir.coord(0): "element", FIRST_STEP: "point[0].z", END_STEP: "point[0].w"})
         self.steady_fetches = []  # there are no corners to make them
 
     def access(self, statement: ir.Load | ir.Recall | ir.Write | ir.TargetOp) -> None:
