@@ -17,6 +17,7 @@ from .passes.by_four import unroll_by_four
 from .passes.edges import specialise_and_split_edges
 from .passes.expand import expand
 from .passes.in_lists import leave_in_lists
+from .passes.late_updates import delay_updates
 from .passes.pack import pack, suits_lock_step
 from .passes.write_out import write_out
 from .shader import Shader, write_shader
@@ -67,5 +68,5 @@ def to_shader(
     )
     result, lists = leave_in_lists(result) if wide else (result, None)
     result = prune(result)
-    result = hoist(result) if optimisations.hoist else result
+    result = delay_updates(hoist(result)) if optimisations.hoist else result
     return write_shader(result, dialect, lists), declined

@@ -276,7 +276,7 @@ class LockStep:
             mask = self.each("and", mask, self.each("gt", counts, self.lanes(ir.ZERO)))
             if len(set(counts)) > 1:
                 count = self.across("max", self.each("select", mask, counts, self.lanes(ir.ZERO)))
-            mask = carry(ir.Variable(BOOL, "running"), mask, True)
+            started, mask = mask, carry(ir.Variable(BOOL, "running"), mask, True)
             finals = [carry(old, initial, True) for old, initial in zip(loop.carried, initials, strict=True)]
         (index,) = fresh([loop.index])
         self.values[loop.index] = (index,) * self.width
@@ -301,4 +301,11 @@ class LockStep:
         initial = [slot[0] for slot in slots.values()]
         results = build.loop(count, index, list(slots), initial, body, loop.open_ended, loop.rolled)
         result_of: dict[ir.Value, ir.Value] = dict(zip(slots, results, strict=True))
-        return [[result_of[variable] for variable in variables] for variables in finals]
+        outcomes: list[Lanes] = [[result_of[variable] for variable in variables] for variables in finals]
+        if parting and len(set(counts)) == 1:
+            # A flag that only records the stop, as that of every `while` does, is known from the mask.
+            stopped = self.each("and", started, self.each("not", [result_of[lane] for lane in mask]))
+            for number, first in enumerate(loop.initial):
+                if first is ir.FALSE and loop.body.yields[number] is loop.body.yields[-1]:
+                    outcomes[number] = stopped
+        return outcomes
