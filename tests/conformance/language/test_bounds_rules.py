@@ -49,6 +49,13 @@ def test_a_rule_for_each_axis(gpu, rules):
         assert np.array_equal(kernel(a), stencil_of(a, rules))
 
 
+def test_next_neighbours_wrap_wherever_a_row_ends_in_its_texel(gpu):
+    kernel = gpu.kernel(lambda a: a[thread.y, thread.x - 1] + 100 * a[thread.y, thread.x + 1], bounds="wrap")
+    for width in range(1, 10):
+        a = np.arange(2 * width, dtype=np.int32).reshape(2, width)
+        assert np.array_equal(kernel(a), np.roll(a, 1, 1) + 100 * np.roll(a, -1, 1))
+
+
 def test_a_rule_for_each_parameter(gpu):
     def three(a, b, c, shift):
         return a[thread.x - 2] + 10 * b[0, thread.x + 2] + 100 * c[shift]

@@ -1,6 +1,7 @@
 """What the passes save, counted in the shader. That they keep results is the generated kernels' test."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -57,7 +58,8 @@ def product(a, b):
         (lambda a: a[thread.y][thread.x] * a[thread.index], [GRID], "raise", 1),
         (cross, [GRID], "clamp", 5),
         (cross, [GRID], "zero", 5),
-        (cross, [GRID], "wrap", 7),
+        (cross, [GRID], "wrap", 5),
+        (box, [GRID], "wrap", 18),
         (guarded, [GRID], "raise", 5),
         (clamped_by_hand, [GRID], "raise", 3),
         (box, [GRID], "clamp", 9),
@@ -155,3 +157,19 @@ def test_the_glsl_is_the_same_in_every_run():
     )
     assert first.count(b"void main()") == 8
     assert first == second
+
+
+def test_a_loop_carries_no_more_than_it_must_and_updates_each_variable_after_its_last_read():
+    def orbit(a):
+        u, v = a[thread.y][thread.x], 0.0
+        while u < 4:
+            u, v = u + 1, 3 * u
+        return v
+
+    text = shader(orbit, GRID)
+    assert "bool ended" not in text
+    body = text[text.index("for (int pass") :]
+    updates = re.findall(r"^ +(u_\d+) = (t_\d+);", body, re.MULTILINE)
+    assert len(updates) == 4
+    for variable, following in updates:
+        assert body.index(f"3.0 * {variable}") < body.index(f"float {following} =")

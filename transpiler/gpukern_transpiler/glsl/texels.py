@@ -48,7 +48,7 @@ def _simplify(build: Operations, intrinsic: Intrinsic, args: tuple[ir.Value, ...
     simpler, name, last = simplify(build, intrinsic, args), intrinsic.name, args[-1]
     if simpler is not None or type(last) is not ir.Const or not last.type.is_integer:
         return simpler
-    if name == "lt" and last.value == 0 and _is_natural(args[0]):
+    if ((name == "lt" and last.value == 0) or (name == "eq" and last.value < 0)) and _is_natural(args[0]):
         return ir.FALSE
     return _texel_or_word(build, name, args[0]) if (name, last.value) in (("shr", 2), ("and", 3)) else None
 

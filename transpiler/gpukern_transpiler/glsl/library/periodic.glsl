@@ -17,11 +17,16 @@ uvec4 gk_pick(bvec4 first, uvec4 a, uvec4 b) {
     return floatBitsToUint(mix(uintBitsToFloat(b), uintBitsToFloat(a), first));
 }
 
+// Tests a bit of 2 * x. It is moved to the sign, which is where the processor's blends look.
+bvec4 gk_is_clear(vec4 x, int bit) {
+    return greaterThanEqual((floatBitsToInt(x) + 0x800000) << (31 - bit), ivec4(0));
+}
+
 // |x| in units of 2**-32 turns, to within 3, if it is finite and at least 1. The words are those of
 // 2**-23 / (2 pi), and the exponent says how many of their bits to skip.
 ivec4 gk_phase(vec4 x) {
     uvec4 skip = (floatBitsToUint(x) + 0x800000u) >> 23, fraction = floatBitsToUint(x) & 0x7FFFFFu;
-    bvec4 early = equal(skip & 64u, uvec4(0)), even = equal(skip & 32u, uvec4(0));
+    bvec4 early = gk_is_clear(x, 29), even = gk_is_clear(x, 28);
     uvec4 w0 = gk_pick(early, uvec4(0x00000051u), uvec4(0x220A94FEu));
     uvec4 w1 = gk_pick(early, uvec4(0x7CC1B727u), uvec4(0x13ABE8FAu));
     uvec4 w2 = gk_pick(early, uvec4(0x220A94FEu), uvec4(0x9A6EE06Du));
@@ -37,7 +42,7 @@ ivec4 gk_phase(vec4 x) {
 // Both stop 2.4e-4 short of a peak: there the sine rounds to 1, and the polynomial gives exactly that. Its terms
 // are grouped so that infinity gives NaN.
 vec4 gk_sin_of_either(vec4 x, ivec4 phase, vec4 other) {
-    bvec4 is_other = equal((floatBitsToUint(x) + 0x800000u) & 0x40000000u, uvec4(0));
+    bvec4 is_other = gk_is_clear(x, 30);
     precise vec4 r = mix(vec4(clamp(phase, -0x3FFD74C0, 0x3FFD74C0)) * 1.4629181e-9, other, is_other), z = r * r;
     precise vec4 s = r * ((1.0 + z * -0.1666666) + z * z * (0.008333065 + z * (-0.00019809544 + z * 2.604873e-6)));
     return s;

@@ -20,7 +20,10 @@ def _block(block: ir.Block) -> ir.Block:
     statements = list(block.statements)
     for place, statement in enumerate(statements):
         if type(statement) is ir.Loop:
-            statements[place] = replace(statement, body=_in_order(statement, _block(statement.body)))
+            body = _block(statement.body)
+            for _ in range(2):  # an update that has moved may be the last read of another variable
+                body = _in_order(statement, body)
+            statements[place] = replace(statement, body=body)
         elif type(statement) is ir.If:
             then, otherwise = map(_block, ir.blocks_of(statement))
             statements[place] = replace(statement, then=then, otherwise=otherwise)
