@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from gpukern import thread, vec3
 from gpukern_transpiler import ir
 from gpukern_transpiler.llvm.module import STOPPED
+from gpukern_transpiler.llvm.writer import Register, Writer, literal
 
 SHAPES = [
     (1, 1),
@@ -363,3 +364,14 @@ def test_columns_whose_rows_are_a_power_of_two_apart_are_copied_to_a_panel(loade
         a, b = numbers(height, passes, dtype=dtype), numbers(2, passes, 512, dtype=dtype)
         shape = 2, height, width
         assert_array_equal(run([a, b], shape, items=(0, run.module.items(shape))), a @ b[:, ::-1, :width])
+
+
+def test_scalars_go_ahead_of_the_loops_that_do_not_change_them_unless_they_can_trap():
+    out, size = Writer(), Register("i64", 1, "%size")
+    with out.count(literal("i64", 0), size) as row, out.count(literal("i64", 0), size) as column:
+        last = out.binary("sub", size, 1)
+        start = out.binary("mul", out.binary("umin", row, last), size)
+        place, share = out.binary("add", start, column), out.binary("udiv", last, size)
+    text = out.function("define i32 @f(i64 %size)")
+    in_order = [text.index(f"{value.text} = ") for value in (last, row, start, column, place, share)]
+    assert in_order == sorted(in_order)

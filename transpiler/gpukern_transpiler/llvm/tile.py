@@ -79,6 +79,6 @@ class Tile(Conversions):
             if result is None:
                 operands = [out.splat(arg, width).text for arg in args]
                 result = out.remember(key, Register(element_of(op.type), width, out.name()))
-                out.write(*self.library.spell(intrinsic, operands, width, result.text))
+                out.define(result, self.library.spell(intrinsic, operands, width, result.text), args)
             results.append(result)
         self[op] = results

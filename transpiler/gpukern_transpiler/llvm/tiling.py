@@ -19,6 +19,7 @@ _CACHED_LISTS = 16 * 1024  # bytes of them that leave room in the first-level ca
 _HEAVIEST_TILE = 2000  # all the copies of a program together, as `cost.py` weighs them
 _HEAVIEST_INTERIOR = 3000  # a heavier program is compiled only once
 _LONG_PASS = 120  # the weight of a loop's body that keeps the processor busy without a second vector
+_LONG_CHAIN = 15  # the weight of `exp`
 _WIDE_STORE_WEIGHT = 12  # for each number
 _CHEAP_ITEM = 256  # elements
 _WRITING_ITEM = 1024  # longer, since such items may be run singly: see `frame.py`
@@ -125,11 +126,13 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
     if not loops:
         if may_stack and any(_is_transposed(s, along_x, along_y) for s in ir.walk(program.body)):
             return replace(tiling, rows=4 if copies >= 4 else 1, band=256, stretch=32, grain=32)
-        # The functions of doubles are long chains of steps, and a second vector fills the gaps in them.
-        vectors = _power_of_two(min(copies, wide))
-        return replace(
-            tiling, vectors=vectors * (2 if tiling.elementwise is not None and copies > 100 else 1)
+        if copies > 100 and (tiling.elementwise is not None or program.rank == 1):
+            return replace(tiling, vectors=2 * wide)  # so light that the loop's own steps count
+        # Functions are long chains of steps, and a second vector fills the gaps in them.
+        has_chains = wide > 1 or any(
+            type(s) is ir.Op and s in along_x and own_weight(s) >= _LONG_CHAIN for s in ir.walk(program.body)
         )
+        return replace(tiling, vectors=2 if has_chains and copies >= 2 else 1)
 
     innermost = [loop for loop in loops if not any(type(s) is ir.Loop for s in ir.walk(loop.body))]
     room = 32 * target.lanes // tiling.lanes  # the bits of a register that are each lane's

@@ -77,6 +77,11 @@ class Loop:
     again: Register = FALSE
 
 
+class _Opening(NamedTuple):
+    count: int  # of the names that were given out before the loop
+    line: int  # which is kept for what moves ahead of it
+
+
 class Writer:
     """An instruction without effects is written once: asking again gives the visible result."""
 
@@ -88,6 +93,8 @@ class Writer:
         self._exits: dict[Register | int, str] = {}
         self._known: dict[object, Register] = {}
         self._count = 0
+        self._open: list[_Opening] = []  # the loops that are being written, outermost first
+        self._ages: dict[str, int] = {}  # the count as of which each result is known
 
     def function(self, header: str, result: Register | int = 0) -> str:
         exits = [f"{label}:\n{_returning(code)}" for code, label in self._exits.items()]
@@ -97,7 +104,9 @@ class Writer:
 
     def name(self) -> str:
         self._count += 1
-        return f"%v{self._count}"
+        name = f"%v{self._count}"
+        self._ages[name] = self._count
+        return name
 
     def write(self, *lines: str) -> None:
         self._lines += lines
@@ -119,6 +128,28 @@ class Writer:
         return self.recall(instruction) or self.remember(
             instruction, self.effect(element, width, instruction)
         )
+
+    def _total(self, element: str, width: int, instruction: str, *operands: Register) -> Register:
+        """A pure instruction that cannot trap."""
+        result = self.recall(instruction)
+        if result is None:
+            result = self.remember(instruction, Register(element, width, self.name()))
+            self.define(result, [f"{result.text} = {instruction}"], operands)
+        return result
+
+    def define(self, result: Register, lines: Sequence[str], operands: Sequence[Register]) -> None:
+        """Write lines that cannot trap. Those of a scalar go ahead of the loops that do not change it.
+
+        llvmlite has no pass for that, and the code generator leaves whatever depends on a comparison.
+        """
+        if result.width == 1:
+            age = max([self._ages.get(operand.text, 0) for operand in operands])
+            for loop in self._open:
+                if loop.count >= age:
+                    self._ages[result.text] = loop.count
+                    self._lines[loop.line] += "\n" + "\n".join(lines)
+                    return
+        self._lines += lines
 
     def allocate(self, type: str) -> Register:
         pointer = Register("ptr", 1, self.name())
@@ -161,21 +192,24 @@ class Writer:
             return a
         a, b = self._alike(a, b)
         if name in ("smin", "smax", "umin"):
-            return self.pure(a.element, a.width, self.call(a.type, name, [a], a, b))
-        return self.pure(a.element, a.width, f"{name} {a}, {b.text}")
+            return self._total(a.element, a.width, self.call(a.type, name, [a], a, b), a, b)
+        if name.endswith(("div", "rem")):
+            return self.pure(a.element, a.width, f"{name} {a}, {b.text}")
+        return self._total(a.element, a.width, f"{name} {a}, {b.text}", a, b)
 
     def compare(self, name: str, a: Register, b: Register | int) -> Register:
         a, b = self._alike(a, b)
-        return self.pure("i1", a.width, f"icmp {name} {a}, {b.text}")
+        return self._total("i1", a.width, f"icmp {name} {a}, {b.text}", a, b)
 
     def select(self, condition: Register, a: Register, b: Register) -> Register:
         if condition == TRUE or a == b:
             return a
         a, b = self._alike(self.splat(a, condition.width), b)
-        return self.pure(a.element, a.width, f"select {condition}, {a}, {b}")
+        return self._total(a.element, a.width, f"select {condition}, {a}, {b}", condition, a, b)
 
     def cast(self, name: str, value: Register, element: str) -> Register:
-        return self.pure(element, value.width, f"{name} {value} to {vector_type(element, value.width)}")
+        type = vector_type(element, value.width)
+        return self._total(element, value.width, f"{name} {value} to {type}", value)
 
     def shuffle(self, a: Register, picks: Sequence[int], b: Register | None = None) -> Register:
         """The lanes of `a`, followed by those of `b` or by zeros, in another order."""
@@ -212,7 +246,7 @@ class Writer:
         if by == 0:
             return pointer
         by = literal("i64", by) if isinstance(by, int) else by
-        return self.pure("ptr", by.width, f"getelementptr {element}, {pointer}, {by}")
+        return self._total("ptr", by.width, f"getelementptr {element}, {pointer}, {by}", pointer, by)
 
     def load(self, pointer: Register, element: str, width: int, mask: Register = TRUE) -> str:
         """The text of a load. Lanes outside the mask read nothing. A vector of pointers is gathered."""
@@ -292,12 +326,15 @@ class Writer:
     @contextmanager
     def loop(self, *initial: Register) -> Iterator[Loop]:
         before, head, after = self.label, self.new_label(), self.new_label()
+        self._open.append(_Opening(self._count, len(self._lines)))
+        self._lines.append("")
         self.jump(head)
         self.begin(head)
         place = len(self._lines)
         self._lines.append("")
         loop = Loop([value._replace(text=self.name()) for value in initial])
         yield loop
+        self._open.pop()
         self._lines[place] = "\n".join(
             f"{carried.text} = phi {first.type} [{first.text}, %{before}], [{next.text}, %{self.label}]"
             for carried, first, next in zip(loop.carried, initial, loop.following, strict=True)
