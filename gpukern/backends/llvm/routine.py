@@ -36,6 +36,7 @@ _BRIEF = 100_000  # a few microseconds in vectors, and well under a millisecond 
 _WORK_IN_A_NANOSECOND = 20
 _GUESSED_PASSES = 1000  # at most, of a loop; its bound may be far above what it makes
 _LONGEST_GUESS = 10**8  # nanoseconds
+_BEYOND_NEAR_CACHES = 2**18  # bytes of input; with less, the order of the work makes no difference
 
 _FLOATS = {F32: Kind.FLOAT32, F64: Kind.FLOAT64}
 
@@ -117,7 +118,9 @@ class MachineRoutine(Routine):
         elements = prod(shape)
         most, likely = elements * work_of(program.body, proof.counts), elements * likely_work(program, proof)
         frame = _frame(program, module.uniforms, shape, inputs)
-        self._job = job_for(compiler, module.items(shape), most, likely, threads, self.rerunnable, frame)
+        job = job_for(compiler, module.items(shape), most, likely, threads, self.rerunnable, frame)
+        is_large = sum(item.nbytes for item in inputs if isinstance(item, Footprint)) >= _BEYOND_NEAR_CACHES
+        self._job = job._replace(reversible=is_large and not self.can_fault and not program.written)
         self.machine_code = MachineCode(module.lanes, max(self._job.threads, 1), module.faults)
         self._link()
 

@@ -47,6 +47,15 @@ def test_any_number_of_threads_computes_every_element(new_cpu, threads):
         assert_array_equal(uneven(start), expected)
 
 
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_steps_that_go_forwards_and_backwards_in_turn_compute_every_element(new_cpu, threads):
+    shift = new_cpu(THREADS=threads).kernel(lambda a: a[thread.y - 1, thread.x] + 1)
+    grid = np.arange(1021 * 523, dtype=np.float32).reshape(1021, 523)
+    for times in (1, 1, 4, 5):
+        assert_array_equal(shift.repeat(times, grid), np.roll(grid, times, 0) + times)
+        grid += 10  # so that no recycled memory holds the answer
+
+
 def test_each_kind_of_number_reaches_the_code(new_cpu):
     def all_kinds(unread, flag, whole, bits, real):
         return {"flag": flag, "whole": whole, "bits": bits, "real": real, "length": len(unread)}

@@ -76,6 +76,7 @@ class Job(NamedTuple):
     threads: int  # the most to use; 0 if it is certain to be brief
     rerunnable: bool
     frame: Sequence[Word]
+    reversible: bool = False  # its chunks may run from last to first: it cannot fault, and it does not write
 
 
 def source(is_x86: bool) -> str:
@@ -123,7 +124,7 @@ class Launcher:
         It gives 0, a fault's code or `STOPPED`. For a repetition, it also takes what `steps` gives.
         """
         longest = _LONGEST_WATCHED if job.rerunnable else 0
-        head = [entry, job.items, job.expected, job.threads, longest, len(job.frame)]
+        head = [entry, job.items, job.expected, job.threads, longest, job.reversible, len(job.frame)]
         record = np.array([*head, *(number for word in job.frame for number in word)], np.int64)
         launch: Launch = self._new_builtin(ctypes.addressof(self._method), record, None)
         return launch

@@ -11,8 +11,9 @@
   i64,          ; 2 how long one thread is expected to take over them, from the latest runs
   i64,          ; 3 the most threads to use; 0 if it is certain to be brief
   i64,          ; 4 the longest step that the main thread may start itself (see deputy.ll); -1 if none stops it
-  i64,          ; 5 the number of words in the frame
-  [0 x %Word]   ; 6 where each comes from
+  i64,          ; 5 1 if it takes its chunks in either order (see @next_direction)
+  i64,          ; 6 the number of words in the frame
+  [0 x %Word]   ; 7 where each comes from
 }
 %Word = type { i64, i64 }  ; a `Kind`, and a constant or a number in one of the arguments
 
@@ -38,7 +39,7 @@ define ptr @gk_launch(ptr %bound, ptr %arguments, i64 %count) {
 start:
   %call = alloca %Call
   %job = call ptr @data_of(ptr %bound)
-  %words.at = getelementptr %Job, ptr %job, i64 0, i32 5
+  %words.at = getelementptr %Job, ptr %job, i64 0, i32 6
   %words = load i64, ptr %words.at
   %frame = alloca i64, i64 %words
   call void @fill_frame(ptr %frame, i64 %words, ptr %job, ptr %arguments)
@@ -99,7 +100,7 @@ start:
   br label %each
 each:
   %n = phi i64 [ 0, %start ], [ %next, %found ]
-  %word.at = getelementptr %Job, ptr %job, i64 0, i32 6, i64 %n
+  %word.at = getelementptr %Job, ptr %job, i64 0, i32 7, i64 %n
   %word = load %Word, ptr %word.at
   %kind = extractvalue %Word %word, 0
   %number = extractvalue %Word %word, 1

@@ -9,6 +9,8 @@
 }
 %Swap = type { i64, [3 x i64] }  ; a place in the frame; its address in step 0, in odd steps, and in even ones
 
+@turns = internal global i64 0, align 128
+
 declare i64 @llvm.smin.i64(i64, i64)
 declare i64 @llvm.smax.i64(i64, i64)
 
@@ -165,6 +167,22 @@ define internal i64 @chunk_for(i64 %items, i64 %expected, i64 %threads) {
   ret i64 %chunk
 }
 
+; Whether this step takes its chunks from last to first. Steps that may do so alternate, so that each starts
+; with the data that the one before left in the cache. Threads that race here lose only that.
+define internal i1 @next_direction(ptr %job) {
+start:
+  %reversible.at = getelementptr %Job, ptr %job, i64 0, i32 5
+  %reversible = load i64, ptr %reversible.at
+  %may = icmp ne i64 %reversible, 0
+  br i1 %may, label %turn, label %forwards
+turn:
+  %turns = atomicrmw add ptr @turns, i64 1 monotonic
+  %is.odd = trunc i64 %turns to i1
+  ret i1 %is.odd
+forwards:
+  ret i1 false
+}
+
 ; While the team is helping another caller, this thread works alone, and asks again after each chunk.
 define internal i32 @timed_step(ptr %job, ptr %frame) {
 start:
@@ -175,6 +193,9 @@ start:
   %threads = call i64 @threads_for(ptr %job)
   %chunk = call i64 @chunk_for(i64 %items, i64 %expected, i64 %threads)
   %wants.help = icmp sgt i64 %threads, 1
+  %backwards = call i1 @next_direction(ptr %job)
+  %mirror.alone = select i1 %backwards, i64 %items, i64 0
+  %mirror = select i1 %wants.help, i64 0, i64 %mirror.alone  ; what is left for the team must be the end
   br label %each
 each:
   %first = phi i64 [ 0, %start ], [ %next, %alone ]
@@ -186,7 +207,8 @@ ask:
   br i1 %free, label %together, label %alone
 alone:
   %began = call i64 @nanoseconds()
-  %own.failure = call i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %items, i64 0)
+  %own.failure = call i64 @failure_of(
+    ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %items, i64 %mirror, i64 0)
   %ended = call i64 @nanoseconds()
   %time = sub i64 %ended, %began
   %own.work = add i64 %earlier.work, %time
@@ -196,7 +218,8 @@ alone:
   %go.on = and i1 %more, %fine
   br i1 %go.on, label %each, label %done
 together:
-  %both = call { i64, i64 } @share(ptr %entry, ptr %frame, i64 %first, i64 %items, i64 %chunk, i64 %threads)
+  %both = call { i64, i64 } @share(
+    ptr %entry, ptr %frame, i64 %first, i64 %items, i64 %chunk, i64 %threads, i1 %backwards)
   store atomic i64 0, ptr @team.taken release, align 8
   %shared.failure = extractvalue { i64, i64 } %both, 0
   %shared.time = extractvalue { i64, i64 } %both, 1

@@ -6,7 +6,7 @@
 
 %Seat = type {  ; the caller has the first. Padding keeps what different threads write in different cache lines.
   %Bell, [14 x i64],
-  i64, i64, [14 x i64]  ; 2, 3 the next item of its range, and the end
+  i64, i64, i64, [13 x i64]  ; 2, 3, 4 the next item of its range, the end, and its mirror (see @failure_of)
 }
 %Task = type {
   i64,  ; 0 the gate: twice the number of workers that are inside, plus 1 while more may enter
@@ -82,7 +82,8 @@ tell:
 }
 
 ; Share out `first <= n < last`. The caller has taken the team. Gives the earliest failure, and the work done.
-define internal { i64, i64 } @share(ptr %entry, ptr %frame, i64 %first, i64 %last, i64 %chunk, i64 %threads) {
+define internal { i64, i64 } @share(
+    ptr %entry, ptr %frame, i64 %first, i64 %last, i64 %chunk, i64 %threads, i1 %backwards) {
 start:
   %items = sub i64 %last, %first
   br label %each
@@ -97,6 +98,10 @@ each:
   %end.at = getelementptr %Seat, ptr @seats, i64 %number, i32 3
   store i64 %begin, ptr %begin.at
   store i64 %end, ptr %end.at
+  %ends = add i64 %begin, %end
+  %mirror = select i1 %backwards, i64 %ends, i64 0
+  %mirror.at = getelementptr %Seat, ptr @seats, i64 %number, i32 4
+  store i64 %mirror, ptr %mirror.at
   %more = icmp slt i64 %next, %threads
   br i1 %more, label %each, label %open
 open:
@@ -171,6 +176,8 @@ start:
   %next.at = getelementptr %Seat, ptr @seats, i64 %owner, i32 2
   %end.at = getelementptr %Seat, ptr @seats, i64 %owner, i32 3
   %end = load i64, ptr %end.at
+  %mirror.at = getelementptr %Seat, ptr @seats, i64 %owner, i32 4
+  %mirror = load i64, ptr %mirror.at
   br label %look
 look:
   %next = load atomic i64, ptr %next.at monotonic, align 8
@@ -185,7 +192,7 @@ claim:
   %worth.it = and i1 %exists, %matters
   br i1 %worth.it, label %run, label %done
 run:
-  %failure = call i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end, i64 %me)
+  %failure = call i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end, i64 %mirror, i64 %me)
   %fine = icmp eq i64 %failure, $NO_FAILURE
   br i1 %fine, label %look, label %failed
 failed:
@@ -196,13 +203,19 @@ done:
 }
 
 ; Run one chunk. A failure is its first item above the fault's code, or -1 if it was stopped: the least wins.
-define internal i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end, i64 %me) {
+; A mirror other than 0 is the sum of the range's two ends, and the chunk is then counted from the far one.
+define internal i64 @failure_of(ptr %entry, ptr %frame, i64 %first, i64 %chunk, i64 %end, i64 %mirror, i64 %me) {
   %stopped = call i1 @is_stopped(ptr %frame)
   br i1 %stopped, label %stop, label %run
 run:
   %beyond = add i64 %first, %chunk
   %last = call i64 @llvm.smin.i64(i64 %beyond, i64 %end)
-  %code = call i32 %entry(ptr %frame, i64 %first, i64 %last, i64 %me)
+  %backwards = icmp ne i64 %mirror, 0
+  %mirrored.first = sub i64 %mirror, %last
+  %mirrored.last = sub i64 %mirror, %first
+  %from = select i1 %backwards, i64 %mirrored.first, i64 %first
+  %to = select i1 %backwards, i64 %mirrored.last, i64 %last
+  %code = call i32 %entry(ptr %frame, i64 %from, i64 %to, i64 %me)
   %fine = icmp eq i32 %code, 0
   %wide = sext i32 %code to i64
   %place = shl i64 %first, $CODE_BITS
