@@ -235,7 +235,13 @@ class Traversal:
             else:
                 store(*place, yields[own], masks, bool(version.interleaved))
         if is_hot:
-            for load in [load for load in loads.gathered if load not in version.leftovers]:
+            # A cell that a loop carries is read only once, ahead of it.
+            once = {
+                v for s in ir.walk(block) if type(s) is ir.Loop for v in s.initial if type(v) is ir.Recall
+            }
+            for load in [
+                load for load in loads.gathered if load not in once and load not in version.leftovers
+            ]:
                 name = version.program.arrays[load.array].name
                 reason = f"neighbouring elements do not read neighbours in `{name}`, so it is gathered"
                 self.declined.append(Declined(load.span, reason))
