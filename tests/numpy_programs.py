@@ -193,7 +193,7 @@ def a_report():
     lines = [f"{names[k]:>4} {column.sum():3d} {column.max() / 2:.2f}" for k, column in enumerate(scores.T)]
     lines += [
         str(scores),
-        "%d at %d" % (scores[best], best[1]),
+        "%d at %d" % (scores[best], best[1]),  # noqa: UP031
         names[scores[1].argmin()],
         "-" * scores[0, 0],
     ]
