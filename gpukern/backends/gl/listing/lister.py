@@ -30,9 +30,8 @@ class Lister:
         self._session, self._listing, self._elements = session, listing, elements
         self.draw = draw
         self._room = WORDS // listing.words - 1
-        self._sure = min(
-            self._room // (listing.batch + listing.notes), MOST_POINTS
-        )  # points whose records must fit
+        most = listing.batch + listing.notes
+        self._sure = min(self._room // most, MOST_POINTS)  # points whose records must fit
 
     def writes(self, scalars: Scalars, inputs: Sequence[Any], verdict: Verdict) -> Iterator[Array]:
         """Their records, in the order of the elements and then of the program. It stops at a fault."""
