@@ -15,6 +15,7 @@ from ..calls.uploading import upload, upload_fields
 from ..core.settings import Settings
 from ..core.sites import caller
 from ..errors import ArgumentError
+from ..lazy.accounts import unstored_arrays
 from ..lazy.recording import draw_recorded, promised_references
 from ..runtime.device import Device
 from ..runtime.engine import Engine
@@ -165,10 +166,11 @@ class GPU(Registry, GPUAliases):
         return one(array) if record is None else cast(Texture, record)
 
     def memory(self) -> Memory:
-        """A snapshot of what this GPU holds."""
+        """A snapshot of what this GPU holds. Recorded work on arrays is run first."""
         engine = self._engine
         with engine.lock:
-            memory, promised = engine.memory(), len(promised_references(engine))
+            unstored = len(unstored_arrays(engine))
+            memory, promised = engine.memory(), len(promised_references(engine)) + unstored
         return replace(memory, textures=memory.textures + promised) if promised else memory
 
     def trim(self) -> int:

@@ -17,12 +17,13 @@ from ..pictures.units import BYTES, COLOURS, Units, computing_with
 from ..runtime.handle import DrawnOver, Handle, face_for
 from ..runtime.waiting import off_the_loop
 from .aliases import TextureAliases
+from .arithmetic import Arithmetic
 from .reducible import Reducible
 
 _new = object.__new__
 
 
-class Texture(Picture, Reducible, TextureAliases):
+class Texture(Picture, Reducible, Arithmetic, TextureAliases):
     """An array on the device: a pipelined kernel's result, or what `upload` made.
 
     Its storage goes back to the pool when the last handle on it is deleted or dropped.
@@ -116,6 +117,9 @@ class Texture(Picture, Reducible, TextureAliases):
     def _reduced(self, name: str) -> None:
         if name in ("sum", "mean", "min", "max"):  # the others' results have no unit
             self._used(COLOURS, f"`{name}`")
+
+    def _computed_with(self) -> None:
+        self._used(COLOURS, "arithmetic on the device")
 
     def _compared(self, other: object) -> None:
         if self._handle.form.picture:

@@ -85,7 +85,7 @@ class HeldNode(Held):
         return results
 
     def node_of(self, handle: Handle) -> Node:
-        node: Node = self.engine.perform(_node_on, self.engine, handle.storage(), caller())
+        node: Node = self.engine.perform(_node_on, self.engine, handle.storage(), caller(), handle.form)
         return node
 
     def to_nodes(

@@ -1,7 +1,7 @@
-"""Pickling kernels and textures, to send them to another process.
+"""Pickling kernels, textures and arrays, to send them to another process.
 
-Pickles name `load_kernel` and `load_texture`, and in format 1 `arrived`. Those must stay here, with the
-format as the loaders' first argument, so that an older release can say why it refuses a newer pickle.
+Pickles name `load_kernel`, `load_texture` and `load_array`, and in format 1 `arrived`. Those must stay here,
+with the format as the loaders' first argument, so that an older release can say why it refuses a newer one.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ from ..calls.operands import HostArray
 from ..core.form import Array
 from ..core.sites import caller, file_and_line
 from ..errors import GpuKernError
+from ..runtime.handle import Holder
 from .old_names import serve_old_modules
 
 FORMAT = 2
@@ -47,6 +48,7 @@ class NoCloudpickleError(GpuKernError, ImportError):
 def register() -> None:
     """Tell `pickle` of the reducers here, so that the classes themselves need not know of them."""
     copyreg.pickle(Texture, reduce_texture)
+    copyreg.pickle(Holder, reduce_array)
     copyreg.pickle(Kernel, reduce_callable)
     copyreg.pickle(Combined, reduce_callable)
     serve_old_modules()
@@ -64,6 +66,22 @@ def load_texture(written_as: int | str, *contents: Any) -> Texture:
     values = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
     dtype = None if contents[1] else values.dtype  # a picture is always stored as it comes
     return upload(HostArray(values, STORED_TYPES[values.dtype], *contents[1:]), dtype)
+
+
+def reduce_array(array: Any) -> tuple[Any, ...]:
+    from ..xp._array import is_scalar, node_of, to_numpy  # here, to keep xp out of start-up
+
+    return load_array, (FORMAT, to_numpy(array), is_scalar(array), node_of(array).form.schema)
+
+
+def load_array(written_as: int, *contents: Any) -> Any:
+    from ..xp import asarray
+    from ..xp._kernels import with_schema
+
+    _require_known("array", written_as)
+    values, is_scalar, schema = contents
+    array = asarray(values) if schema is None else with_schema(asarray(values), schema)
+    return array[()] if is_scalar else array
 
 
 def reduce_callable(root: Kernel | Combined) -> tuple[Any, ...]:

@@ -32,6 +32,7 @@ from ..api.kernels import Kernel, blueprint_of
 from ..api.texture import Texture
 from ..core import containers
 from ..errors import CompileError
+from ..runtime.handle import Holder
 from . import old_names
 from .blueprint import blank_kernel, rebuild, standalone
 
@@ -74,7 +75,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         """
         if isinstance(self.root, NativeFunction):  # its pickle is its key, so must be complete
             return None
-        is_data = isinstance(value, Texture) or (type(value) is np.ndarray and not value.dtype.hasobject)
+        is_data = isinstance(value, Texture | Holder) or (
+            type(value) is np.ndarray and not value.dtype.hasobject
+        )
         if id(value) not in self._places:
             if not is_data and not (_is_instance(value) and self._owns_root(value)):
                 return None

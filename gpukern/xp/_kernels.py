@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from gpukern_transpiler.classes.schema import Schema
+
 from ..calls.held import Held
 from ..calls.targets import share_memory
+from ..core.form import form_of
 from ..core.sites import Site
 from ..lazy.graph import Cell
 from ..lazy.launching import HeldNode
@@ -73,3 +76,11 @@ class HeldArray(HeldNode):
 
     def array_of(self, handle: Any) -> Any:
         return wrap(self.engine, self.node_of(handle))
+
+
+def with_schema(array: Array, schema: Schema) -> Array:
+    """A copy whose rows a kernel reads as the named tuples or enums that another kernel returned."""
+    held = HeldArray(array, False)
+    handle = held.handle()
+    handle.form = form_of(held.form.shape, held.form.element, schema=schema)
+    return wrap(held.engine, held.node_of(handle))

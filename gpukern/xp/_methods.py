@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import math
 import operator
 import sys
@@ -14,6 +15,7 @@ import numpy as np
 from ..core.form import Array as HostArray
 from ..errors import BackendError, DeletedTextureError
 from ..lazy.windows import strides_of
+from ..runtime.handle import Holder
 
 _VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -183,8 +185,8 @@ class Methods:
         return self.copy()
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
-        """It arrives on the default GPU."""
-        return part().asarray, (self.__array__(),)
+        """`transport` has registered this for the base class, so that it need not import arrays."""
+        return copyreg.dispatch_table[Holder](self)  # type: ignore[return-value]
 
     def __matmul__(self, other: Any) -> Any:
         return part().matmul(self, other) if part("._operands").is_operand(other) else NotImplemented

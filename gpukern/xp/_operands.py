@@ -135,9 +135,11 @@ def as_node(engine: Engine, value: Any, element: Type | None = None, wide: bool 
         node = node_of(value)
     elif element is not None and (kind is int or (kind is float and element.is_float)):
         return number_of(value, element)
-    elif (handle := handle_of(value)) is not None and not handle.form.picture:
+    elif (handle := handle_of(value)) is not None:
         _same(handle.engine, engine)
         node = transfers.node_of(handle)
+        if handle.form.picture and node.form.element.is_integer:  # as colours, like its dtype and its kernels
+            node = apply_ufunc("divide", cast(node, F32), node.form.element.limits[1])
     elif isinstance(value, list | tuple) and arrays_in(value):
         return _from_nested(engine, value, element)
     else:
@@ -309,11 +311,14 @@ def asarray(
     if is_here and not copy and (element is None or element.dtype == obj.dtype):
         if copy is False or not is_scalar(obj):
             return obj  # type: ignore[no-any-return]
-    elif copy is False:
+    elif copy is False and not _can_share(obj, engine, element):
         raise ValueError("copy=False, but values must be copied to another device or to another dtype")
     if device is not None and not is_here and arrays_in(obj) and (source := engine_for(obj)) is not engine:
         obj = to_numpy(new_array(source, as_node(source, obj)))
     return new_array(engine, as_node(engine, obj, element))
 
 
-asarray.__module__ = "gpukern.xp"  # pickles name it
+def _can_share(value: Any, engine: Engine, element: Type | None) -> bool:
+    if (handle := handle_of(value)) is None or handle.engine is not engine:
+        return False
+    return handle.form.element is (element or handle.form.value_type)
