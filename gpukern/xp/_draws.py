@@ -54,8 +54,9 @@ _WORD = _either_way(U32, _word, 20)
 _LONG = _either_way(U64, lambda high, low: _to(high, U64) << np.uint64(32) | _to(low, U64), 4)
 _SINGLE = _either_way(F32, lambda word: _times(_top(word, 24, F32), 2.0**-24), 3)
 _DOUBLE = _either_way(F64, _double, 8)
-# Never zero, and finer near zero than `_SINGLE`, so that the tail of its logarithm is long.
-_ABOVE_ZERO = _either_way(F32, lambda word: _times(_to(word | _u32(1), F32), 2.0**-32), 4)
+_ABOVE_ZERO = _either_way(F32, lambda word: _times(_to(word | _u32(1), F32), 2.0**-32), 4)  # and up to 1
+# u / (1 - u). Both keep their digits near zero, so each tail of what is made of it is long, and is finite.
+_SINGLE_ODDS = _either_way(F32, lambda word: _to(word | _u32(1), F32) / _to(~word | _u32(1), F32), 8)
 
 
 @cache
@@ -95,18 +96,36 @@ class Draws:
         """From 0 up to, but never, 1. The bits are the same in every mode."""
         return apply(_DOUBLE, self.bits(), self.bits()) if type is F64 else apply(_SINGLE, self.bits())
 
+    def odds(self, type: Type) -> Node:
+        """u / (1 - u) for a uniform u. It is never zero or infinite."""
+        if type is F32:
+            return apply(_SINGLE_ODDS, self.bits())
+        share = apply_ufunc("maximum", self.uniform(F64), 2.0**-54)
+        return apply_ufunc("divide", share, apply_ufunc("subtract", 1, share))
+
     def exponential(self, type: Type) -> Node:
-        if type is F64:
-            share = apply_ufunc("subtract", 1, self.uniform(F64))
-        else:
-            share = apply(_ABOVE_ZERO, self.bits())
-        return apply_ufunc("abs", apply_ufunc("log", share))
+        return apply_ufunc("log1p", self.odds(type))
+
+    def logistic(self, type: Type) -> Node:
+        return apply_ufunc("log", self.odds(type))
+
+    def laplace(self, type: Type) -> Node:
+        return apply_ufunc("subtract", self.exponential(type), self.exponential(type))
+
+    def gumbel(self, type: Type) -> Node:
+        return apply_ufunc("negative", apply_ufunc("log", self.exponential(type)))
+
+    def rayleigh(self, type: Type) -> Node:
+        return apply_ufunc("sqrt", apply_ufunc("multiply", self.exponential(type), 2))
 
     def normal(self, type: Type) -> Node:
         """By the Box-Muller transform."""
-        radius = apply_ufunc("sqrt", apply_ufunc("multiply", self.exponential(type), 2))
-        angle = apply_ufunc("multiply", self.uniform(type), math.tau)
+        radius, angle = self.rayleigh(type), apply_ufunc("multiply", self.uniform(type), math.tau)
         return apply_ufunc("multiply", radius, apply_ufunc("cos", angle))
+
+    def trial(self, chance: Any) -> Node:
+        """Bools. The chance is a number or a float32 node, and is right to 2**-32 where it is small."""
+        return apply_ufunc("less_equal", apply(_ABOVE_ZERO, self.bits()), chance)
 
     def up_to(self, most: Node) -> Node:
         """From 0 to `most`, a uint32 or a uint64. The chance of each is right to one part in 2**32."""

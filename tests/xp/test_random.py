@@ -41,12 +41,41 @@ def is_even(labels, kinds):
         ("lognormal", (0, 0.5), stats.lognorm(0.5)),
         ("standard_exponential", (), stats.expon()),
         ("exponential", (3,), stats.expon(scale=3)),
+        ("laplace", (1, 2), stats.laplace(1, 2)),
+        ("logistic", (1, 2), stats.logistic(1, 2)),
+        ("gumbel", (1, 2), stats.gumbel_r(1, 2)),
+        ("rayleigh", (2,), stats.rayleigh(scale=2)),
     ],
 )
 def test_distributions(rng, name, parameters, law, dtype):
     values = np.asarray(getattr(rng, name)(*parameters, size=COUNT, dtype=dtype))
     assert values.dtype == dtype and stats.kstest(values, law.cdf).pvalue > UNLIKELY
     assert stats.binomtest(int((values > law.isf(1e-3)).sum()), COUNT, 1e-3).pvalue > UNLIKELY
+
+
+def test_uniform_never_reaches_its_end(rng):
+    low, high = 2.0**20, 2.0**20 + 1  # with only eight numbers of float32 between them
+    for ends in ((low, high), ([low], [high])):
+        assert is_even((np.asarray(rng.uniform(*ends, 8000)) - low) * 8, 8)
+
+
+def test_binomial(rng, host):
+    counts = np.bincount(np.asarray(rng.binomial(5, 0.3, COUNT)))
+    assert stats.chisquare(counts, stats.binom(5, 0.3).pmf(range(6)) * COUNT).pvalue > UNLIKELY
+    trials = np.asarray(rng.binomial(1, xp.asarray([0, 0.25, 1], device=host), (COUNT, 3)))
+    never, sometimes, always = trials.sum(0).tolist()
+    assert (trials.dtype, never, always) == ("i4", 0, COUNT)
+    assert stats.binomtest(sometimes, COUNT, 0.25).pvalue > UNLIKELY
+
+
+def test_multivariate_normal(rng):
+    cov = [[4, 2, 0], [2, 1, 0], [0, 0, 0.25]]  # it is singular
+    values = np.asarray(rng.multivariate_normal([1, -2, 3], cov, COUNT))
+    assert (values.dtype, values.shape) == ("f4", (COUNT, 3))
+    np.testing.assert_allclose([values.mean(0), *np.cov(values.T)], [[1, -2, 3], *cov], atol=0.05)
+    assert rng.multivariate_normal(np.zeros(2), np.eye(2)).shape == (2,)
+    with pytest.raises(ValueError, match="positive-semidefinite"):
+        rng.multivariate_normal([0, 0], [[1, 2], [2, 1]], 3, "raise")
 
 
 def test_neighbours_and_successive_draws_are_independent(rng):
@@ -117,6 +146,8 @@ def test_choice(rng):
     picks = np.array([np.asarray(rng.choice(4, 3, False, chances)) for _ in range(300)])
     assert (np.sort(picks) == [0, 2, 3]).all()
     assert stats.binomtest(int((picks[:, 0] == 2).sum()), 300, 0.125).pvalue > UNLIKELY
+    assert len(set(rng.choice(2**40, 5, replace=False).tolist())) == 5
+    assert rng.choice(["a", "b"], p=[0, 1]) == "b" and sorted(rng.permutation(["b", "a"])) == ["a", "b"]
     rows = np.asarray(rng.choice(np.arange(12).reshape(3, 4), (2, 5), axis=1))
     assert rows.shape == (3, 2, 5) and (rows[2] == rows[0] + 8).all()
 
@@ -131,6 +162,9 @@ def test_seeds(rng, host, monkeypatch):
         xp.random.seed(5)
         runs.append([xp.random.rand(2, 3), xp.random.randn(4), xp.random.randint(9, size=5)])
     assert all(map(xp.array_equal, *runs)) and [each.shape for each in runs[0]] == [(2, 3), (4,), (5,)]
+    state, first = xp.random.get_state(), xp.random.sample(9)
+    xp.random.set_state(state)
+    assert xp.array_equal(xp.random.rand(9), first)
 
 
 @pytest.mark.parametrize(
@@ -142,6 +176,8 @@ def test_seeds(rng, host, monkeypatch):
         (ValueError, "empty", lambda rng: rng.integers(3, 3, 2)),
         (ValueError, "empty", lambda rng: rng.integers([0, 5], 3)),
         (ValueError, "does not fit in int8", lambda rng: rng.integers(200, size=2, dtype="i1")),
+        (ValueError, "from 0 to 1", lambda rng: rng.binomial(1, 1.5, 3)),
+        (ValueError, "from 0 to 1", lambda rng: rng.binomial(1, [0.5, np.nan])),
         (ValueError, "at once", lambda rng: rng.random((2**20, 2**20))),
         (ValueError, "broadcast", lambda rng: rng.uniform([[0], [1]], 2, 3)),
         (TypeError, "float32 or float64", lambda rng: rng.random(3, "i4")),

@@ -41,10 +41,12 @@ def test_a_long_sum_of_float32_is_accurate(gpu):
 def test_a_seed_gives_the_same_draws_in_every_mode(gpu):
     def draw(device):
         rng = xp.random.default_rng(3, device=device)
-        draws = rng.random((30, 50)), rng.integers(-5, 10**9, (30, 50)), rng.normal(size=(30, 50))
+        size = 30, 50
+        draws = rng.random(size), rng.uniform(-3, 0.7, size), rng.integers(-5, 10**9, size)
+        draws += rng.binomial(2, 0.3, size), rng.normal(size=size)
         return [np.asarray(each) for each in draws]
 
     with gpukern.GPU("cpu", stage="numpy") as host:
         (*exact, normal), (*wanted, wanted_normal) = draw(gpu), draw(host)
     np.testing.assert_array_equal(exact, wanted)
-    np.testing.assert_allclose(normal, wanted_normal, atol=1e-4)
+    np.testing.assert_allclose(normal, wanted_normal, atol=2e-5)
