@@ -65,9 +65,6 @@ def expected(name, *arrays):
             return [x / abs(x)]
         if name == "reciprocal" and x.dtype.kind in "biu":
             results[0][x == 0] = 0
-        if name in ("floor_divide", "divmod") and results[0].dtype.kind == "f":
-            infinite = np.isinf(x) | np.isinf(arrays[1])
-            results[0][infinite] = np.divide(*arrays)[infinite]
         if name == "nextafter":
             results[0][x == arrays[1]] = arrays[1][x == arrays[1]]
         if name in ("log1p", "expm1") and x.dtype == np.complex64:

@@ -75,17 +75,6 @@ def _or_zero(formula: Formula) -> Formula:
     return lambda a, b: where(b == 0, 0, formula(a, b))
 
 
-def _floor_quotient(a: Value, b: Value) -> Value:
-    """With an infinity it is the true quotient, as the standard has it. NumPy gives NaN, or -1 for -0."""
-    return where(isinf(a) | isinf(b), a / b, a.apply("floordiv", b))
-
-
-def _numpy_floor_quotient(a: Any, b: Any) -> Any:
-    if a.dtype.kind == "f" and (infinite := np.isinf(a) | np.isinf(b)).any():
-        return np.where(infinite, a / b, a // b)
-    return a // b
-
-
 def _truncated_remainder(a: Value, b: Value) -> Value:
     rest = a.apply("mod", b)
     return where((rest != 0) & ((a ^ b) < 0), rest - b, rest)
@@ -145,7 +134,7 @@ def _arithmetic() -> Iterator[Rule]:
     }
     yield Rule("reciprocal", _numpy_reciprocal, inverses)
     quotient, rest = intrinsic("floordiv"), intrinsic("mod")
-    yield Rule("floor_divide", _numpy_floor_quotient, {"iu": _or_zero(quotient), "f": _floor_quotient})
+    yield Rule("floor_divide", np.floor_divide, {"iu": _or_zero(quotient), "f": quotient})
     yield Rule("remainder", np.remainder, {"iu": _or_zero(rest), "f": rest})
     truncated = {"i": _or_zero(_truncated_remainder), "u": _or_zero(rest), "f": intrinsic("fmod")}
     yield Rule("fmod", np.fmod, truncated, exact=True)
