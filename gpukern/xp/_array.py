@@ -21,9 +21,10 @@ from ..runtime.handle import Holder
 from ._apply import RECORDERS, apply_ufunc
 from ._cells import Part, Selection
 from ._methods import Methods, part
+from ._promotion import Rounded
 from ._windows import NO_AXES, fitted_shape, indexed_plainly, plain_key, reshaped
 
-PYTHON_NUMBERS = frozenset([bool, int, float, complex])
+PYTHON_NUMBERS = frozenset([bool, int, float, complex, Rounded])
 _new = object.__new__
 
 

@@ -120,7 +120,7 @@ class FloatInfo:
 
 def finfo(type: Any, /) -> FloatInfo:
     """The limits of a float type, or of the parts of a complex one. It may be given as an array."""
-    info = np.finfo(real_type(_type_of(type)).dtype)
+    info = np.finfo(real_type(_type_of(builtins.type(type) if isinstance(type, float) else type)).dtype)
     return FloatInfo(info.dtype, info.bits, *map(float, (info.eps, info.max, info.min, info.tiny)))
 
 

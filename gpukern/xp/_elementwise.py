@@ -12,33 +12,34 @@ import numpy as np
 
 from gpukern_transpiler.types import BOOL, F16, F32, I32, I64, Type
 
-from ..lazy.nodes import Node, number
-from ._apply import apply_ufunc, number_of
+from ..lazy.nodes import Node
+from ._apply import RECORDERS, apply_ufunc, number_of
 from ._array import Array, wrap
 from ._casts import cast
 from ._operands import (
     PYTHON_NUMBERS,
+    arrays_in,
     as_array,
+    as_node,
     as_type,
     asarray,
     deliver,
+    engine_for,
     mapped,
     nodes_of,
     operands_of,
     require_castable,
+    sort_of,
 )
-from ._promotion import Sort, level_of, promote, stored_type
+from ._promotion import as_rounded, level_of, promote, stored_type
 from ._reductions import all as _all
+from ._ufuncs import of_numbers
 from ._universal import trunc
 
 __all__ = [
     "allclose", "angle", "around", "array_equal", "astype", "clip", "fix", "imag", "isclose", "iscomplex",
     "isneginf", "isposinf", "isreal", "nan_to_num", "real", "round", "select", "sinc", "where",
 ]  # fmt: skip
-
-
-def _sort_of(operand: Any) -> Sort:
-    return operand.form.element if type(operand) is Node else type(operand)
 
 
 def _as(operand: Any, to: Type) -> Node:
@@ -81,9 +82,9 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
 
     def compute(*operands: Any) -> Node:
         conditions, choices = operands[:count], operands[count:]
-        if any(_sort_of(each) not in (BOOL, bool) for each in conditions):
+        if any(sort_of(each) not in (BOOL, bool) for each in conditions):
             raise TypeError("the conditions of select are arrays of bools")
-        result = _as(choices[-1], promote(map(_sort_of, choices)))
+        result = _as(choices[-1], promote(map(sort_of, choices)))
         for k in reversed(range(count)):
             result = apply_ufunc("where", conditions[k], choices[k], result)
         return result
@@ -101,29 +102,34 @@ def clip(
     a_min: Any = None,
     a_max: Any = None,
     where: Any = True,
+    dtype: Any = None,
+    casting: Any = "same_kind",
 ) -> Any:
     """The elements, raised to `min` and then lowered to `max`. Either may be None."""
     ends = {"maximum": a_min if min is None else min, "minimum": a_max if max is None else max}
     ends = {name: end for name, end in ends.items() if end is not None}
 
     def compute(x: Any, *limits: Any) -> Node:
-        to = promote(map(_sort_of, (x, *limits)))
+        to = promote(map(sort_of, (x, *limits)))
+        if dtype is not None:
+            require_castable(to, to := stored_type(dtype), casting)
         result = _as(x, to)
         for name, limit in zip(ends, limits, strict=True):
             if type(limit) is int and to.is_integer:  # one beyond the type's own limit does nothing
-                limit = (
-                    builtins.max(limit, to.limits[0])
-                    if name == "maximum"
-                    else builtins.min(limit, to.limits[1])
-                )
-            result = apply_ufunc(name, result, limit)
+                low, high = to.limits
+                limit = builtins.max(limit, low) if name == "maximum" else builtins.min(limit, high)
+            result = apply_ufunc(name, result, limit if dtype is None else _as(limit, to))
         return result
 
-    if out is None and where is True and _are_numbers(x, *ends.values()):
-        return np.clip(
-            x, ends.get("maximum", x), ends.get("minimum", builtins.max([x, *ends.values()]))
-        ).item()
-    return mapped(compute, x, *ends.values(), out=out, where=where)
+    if out is not None or where is not True:
+        targets = [each for each in (out, where) if type(each) is Array]
+        engine, operands = operands_of(x, *ends.values(), *targets)
+        return deliver(engine, compute(*operands[: 1 + len(ends)]), out, where, casting)
+    if dtype is None and _are_numbers(x, *ends.values()):
+        for name, limit in ends.items():
+            x = of_numbers(RECORDERS[name].rule, (x, limit))
+        return x
+    return mapped(compute, x, *ends.values())
 
 
 def _rounded(x: Node, decimals: int) -> Node:
@@ -162,7 +168,7 @@ def _rounded_whole(x: Node, unit: int) -> Node:
 def round(x: Any, /, decimals: int = 0, out: Any = None) -> Any:
     """To so many decimal places, with ties to the even neighbour. The type stays."""
     if out is None and _are_numbers(x):
-        return np.round(x, decimals).item()
+        return as_rounded(np.round(x, decimals).item())
     engine, (node,) = nodes_of(x)
     return deliver(engine, _rounded(node, index(decimals)), out)
 
@@ -218,7 +224,7 @@ def sinc(x: Any, /) -> Any:
 
 def _is_infinity(x: Any, which: float, out: Any) -> Any:
     def compute(x: Any) -> Node:
-        if level_of(_sort_of(x)) == level_of(complex):
+        if level_of(sort_of(x)) == level_of(complex):
             raise TypeError("a complex infinity has no sign")
         return apply_ufunc(
             "logical_and", apply_ufunc("isinf", x), apply_ufunc("greater" if which > 0 else "less", x, 0)
@@ -246,16 +252,19 @@ def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, ne
             return apply_ufunc("complex", *[replaced(apply_ufunc(part, x)) for part in ("real", "imag")])
         if not type.is_float:
             return x
-        result = apply_ufunc("where", apply_ufunc("isnan", x), number(float(nan), type), x)
+        result = apply_ufunc("where", apply_ufunc("isnan", x), as_node(engine, nan, type), x)
         for infinity, given, limit in zip((-math.inf, math.inf), (neginf, posinf), type.limits, strict=True):
-            substitute = number(float(limit if given is None else given), type)
+            substitute = as_node(engine, float(limit) if given is None else given, type)
             result = apply_ufunc("where", apply_ufunc("equal", x, infinity), substitute, result)
+        if result.form.shape != x.form.shape:
+            raise ValueError(f"the substitutes do not broadcast to the shape {x.form.shape}")
         return result
 
     if _are_numbers(x):
         return np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf).item()
-    engine, (node,) = nodes_of(x)
-    return deliver(engine, replaced(node), None if copy or type(x) is not Array else x)
+    engine = engine_for(x, nan, posinf, neginf)
+    out = None if copy or not isinstance(x, Array | np.ndarray) else x
+    return deliver(engine, replaced(as_node(engine, x)), out)
 
 
 def _equal_or_nan(equal: Node, a: Any, b: Any) -> Node:
@@ -268,7 +277,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
     """Whether `abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
 
     def compute(a: Any, b: Any, rtol: Any, atol: Any) -> Node:
-        to = promote([_sort_of(a), _sort_of(b), float])
+        to = promote([sort_of(a), sort_of(b), float])
         a, b = _as(a, to), _as(b, to)
         margin = apply_ufunc("add", atol, apply_ufunc("multiply", rtol, apply_ufunc("abs", b)))
         near = apply_ufunc("less_equal", apply_ufunc("abs", apply_ufunc("subtract", a, b)), margin)
@@ -279,20 +288,25 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
         )
         return _equal_or_nan(close, a, b) if equal_nan else close
 
-    if _are_numbers(a, b, rtol, atol):
-        return np.isclose(a, b, rtol, atol, equal_nan)
+    if not arrays_in([a, b, rtol, atol]):
+        close = np.isclose(a, b, rtol, atol, equal_nan)  # of lists, with all their digits
+        return asarray(close) if close.ndim else close
     return mapped(compute, a, b, rtol, atol)
 
 
 def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
     """Whether `isclose` holds everywhere. The answer is read at once."""
+    if not arrays_in([a, b, rtol, atol]):
+        return np.allclose(a, b, rtol, atol, equal_nan)
     return bool(_all(isclose(a, b, rtol, atol, equal_nan)).item())
 
 
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     """Whether two arrays have the same shape and the same values. The answer is read at once."""
-    if _are_numbers(a1, a2):
+    if not arrays_in([a1, a2]):
         return np.array_equal(a1, a2, equal_nan)
+    if a1 is None or a2 is None:
+        return False
     engine, (a, b) = operands_of(a1, a2)
     if len({each.form.shape if type(each) is Node else () for each in (a, b)}) > 1:
         return False

@@ -37,7 +37,7 @@ from ._array import (
     wrap,
 )
 from ._joining import stacked
-from ._promotion import HostOnlyError, promote, stored_type
+from ._promotion import HostOnlyError, Sort, promote, stored_type
 from ._selections import shared_selection, stays_whole
 from ._windows import fits
 
@@ -170,6 +170,11 @@ def operands_of(*values: Any) -> tuple[Engine, list[Any]]:
     return engine, _converted(engine, values, True)
 
 
+def sort_of(operand: Any) -> Sort:
+    """Of what `operands_of` gives."""
+    return operand.form.element if type(operand) is Node else type(operand)
+
+
 def _converted(engine: Engine, values: Sequence[Any], weak: bool) -> list[Any]:
     operands = []
     for value in values:
@@ -205,6 +210,14 @@ def require_castable(source: Type, to: Type, casting: Any = "same_kind") -> None
         raise TypeError(f"cannot cast a result of {source} to {to} by the rule {casting!r}")
 
 
+def mask_of(engine: Engine, where: Any) -> Node:
+    """For the keyword `where`. A list may hold any numbers, as in NumPy."""
+    mask = as_node(engine, where, None if type(where) is Array else BOOL)
+    if not mask.form.element.is_bool:
+        raise TypeError(f"`where` is an array of bools, not of {mask.form.element}")
+    return mask
+
+
 def deliver(
     engine: Engine, node: Node, out: Any = None, where: Any = True, casting: str = "same_kind"
 ) -> Any:
@@ -213,9 +226,7 @@ def deliver(
         (out,) = out
     if out is None and where is True:
         return wrap(engine, node)
-    mask = None if where is True else as_node(engine, where, None if type(where) is Array else BOOL)
-    if mask is not None and not mask.form.element.is_bool:
-        raise TypeError(f"`where` is an array of bools, not of {mask.form.element}")
+    mask = None if where is True else mask_of(engine, where)
     if out is None:
         return wrap(engine, apply_ufunc("where", mask, node, number(0, node.form.element)))
     if not isinstance(out, Array | np.ndarray):

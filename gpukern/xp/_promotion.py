@@ -21,6 +21,22 @@ class HostOnlyError(TypeError):
     """Data that only NumPy's arrays can hold, such as text, dates, objects and masks."""
 
 
+class Rounded(float):
+    """What `floor` and its kin make of a Python number: one of Python's still, but with `astype`."""
+
+    __slots__ = ()
+
+    def astype(self, dtype: Any) -> Any:
+        return int(self) if dtype is int else np.float64(self).astype(dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return float, (float(self),)
+
+
+def as_rounded(number: Any) -> Any:
+    return Rounded(number) if type(number) is float else number
+
+
 def level_of(sort: Sort) -> int:
     """0 for bools, 1 for integers, 2 for floats and 3 for complex numbers."""
     if isinstance(sort, Type):

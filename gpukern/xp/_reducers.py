@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.formulas.expressions import Value, where
-from gpukern_transpiler.types import BOOL, F16, F32, I32, I64, U64, Type
+from gpukern_transpiler.types import F16, F32, I32, I64, U64, Type
 
 from ..core.form import Shape
 from ..lazy.moves import broadcast_to, reshape
@@ -109,8 +109,6 @@ def total_type(type: Type) -> Type:
 def masked(node: Node, mask: Node | None, filler: Any) -> Node:
     if mask is None:
         return node
-    if mask.form.element is not BOOL:
-        raise TypeError(f"`where` is an array of bools, not of {mask.form.element}")
     chosen = apply_ufunc("where", mask, node, number(filler, node.form.element))
     if chosen.form.shape != node.form.shape:
         raise ValueError(

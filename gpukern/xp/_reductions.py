@@ -12,11 +12,10 @@ from gpukern_transpiler.types import BOOL, Type
 
 from ..core.form import Shape
 from ..lazy.nodes import Node
-from ..runtime.engine import Engine
 from ._apply import RECORDERS, apply_ufunc
 from ._casts import cast
 from ._faults import required
-from ._operands import as_node, deliver, nodes_of
+from ._operands import as_node, deliver, engine_for, mask_of
 from ._promotion import stored_type
 from ._reducers import IDENTITIES, Axes, count_along, counted, found, masked, reduced, total_type, with_axes
 from ._windows import axes_from
@@ -36,9 +35,9 @@ class Reduction:
     """What every reduction makes of its arguments, and of its result."""
 
     def __init__(self, x: Any, axis: Any, keepdims: bool, out: Any = None, where: Any = True) -> None:
-        self.engine: Engine
-        self.engine, (self.node, *mask) = nodes_of(x) if where is True else nodes_of(x, where)
-        self.mask = mask[0] if mask else None
+        self.engine = engine_for(x, where)
+        self.node = as_node(self.engine, x)
+        self.mask = None if where is True else mask_of(self.engine, where)
         self.shape: Shape = self.node.form.shape
         self.element: Type = self.node.form.element
         self.axes = () if not self.shape and axis in (0, -1) else axes_of(axis, len(self.shape))

@@ -18,8 +18,8 @@ from ._array import Array, engine_of, node_of, selection_of, wrap
 from ._casts import cast
 from ._fallback import fall_back
 from ._indexing import combine_at
-from ._operands import PYTHON_NUMBERS, deliver, mapped, nodes_of, operands_of
-from ._promotion import WIDEST, level_of, promote, stored_type
+from ._operands import PYTHON_NUMBERS, deliver, mapped, mask_of, nodes_of, operands_of, sort_of
+from ._promotion import WIDEST, as_rounded, level_of, promote, stored_type
 from ._reducers import IDENTITIES
 from ._reductions import Reduction
 from ._rules import Rule
@@ -27,7 +27,8 @@ from ._scans import accumulated, cumprod, cumsum
 from ._windows import axis_from
 
 NUMPY_NAMES = {name: alias for alias, name in ALIASES.items()}
-_KEYWORDS = {"out": None, "where": True, "dtype": None, "casting": "same_kind"}
+_KEYWORDS = {"out": None, "where": True, "dtype": None, "casting": "same_kind", "order": "K", "subok": True}
+_ROUNDING = frozenset(["ceil", "floor", "rint", "trunc"])
 
 
 def of_numbers(rule: Rule, numbers: tuple[Any, ...]) -> Any:
@@ -40,6 +41,8 @@ def of_numbers(rule: Rule, numbers: tuple[Any, ...]) -> Any:
         result = np.asarray(
             rule.numpy(*[np.asarray(x, to.dtype) for x, to in zip(numbers, loop, strict=True)])
         )
+    if rule.name in _ROUNDING:
+        return as_rounded(result.item())
     return result[()] if result.dtype.kind == "b" else result.item()
 
 
@@ -51,6 +54,10 @@ def _as_type(operand: Any, to: Type, casting: Any, name: str) -> Node:
     return cast(operand if is_node else number_of(operand, source), to)
 
 
+def _is_signed(operand: Any) -> bool:
+    return type(operand) is Node and operand.form.element.is_signed
+
+
 class Ufunc:
     """An element-wise function. Its operands are arrays, textures, lists or numbers, and are broadcast."""
 
@@ -60,6 +67,7 @@ class Ufunc:
         self._tables = [RECORDERS[each] for each in outputs or [name]]
         self._numpy: np.ufunc = getattr(np, NUMPY_NAMES.get(name, name))
         self.nin, self.nout, self.identity = self._numpy.nin, len(self._tables), self._numpy.identity
+        self.nargs = self.nin + self.nout
 
     def __repr__(self) -> str:
         return f"<gpukern ufunc {self.__name__!r}>"
@@ -92,9 +100,16 @@ class Ufunc:
         where: Any = True,
         dtype: Any = None,
         casting: Any = "same_kind",
+        order: Any = "K",
+        subok: bool = True,
+        **unknown: Any,
     ) -> Any:
+        """`order` and `subok` change nothing, since arrays have one layout and no subclasses."""
+        if unknown:
+            raise TypeError(f"{self.__name__} takes no keyword {next(iter(unknown))!r}")
+        out = None if out is ... else out
         if len(operands) != self.nin:
-            if len(operands) != self.nin + self.nout or out is not None:
+            if len(operands) != self.nargs or out is not None:
                 raise TypeError(f"{self.__name__} takes {self.nin} operands, but was given {len(operands)}")
             operands, out = operands[: self.nin], operands[self.nin :]
         outs = (None,) * self.nout if out is None else out if type(out) is tuple else (out,)
@@ -110,6 +125,9 @@ class Ufunc:
         else:
             targets = [each for each in (*outs, where) if type(each) is Array]
             engine, nodes = operands_of(*operands, *targets)
+            if where is not True and self.__name__ == "pow" and _is_signed(nodes[1]):
+                # A negative exponent that is left out is no fault.
+                nodes[1] = apply_ufunc("where", mask_of(engine, where), nodes[1], 0)
             results = [self._record(table.rule, nodes[: self.nin], dtype, casting) for table in self._tables]
             pairs = zip(results, outs, strict=True)
             results = [deliver(engine, node, target, where, casting) for node, target in pairs]
@@ -121,9 +139,11 @@ class Ufunc:
         to = stored_type(dtype)
         if rule.result is None and not rule.name.startswith("logical"):
             operands = [_as_type(each, to, casting, self.__name__) for each in operands]
+        elif rule.result not in (None, to_bool):  # `abs` or `ldexp`, whose first operand decides the type
+            is_complex = level_of(sort_of(operands[0])) == level_of(complex)
+            working = promote([to, complex]) if is_complex else to
+            operands = [_as_type(operands[0], working, casting, self.__name__), *operands[1:]]
         result = apply_ufunc(rule.name, *operands)
-        if rule.result not in (None, to_bool):
-            return _as_type(result, to, casting, self.__name__)
         if result.form.element is not to:
             raise TypeError(f"{self.__name__} cannot give {to}")
         return result
@@ -152,10 +172,13 @@ class Ufunc:
             )
         return Reduction(array, axis, keepdims, out, where).give(self.__name__, dtype, initial)
 
-    def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
+    def accumulate(self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
         """The result of `reduce` so far, at each place along an axis."""
         self._need_two("accumulate")
         name, out = self.__name__, out[0] if type(out) is tuple else out
+        if axis is None and np.ndim(array) > 1:
+            raise ValueError("accumulate goes along one axis")
+        axis = 0 if axis is None else axis
         if name in ("add", "multiply"):
             return (cumsum if name == "add" else cumprod)(array, axis, dtype, out)
         if name not in IDENTITIES:

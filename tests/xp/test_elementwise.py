@@ -203,8 +203,40 @@ def test_round_clip_and_sinc(put):
 def test_numbers_alone_give_a_python_number():
     results = xp.sqrt(2), xp.maximum(1, 2**40), xp.clip(7, 0, 5), xp.round(2.567, 1), xp.divmod(7, 2)
     assert results == (math.sqrt(2), 2**40, 5, 2.6, (3, 1))
-    assert list(map(type, results)) == [float, int, int, float, tuple]
+    assert list(map(type, results)) == [float, int, int, type(xp.floor(0.5)), tuple]
     assert not ~xp.isnan(math.nan)
+
+
+def test_a_rounded_python_number_has_astype_and_stays_weak(put):
+    results = xp.ceil(7 / 2), xp.floor(4.5), xp.round(3.5), xp.rint(4.4), xp.fix(4.9)
+    assert [each.astype(int) for each in results] == [4] * 5 and results[0].astype("u1").dtype == "u1"
+    same(put([1], "f2") * results[0], np.float16([4]))
+    assert type(pickle.loads(pickle.dumps(results[0]))) is float
+
+
+def test_lists_are_compared_with_all_their_digits():
+    a, b = [1.0, 2.0], [1.0 + 1e-9, 2.0]
+    assert not xp.allclose(a, b, 1e-12, 0) and not xp.array_equal(a, b)
+    assert xp.isclose(a, b, 1e-12, 0).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        lambda m, a: m.abs(a, dtype="i4"),
+        lambda m, a: m.abs(a.astype("c8") * 1j, dtype="f8"),
+        lambda m, a: m.ldexp(a.astype("f4"), 200, dtype="f8"),
+        lambda m, a: m.add(a, a, order="K", subok=True),
+        lambda m, a: m.power(a, a, out=a.copy(), where=a >= 0),
+        lambda m, a: m.add.reduce(a, where=[1, 0, 1, 1], dtype="i4"),
+        lambda m, a: m.clip(a, 0, 2, dtype="f4"),
+        lambda m, a: m.clip(a * 1.5, -2, 4, out=a, casting="unsafe"),
+        lambda m, a: m.nan_to_num(m.where(a > 0, a.astype("f4"), np.nan), nan=a.astype("f4") * 2),
+    ],
+)
+def test_rarer_keywords(put, case):
+    values = np.int8([-128, -1, 2, 3])
+    same(case(xp, put(values)), case(np, values.copy()))
 
 
 def test_keywords_and_methods(put):
@@ -236,6 +268,8 @@ def test_keywords_and_methods(put):
         (ValueError, r"shapes \(3,\) \(2,\)", lambda a: xp.add(a, a[1:])),
         (TypeError, "takes 2 operands", lambda a: xp.add(a)),
         (TypeError, "cannot cast", lambda a: xp.add(a, a, dtype=xp.int32)),
+        (TypeError, "add takes no keyword 'axis'", lambda a: xp.add(a, a, axis=0)),
+        (ValueError, "one axis", lambda a: xp.add.accumulate(a[None], None)),
         (ValueError, "two operands", lambda a: xp.sin.reduce(a)),
         (ValueError, "both of its choices", lambda a: xp.where(a, a)),
         (ValueError, "not a kind", lambda a: xp.isdtype(a.dtype, "real")),
