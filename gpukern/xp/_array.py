@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from typing import Any, cast
 
 import numpy as np
+
+from gpukern_transpiler.types import STORED_TYPES
 
 from ..api.gpu import GPU, gpu_of
 from ..core.form import Array as HostArray
@@ -18,13 +20,14 @@ from ..lazy.transfers import item, read
 from ..lazy.windows import Window, whole
 from ..runtime.engine import Engine
 from ..runtime.handle import Holder
-from ._apply import RECORDERS, apply_ufunc
+from ._apply import RECORDERS, Recorders, apply_ufunc
 from ._cells import Part, Selection
 from ._methods import Methods, part
 from ._promotion import Rounded
 from ._windows import NO_AXES, fitted_shape, indexed_plainly, plain_key, reshaped
 
 PYTHON_NUMBERS = frozenset([bool, int, float, complex, Rounded])
+NUMPY_NUMBERS = {dtype.type: element for dtype, element in STORED_TYPES.items()}
 _new = object.__new__
 
 
@@ -45,6 +48,9 @@ def _operator(name: str, style: str = "plain") -> Callable[[Any, Any], Any]:
             kind = theirs.form
         elif kind in PYTHON_NUMBERS:
             theirs = other
+        elif kind in NUMPY_NUMBERS:
+            theirs = number(other.item(), NUMPY_NUMBERS[kind])
+            kind = theirs.form
         else:
             return part("._operands").operate(name, style, self, other)
         if is_reflected:
@@ -272,6 +278,34 @@ def wrap(engine: Engine, node: Node, selection: Selection | None = None) -> Arra
     array = _new(Array)
     array._cell, array._window, array._writable = new_cell(engine, node), selection, True
     return array
+
+
+def recorded(recorders: Recorders, operands: Sequence[Any]) -> Array | None:
+    """An element-wise function's result, if its operands are numbers and plain arrays of one GPU."""
+    engine, nodes, key = None, [], []
+    for operand in operands:
+        kind: Any = type(operand)
+        if kind is Array:
+            cell, window = operand._cell, operand._window
+            if (engine and engine is not cell.engine) or not (window is None or type(window) is Window):
+                return None
+            engine, operand = cell.engine, cell.node if window is None else view(cell.node, window)
+            kind = operand.form
+        elif kind in NUMPY_NUMBERS:
+            operand = number(operand.item(), NUMPY_NUMBERS[kind])
+            kind = operand.form
+        elif kind not in PYTHON_NUMBERS:
+            return None
+        nodes.append(operand)
+        key.append(kind)
+    return None if engine is None else wrap(engine, recorders[tuple(key)](*nodes))
+
+
+def plain_node(value: Any) -> Node | None:
+    """The present values of an array, unless it is something else, or has still to be selected."""
+    if type(value) is not Array or type(window := value._window) is Selection:
+        return None
+    return value._cell.node if window is None else view(value._cell.node, window)
 
 
 def new_array(engine: Engine, node: Node) -> Array:

@@ -20,6 +20,7 @@ from ._joining import joined, stacked
 from ._operands import arrays_in, as_array, as_arrays, as_node, deliver, engine_for, require_castable
 from ._promotion import promote, stored_type
 from ._shaping import atleast_1d, atleast_2d, atleast_3d, ravel
+from ._shortcuts import replayed
 from ._windows import axis_from, shape_from, storable, whole_numbers
 
 __all__ = [
@@ -106,6 +107,7 @@ def _wrapped(x: Array, node: Node, shape: tuple[int, ...], offsets: tuple[int, .
     return new_array(engine_of(x), node)
 
 
+@replayed
 def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
     x = as_array(x)
     if axis is None:

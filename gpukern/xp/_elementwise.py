@@ -14,7 +14,7 @@ from gpukern_transpiler.types import BOOL, F16, F32, I32, I64, Type
 
 from ..lazy.nodes import Node
 from ._apply import RECORDERS, apply_ufunc, number_of
-from ._array import Array, wrap
+from ._array import Array, recorded, wrap
 from ._casts import cast
 from ._operands import (
     PYTHON_NUMBERS,
@@ -65,6 +65,10 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
         return array.__array_namespace__().nonzero(array)
     if x1 is None or x2 is None:
         raise ValueError("where takes both of its choices, or neither")
+    if (type(x1) is not int or type(x2) is not int) and (
+        result := recorded(RECORDERS["where"], (condition, x1, x2))
+    ) is not None:
+        return result
 
     def compute(test: Any, *choices: Any) -> Node:
         if all(type(each) is int for each in choices) and not all(map(I32.holds, choices)):

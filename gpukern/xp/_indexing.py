@@ -22,11 +22,13 @@ from ..lazy.windows import Window
 from ..runtime.engine import Engine
 from ._apply import ALIASES, apply_ufunc, cast, number_of
 from ._array import (
+    PYTHON_NUMBERS,
     Array,
     assign,
     cell_of,
     engine_of,
     is_scalar,
+    plain_node,
     require_writable,
     selection_of,
     window_of,
@@ -210,7 +212,17 @@ def _leading_mask(key: Key) -> Node | None:
     return index.values if is_leading and fills and type(index.values) is Node else None
 
 
+def _whole_mask(array: Array, given: Any) -> tuple[Node, Node] | None:
+    """The array's values and the index's, if that is the usual mask, with a bool for each element."""
+    node, mask = plain_node(array), plain_node(given)
+    if node is None or mask is None or engine_of(given) is not engine_of(array):
+        return None
+    return (node, mask) if mask.form.element.is_bool and mask.form.shape == node.form.shape != () else None
+
+
 def get(array: Array, given: Any) -> Any:
+    if (both := _whole_mask(array, given)) is not None:
+        return wrap(engine_of(array), both[0], Selection(both[1]))
     items = _items(array, given, True)
     if not any(type(each) is Index for each in items):
         return array[tuple(items)]
@@ -222,6 +234,11 @@ def get(array: Array, given: Any) -> Any:
 
 
 def set(array: Array, given: Any, value: Any) -> None:
+    if type(value) in PYTHON_NUMBERS:
+        with (engine := engine_of(array)).lock:
+            if (both := _whole_mask(array, given)) is not None:
+                chosen = assigned(engine, value, both[0].form.element, ())
+                return assign(array, apply_ufunc("where", both[1], chosen, both[0]))
     items = _items(array, given, False)
     if not any(type(each) is Index for each in items):
         array[tuple(items)] = value

@@ -9,6 +9,7 @@ from ._array import Array
 from ._decompositions import svdvals
 from ._methods import part
 from ._operands import as_array
+from ._shortcuts import replayed
 from ._windows import axes_from
 
 __all__ = ["matrix_norm", "norm", "vector_norm"]
@@ -50,6 +51,7 @@ def _of_matrices(x: Any, axes: tuple[int, ...], keepdims: bool, ord: Any) -> Any
     return result.reshape([1 if k in axes else n for k, n in enumerate(x.shape)]) if keepdims else result
 
 
+@replayed
 def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
     """The norm of the elements along some axes, or all."""
     x = _inexact(x)
@@ -61,6 +63,7 @@ def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
     return norm(x, ord, (-2, -1), keepdims)
 
 
+@replayed
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     """A vector's norm along one axis, or a matrix's along two. By default, that of all the elements."""
     x = _inexact(x)

@@ -10,13 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from ._array import Array
+from ._apply import RECORDERS
+from ._array import Array, recorded
 from ._fallback import fall_back, fallback_for
 from ._indexing import combine_at
 from ._methods import part
 from ._promotion import HostOnlyError
 
 _from_numpy = fallback_for(np)
+_RECORDERS = {
+    each: RECORDERS[name]
+    for name, each in vars(np).items()
+    if name in RECORDERS and type(each) is np.ufunc and each.nout == 1
+}
 
 
 def missing_name(name: str) -> Any:
@@ -65,6 +71,9 @@ def _call(name: str, ours: Any, numpys: Any, args: Sequence[Any], kwargs: Mappin
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    is_usual = method == "__call__" and not kwargs and ufunc in _RECORDERS
+    if is_usual and (result := recorded(_RECORDERS[ufunc], inputs)) is not None:
+        return result
     for value in (*inputs, *kwargs.get("out", ())):
         if hasattr(value, "__array_ufunc__") and not isinstance(value, Array | np.ndarray):
             return NotImplemented

@@ -18,6 +18,7 @@ from ._faults import required
 from ._operands import as_node, deliver, engine_for, mask_of
 from ._promotion import stored_type
 from ._reducers import IDENTITIES, Axes, count_along, counted, found, masked, reduced, total_type, with_axes
+from ._shortcuts import replayed, takes_a_mask
 from ._windows import axes_from
 
 __all__ = [
@@ -85,6 +86,8 @@ class Reduction:
         return self.finish(self.by(name, dtype, initial))
 
 
+@replayed
+@takes_a_mask
 def sum(
     x: Any,
     /,
@@ -99,6 +102,8 @@ def sum(
     return Reduction(x, axis, keepdims, out, where).give("add", dtype, initial)
 
 
+@replayed
+@takes_a_mask
 def prod(
     x: Any,
     /,
@@ -141,6 +146,7 @@ def nanprod(
     return Reduction(x, axis, keepdims, out, where).skip_nan().give("multiply", dtype, initial)
 
 
+@replayed
 def min(
     x: Any,
     /,
@@ -154,6 +160,7 @@ def min(
     return Reduction(x, axis, keepdims, out, where).give("minimum", None, initial)
 
 
+@replayed
 def max(
     x: Any,
     /,
@@ -202,16 +209,21 @@ def ptp(x: Any, /, axis: Any = None, out: Any = None, keepdims: bool = False) ->
     return reduction.finish(apply_ufunc("subtract", reduction.by("maximum"), reduction.by("minimum")))
 
 
+@replayed
+@takes_a_mask
 def all(x: Any, /, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
     """Whether no element is zero."""
     return Reduction(x, axis, keepdims, out, where).give("logical_and")
 
 
+@replayed
+@takes_a_mask
 def any(x: Any, /, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
     """Whether some element is not zero."""
     return Reduction(x, axis, keepdims, out, where).give("logical_or")
 
 
+@replayed
 def count_nonzero(x: Any, /, axis: Any = None, *, keepdims: bool = False) -> Any:
     """How many elements are not zero, as an int32."""
     reduction = Reduction(x, axis, keepdims)
@@ -230,11 +242,13 @@ def _index_of(name: str, x: Any, axis: Any, out: Any, keepdims: bool, skips_nan:
     return reduction.finish(result)
 
 
+@replayed
 def argmin(x: Any, /, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> Any:
     """The index of the first NaN, or else of the first least element. With no axis, it counts in C order."""
     return _index_of("argmin", x, axis, out, keepdims)
 
 
+@replayed
 def argmax(x: Any, /, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> Any:
     """As `argmin`, for the greatest element."""
     return _index_of("argmax", x, axis, out, keepdims)

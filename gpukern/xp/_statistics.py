@@ -21,6 +21,7 @@ from ._operands import as_node, engine_for, operands_of
 from ._promotion import promote, real_type, stored_type
 from ._reducers import count_along, counted, reduced
 from ._reductions import Reduction
+from ._shortcuts import replayed, takes_a_mask
 from ._windows import axis_from
 
 __all__ = ["average", "diff", "mean", "nanmean", "nanstd", "nanvar", "std", "var"]
@@ -65,6 +66,8 @@ def _give_mean(reduction: Reduction, dtype: Any) -> Any:
     return reduction.finish(cast(_mean(reduction, working), to))
 
 
+@replayed
+@takes_a_mask
 def mean(
     x: Any,
     /,
@@ -118,6 +121,8 @@ def _give_spread(reduction: Reduction, dtype: Any, ddof: Any, correction: Any, m
     return reduction.finish(cast(result, real_type(to) if dtype is None else to))
 
 
+@replayed
+@takes_a_mask
 def var(
     x: Any,
     /,
@@ -135,6 +140,8 @@ def var(
     return _give_spread(Reduction(x, axis, keepdims, out, where), dtype, ddof, correction, mean, False)
 
 
+@replayed
+@takes_a_mask
 def std(
     x: Any,
     /,

@@ -14,7 +14,7 @@ from ..lazy.moves import reshape
 from ..lazy.nodes import Node
 from ._apply import ALIASES, RECORDERS, apply_ufunc, number_of
 from ._arithmetic import to_bool
-from ._array import Array, engine_of, node_of, selection_of, wrap
+from ._array import Array, recorded, wrap
 from ._casts import cast
 from ._fallback import fall_back
 from ._indexing import combine_at
@@ -85,11 +85,9 @@ class Ufunc:
     def __call__(self, *operands: Any, **keywords: Any) -> Any:
         if keywords or len(operands) != self.nin or self.nout > 1:
             return self._call(operands, **keywords)
-        first = operands[0]
-        if self.nin == 1 and type(first) is Array and selection_of(first) is None:
-            node = node_of(first)
-            return wrap(engine_of(first), self._tables[0][node.form,](node))
-        if type(first) in PYTHON_NUMBERS and type(operands[-1]) in PYTHON_NUMBERS:
+        if (result := recorded(self._tables[0], operands)) is not None:
+            return result
+        if type(operands[0]) in PYTHON_NUMBERS and type(operands[-1]) in PYTHON_NUMBERS:
             return of_numbers(self._tables[0].rule, operands)
         return mapped(partial(apply_ufunc, self.__name__), *operands)
 
