@@ -58,16 +58,18 @@ class HostBackend(Backend):
         """Dropping it is enough."""
 
     def write(self, buffer: Array, footprint: Footprint, values: Array) -> None:
-        _view(buffer, footprint.form)[...] = values
+        self.assign(_view(buffer, footprint.form), values)
 
     def write_strips(self, buffer: Array, footprint: Footprint, strips: Iterable[Array]) -> None:
         fill_from_strips(_view(buffer, footprint.form), strips)
 
     def read(self, buffer: Array, footprint: Footprint, out: Array | None = None) -> Array:
-        if out is None:
-            return _view(buffer, footprint.form).copy()
-        out[...] = _view(buffer, footprint.form)
+        values = _view(buffer, footprint.form)
+        self.assign(out := np.empty_like(values) if out is None else out, values)
         return out
+
+    def assign(self, target: Array, values: Array) -> None:
+        target[...] = values
 
     def view(self, buffer: Array, footprint: Footprint) -> Array:
         return _view(buffer, footprint.form)

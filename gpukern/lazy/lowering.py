@@ -6,7 +6,8 @@ from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
-from typing import Any
+from math import prod
+from typing import Any, TypeAlias
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.building.algebra import split_offset
@@ -22,6 +23,11 @@ from .steps import Step
 
 _NEAR = 8  # a size within this of the output's own is written as that, which targets know for a border
 _MOST_NAMES = 6
+_LEAST_READS = 12  # of each element, which repay a copy that has them side by side
+_SHORT_AXIS = 4  # neighbours along one this short are not computed side by side
+
+# Given a stored slot and one of its axes, the slot of a stored copy that has that axis last.
+Turned: TypeAlias = Callable[[int, int], int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +39,13 @@ class Lowered:
     bounds: dict[int, Interval]
 
 
-def lower(steps: Sequence[Step], group: Group, in_host_memory: bool) -> Lowered:
-    return _Lowerer(steps, group, in_host_memory).lowered()
+def lower(steps: Sequence[Step], group: Group, in_host_memory: bool, turned: Turned) -> Lowered:
+    return _Lowerer(steps, group, in_host_memory, turned).lowered()
 
 
 class _Lowerer:
-    def __init__(self, steps: Sequence[Step], group: Group, in_host_memory: bool) -> None:
+    def __init__(self, steps: Sequence[Step], group: Group, in_host_memory: bool, turned: Turned) -> None:
+        self.turned = turned
         self.steps, self.group, self.in_host_memory = steps, group, in_host_memory
         self.build = SharingBuilder()
         self.can_fault = any(steps[slot].operation.fault for slot in group.paths)
@@ -50,6 +57,7 @@ class _Lowerer:
         self.sizes: dict[Hashable, Value] = {}
         self.bounds: dict[int, Interval] = {}
         self.operation: Operation | None = None  # that is being lowered
+        self.passes = 1  # of the loops around it
 
     def lowered(self) -> Lowered:
         group, rank = self.group, len(self.group.shape)
@@ -92,13 +100,30 @@ class _Lowerer:
                 self.numbers[slot] = tuple(self._uniform(element.carrier, None) for _ in range(element.parts))
             return self.numbers[slot]
         if slot not in self.group.paths:
-            return self._load(slot, operation.form, position)
+            if (axis := self._axis_to_turn(operation.form, position)) is not None:
+                slot, position = (
+                    self.turned(slot, axis),
+                    (*position[:axis], *position[axis + 1 :], position[axis]),
+                )
+            return self._load(slot, self.form(slot), position)
         key = slot, *[index.node for index in position]
         if key not in self.known:
             outer, self.operation = self.operation, operation
+            passes, self.passes = self.passes, self.passes * (operation.passes or 1)
             self.known[key] = operation.lower(self, slot, operands, position)
-            self.operation = outer
+            self.operation, self.passes = outer, passes
         return self.known[key]
+
+    def _axis_to_turn(self, form: Form, position: Position) -> int | None:
+        """The one along which neighbouring elements read an array over and over, unless that is its last."""
+        shape = self.group.shape
+        long = [axis for axis, length in enumerate(reversed(shape)) if length > _SHORT_AXIS]
+        if not long or prod(shape) * self.passes < _LEAST_READS * form.size:
+            return None
+        if not any(_changes(index.node) for index in position):
+            return None  # it is loaded once, before the loop
+        axes = [axis for axis, index in enumerate(position) if _follows(index.node, ir.coord(long[0]))]
+        return axes[0] if len(axes) == 1 and prod(form.shape[axes[0] + 1 :]) > 1 else None
 
     def flat_element(self, slot: int, index: Value) -> Parts | None:
         if slot in self.group.paths or not self.in_host_memory:
@@ -160,6 +185,18 @@ class _Lowerer:
 
     def remember(self, slot: int, position: Position, parts: Parts) -> None:
         self.known[(slot, *[index.node for index in position])] = parts
+
+
+def _follows(index: ir.Value, coord: ir.Value) -> bool:
+    """Whether it is that coordinate, with something added."""
+    if type(index) is ir.Op and index.name in ("add", "min"):
+        return any(_follows(operand, coord) for operand in index.args)
+    return index is coord
+
+
+def _changes(index: ir.Value) -> bool:
+    """Whether it does from one pass of a loop to the next."""
+    return any(map(_changes, index.args)) if type(index) is ir.Op else type(index) is ir.Variable
 
 
 def fingerprint(program: ir.Program) -> Hashable:

@@ -120,6 +120,13 @@ def view(node: Node, window: Window) -> Node:
     return node if operation is None else Node(operation, (node, *starts))
 
 
+def turning(form: Form, axis: int) -> Operation:
+    """The view that moves an axis to the end."""
+    order = [*range(axis), *range(axis + 1, len(form.shape)), axis]
+    shape, strides = (tuple(each[k] for k in order) for each in (form.shape, strides_of(form.shape)))
+    return _view_of(place(Window(shape, strides), form.shape)[0], form.element)
+
+
 def filled(shape: Shape, value: Node) -> Node:
     """An array that has a node of shape () everywhere."""
     return Node(_view_of(Placement(shape, (), ()), value.form.element), (value,)) if shape else value

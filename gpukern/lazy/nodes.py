@@ -53,6 +53,7 @@ class Lowerer(Protocol):
 
     build: SharingBuilder
     can_fault: bool  # some operation of the program can
+    in_host_memory: bool
 
     def element(self, slot: int, position: Position) -> Parts:
         """An operand's element, loaded or computed."""

@@ -24,6 +24,7 @@ from .nodes import REMEMBERED, Emit, Lowerer, Node, Operation, Parts, Position, 
 
 _LONGEST_FOLD = 64  # elements merged in turn
 _LANES = 32  # along a long last axis, so many neighbours each keep a state of their own
+_MANY_ROWS = 4096  # so many short rows are each gone through in turn, with no lanes
 _WRITTEN_OUT = 8  # a loop of up to so many passes is compiled for its length
 _ENOUGH_ELEMENTS = 4096  # to keep a device busy; a fold that leaves as many absorbs the one before it
 
@@ -126,9 +127,15 @@ class Fold(Operation):
                 count = count.apply("min", to.size(-(-length // lanes)) - first)
 
             def across(k: Value, before: Sequence[Value]) -> Sequence[Value]:
-                index = (first + k) * lanes + position[-1]
+                start = ((first + k) * (lanes // 4)).apply(
+                    "quad"
+                )  # which tells a shader that it starts a texel
+                index = start + position[-1]
                 if length % lanes == 0:
                     return step((*place, index), None, before)
+                if to.in_host_memory:  # the last lanes step back, so that every load lies within the row
+                    index = start.apply("min", to.size(length - lanes)) + position[-1]
+                    return step((*place, index), index >= start, before)
                 last = to.size(length) - 1
                 return step(
                     (*place, index.apply("min", last) if to.can_fault else index), index <= last, before
@@ -184,7 +191,9 @@ class _Squeeze(Operation):
 def _next_sweep(shape: Shape, axes: Sequence[int], across: bool) -> Sweep:
     """`across` says that the last axis is already one of lanes, which are merged after all else."""
     blocks, room, lanes, last = [1] * len(shape), _LONGEST_FOLD, 0, len(shape) - 1
-    if prod(shape[axis] for axis in axes) > room and last in axes:
+    if last in axes and not across and room < shape[last] <= 2 * room and prod(shape[:last]) >= _MANY_ROWS:
+        room *= 2
+    elif prod(shape[axis] for axis in axes) > room and last in axes:
         if across:
             axes = axes[:-1]
         elif shape[last] > room:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
@@ -19,6 +19,7 @@ from ..runtime.engine import Engine
 from ..storage.storage import Footprint, Storage
 from .grouping import Group, group_steps
 from .lowering import Lowered, lower
+from .moves import turning
 from .nodes import Node, Number, Operation, Source
 from .overwriting import filling, overwritable, storage_for, unshared
 from .patches import Patch, apply_patch
@@ -54,35 +55,53 @@ class Compiled:
         planner_of: Callable[[ir.Program], Planner],
     ) -> None:
         self.steps = steps = _expanded(recorded, wanted)
-        self.added = steps[len(recorded) :]
         most = _MOST_STREAMS if backend.in_host_memory else _MOST_TEXTURES
         grouping = partial(group_steps, most_textures=most, fuses=backend.optimisations.fusion)
         groups, self.reasons = thrifty(steps, wanted, grouping)
         last_user = {
             slot: group for group in groups for own in group.paths for slot in (own, *steps[own].operands)
         }
-        self.stages = []
+        self.stages: list[Stage] = []
+        self._recorded = len(recorded)
         for group in groups:
-            plan = lowered = None
             finished = [slot for slot, user in last_user.items() if user is group]
-            spare: list[int] = []
-            first = steps[group.outputs[0]].operation
-            patch = first if isinstance(first, Patch) else None
-            own = first.alone(steps, group.outputs, group.paths)
-            outputs = [(slot, backend.footprint(steps[slot].operation.form)) for slot in group.outputs]
-            if own is not None:
-                plan = own.plan
-            elif patch is None and all(group.shape):
-                lowered = lower(steps, group, backend.in_host_memory)
-                if backend.works_in_place:
-                    spare = overwritable(lowered, [footprint.form for _, footprint in outputs], finished)
-                program = replace(lowered.program, overwrites=bool(spare))
-                start, forms = perf_counter(), [form for _, form in lowered.inputs]
-                plan = planner_of(program).plan(group.shape or (1,), forms, lowered.bounds)
-                profiling.charge(plan.program.name, compile=perf_counter() - start)
-            passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < len(recorded)]
-            passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
-            self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished, spare, own))
+            self._add_stage(backend, group, finished, planner_of)
+        self.added = steps[len(recorded) :]
+
+    def _add_stage(
+        self, backend: Backend, group: Group, finished: list[int], planner_of: Callable[[ir.Program], Planner]
+    ) -> None:
+        steps = self.steps
+
+        @cache
+        def turned(base: int, axis: int) -> int:
+            steps.append(Step(turning(steps[base].operation.form, axis), (base,)))
+            slot = len(steps) - 1
+            self.reasons[slot] = "its transpose is quicker to read over and over"
+            copy = Group(steps[slot].operation.form.shape, 0, frozenset(), [slot], {slot: {()}})
+            self._add_stage(backend, copy, [], planner_of)
+            finished.append(slot)
+            return slot
+
+        plan = lowered = None
+        spare: list[int] = []
+        first = steps[group.outputs[0]].operation
+        patch = first if isinstance(first, Patch) else None
+        own = first.alone(steps, group.outputs, group.paths)
+        outputs = [(slot, backend.footprint(steps[slot].operation.form)) for slot in group.outputs]
+        if own is not None:
+            plan = own.plan
+        elif patch is None and all(group.shape):
+            lowered = lower(steps, group, backend.in_host_memory, turned)
+            if backend.works_in_place:
+                spare = overwritable(lowered, [footprint.form for _, footprint in outputs], finished)
+            program = replace(lowered.program, overwrites=bool(spare))
+            start, forms = perf_counter(), [form for _, form in lowered.inputs]
+            plan = planner_of(program).plan(group.shape or (1,), forms, lowered.bounds)
+            profiling.charge(plan.program.name, compile=perf_counter() - start)
+        passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < self._recorded]
+        passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
+        self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished, spare, own))
 
     def run(self, engine: Engine, nodes: list[Any], site: Site) -> None:
         """It clears `nodes` as it goes, so that storage is used again as soon as nothing needs it."""

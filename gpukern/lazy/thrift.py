@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
 from typing import NamedTuple, TypeAlias
 
 from .cuts import Timeline
@@ -33,8 +35,9 @@ def thrifty(
     group: Callable[[Sequence[Step], Collection[int]], Grouping],
 ) -> Grouping:
     """`group(steps, wanted)`, or the same for each part in turn if that takes less memory."""
-    whole = group(steps, wanted)
-    line, peak = Timeline(steps, wanted), _peak_of_groups(steps, whole[0], wanted)
+    line, (groups, reasons) = Timeline(steps, wanted), group(steps, wanted)
+    whole = _in_time(groups, line), reasons
+    peak = _peak_of_groups(steps, whole[0], wanted)
     margin = max(len(line.slots) // 4, _FEWEST_STEPS)
     places = range(margin, len(line.slots) - margin + 1)
     if not places or peak <= _peak(steps, list(_one_by_one(line)), wanted) + _NEGLIGIBLE:
@@ -51,6 +54,25 @@ def thrifty(
         return whole
     reasons = {slot: whole[1].get(slot, "putting it off would take more memory") for slot in passing}
     return groups, first[1] | second[1] | reasons
+
+
+def _in_time(groups: Sequence[Group], line: Timeline) -> list[Group]:
+    """In the program's own order where they can be, so that old values are read before they are replaced."""
+    makers = {slot: number for number, group in enumerate(groups) for slot in group.outputs}
+    sorter: TopologicalSorter[int] = TopologicalSorter()
+    for number, group in enumerate(groups):
+        read = {operand for slot in group.paths for operand in line.steps[slot].operands}
+        sorter.add(number, *{makers.get(slot, number) for slot in read} - {number})
+    sorter.prepare()
+    ready: list[tuple[int, int]] = []
+    ordered = []
+    while sorter.is_active():
+        for number in sorter.get_ready():
+            heappush(ready, (min(line.times[slot] for slot in groups[number].outputs), number))
+        _, number = heappop(ready)
+        ordered.append(groups[number])
+        sorter.done(number)
+    return ordered
 
 
 def _one_by_one(line: Timeline) -> Iterable[_Launch]:

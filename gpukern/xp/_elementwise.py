@@ -65,10 +65,9 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
         return array.__array_namespace__().nonzero(array)
     if x1 is None or x2 is None:
         raise ValueError("where takes both of its choices, or neither")
-    if (type(x1) is not int or type(x2) is not int) and (
-        result := recorded(RECORDERS["where"], (condition, x1, x2))
-    ) is not None:
-        return result
+    are_ints = type(x1) is int and type(x2) is int
+    if not are_ints and (result := recorded(RECORDERS["where"], (condition, x1, x2))) is not None:
+        return result if result.shape else asarray(result)
 
     def compute(test: Any, *choices: Any) -> Node:
         if all(type(each) is int for each in choices) and not all(map(I32.holds, choices)):

@@ -126,3 +126,37 @@ def test_ctrl_c_neither_loses_an_update_in_place_nor_makes_it_twice(machine, all
         assert [np.asarray(each).tolist() for each in arrays] == [[3] * 40, [6] * 40]
     arrays.clear()
     assert machine.memory().bytes_in_use == 0
+
+
+@pytest.mark.parametrize("shape", [(70, 3), (45, 20), (33, 70)])
+def test_distances_between_all_pairs_take_no_room(compiling, shape):
+    points = np.random.default_rng(0).integers(-9, 9, (2, *shape)).astype(np.float32)
+    a, b = (xp.asarray(each, device=compiling) for each in points)
+    squares = ((points[0][:, None] - points[1]) ** 2).sum(axis=2)
+    for name, axis in ("sum", 1), ("argmin", 1), ("max", 0):
+        found = getattr(((a[:, None] - b) ** 2).sum(axis=2), name)(axis=axis)
+        assert np.asarray(found).tolist() == getattr(squares, name)(axis=axis).tolist()
+    assert compiling.memory().peak_bytes < squares.nbytes * shape[1]
+
+
+@pytest.mark.parametrize("shape", [(3, 65), (2, 1000), (4100, 70), (1, 2049 + 64)])
+def test_rows_of_any_length_are_reduced(compiling, shape):
+    values = np.random.default_rng(0).integers(-99, 99, shape, np.int32)
+    a = xp.asarray(values, device=compiling)
+    assert np.asarray(a.sum(axis=1)).tolist() == values.sum(axis=1).tolist()
+    assert np.asarray(a.argmax(axis=1)).tolist() == values.argmax(axis=1).tolist()
+
+
+def test_a_selection_is_reduced_where_it_lies(gpu):
+    values = np.arange(-6, 6, dtype=np.float32).reshape(3, 4)
+    a = xp.asarray(values, device=gpu)
+    for name in "sum", "prod", "mean", "var", "std", "any", "all", "max":
+        assert getattr(a[a > 1], name)().item() == pytest.approx(getattr(values[values > 1], name)())
+    assert a[a > 9].sum().item() == 0
+    assert a[a[:, 0] > -3].sum().item() == values[1:].sum()
+
+
+def test_large_arrays_are_copied_whole(gpu):
+    values = np.arange(2**18 + 4099, dtype=np.int32)
+    for each in values, values[::-1], values[1:]:
+        assert np.array_equal(np.asarray(xp.asarray(each, device=gpu)), each)

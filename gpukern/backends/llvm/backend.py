@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import Declined, apply_facts
 from gpukern_transpiler.llvm.passes.short_rows import Rows, constant_axes, may_have_rows, short_rows
@@ -11,7 +13,7 @@ from gpukern_transpiler.llvm.pipeline import short_axes
 from gpukern_transpiler.llvm.target import Target
 from gpukern_transpiler.passes.prove import Proof
 
-from ...core.form import Form, Shape
+from ...core.form import Array, Form, Shape
 from ...storage.storage import Footprint
 from ..base import Info, Routine, Variant
 from ..host import MOST_ELEMENTS, HostBackend, Runner
@@ -20,6 +22,7 @@ from .launcher import MOST_THREADS, launcher
 from .processor import chosen_processor, chosen_threads
 from .routine import Compiler, Key, MachineRoutine, OverwritingRoutine
 
+_LEAST_SHARED_COPY = 2**20  # bytes
 _NATIVE = "it calls native GLSL, so the whole kernel runs on NumPy, with that function's Python twin"
 
 
@@ -73,6 +76,18 @@ class LLVMBackend(HostBackend):
 
     def compile(self, variant: Variant) -> Runner:
         return self._evaluator(apply_facts(variant.program, variant.facts))
+
+    def assign(self, target: Array, values: Array) -> None:
+        if (
+            target.nbytes >= _LEAST_SHARED_COPY
+            and (type(target), target.dtype, target.shape) == (type(values), values.dtype, values.shape)
+            and target.flags.carray
+            and values.flags.c_contiguous
+            and not np.may_share_memory(target, values)
+        ):
+            self._compiler.launcher.copy(values, target, self.threads)
+        else:
+            target[...] = values
 
     def trim(self) -> None:
         self._compiler.unload_unused()

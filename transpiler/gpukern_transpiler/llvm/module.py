@@ -5,7 +5,8 @@
 computes the work items `first <= n < last`. It returns 0, the code of a fault, or `STOPPED`. The frame is
 an array of 8-byte words: a pointer to an i32 stop flag, a pointer for each output, a pointer for each of the
 program's arrays (any, if it is not read), and then each of `uniforms` in the low bytes of a word, a bool as
-an i32. Arrays are C-contiguous, have fewer than 2**31 elements and may be empty. No output overlaps an input.
+an i32. Arrays are C-contiguous, have fewer than 2**31 elements and may be empty. No output overlaps an input,
+unless the program `overwrites`.
 
 A written array overlaps no other. For one that has `copies`, the frame points at its scratch memory instead,
 and `seat` tells the threads of a call apart, counting from 0. Once all items are done, `gk_check` says

@@ -5,6 +5,7 @@ deputy.ll   lets go of the GIL, and keeps the main thread free for Ctrl-C
 steps.ll    runs each step of a repetition, and decides how many threads it gets
 team.ll     shares a step's items among the workers
 bells.ll    waiting and waking
+copy.ll     a kernel that only copies
 """
 
 from __future__ import annotations
@@ -29,6 +30,8 @@ MOST_THREADS = 256
 _MICROSECOND, _MILLISECOND = 1000, 1000_000
 _LONGEST_WATCHED = 10 * _MILLISECOND  # handing over a longer step adds about a hundredth to its time
 _CODE_BITS = 24
+_COPIED_BYTES = 2**16
+_BYTES_IN_A_NANOSECOND = 8
 _CONSTANTS = {
     "LEAST_SHARE": 5 * _MICROSECOND,  # of work, for which a thread is worth calling on
     "SHORTEST_CHUNK": 4 * _MICROSECOND,
@@ -40,6 +43,7 @@ _CONSTANTS = {
     "TICK": 25_000,  # microseconds, as locks take them; the deputy stops a call after one or two
     "SIGNALS_EVERY": 20_000,
     "MOST_THREADS": MOST_THREADS,
+    "COPIED_BYTES": _COPIED_BYTES,
     "CODE_BITS": _CODE_BITS,
     "CODE_MASK": 2**_CODE_BITS - 1,
     "NO_FAILURE": 2**62,  # later than any item, and with a code of 0
@@ -47,7 +51,7 @@ _CONSTANTS = {
     "UNSIGNED_LONG": f"i{8 * ctypes.sizeof(ctypes.c_ulong)}",
     "YIELD": system.YIELD,
 }
-_FILES = ("bells.ll", "entry.ll", "team.ll", "steps.ll", "deputy.ll")
+_FILES = ("bells.ll", "entry.ll", "team.ll", "steps.ll", "deputy.ll", "copy.ll")
 _METH_FASTCALL = 0x80
 
 Launch: TypeAlias = Callable[..., int]
@@ -105,8 +109,8 @@ class Launcher:
     def __init__(self) -> None:
         processor = jit.host_processor().baseline()
         text = source(processor.is_x86)
-        code = jit.load(text, processor, ("gk_launch", "gk_begin"), system.addresses(text))
-        self._code, (launch, begin) = code, code.addresses
+        code = jit.load(text, processor, ("gk_launch", "gk_begin", "gk_copy"), system.addresses(text))
+        self._code, (launch, begin, self._copy) = code, code.addresses
         self._begin = ctypes.PYFUNCTYPE(None, ctypes.c_uint64, ctypes.py_object)(begin)
         self._method = _MethodDefinition(b"launch", launch, _METH_FASTCALL, None)
         ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))(self)  # even at exit
@@ -128,6 +132,15 @@ class Launcher:
         record = np.array([*head, *(number for word in job.frame for number in word)], np.int64)
         launch: Launch = self._new_builtin(ctypes.addressof(self._method), record, None)
         return launch
+
+    def copy(self, source: Array, target: Array, threads: int) -> None:
+        """Both are C-contiguous, and of one size. As with NumPy's own copy, Ctrl-C waits for its end."""
+        size, memmove = target.nbytes, ctypes.cast(ctypes.memmove, ctypes.c_void_p).value or 0
+        frame = [(Kind.CONSTANT, 0), (Kind.OUTPUT, 0), (Kind.INPUT, 0), (Kind.CONSTANT, size)]
+        frame.append((Kind.CONSTANT, memmove))
+        job = Job(-(-size // _COPIED_BYTES), size // _BYTES_IN_A_NANOSECOND, threads, False, frame)
+        run_to_the_end(launch := self.bind(self._copy, job), True)
+        launch((), [source], [target])
 
 
 def expected_time(launch: Any) -> int:
