@@ -1,11 +1,6 @@
-"""Fourier transforms of any length along one axis, as passes that only gather. None of them scales.
+"""Fourier transforms of any length, and of real numbers, in terms of those that `butterflies.py` makes.
 
-This is Stockham's algorithm. After some passes a line holds transforms of length `done`, of the subsequences
-that take every `apart`-th element: frequency k of subsequence m is at `k * apart + m`. A pass merges `radix`
-of them. Neighbours in a line then share their twiddles and their texels, as long as four divides `apart`.
 A length with a large prime factor becomes a convolution, by Bluestein's algorithm.
-
-Twiddles are computed where they are used, which is cheaper than a fetch and leaves no table on the device.
 """
 
 from __future__ import annotations
@@ -17,23 +12,20 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.formulas.expressions import Value, where
-from gpukern_transpiler.types import C64, C128, Type
+from gpukern_transpiler.types import Type
 
-from ..core.form import Form, Shape, form_of
+from ..core.form import Form, form_of
 from ..lazy.elementwise import Function, apply
 from ..lazy.moves import filled, update, view
 from ..lazy.nodes import REMEMBERED, Lowerer, Node, Parts, Position, number
-from ..lazy.reductions import loop
 from ..lazy.windows import Window, strides_of
+from .butterflies import block_width, complex_form, joined, merged, radices_of, split, with_length
 from .host_fourier import Transform
 from .roots import conjugate, minus, plus, root, square_modulo, times
 from .stages import Formula, Pass, Reader, either, line_of
 
-_LARGEST_RADIX = 61
-
-
-def with_length(shape: Shape, axis: int, length: int) -> Shape:
-    return (*shape[:axis], length, *shape[axis + 1 :])
+_CONVOLUTION_FETCHES = 40  # the cost of a convolution, for each of its elements
+_LARGE = 2**16  # elements, for which the cheaper way is worth more programs
 
 
 def shortened(node: Node, axis: int, length: int) -> Node:
@@ -73,16 +65,23 @@ def _scaling(element: Type) -> Function:
 
 def transform(node: Node, axis: int, sign: int) -> Node:
     """The sums of x[j] * exp(sign * 2 pi i * j * k / n). The node is real or complex."""
-    radices, direction = _radices(node.form.shape[axis]), number(sign, node.form.element.carrier)
+    form, length = node.form, node.form.shape[axis]
+    radices, direction = radices_of(length), number(sign, form.element.carrier)
     if radices is None:
         return _by_convolution(node, axis, direction)
-    if not radices and not node.form.element.is_complex:
-        return Node(_widening(node.form), (node,))
-    done = 1
-    for radix in radices:
-        node = Node(_merging(node.form, axis, done, radix), (node, direction))
-        done *= radix
-    return node
+    lanes = 4 if axis == len(form.shape) - 1 and length % 4 else 1  # that fetch for themselves
+    fetches = lanes * sum(radix for radix in radices if radix % 2)
+    if form.size >= _LARGE and fetches * length > _CONVOLUTION_FETCHES * _padded(length):
+        return _by_convolution(node, axis, direction)
+    return merged(node, axis, radices, direction) if radices else _as_complex(node)
+
+
+def _padded(length: int) -> int:
+    return 1 << (2 * length - 2).bit_length()
+
+
+def _as_complex(node: Node) -> Node:
+    return node if node.form.element.is_complex else Node(_widening(node.form), (node,))
 
 
 @lru_cache(REMEMBERED)
@@ -91,7 +90,7 @@ def _widening(form: Form) -> Pass:
         (real,) = read(position)
         return [(real, real.like(0))]
 
-    return _pass(form, 0, form.shape[0], widened)
+    return _only_moving(_pass(form, 0, form.shape[0], widened))
 
 
 def from_real(node: Node, axis: int) -> Node:
@@ -105,7 +104,7 @@ def from_real(node: Node, axis: int) -> Node:
 
 def to_real(node: Node, axis: int, length: int) -> Node:
     """The backward transform of a Hermitian line of that length, whose first half is given."""
-    node = node if node.form.element.is_complex else Node(_widening(node.form), (node,))
+    node = _as_complex(node)
     if length % 2 or length == 2:
         whole = transform(Node(_mirroring(node.form, axis, length), (node,)), axis, 1)
         return Node(_unpairing(whole.form, axis, 0), (whole,))
@@ -113,91 +112,25 @@ def to_real(node: Node, axis: int, length: int) -> Node:
     return Node(_unpairing(half.form, axis, 1), (half,))
 
 
-@lru_cache(REMEMBERED)
-def _radices(length: int) -> tuple[int, ...] | None:
-    """The odd ones come first, so that four divides `apart` for as long as it can."""
-    radices = []
-    for odd in range(3, _LARGEST_RADIX + 1, 2):
-        while length % odd == 0:
-            radices.append(odd)
-            length //= odd
-    if length & (length - 1):
-        return None
-    if (bits := length.bit_length() - 1) == 1:
-        return (*radices, 2)
-    fours = -bits % 3
-    return (*radices, *[8] * ((bits - 2 * fours) // 3), *[4] * fours)
+def _pass(form: Form, axis: int, length: int, formula: Formula) -> Pass:
+    return Pass("fft", complex_form(form, axis, length), formula, is_kept=False)
 
 
-def _complex(element: Type) -> Type:
-    return C128 if element.carrier.is_wide else C64
-
-
-def _pass(form: Form, axis: int, length: int, formula: Formula, passes: int = 0) -> Pass:
-    result = form_of(with_length(form.shape, axis, length), _complex(form.element))
-    return Pass("fft", result, formula, passes=passes, is_kept=False)
-
-
-def _block_width(form: Form, axis: int, length: int) -> int:
-    """4 if indexes are best written as a texel and a lane, so that the lanes are seen to share fetches."""
-    return 4 if axis == len(form.shape) - 1 and length % 4 == 0 else 1
-
-
-def _split(index: Value, width: int) -> tuple[Value, Value]:
-    return (index >> 2, index & 3) if width == 4 else (index, index.like(0))
-
-
-def _divided(to: Lowerer, index: Value, by: int, shifts: bool) -> tuple[Value, Value]:
-    quotient = index >> to.size(by.bit_length() - 1) if shifts else index.apply("floordiv", to.size(by))
-    return quotient, index - quotient * to.size(by)
-
-
-@lru_cache(REMEMBERED)
-def _merging(form: Form, axis: int, done: int, radix: int) -> Pass:
-    length, real = form.shape[axis], form.element.carrier
-    apart, shifts = length // (done * radix), length & (length - 1) == 0
-    width = _block_width(form, axis, apart)
-
-    def merged(to: Lowerer, position: Position, read: Reader, direction: Reader) -> list[Parts]:
-        line, (sign,), (block, lane) = (
-            line_of(read, position, axis),
-            direction(()),
-            _split(position[axis], width),
-        )
-        if apart == 1:
-            k, m, step = block, to.constant(0), to.constant(1)
-        else:
-            (k, m), step = _divided(to, block, apart // width, shifts), to.size(apart // width)
-        first = _divided(to, k, done, shifts)[1] * (to.size(radix) if radix % 2 else radix)
-
-        def term(r: Value) -> Parts:
-            return line(((first + r) * step + m) * width + lane)
-
-        def twiddle(r: Value) -> Parts:
-            cos, sin = root(k, r, to.size(done * radix), real)
-            return cos, sin * sign
-
-        def added(r: Value, total: Parts) -> Parts:
-            return plus(total, times(term(r + 1), twiddle(r + 1)))
-
-        if radix % 2:
-            return [loop(to, to.size(radix) - 1, (*term(to.constant(0)), sign.like(0))[:2], added)]
-        terms = [term(to.constant(r)) for r in range(radix)]
-        while half := len(terms) // 2:
-            factor = twiddle(to.constant(half))
-            terms = [plus(a, times(b, factor)) for a, b in zip(terms[:half], terms[half:], strict=True)]
-        return terms
-
-    return _pass(form, axis, length, merged, radix * (radix % 2))
+def _only_moving(operation: Pass) -> Pass:
+    """As a view is, it is then part of whatever reads it."""
+    operation.cost = 0
+    return operation
 
 
 @lru_cache(REMEMBERED)
 def _pairing(form: Form, axis: int) -> Pass:
     def paired(to: Lowerer, position: Position, read: Reader) -> list[Parts]:
-        line = line_of(read, position, axis)
-        return [(*line(position[axis] * 2), *line(position[axis] * 2 + 1))]
+        line, (block, lane) = line_of(read, position, axis), split(position[axis], width)
+        first = joined(block * 2 + (lane >> 1), (lane & 1) * 2) if width == 4 else block * 2
+        return [(*line(first), *line(first + 1))]
 
-    return _pass(form, axis, form.shape[axis] // 2, paired)
+    width = block_width(form, axis, form.shape[axis] // 2)
+    return _only_moving(_pass(form, axis, form.shape[axis] // 2, paired))
 
 
 @lru_cache(REMEMBERED)
@@ -205,7 +138,13 @@ def _unpairing(form: Form, axis: int, shift: int) -> Pass:
     """Both parts of each element in turn if `shift` is 1, and only the real ones if it is 0."""
 
     def unpaired(to: Lowerer, position: Position, read: Reader) -> list[Parts]:
-        real, imag = line_of(read, position, axis)(position[axis] >> shift)
+        line = line_of(read, position, axis)
+        if shift and block_width(form, axis, form.shape[axis]) == 4:
+            block, lane = split(position[axis], 4)
+            first = joined(block >> 1, lane >> 1)
+            real, imag = either((block & 1) == 0, line(first), line(first + 2))
+        else:
+            real, imag = line(position[axis] >> shift)
         return [(where((position[axis] & shift) == 0, real, imag),)]
 
     shape = with_length(form.shape, axis, form.shape[axis] << shift)
@@ -215,15 +154,15 @@ def _unpairing(form: Form, axis: int, shift: int) -> Pass:
 @lru_cache(REMEMBERED)
 def _untangling(form: Form, axis: int, half: int, sign: int) -> Pass:
     """From the transform of the pairs to that of the real line if `sign` is -1, and back if it is 1."""
-    width = _block_width(form, axis, half)
+    width = block_width(form, axis, half)
 
     def untangled(to: Lowerer, position: Position, read: Reader) -> list[Parts]:
         line, k, blocks = line_of(read, position, axis), position[axis], to.size(half // width)
-        block, lane = _split(k, width)
+        block, lane = split(k, width)
         places = [(block, lane), (blocks - block - lane.apply("min", 1), (4 - lane) & 3)]
         if sign < 0:
             places = [(where(own == blocks, 0, own), within) for own, within in places]
-        a, b = (line(own * width + within) for own, within in places)
+        a, b = (line(joined(own, within, width)) for own, within in places)
         if sign > 0:
             a, b = ((real, where(k == 0, 0, imag)) for real, imag in (a, b))
         cos, sin = root(k, to.constant(1), blocks * (2 * width), form.element.carrier)
@@ -246,8 +185,8 @@ def _mirroring(form: Form, axis: int, length: int) -> Pass:
 def _by_convolution(node: Node, axis: int, direction: Node) -> Node:
     """As 2jk = j**2 + k**2 - (k - j)**2, a transform is a convolution between two products with a chirp."""
     form, length = node.form, node.form.shape[axis]
-    padded = 1 << (2 * length - 2).bit_length()
-    chirp = Node(_chirp(_complex(form.element), length, padded), (direction,))
+    padded = _padded(length)
+    chirp = Node(_chirp(complex_form(form, axis, length).element, length, padded), (direction,))
     spectrum = transform(Node(_weighting(form, axis, length, padded, True), (node, chirp)), axis, -1)
     product = Node(
         _weighting(spectrum.form, axis, padded, padded, False), (spectrum, transform(chirp, 0, -1))

@@ -15,7 +15,7 @@ from gpukern_transpiler.types import BOOL
 from ..core.form import Form, form_of
 from ..lazy.nodes import REMEMBERED, Lowerer, Node, Parts, Position, broadcast_position
 from .roots import conjugate, minus, times
-from .stages import Pass, Reader, either
+from .stages import Pass, Reader, chosen, either
 
 Rows: TypeAlias = list[list[Parts]]
 
@@ -63,13 +63,6 @@ def _over(a: Parts, b: Parts) -> Parts:
     scale = (_magnitude(b),)
     a, b = _over(a, scale), _over(b, scale)
     return _over(times(a, conjugate(b)), times(b, conjugate(b))[:1])
-
-
-def _chosen(index: Value, options: Sequence[Parts]) -> Parts:
-    found = options[0]
-    for k, option in enumerate(options[1:], 1):
-        found = either(index == k, option, found)
-    return found
 
 
 def _eliminate(rows: Rows) -> Value:
@@ -143,7 +136,7 @@ def _solving(form: Form, right: Form | None) -> Pass:
         for i, row in reversed(list(enumerate(rows))):
             known = [times(row[j], rows[j][-1]) for j in range(i + 1, size)]
             row[-1] = _over(reduce(minus, known, row[-1]), row[i])
-        return [_chosen(position[-2], [row[-1] for row in rows])]
+        return [chosen(position[-2], [row[-1] for row in rows])]
 
     return Pass("inv" if right is None else "solve", form_of((*stack, *shape[-2:]), form.element), solution)
 
@@ -152,7 +145,7 @@ def _solving(form: Form, right: Form | None) -> Pass:
 def _factoring(form: Form) -> Pass:
     def factor(to: Lowerer, position: Position, a: Reader) -> list[Parts]:
         _factor(rows := _rows(to, a, position[:-2], form.shape[-1]))
-        return [_chosen(position[-2], [_chosen(position[-1], row) for row in rows])]
+        return [chosen(position[-2], [chosen(position[-1], row) for row in rows])]
 
     return Pass("cholesky", form, factor)
 

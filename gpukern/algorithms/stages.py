@@ -60,6 +60,13 @@ def either(condition: Value, yes: Sequence[Value], no: Sequence[Value]) -> Parts
     return tuple(where(condition, a, b) for a, b in zip(yes, no, strict=True))
 
 
+def chosen(index: Value, options: Sequence[Parts]) -> Parts:
+    found = options[0]
+    for k, option in enumerate(options[1:], 1):
+        found = either(index == k, option, found)
+    return found
+
+
 def filled_on_host(engine: Engine, name: str, form: Form, fill: Callable[..., Any], *nodes: Node) -> Node:
     """As `on_host`, for a back end whose arrays are there: `fill` writes the result in place, to `out`."""
     backend, site = engine.backend, caller()
