@@ -77,7 +77,7 @@ class _Product(Operation):
         length = (inner - first * 4).apply("min", quads * 4)
         state = (column.constant(element.carrier, 0),) * (self.rows * element.parts)
         whole = length >> 2
-        state = loop(to, whole, state, lambda k, s: added([(first + k) * 4 + c for c in range(4)], s))
+        state = loop(to, whole, state, lambda k, s: added([(first + k).apply("quad") + c for c in range(4)], s))
         return split(loop(to, length & 3, state, lambda k, s: added([(first + whole) * 4 + k], s)))
 
     def _interleaved(self, to: Lowerer, position: Position, *tiles: Reader) -> list[Parts]:
