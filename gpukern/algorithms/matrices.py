@@ -1,4 +1,4 @@
-"""Stacks of small matrices. Each element of a result factors its own matrix, with the loops written out."""
+"""Stacks of small matrices. An element of a pass factors its own matrix, with the loops written out."""
 
 from __future__ import annotations
 
@@ -9,18 +9,58 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gpukern_transpiler.formulas.expressions import Value, at_least, negated_if, sqrt, where
+from gpukern_transpiler.formulas.expressions import Value, negated_if, sqrt, where
 from gpukern_transpiler.types import BOOL
 
 from ..core.form import Form, form_of
-from ..lazy.nodes import REMEMBERED, Lowerer, Node, Parts, Position, broadcast_position
+from ..lazy.nodes import REMEMBERED, Emit, Lowerer, Node, Operation, Parts, Position, broadcast_position
 from .roots import conjugate, minus, times
-from .stages import Pass, Reader, chosen, either
+from .stages import Formula, Pass, Reader, chosen, either
 
 Rows: TypeAlias = list[list[Parts]]
 
+_ALWAYS_SMALL = 4  # rows
 _MARGIN = 4  # roundings for each row, within which a determinant might as well be zero
-_EXTREME = 1e30  # a pivot beyond this, or its inverse, comes near to where a driver divides badly
+
+
+def is_small(form: Form) -> bool:
+    """Whether these functions take its matrices."""
+    return 0 < form.shape[-1] <= _ALWAYS_SMALL or _column_fits(form, form.shape[-1])
+
+
+def _column_fits(form: Form, rows: int) -> bool:
+    """A draw has eight targets of 32 bits."""
+    return 0 < rows * form.element.bits <= 8 * 32
+
+
+class _ByColumns(Operation):
+    """Its formula gives a whole column of a matrix, for a position that has no row."""
+
+    has_numpy = False
+
+    def __init__(self, name: str, form: Form, column: Formula) -> None:
+        self.name, self.form, self.column = name, form, column
+
+    def expand(self, emit: Emit, operands: tuple[int, ...]) -> int:
+        *stack, rows, columns = self.form.shape
+        if not _column_fits(self.form, rows):
+            return emit(Pass(self.name, self.form, self._element), *operands)
+        form = form_of((*stack, columns) if columns > 1 else tuple(stack), self.form.element)
+        slots = [emit(Pass(self.name, form, self._column, row), *operands) for row in range(rows)]
+        return emit(Pass(self.name, self.form, self._interleaved, is_kept=False), *slots)
+
+    def _element(self, to: Lowerer, position: Position, *operands: Reader) -> list[Parts]:
+        return [chosen(position[-2], self.column(to, (*position[:-2], position[-1]), *operands))]
+
+    def _column(self, to: Lowerer, position: Position, *operands: Reader) -> Sequence[Parts]:
+        """A single column has no axis, so that a texel holds four matrices' and not one's."""
+        return self.column(
+            to, position if self.form.shape[-1] > 1 else (*position, to.constant(0)), *operands
+        )
+
+    def _interleaved(self, to: Lowerer, position: Position, *rows: Reader) -> list[Parts]:
+        place = (*position[:-2], position[-1]) if self.form.shape[-1] > 1 else position[:-2]
+        return [chosen(position[-2], [read(place) for read in rows])]
 
 
 def pivots(a: Node) -> list[Node]:
@@ -122,12 +162,12 @@ def _pivoting(form: Form) -> list[Pass]:
 
 
 @lru_cache(REMEMBERED)
-def _solving(form: Form, right: Form | None) -> Pass:
+def _solving(form: Form, right: Form | None) -> Operation:
     size, shape = form.shape[-1], (right or form).shape
     stack = np.broadcast_shapes(form.shape[:-2], shape[:-2])
 
     def solution(to: Lowerer, position: Position, a: Reader, b: Reader | None = None) -> list[Parts]:
-        of_a, of_b = (broadcast_position(position[:-2], own[:-2], stack) for own in (form.shape, shape))
+        of_a, of_b = (broadcast_position(position[:-1], own[:-2], stack) for own in (form.shape, shape))
         rows, column, real = _rows(to, a, of_a, size), position[-1], form.element.carrier
         for i, row in enumerate(rows):
             unit = (where(column == i, 1, 0, real), column.constant(real, 0))[: form.element.parts]
@@ -136,36 +176,38 @@ def _solving(form: Form, right: Form | None) -> Pass:
         for i, row in reversed(list(enumerate(rows))):
             known = [times(row[j], rows[j][-1]) for j in range(i + 1, size)]
             row[-1] = _over(reduce(minus, known, row[-1]), row[i])
-        return [chosen(position[-2], [row[-1] for row in rows])]
+        return [row[-1] for row in rows]
 
-    return Pass("inv" if right is None else "solve", form_of((*stack, *shape[-2:]), form.element), solution)
+    result = form_of((*stack, *shape[-2:]), form.element)
+    return _ByColumns("inv" if right is None else "solve", result, solution)
 
 
 @lru_cache(REMEMBERED)
-def _factoring(form: Form) -> Pass:
+def _factoring(form: Form) -> Operation:
     def factor(to: Lowerer, position: Position, a: Reader) -> list[Parts]:
-        _factor(rows := _rows(to, a, position[:-2], form.shape[-1]))
-        return [chosen(position[-2], [chosen(position[-1], row) for row in rows])]
+        _factor(rows := _rows(to, a, position[:-1], form.shape[-1]))
+        return [chosen(position[-1], row) for row in rows]
 
-    return Pass("cholesky", form, factor)
+    return _ByColumns("cholesky", form, factor)
 
 
 @lru_cache(REMEMBERED)
 def _testing(form: Form, definite: bool) -> Pass:
     size = form.shape[-1]
     margin = _MARGIN * size * float(np.finfo(form.dtype).eps)
+    extreme = float(np.finfo(form.dtype).max) ** 0.4  # within this and its inverse, squares are safe
 
     def is_clear(to: Lowerer, position: Position, a: Reader) -> list[Parts]:
-        """The determinant, with each column scaled to 1, has to exceed what rounding could make of zero."""
+        """The determinant, with columns of length 1, has to exceed what rounding could make of zero."""
         rows = _rows(to, a, position, size)
         if definite:
             scales = [abs(row[k][0]) for k, row in enumerate(rows)]
             found = _factor(rows)
         else:
-            scales = [reduce(at_least, map(_magnitude, column)) for column in zip(*rows, strict=True)]
+            scales = [sqrt(reduce(add, [x * x for row in rows for x in row[k]])) for k in range(size)]
             _eliminate(rows)
             found = [_magnitude(row[k]) for k, row in enumerate(rows)]
         volume = reduce(mul, [x / scale for x, scale in zip(found, scales, strict=True)])
-        return [(reduce(and_, [(x > 1 / _EXTREME) & (x < _EXTREME) for x in found], volume > margin),)]
+        return [(reduce(and_, [(x > 1 / extreme) & (x < extreme) for x in found], volume > margin),)]
 
     return Pass("pivots", form_of(form.shape[:-2], BOOL), is_clear)

@@ -1,4 +1,4 @@
-"""Products of matrices, in tiles. A texel of a tile is four columns of up to four rows, to share loads."""
+"""Products of matrices, in tiles. A texel of a tile is four columns of up to eight rows, to share loads."""
 
 from __future__ import annotations
 
@@ -45,7 +45,8 @@ class _Product(Operation):
         element: Type = a.element if a.element.is_complex else a.element.carrier
         self.batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         shape = (*self.batch, a.shape[-2], b.shape[-1])
-        self.rows = 2 if element.bits > 64 else 4  # a draw has eight targets of 32 bits
+        most = 8 * 32 // max(element.bits, 32)  # a draw has eight targets of 32 bits
+        self.rows = most if a.shape[-2] > 12 else min(most, 4)
         stretch = min(max(self.inner * prod(shape) // _ENOUGH_ELEMENTS, _SHORTEST_STRETCH), _LONGEST_STRETCH)
         self.quads = -(-stretch // 4)
         self.form = form_of((-(-self.inner // (4 * self.quads)), *shape), element)
@@ -77,7 +78,9 @@ class _Product(Operation):
         length = (inner - first * 4).apply("min", quads * 4)
         state = (column.constant(element.carrier, 0),) * (self.rows * element.parts)
         whole = length >> 2
-        state = loop(to, whole, state, lambda k, s: added([(first + k).apply("quad") + c for c in range(4)], s))
+        state = loop(
+            to, whole, state, lambda k, s: added([(first + k).apply("quad") + c for c in range(4)], s)
+        )
         return split(loop(to, length & 3, state, lambda k, s: added([(first + whole) * 4 + k], s)))
 
     def _interleaved(self, to: Lowerer, position: Position, *tiles: Reader) -> list[Parts]:

@@ -27,7 +27,6 @@ from ._promotion import promote, stored_type
 
 __all__ = ["cholesky", "det", "inv", "slogdet", "solve", "tensorinv", "tensorsolve"]
 
-_LARGEST = 4  # rows
 _FEWEST, _FEWEST_ON_HOST = 16, 2048  # matrices, or right-hand sides, that repay compiling a program
 
 
@@ -58,7 +57,7 @@ def _suits_device(a: Array, count: int) -> bool:
     backend = engine_of(a).backend
     fewest = _FEWEST_ON_HOST if backend.in_host_memory and backend.optimisations.interpret else _FEWEST
     can_compute = backend.compiles and (backend.has_doubles or not stored_type(a.dtype).carrier.is_wide)
-    return can_compute and 0 < a.shape[-1] <= _LARGEST and count >= fewest
+    return can_compute and matrices.is_small(node_of(a).form) and count >= fewest
 
 
 def _checked(name: str, result: Node, function: Callable[..., Any], a: Array, *others: Array) -> Array:

@@ -75,6 +75,28 @@ def test_threads_share_the_lines_of_a_large_array(name, monkeypatch):
         np.testing.assert_array_equal(np.asarray(array), values)
 
 
+@pytest.mark.slow
+def test_a_long_line_with_a_fairly_large_factor(gpu):
+    check(gpu, "fft", noise((70, 999), "c8"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_long_lines_along_each_axis(gpu, doubles, dtype):
+    for shape in ((128, 3, 64), (192, 5), (5, 384)):
+        check(gpu, "ifftn", noise(shape, dtype))
+
+
+@pytest.mark.slow
+def test_other_lengths_need_no_other_programs(gl_gpu):
+    def programs(lengths):
+        for length in lengths:
+            check(gl_gpu, "fft", noise((8, length), "c8"))
+        return gl_gpu.memory().programs
+
+    assert programs([512, 1024, 960, 131, 263]) == programs([2048, 4096, 448, 1920, 2304, 521, 1031, 2053])
+
+
 def test_real_numbers_are_taken_for_complex_ones(gpu):
     for name in ("fft", "irfft", "hfft"):
         check(gpu, name, noise((3, 9)))

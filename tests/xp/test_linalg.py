@@ -6,6 +6,9 @@ from numpy.linalg import LinAlgError
 
 import gpukern
 from gpukern import xp
+from gpukern.algorithms.matrices import clearly_regular
+from gpukern.lazy.transfers import read
+from gpukern.xp._array import engine_of, node_of
 from tests.linear_cases import close, definite, noise, regular
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -20,13 +23,13 @@ def check_stacks(gpu, count, size, dtype):
     close(gpu, lambda m, a: m.linalg.cholesky(np.tril(a)), definite(count, size, dtype))
 
 
-@pytest.mark.parametrize(("count", "size"), [(MANY, 2), (2, 3), (20, 7)])
+@pytest.mark.parametrize(("count", "size"), [(MANY, 2), (2, 3), (20, 9)])
 def test_stacks(gpu, count, size):
     check_stacks(gpu, count, size, "f4")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("size", "dtype"), [(1, "f4"), (4, "f4"), (3, "f8"), (3, "c8"), (2, "c16")])
+@pytest.mark.parametrize(("size", "dtype"), [(1, "f4"), (6, "f4"), (4, "f8"), (2, "c8"), (3, "c16")])
 def test_stacks_of_each_size_and_type(gpu, doubles, size, dtype):
     check_stacks(gpu, MANY, size, dtype)
 
@@ -63,6 +66,17 @@ def test_singular_matrices(gpu, count):
         with pytest.raises(xp.linalg.LinAlgError, match=r"Singular|positive definite"):
             call(array)
     assert [float(each[-1]) for each in (xp.linalg.det(array), *xp.linalg.slogdet(array))] == [0, 0, -np.inf]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [3, 8])
+def test_no_singular_matrix_passes_for_regular(compiled_gpu, size):
+    """Their rank is exactly one short, but float32 seldom leaves a pivot of zero."""
+    random = np.random.default_rng(size)
+    a = random.integers(-9, 10, (20_000, size, size - 1)) @ random.integers(-9, 10, (20_000, size - 1, size))
+    for values, is_definite in ((a, False), (a @ a.swapaxes(1, 2), True)):
+        array = xp.asarray(values, "f4", device=compiled_gpu)
+        assert not read(engine_of(array), clearly_regular(node_of(array), is_definite)).any()
 
 
 def test_a_determinant_overflows_only_if_it_must(gpu):
