@@ -22,7 +22,7 @@ _MOVING = re.compile(
     r"|flip.*|full|moveaxis|ravel|repeat|reshape|roll|rot90|sort|squeeze|.*stack|swapaxes|take|tile|transpose"
     r"|.*_like|real|imag"
 )
-_VIEWING = re.compile(r"flip.*|moveaxis|reshape|squeeze|swapaxes|transpose")
+_VIEWING = re.compile(r"expand_dims|flip.*|moveaxis|reshape|squeeze|swapaxes|transpose")
 _GROWING = re.compile(r"add|(cum)?(prod|sum)|dot|matmul|multiply|outer|power|square|subtract")
 _DIVIDING = ("divmod", "floor_divide", "remainder")
 _METHODS = (

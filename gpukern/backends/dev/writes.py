@@ -153,6 +153,10 @@ class WrittenView(ArrayView):
     def real(self) -> Any:
         return apply(np.real, self)
 
+    @real.setter
+    def real(self, value: Any) -> None:
+        assert value is self  # after `row.real += v`; the compiler refuses any other assignment
+
     def conjugate(self) -> Any:
         return apply(np.conjugate, self) if self.cells.type.is_complex else self
 

@@ -259,9 +259,9 @@ class GLBackend(Backend):
                 return routine
 
         # Below OpenGL 4.3, or past its limits, a shader can write only to its own fragment.
-        from .listing.routine import ListingRoutine
+        from .listing import sweeps
 
-        return ListingRoutine(self, variant, shape, inputs, outputs, proof)
+        return sweeps.prepare(self, variant, shape, inputs, outputs, proof)
 
     def _pass(
         self,

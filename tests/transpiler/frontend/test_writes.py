@@ -228,6 +228,8 @@ def real_parts_of_real_numbers(rows):
     same[1] = 9
     row.real[2] += also[1]
     row[3] = same[2]
+    row.real += 1
+    np.expand_dims(row, 0)[0, 4] = 7
 
 
 @uses(rows="own")
@@ -383,6 +385,11 @@ def row_or_vector(points, out):
     out[thread.x] = position.x
 
 
+def only_a_short_row(points):
+    position = points[thread.x]
+    position += 1
+
+
 def stale_vector(points):
     chosen = points[thread.x] if thread.x else vec3(0.0)
     points[thread.x, 0] = 5
@@ -418,6 +425,11 @@ def to_an_imaginary_part(z):
     return 0
 
 
+def to_a_conversion_that_numpy_skips(rows):
+    rows[thread.x, 0] = 1
+    np.float32(rows[thread.x])[1] = 2
+
+
 def stale_part(out):
     z = np.zeros(3, np.complex64)
     part = z.imag
@@ -438,12 +450,14 @@ def misfit(points):
     [
         (to_a_captured_array, "pass the array as an argument"),
         (row_or_vector, "or only the variable"),
+        (only_a_short_row, "or only the variable"),
         (stale_vector, "on some paths this array is the one that line"),
         (stale_record, "in an array that is written"),
         (row_in_a_list, "cannot hold a part of an array that is written"),
         (one_of_two_arrays, "read-only"),
         (to_a_real_part, "read-only"),
         (to_an_imaginary_part, "read-only"),
+        (to_a_conversion_that_numpy_skips, "read-only"),
         (stale_part, "copy"),
         (complex_into_real, "no imaginary part"),
         (misfit, "does not fit the shape"),

@@ -304,7 +304,7 @@ def outputs(ctx: Context, result: Value) -> tuple[list[ir.Output], list[ir.Value
         entries = []
     elif result is NONE:
         hint = "end it with `return`, and the value of the element, or have it write to an array argument"
-        raise ctx.error("this kernel returns nothing", hint)
+        raise ctx.unclear or ctx.error("this kernel returns nothing", hint)
     elif ctx.mapped:
         entries = [("result", (), result), *[(name, (), cell.value) for name, cell in ctx.mapped.items()]]
     else:

@@ -194,5 +194,6 @@ def _too_long(fault: ir.Fault, most: int) -> BackendError:
         f"kernel {fault.kernel}: {fault.cause}. Below OpenGL 4.3 an element keeps {most:,} "
         f"numbers of its parts, and of a longer part only the {parts.WINDOW} around its latest write.\n"
         f"{fault.span.quote()}\n"
-        'Hint: use mode="cpu", or make each sweep along the part a call of its own.'
+        'Hint: use mode="cpu", or make each sweep along the part a loop of its own, outside any other, that '
+        "gets the earlier ones' results only from the array."
     )

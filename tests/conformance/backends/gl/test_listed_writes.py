@@ -196,6 +196,38 @@ def test_a_very_long_row_keeps_only_its_latest_writes(old_gpu):
     assert np.array_equal(a, expected)
 
 
+def test_sweeps_along_a_very_long_row_are_run_in_turn_and_fail_together(old_gpu):
+    def sweeps(a, visits, divisor):
+        n = a.shape[1]
+        for k in range(8, n, 8):
+            a[thread.x, k] += a[thread.x, k - 8]
+        last = a[thread.x, n - 1]
+        visits[0] += 1
+        for k in range(n - 9, -1, -8):
+            a[thread.x, k] -= (a[thread.x, k + 8] + last) // divisor
+        return a[thread.x, 0]
+
+    a, visits = numbers((2, 4201), np.int32), np.zeros(1, np.int32)
+    assert_as_the_loop(old_gpu, sweeps, (2,), a, visits, 3)
+    kernel, before = old_gpu.kernel(sweeps, shape=(2,)), a.copy()
+    assert "2 sweeps" in kernel.explain(a, visits, 3)
+    with pytest.raises(ZeroDivisionError):
+        kernel(a, visits, 0)
+    assert np.array_equal(a, before) and visits[0] == 2
+
+
+def test_a_sweep_that_needs_a_variable_of_the_one_before_is_not_run_apart(old_gpu):
+    def normalise(a):
+        total = 0
+        for k in range(0, a.shape[1], 32):
+            total += a[thread.x, k]
+            a[thread.x, k] = 1
+        for k in range(a.shape[1] - 3, a.shape[1]):
+            a[thread.x, k] = total
+
+    assert_as_the_loop(old_gpu, normalise, (2,), numbers((2, 4201), np.int32))
+
+
 def test_an_update_in_place_is_an_ordinary_draw_whose_spare_is_given_back(old_gpu):
     def step(position, velocity):
         velocity[thread.x] -= position[thread.x]

@@ -188,7 +188,12 @@ def _invert(ctx: Context, x: Value, /) -> Value:
 def _register_conversion(function: Any) -> None:
     @on_arrays(function, takes_rows=True)
     def lower(ctx: Context, x: Value, /) -> Value:
-        return views.copied(ctx, as_array(ctx, x, "this"), dtype_named(ctx, Text(np.dtype(function).name)))
+        array = as_array(ctx, x, "this")
+        copy = views.copied(ctx, array, dtype_named(ctx, Text(np.dtype(function).name)))
+        host = array.storage.host
+        if host and ctx.is_written(host) and host.type.element.dtype == function:  # NumPy makes no copy
+            return views.in_place_of(ctx, array, copy)
+        return copy
 
 
 for _dtype in STORED_TYPES:
