@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..core.form import Array, Shape
+from .sharing import LEAST_SHARE, by_lines
 
-_LEAST_SHARE = 2**16  # elements, for which a thread is worth starting
 _TAKES_OUT = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 
 
@@ -37,29 +37,15 @@ def with_numpy(
             target = out
         else:
             target = values if values is not given and shape == values.shape else np.empty(shape, dtype)
-        _shared_out(transform, scale if is_last else 1, threads, values, target)
+        by_lines(partial(_lines, transform, scale if is_last else 1), transform.axis, threads, values, target)
         values = target
-
-
-def _shared_out(transform: Transform, scale: float, threads: int, values: Array, out: Array) -> None:
-    lengths = [1 if axis == transform.axis else length for axis, length in enumerate(out.shape)]
-    count = min(threads, max(lengths), out.size // _LEAST_SHARE)
-    if count < 2:
-        return _lines(transform, scale, values, out)
-    axis = next((k for k, length in enumerate(lengths) if length >= 8 * count), lengths.index(max(lengths)))
-    own, *others = zip(np.array_split(values, count, axis), np.array_split(out, count, axis), strict=True)
-    with ThreadPoolExecutor(len(others), "gpukern fft") as pool:
-        futures = [pool.submit(_lines, transform, scale, *share) for share in others]
-        _lines(transform, scale, *own)
-    for future in futures:
-        future.result()
 
 
 def _lines(transform: Transform, scale: float, values: Array, out: Array) -> None:
     """NumPy 2 is three times as slow for float32 unless it divides by the length, so it is asked to."""
     name, axis, length = transform
     function, is_forward = getattr(np.fft, name), name in ("fft", "rfft")
-    divides = scale == 1 / length or (out.real.itemsize == 4 and out.size >= _LEAST_SHARE // 4)
+    divides = scale == 1 / length or (out.real.itemsize == 4 and out.size >= LEAST_SHARE // 4)
     norm, scale = "forward" if divides == is_forward else "backward", scale * length if divides else scale
     with np.errstate(all="ignore"):
         if _TAKES_OUT:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.formulas.expressions import Value
+from gpukern_transpiler.types import F16
 
 from ..core.form import Array, Form, form_of
 from ..lazy.elementwise import Function
@@ -18,6 +19,7 @@ from ..runtime.scopes import tidy
 from .cumsum import cumsum
 from .stages import Pass, Reader, either, filled_on_host, line_of
 from .totals import running_totals
+from .walks import SHORTEST_WALKED, Walker, summing, walked
 
 
 def scan(engine: Engine, node: Node, function: Function, ufunc: np.ufunc, axis: int) -> Node:
@@ -25,6 +27,8 @@ def scan(engine: Engine, node: Node, function: Function, ufunc: np.ufunc, axis: 
     form = node.form
     if not form.size or form.shape[axis] == 1:
         return node
+    if _is_walked(engine, form):
+        return walked(engine, node, axis, Walker("scan", function, tuple, partial(_merged, function), tuple))
     if engine.backend.in_host_memory:
         fill = partial(ufunc.accumulate, axis=axis, dtype=form.dtype)
         return filled_on_host(engine, "scan", form, fill, node)
@@ -39,9 +43,20 @@ def float_sums(engine: Engine, node: Node, axis: int) -> Node:
 
     if not node.form.size:
         return node
+    if _is_walked(engine, node.form):
+        return walked(engine, node, axis, summing(node.form.element))
     if engine.backend.in_host_memory:
         return filled_on_host(engine, "cumsum", node.form, fill, node)
     return node_of(_float_sums(engine, node, axis))
+
+
+def _is_walked(engine: Engine, form: Form) -> bool:
+    return engine.backend.works_in_place and form.size >= SHORTEST_WALKED and form.element is not F16
+
+
+def _merged(function: Function, a: Parts, b: Parts) -> Parts:
+    merged = function.formula(*[parts if len(parts) > 1 else parts[0] for parts in (a, b)])
+    return (merged,) if isinstance(merged, Value) else tuple(merged)
 
 
 @tidy
@@ -54,6 +69,7 @@ class _Scan(Operation):
 
     def __init__(self, function: Function, form: Form, axis: int) -> None:
         self.function, self.form, self.axis = function, form, axis
+        self._merge = partial(_merged, function)
 
     def expand(self, emit: Emit, operands: tuple[int, ...]) -> int:
         shape, axis = self.form.shape, self.axis
@@ -63,10 +79,6 @@ class _Scan(Operation):
             totals = emit(Pass(self.name, fewer, self._block_total), *operands)
             operands += (_Scan(self.function, fewer, axis).expand(emit, (totals,)),)
         return emit(Pass(self.name, self.form, self._running_total, is_kept=False), *operands)
-
-    def _merge(self, a: Parts, b: Parts) -> Parts:
-        merged = self.function.formula(*[parts if len(parts) > 1 else parts[0] for parts in (a, b)])
-        return (merged,) if isinstance(merged, Value) else tuple(merged)
 
     def _block_total(self, to: Lowerer, position: Position, values: Reader) -> list[Parts]:
         line, first = line_of(values, position, self.axis), position[self.axis] * 4

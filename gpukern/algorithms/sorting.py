@@ -9,23 +9,20 @@ from __future__ import annotations
 
 from functools import lru_cache, partial
 from itertools import combinations
-from typing import Literal
-
-import numpy as np
 
 from gpukern_transpiler.formulas.expressions import Value, where
-from gpukern_transpiler.types import INDEX, INT_MAX
+from gpukern_transpiler.types import INDEX
 
-from ..core.form import Array, Form, form_of
+from ..core.form import Form, form_of
 from ..lazy.moves import filled
 from ..lazy.nodes import REMEMBERED, Emit, Lowerer, Node, Operation, Parts, Position, number
 from ..runtime.engine import Engine
+from .host_sorting import with_numpy
 from .searching import bisect, precedes
 from .stages import Formula, Pass, Reader, either, filled_on_host, line_of
 
 _FINE, _COARSE = 2, 6  # the places between splits, as powers of two
 _SHORTEST_COARSE = 1024  # a run's length; the search in a shorter one is not worth another pass
-_SHORTEST_PACKED = 512  # a line's length, for NumPy
 
 
 def sort(engine: Engine, node: Node, axis: int, descending: bool = False, indices: bool = False) -> Node:
@@ -35,7 +32,8 @@ def sort(engine: Engine, node: Node, axis: int, descending: bool = False, indice
         return filled(form.shape, number(0, INDEX)) if indices else node
     operation = _sort_of(form, axis, descending, indices)
     if engine.backend.in_host_memory:
-        return filled_on_host(engine, operation.name, operation.form, operation.with_numpy, node)
+        fill = partial(with_numpy, axis, descending, indices, engine.backend.threads)
+        return filled_on_host(engine, operation.name, operation.form, fill, node)
     return Node(operation, (node,))
 
 
@@ -46,18 +44,6 @@ class _Sort(Operation):
         self.keys, self.axis, self.descending, self.indices = keys, axis, descending, indices
         self.name, self.length = "argsort" if indices else "sort", keys.shape[axis]
         self.form = form_of(keys.shape, INDEX) if indices else keys
-
-    def with_numpy(self, values: Array, out: Array) -> None:
-        values, out = values.swapaxes(self.axis, -1), out.swapaxes(self.axis, -1)
-        if self.indices and self.descending:
-            np.subtract(self.length - 1, _stable_order(values[..., ::-1])[..., ::-1], out=out)
-        elif self.indices:
-            out[...] = _stable_order(values)
-        elif self.descending:
-            out[...] = np.sort(values[..., ::-1], kind=_kind_for(values))[..., ::-1]
-        else:
-            out[...] = values
-            out.sort(kind=_kind_for(values))
 
     def expand(self, emit: Emit, operands: tuple[int, ...]) -> int:
         """Each round leaves the keys, and then their indices if those are wanted."""
@@ -137,28 +123,3 @@ class _Sort(Operation):
 
 
 _sort_of = lru_cache(REMEMBERED)(_Sort)
-
-
-def _kind_for(values: Array) -> Literal["stable"] | None:
-    """NumPy's unstable sort is many times as fast, and differs only if equal numbers can be told apart."""
-    kind = values.dtype.kind
-    return "stable" if kind in "bc" or (kind == "f" and (np.signbit(values) & (values == 0)).any()) else None
-
-
-def _stable_order(values: Array) -> Array:
-    """Along the last axis. A 32-bit key and its index make one int64, which the faster sort can take."""
-    length = values.shape[-1]
-    if values.itemsize != 4 or length < _SHORTEST_PACKED:
-        return np.argsort(values, kind="stable")
-    keys = values.view(np.int32)
-    if values.dtype.kind == "f":
-        signs = keys >> 31
-        keys = ((keys & INT_MAX) ^ signs) - signs
-        keys[np.isnan(values)] = INT_MAX
-    elif values.dtype.kind == "u":
-        keys = keys ^ np.int32(~INT_MAX)
-    packed = keys.astype(np.int64, order="C")
-    packed <<= 32
-    packed |= np.arange(length, dtype=np.int32)
-    packed.sort()
-    return packed.astype(np.int32)

@@ -235,3 +235,35 @@ def test_new_sizes_soon_compile_nothing(gl_gpu):
 
     compiled([5001, 8192, 9002])
     assert compiled([5555, 6006, 7777, 9999, 12_345]) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(2**16 + 3,), (301, 223), (3, 2**15), (9, 85, 87)])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "i8"])
+def test_long_scans_in_cpu_mode(shape, dtype):
+    values = np.random.default_rng(0).integers(-9, 9, shape).astype(dtype) * (1 + 2j if dtype == "c8" else 1)
+    with gpukern.GPU("cpu") as gpu:
+        a = xp.asarray(values.astype(dtype), device=gpu)
+        for axis in range(len(shape)):
+            assert np.array_equal(np.asarray(xp.cumsum(a, axis)), values.cumsum(axis))
+        assert np.array_equal(np.asarray(xp.maximum.accumulate(a.real)), np.maximum.accumulate(values.real))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_long_running_totals_neither_drift_nor_lose_an_infinity(dtype):
+    values = np.full(2**17, 0.1, dtype)
+    values[-2] = np.inf
+    with gpukern.GPU("cpu") as gpu:
+        totals = np.asarray(xp.cumsum(xp.asarray(values, device=gpu)))
+    assert np.array_equal(totals[:-2], (np.arange(1, 2**17 - 1) * float(values[0])).astype(dtype))
+    assert totals[-2:].tolist() == [np.inf, np.inf]
+
+
+@pytest.mark.parametrize("shape", [(2**18 + 5,), (1, 2**18), (300, 601)])
+def test_threads_share_a_long_sort_and_keep_it_stable(monkeypatch, shape):
+    monkeypatch.setenv("GPUKERN_THREADS", "3")
+    values = np.random.default_rng(0).choice(np.array([-0.0, 0.0, np.nan, *range(-50, 50)], "f4"), shape)
+    with gpukern.GPU("cpu") as gpu:
+        a = xp.asarray(values, device=gpu)
+        assert np.asarray(xp.sort(a)).tobytes() == np.sort(values, kind="stable").tobytes()
+        assert np.array_equal(np.asarray(xp.argsort(a)), np.argsort(values, kind="stable"))

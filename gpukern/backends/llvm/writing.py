@@ -72,7 +72,7 @@ class WritingRoutine(MachineRoutine):
             cells = (item if isinstance(item, Form) else item.form).size
             writes = elements * most_writes(program.body, number, proof.counts)
             is_apart = variant.built[spacings].get(number, 2**32) * max(shape, default=1) < 2**32
-            plans.append((number, plan := plan_for(array, is_apart, cells, writes, work)))
+            plans.append((number, plan := plan_for(array, is_apart, elements, cells, writes, work)))
             if plan.has_copies:
                 scratches[number] = Copies(array, plan).scratch(cells, writes, work, threads, room)
         is_serial = any(plan.way == "serial" for _, plan in plans)

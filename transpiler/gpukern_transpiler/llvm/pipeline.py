@@ -48,9 +48,8 @@ def for_llvm(
     for number in [number for number, plan in plans if plan.way == "serial"]:
         optimisations = replace(optimisations, lanes=False)
         name = program.arrays[number].name
-        declined.append(
-            Declined(None, f"it stores all over `{name}`, which one thread does fastest, in order")
-        )
+        cause = "a few elements walk along" if program.arrays[number].use == "own" else "it stores all over"
+        declined.append(Declined(None, f"{cause} `{name}`, which one thread does fastest, in order"))
     program = straighten(join_rows(program, rows) if rows else program, optimisations.unroll)
     cost = cost_of(program.body)
 

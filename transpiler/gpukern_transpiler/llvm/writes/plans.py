@@ -21,6 +21,7 @@ _FEWEST_HASHED = 4096  # cells; fewer are quickly set up and merged
 _CELLS_FOR_A_HASH = 16  # that take as long to set up and merge as one write takes to look up
 _FEWEST_SERIAL = 2**16  # cells; copies of fewer stay in a cache
 _HEAVIEST_SERIAL = 64  # the work for each store
+_MOST_ALONE = 3  # elements, which are quicker one at a time than in a vector that is mostly empty
 
 
 class Plan(NamedTuple):
@@ -35,10 +36,12 @@ class Plan(NamedTuple):
 Plans: TypeAlias = tuple[tuple[int, Plan], ...]  # with the number of each array
 
 
-def plan_for(array: ir.ArrayInput, is_apart: bool, cells: int, writes: int, work: float) -> Plan:
+def plan_for(
+    array: ir.ArrayInput, is_apart: bool, elements: int, cells: int, writes: int, work: float
+) -> Plan:
     """`writes` is the most that the call can make, and `work` all that it does, in additions."""
     if array.use == "own" or is_apart or not writes:
-        return Plan("direct")
+        return Plan("serial" if elements <= _MOST_ALONE and writes >= _FEWEST_SERIAL else "direct")
     if cells >= max(_FEWEST_HASHED, _CELLS_FOR_A_HASH * writes):
         return Plan("hashed")
     if (
