@@ -17,7 +17,7 @@ Six things would like to make one twice, and each asks here:
 
 Machine code also computes some elements twice within one run: where a row's last tile overlaps the one
 before, and when it looks for the first element that faulted. Its generator knows only harmless statements,
-and fails on any other.
+and fails on any other. A program that `overwrites` its inputs has no such tiles, and cannot fault.
 """
 
 from __future__ import annotations

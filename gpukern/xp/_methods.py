@@ -7,6 +7,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable
+from functools import cache
 from types import GenericAlias
 from typing import Any
 
@@ -20,6 +21,7 @@ from ..runtime.handle import Holder
 _VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
+@cache
 def part(name: str = "") -> Any:
     """The namespace, or one of its modules. They are built on the array, so it cannot import them."""
     return sys.modules["gpukern.xp" + name]
