@@ -72,6 +72,7 @@ class GLBackend(Backend):
             exact_maths="llvmpipe" in context.renderer,
             indexed_stores="softpipe" not in context.renderer,
             relays_words=context.llvmpipe is not None and context.llvmpipe < (25, 0),
+            slow_conversions=context.llvmpipe is not None and context.llvmpipe >= (25, 0),
             # More of a host's state, such as its alpha test, would have a say in such a target.
             normalised_bytes=context.llvmpipe is not None and not context.shared,
             compute=compute,

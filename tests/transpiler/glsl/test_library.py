@@ -37,6 +37,7 @@ SPELLED = [intrinsic for intrinsic in INTRINSICS.values() if not is_expanded(int
 WIDE = [i for i in SPELLED if any(t.bits == 64 for t in (*i.parameters, i.result))]
 ARITHMETIC = {"add", "sub", "mul", "div", "sqrt", "multiply_add", "floor", "ceil", "trunc", "rint"}
 DIALECTS = [Dialect(330, doubles=False), Dialect(330), Dialect(400), Dialect(330, True), Dialect(400, True)]
+DIALECTS += [Dialect(400, True, slow_conversions=True)]
 
 
 def needs_doubles(intrinsic):
@@ -79,7 +80,10 @@ def context():
 
 
 @pytest.fixture(
-    params=DIALECTS, ids=lambda d: f"{d.version}{'-exact' * d.exact_maths}{'-words' * (not d.doubles)}"
+    params=DIALECTS,
+    ids=lambda d: (
+        f"{d.version}{'-exact' * d.exact_maths}{'-words' * (not d.doubles)}{'-bits' * d.slow_conversions}"
+    ),
 )
 def run(request, context):
     dialect = request.param

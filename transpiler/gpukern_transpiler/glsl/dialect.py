@@ -33,6 +33,8 @@ class Dialect:
     compute: bool = False  # a compute shader, not a fragment shader
     inline: bool = False  # and, for a program without loops, a vertex shader that does the same
     doubles: bool = True  # before 400 they are an extension; without them a float64 is only its two words
+    # Whether `int(x)` of a float is dear. Newer llvmpipe makes it saturate, one lane at a time.
+    slow_conversions: bool = False
 
     @property
     def stage(self) -> ShaderStage:

@@ -33,9 +33,12 @@ BUDGET_PROBE = (
     f"if (probe != 3) fault = min(fault, {LOOPS_CUT}u);",
 )
 
+# A fragment's centre is a whole number and a half, so the sum is 2**23 plus that number.
+_FRAGMENT_BY_BITS = "floatBitsToInt(gl_FragCoord.xy + 8388607.5) - 0x4B000000"
+
 # How each stage finds its texel. The last two also run for places beyond the edge, where a store is ignored.
 _PLACES: dict[ShaderStage, tuple[str, ...]] = {
-    "fragment": ("ivec2 texel = ivec2(gl_FragCoord.xy);",),
+    "fragment": ("ivec2 texel = {fragment};",),
     "compute": (
         "ivec2 place = ivec2(gl_GlobalInvocationID.xy);",
         "ivec2 texel = min(place, {size} - 1);",
@@ -117,6 +120,7 @@ def write_shader(
     vectors = (sum(word_count(uniform.type) for uniform in body.uniforms) + 3) // 4
     relayed = vectors if dialect.relays_words and not dialect.compute and vectors <= MOST_RELAYED else 0
     start: list[str] = []
+    fragment = _FRAGMENT_BY_BITS if dialect.slow_conversions else "ivec2(gl_FragCoord.xy)"
 
     end = list(BUDGET_PROBE) if watch_budget else []
     if reports:
@@ -127,7 +131,7 @@ def write_shader(
         outputs, stores = _outputs(stage, texels, places)
         numbers += _steady_texels(body, stage)
         natives = [text for text, _ in body.natives.values()]
-        place = [line.format(size=size) for line in _PLACES[stage]]
+        place = [line.format(size=size, fragment=fragment) for line in _PLACES[stage]]
         main = [*indent(*loads, *place, *start), *body.lines, *indent(*stores, *end)]
         text = "\n".join([*head, *numbers, *outputs, *natives, "", "void main() {", *main, "}", ""])
         title = comment(f"kernel {program.name}")

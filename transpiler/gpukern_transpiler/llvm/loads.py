@@ -52,7 +52,9 @@ class Loads:
         self.written = dict.fromkeys(version.program.written, 0)  # how often each has changed so far
         loops = [loop for loop in ir.walk(block) if type(loop) is ir.Loop]
         self.counters = {statement: loop.index for loop in loops for statement in loop.body.statements}
-        self.prefetches = {s: self._plan_prefetches(s) for s in self.counters if type(s) is ir.Load}
+        self.prefetches: dict[Read, list[Register]] = {
+            s: self._plan_prefetches(s) for s in self.counters if type(s) is ir.Load
+        }
         # For loads that differ only by a constant in the last index, those constants.
         self.neighbours: defaultdict[object, set[int]] = defaultdict(set)
         for load in ir.walk(block) if windows else ():

@@ -172,9 +172,9 @@ class Traversal:
         with out.when(fits), out.count(low, high, tiling.columns) as column:
             corner = [out.binary("smin", column, final), *position]
             tile = Tile(self.frame, self.library, corner, tiling.lanes, tiling.vectors, tiling.rows)
-            walks = {}
+            walks: Walks = {}
             if self.panel:
-                walks[self.panel.load] = self.panel.prepare(tile, out.compare("eq", low, final))
+                walks = {self.panel.load: self.panel.prepare(tile, out.compare("eq", low, final))}
             self.compute(interior, tile, corner, [TRUE] * len(tile.parts), walks)
         return out.select(fits, low, stop), out.select(fits, high, stop)
 

@@ -78,7 +78,7 @@ class Loop:
 
 
 class _Opening(NamedTuple):
-    count: int  # of the names that were given out before the loop
+    names: int  # how many were given out before the loop
     line: int  # which is kept for what moves ahead of it
 
 
@@ -145,8 +145,8 @@ class Writer:
         if result.width == 1:
             age = max([self._ages.get(operand.text, 0) for operand in operands])
             for loop in self._open:
-                if loop.count >= age:
-                    self._ages[result.text] = loop.count
+                if loop.names >= age:
+                    self._ages[result.text] = loop.names
                     self._lines[loop.line] += "\n" + "\n".join(lines)
                     return
         self._lines += lines

@@ -13,7 +13,7 @@ float gk_expm1_near_zero(float r) {
 float gk_exp_scaled(float x, float extra, int doublings) {
     float y = clamp(x, -110.0, 110.0), n = roundEven((y + extra) * 1.442695);
     float r = gk_add(gk_fma(n, -0.693115234375, y), extra - n * 3.1946183e-5);
-    return gk_isnan(x) ? x : gk_scale(1.0 + gk_expm1_near_zero(r), int(n) + doublings);
+    return gk_isnan(x) ? x : gk_scale(1.0 + gk_expm1_near_zero(r), gk_whole(n) + doublings);
 }
 
 // Splits a positive x into 2**exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). Gives f.
@@ -58,7 +58,7 @@ float gk_exp(float x) { return gk_exp_scaled(x, 0.0, 0); }
 
 float gk_exp2(float x) {
     float y = clamp(x, -160.0, 160.0), n = roundEven(y);
-    return gk_isnan(x) ? x : gk_scale(1.0 + gk_expm1_near_zero(gk_sub(y, n) * gk_ln2), int(n));
+    return gk_isnan(x) ? x : gk_scale(1.0 + gk_expm1_near_zero(gk_sub(y, n) * gk_ln2), gk_whole(n));
 }
 
 float gk_log(float x) {
@@ -99,7 +99,7 @@ float gk_power_of_size(float x, float y) {
     float rest, head = gk_log2_long(abs(x), rest), y1 = gk_upper_half(y);
     float exact = gk_mul(y1, head), rough = gk_keep(gk_sub(y, y1) * head + y * rest);
     float n = roundEven(clamp(exact + rough, -200.0, 200.0));
-    float r = gk_scale(1.0 + gk_expm1_near_zero(gk_add(gk_sub(exact, n), rough) * gk_ln2), int(n));
+    float r = gk_scale(1.0 + gk_expm1_near_zero(gk_add(gk_sub(exact, n), rough) * gk_ln2), gk_whole(n));
     bool extreme = gk_iszero(x) || gk_isinf(x) || gk_isinf(y) || abs(exact) > 190.0;
     r = extreme ? ((abs(x) > 1.0) != gk_signbit(y) ? gk_infinity : gk_nought) : r;
     return gk_magnitude(x) == 0x3F800000 ? 1.0 : gk_isnan(x) || gk_isnan(y) ? gk_nan : r;
@@ -107,10 +107,10 @@ float gk_power_of_size(float x, float y) {
 
 float gk_pow(float x, float y) {
     bool whole = !gk_isnan(y) && floor(y) == y;
-    if (whole && y >= 0.0 && y < 64.0) return gk_small_power(x, int(y));
+    if (whole && y >= 0.0 && y < 64.0) return gk_small_power(x, gk_whole(y));
     float r = gk_power_of_size(x, y);
     if (!whole) return gk_signbit(x) && gk_isfinite(x) && !gk_iszero(x) ? gk_nan : r;
-    return (int(clamp(y, -16777216.0, 16777216.0)) & 1) != 0 ? gk_times_sign(r, x) : r;
+    return fract(0.5 * clamp(y, -16777216.0, 16777216.0)) > 0.25 ? gk_times_sign(r, x) : r;
 }
 
 float gk_powi(float x, int n) {

@@ -41,6 +41,18 @@ float gk_sub(float a, float b) { gk_precise float r = gk_keep(a - b); return r; 
 
 float gk_mul(float a, float b) { gk_precise float r = gk_keep(a * b); return r; }
 
+// `gk_whole` takes a whole number below 2**22 in size. `gk_about_whole` takes any from 0 to 2**24, and may be
+// off by one. In a sum with a large number, the lowest bits are the integer.
+#if SLOW_CONVERSIONS
+int gk_whole(float x) { return floatBitsToInt(gk_add(x, 12582912.0)) - 0x4B400000; }
+
+ivec4 gk_about_whole(vec4 x) { return (floatBitsToInt(x + 16777216.0) - 0x4B800000) << 1; }
+#else
+#define gk_whole(x) int(x)
+
+#define gk_about_whole(x) ivec4(x)
+#endif
+
 // Hidden from the optimiser, which folds arithmetic on constant zeros, infinities and NaNs wrongly.
 #define gk_nought uintBitsToFloat(gk_zero)
 

@@ -19,7 +19,7 @@ vec4 gk_from_halves(uvec4 h) {
 // From the bits of a number that a float16 holds exactly. A NaN whose payload is all lost is made quiet.
 uint gk_to_half(uint bits) {
     uint size = bits & 0x7FFFFFFFu, h = (size - (size < 0x7F800000u ? 0x38000000u : 0x70000000u)) >> 13;
-    h = size < 0x38800000u ? uint(int(uintBitsToFloat(size) * gk_two_to(24))) : h;
+    h = size < 0x38800000u ? uint(gk_whole(uintBitsToFloat(size) * gk_two_to(24))) : h;
     return (size > 0x7F800000u && h == 0x7C00u ? 0x7E00u : h) | (bits >> 31 << 15);
 }
 

@@ -34,7 +34,7 @@ ivec4 gk_phase(vec4 x) {
     uvec4 a = gk_pick(even, w0, w1), b = gk_pick(even, w1, w2), c = gk_pick(even, w2, w3);
     uvec4 left = skip & 31u, right = ~skip & 31u;
     uvec4 high = (a << left) | (b >> 1 >> right), low = (b << left >> 1) | (c >> 2 >> right);
-    ivec4 carry = ivec4(uintBitsToFloat(fraction | 0x3B800000u) * vec4(ivec4(low)));
+    ivec4 carry = gk_about_whole(uintBitsToFloat(fraction | 0x3B800000u) * vec4(ivec4(low)));
     return ivec4((fraction | 0x800000u) * high) + carry;
 }
 
