@@ -81,7 +81,7 @@ class _Scan(Operation):
         return emit(Pass(self.name, self.form, self._running_total, is_kept=False), *operands)
 
     def _block_total(self, to: Lowerer, position: Position, values: Reader) -> list[Parts]:
-        line, first = line_of(values, position, self.axis), position[self.axis] * 4
+        line, first = line_of(values, position, self.axis), position[self.axis].apply("quad")
         return [reduce(self._merge, [line(first + k) for k in range(4)])]
 
     def _running_total(
@@ -89,13 +89,13 @@ class _Scan(Operation):
     ) -> list[Parts]:
         line, index = line_of(values, position, self.axis), position[self.axis]
         block = index >> 2
-        total = line(block * 4)
+        total = line(block.apply("quad"))
         if totals is not None:
             before = line_of(totals, position, self.axis)(block - 1)
             total = either(block > 0, self._merge(before, total), total)
         result = total
         for k in (1, 2, 3):
-            total = self._merge(total, line(block * 4 + k))
+            total = self._merge(total, line(block.apply("quad") + k))
             result = either((index & 3) == k, total, result)
         return [result]
 

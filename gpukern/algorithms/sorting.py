@@ -63,7 +63,7 @@ class _Sort(Operation):
 
     def _sorted_block(self, to: Lowerer, position: Position, keys: Reader) -> list[Parts]:
         index, length = position[self.axis], to.size(self.length)
-        places = [(index >> 2) * 4 + k for k in range(4)]
+        places = [(index >> 2).apply("quad") + k for k in range(4)]
         items = list(map(line_of(keys, position, self.axis), places))
         ranks = [to.constant(0)] * 4
         for early, late in combinations(range(4), 2):
@@ -105,7 +105,7 @@ class _Sort(Operation):
         self, width: int, to: Lowerer, position: Position, splits: Reader, keys: Reader, *indices: Reader
     ) -> list[Parts]:
         key, index = line_of(keys, position, self.axis), position[self.axis]
-        place = (index >> 2) * 4
+        place = (index >> 2).apply("quad")
         _, middle, end = self._runs(to, width, place)
         (left,) = line_of(splits, position, self.axis)(index >> 2)
         right = middle + (place - left)

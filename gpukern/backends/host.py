@@ -28,7 +28,7 @@ def _view(buffer: Array | None, form: Form) -> Array:
     dtype = form.element.dtype
     if buffer is None:
         return np.broadcast_to(dtype.type(0), form.shape)
-    return buffer.reshape(-1).view(dtype)[: form.size].reshape(form.shape)
+    return np.ndarray(form.shape, dtype, buffer)
 
 
 def inherits_fault(verdict: Verdict) -> bool:

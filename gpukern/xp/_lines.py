@@ -18,6 +18,8 @@ from ._promotion import promote
 def alike(*values: Any) -> tuple[Engine, list[Node]]:
     """Nodes of one type. A Python number takes that of the arrays, unless it is too large for them."""
     engine, operands = operands_of(*values)
+    if all(type(x) is Node and x.form.element is operands[0].form.element for x in operands):
+        return engine, operands
     element = promote([x.form.element if type(x) is Node else type(x) for x in operands])
     if element.is_integer and any(type(x) is int and not element.holds(x) for x in operands):
         operands = [x if type(x) is Node else as_node(engine, x) for x in operands]

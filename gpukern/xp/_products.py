@@ -58,7 +58,7 @@ def product(engine: Engine, a: Node, b: Node) -> Node:
     if length != right[-1 - len(columns)]:
         raise ValueError(f"matmul: the inner lengths of shapes {left} and {right} differ")
     try:
-        batch = np.broadcast_shapes(left[:-2], right[:-2])
+        batch = np.broadcast_shapes(left[:-2], right[:-2]) if right[:-2] else left[:-2]
     except ValueError:
         raise ValueError(f"matmul: the stacks of shapes {left} and {right} cannot be broadcast") from None
     shape, m, n = (*batch, *left[-2:-1], *columns), prod(left[-2:-1]), prod(columns)
