@@ -17,6 +17,7 @@ from ..core import profiling
 from ..core.sites import Site
 from ..runtime.engine import Engine
 from ..storage.storage import Footprint, Storage
+from .alike import Alike
 from .grouping import Group, group_steps
 from .lowering import Lowered, lower
 from .moves import turning
@@ -62,7 +63,7 @@ class Compiled:
             slot: group for group in groups for own in group.paths for slot in (own, *steps[own].operands)
         }
         self.stages: list[Stage] = []
-        self._recorded = len(recorded)
+        self._recorded, self._alike = len(recorded), Alike()
         for group in groups:
             finished = [slot for slot, user in last_user.items() if user is group]
             self._add_stage(backend, group, finished, planner_of)
@@ -92,13 +93,18 @@ class Compiled:
         if own is not None:
             plan = own.plan
         elif patch is None and all(group.shape):
-            lowered = lower(steps, group, backend.in_host_memory, turned)
+            lowered, plans = self._alike.lowered(
+                steps, group, lambda: lower(steps, group, backend.in_host_memory, turned)
+            )
             if backend.works_in_place:
                 spare = overwritable(lowered, [footprint.form for _, footprint in outputs], finished)
-            program = replace(lowered.program, overwrites=bool(spare))
-            start, forms = perf_counter(), [form for _, form in lowered.inputs]
-            plan = planner_of(program).plan(group.shape or (1,), forms, lowered.bounds)
-            profiling.charge(plan.program.name, compile=perf_counter() - start)
+            if (plan := plans.get(bool(spare))) is None:
+                program = replace(lowered.program, overwrites=bool(spare))
+                start, forms = perf_counter(), [form for _, form in lowered.inputs]
+                plans[bool(spare)] = plan = planner_of(program).plan(
+                    group.shape or (1,), forms, lowered.bounds
+                )
+                profiling.charge(plan.program.name, compile=perf_counter() - start)
         passing = [slot for slot in group.paths if steps[slot].operation.cost or slot < self._recorded]
         passing = [s for s in passing if s not in self.reasons and type(steps[s].operation) is not Number]
         self.stages.append(Stage(group, patch, plan, lowered, outputs, passing, finished, spare, own))
