@@ -66,9 +66,20 @@ def radices_of(length: int) -> tuple[int, ...] | None:
     return (*radices, *[8] * eights, *[4] * ((bits - 3 * eights) // 2))
 
 
-def merged(node: Node, axis: int, radices: Sequence[int], direction: Node) -> Node:
-    """The transform, by a pass for each radix. Sizes are operands, so that others need no other program."""
-    form, length, banks, done = node.form, node.form.shape[axis], [node], 1
+def merged(node: Node, axis: int, direction: Node) -> Node:
+    """The transform, if its length has `radices_of`."""
+    banks = [node]
+    for operations, sizes in _passes(node.form, axis):
+        operands = direction, *sizes, *banks
+        banks = [Node(operation, operands) for operation in operations]
+    return banks[0]
+
+
+@lru_cache(REMEMBERED)
+def _passes(form: Form, axis: int) -> list[tuple[list[Pass], list[Node]]]:
+    """One for each radix. Sizes are operands, so that others need no other program."""
+    length, passes, given, done = form.shape[axis], [], 1, 1
+    radices = radices_of(length) or ()
     most = 1 if length % _SHORTEST_BANKED else 2 if form.element.carrier.is_wide else 4  # in eight targets
     for radix, following in zip(radices, [*radices[1:], 0], strict=True):
         apart = length // (done * radix)
@@ -77,12 +88,12 @@ def merged(node: Node, axis: int, radices: Sequence[int], direction: Node) -> No
             operations, sizes = [_odd(complex_form(form, axis, length), axis, width)], [radix, apart // width]
         else:
             result = complex_form(form, axis, length // count)
-            operations = _even(result, axis, radix, width, len(banks), count, not following)
+            operations = _even(result, axis, radix, width, given, count, not following)
             blocks = apart // width, max(apart // (width * (following or 1)), 1)
             sizes = [each.bit_length() - 1 for each in blocks]
-        operands = direction, *[number(size, INDEX) for size in (done, *sizes)], *banks
-        banks, done = [Node(operation, operands) for operation in operations], done * radix
-    return banks[0]
+        passes.append((operations, [number(size, INDEX) for size in (done, *sizes)]))
+        given, done = len(operations), done * radix
+    return passes
 
 
 def _divided(index: Value, by: Value) -> tuple[Value, Value]:

@@ -73,7 +73,7 @@ def transform(node: Node, axis: int, sign: int) -> Node:
     fetches = lanes * sum(radix for radix in radices if radix % 2)
     if form.size >= _LARGE and fetches * length > _CONVOLUTION_FETCHES * _padded(length):
         return _by_convolution(node, axis, direction)
-    return merged(node, axis, radices, direction) if radices else _as_complex(node)
+    return merged(node, axis, direction) if radices else _as_complex(node)
 
 
 def _padded(length: int) -> int:

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..core.form import Array, Shape
-from .sharing import LEAST_SHARE, by_lines
+from .sharing import by_lines
 
+_LEAST_DIVIDED = 2**12  # elements; fewer are not worth two more roundings
 _TAKES_OUT = np.lib.NumpyVersion(np.__version__) >= "2.0.0"
 
 
@@ -45,7 +46,7 @@ def _lines(transform: Transform, scale: float, values: Array, out: Array) -> Non
     """NumPy 2 is three times as slow for float32 unless it divides by the length, so it is asked to."""
     name, axis, length = transform
     function, is_forward = getattr(np.fft, name), name in ("fft", "rfft")
-    divides = scale == 1 / length or (out.real.itemsize == 4 and out.size >= LEAST_SHARE // 4)
+    divides = scale == 1 / length or (out.real.itemsize == 4 and out.size >= _LEAST_DIVIDED)
     norm, scale = "forward" if divides == is_forward else "backward", scale * length if divides else scale
     with np.errstate(all="ignore"):
         if _TAKES_OUT:

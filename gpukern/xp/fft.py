@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpukern_transpiler.types import C64, F32, Type
+from gpukern_transpiler.types import F32, Type
 
 from ..algorithms.fourier import transformed
 from ..algorithms.host_fourier import Transform, with_numpy
 from ..algorithms.stages import filled_on_host
-from ..core.form import form_of
+from ..core.form import Form, Shape, form_of
 from ..lazy.moves import filled
-from ..lazy.nodes import Node, number
+from ..lazy.nodes import REMEMBERED, Node, number
 from ._apply import apply_ufunc, cast
 from ._array import Array
 from ._assembling import roll
 from ._operands import as_array, deliver, nodes_of
-from ._promotion import promote, real_type, stored_type
+from ._promotion import promote, stored_type
 from ._ranges import arange
 from ._windows import axis_from, whole_numbers
 
@@ -31,19 +30,21 @@ __all__ = [
     "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn",
 ]  # fmt: skip
 
+Lengths: TypeAlias = tuple[int | None, ...] | None
+
 _POWERS = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}  # of the length, that divide a forward one
 _LAST_TWO = (-2, -1)
 
 
-def _lengths(name: str, shape: Sequence[int], s: Any, axes: Any) -> list[tuple[int, int]]:
+def _lengths(name: str, shape: Shape, s: Lengths, axes: Any) -> list[tuple[int, int]]:
     """Each axis, with the length of its transform."""
     if axes is None:
         axes = range(-len(shape if s is None else s), 0)
     axes = [axis_from(axis, len(shape)) for axis in axes]
-    s = [None] * len(axes) if s is None else list(s)
+    s = (None,) * len(axes) if s is None else s
     if len(s) != len(axes):
         raise ValueError(f"{name}: `s` has {len(s)} lengths, but `axes` has {len(axes)} axes")
-    lengths = [shape[k] if n is None or n == -1 else operator.index(n) for k, n in zip(axes, s, strict=True)]
+    lengths = [shape[k] if n is None or n == -1 else n for k, n in zip(axes, s, strict=True)]
     if name in ("irfft", "hfft") and axes and s[-1] is None:
         lengths[-1] = 2 * (lengths[-1] - 1)
     if min(lengths, default=1) < 1:
@@ -62,31 +63,37 @@ def _plan(name: str, lengths: list[tuple[int, int]]) -> list[Transform]:
     return [*[Transform("ifft", *each) for each in others], Transform("irfft", *last)]
 
 
-def _complex_type(element: Type) -> Type:
-    return promote([element, C64 if element.is_float or element.is_complex else complex])
+@lru_cache(REMEMBERED)
+def _outline(
+    name: str, given: Form, s: Lengths, axes: Shape | None, norm: Any
+) -> tuple[list[Transform], float, Type, Form]:
+    """The transforms, the scale, the type that they take, and the result's form."""
+    if given.element.is_complex and name in ("rfft", "ihfft"):
+        raise TypeError(f"{name} takes real numbers, not {given.element}; use fft, or the array's `real`")
+    shape, transforms = given.shape, _plan(name, _lengths(name, given.shape, s, axes))
+    for each in transforms:
+        shape = each.shape_from(shape)
+    power = 1 - _POWERS[norm] if name.startswith("i") else _POWERS[norm]
+    element = promote([given.element, complex])
+    result = form_of(shape, element.carrier if name in ("irfft", "hfft") else element)
+    scale = 1 / prod(each.length for each in transforms) ** power
+    return transforms, scale, element if given.element.is_complex else element.carrier, result
 
 
 def _transform(name: str, a: Any, s: Any, axes: Any, norm: Any, out: Any) -> Any:
     engine, (node,) = nodes_of(a)
-    shape, element = node.form.shape, _complex_type(node.form.element)
-    if not isinstance(norm, str | None) or norm not in _POWERS:
+    if not (norm is None or (isinstance(norm, str) and norm in _POWERS)):
         raise ValueError(f'`norm` is "backward", "ortho" or "forward", not {norm!r}')
-    if node.form.element.is_complex and name in ("rfft", "ihfft"):
-        raise TypeError(f"{name} takes real numbers, not {node.form.element}; use fft, or the array's `real`")
-    transforms = _plan(name, _lengths(name, shape, s, axes))
+    s = None if s is None else tuple([None if n is None else operator.index(n) for n in s])
+    axes = None if axes is None else whole_numbers(axes)
+    transforms, scale, element, form = _outline(name, node.form, s, axes, norm)
+    if out is not None and getattr(out, "shape", form.shape) != form.shape:
+        raise ValueError(f"{name}: `out` has shape {out.shape}, but the result has shape {form.shape}")
     if not transforms:
         return deliver(engine, node, out)
-    power = 1 - _POWERS[norm] if name.startswith("i") else _POWERS[norm]
-    scale = 1 / prod(each.length for each in transforms) ** power
-    for each in transforms:
-        shape = each.shape_from(shape)
-    if out is not None and getattr(out, "shape", shape) != shape:
-        raise ValueError(f"{name}: `out` has shape {out.shape}, but the result has shape {shape}")
-    form = form_of(shape, real_type(element) if name in ("irfft", "hfft") else element)
-    node = cast(node, element if node.form.element.is_complex else real_type(element))
-    node = _conjugate(node) if name == "hfft" else node
+    node = _conjugate(cast(node, element)) if name == "hfft" else cast(node, element)
     if not form.size or not node.form.size:
-        node = filled(shape, number(0, form.element))
+        node = filled(form.shape, number(0, form.element))
     elif engine.backend.in_host_memory:
         fill = partial(with_numpy, transforms, scale, engine.backend.threads)
         node = filled_on_host(engine, "fft", form, fill, node)
