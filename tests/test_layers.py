@@ -90,7 +90,7 @@ def test_imports_run_down():
     [
         ("from ..api.texture import Texture", "gpukern.api"),
         ("def late():\n    from ..calls import launch", "gpukern.calls"),
-        ("import gpukern.lazy.fusion", "gpukern.lazy"),
+        ("import gpukern.lazy.graph", "gpukern.lazy"),
         ("from .. import kernel", "gpukern"),
     ],
 )

@@ -12,7 +12,7 @@ from ..calls.names import warn_of_lost_names
 from ..core import containers
 from ..core.named_rows import with_names
 from ..errors import ArgumentError
-from ..lazy.recording import CompileBudget, Recording, open_recording
+from ..lazy.recording import CompileBudget, open_recording
 from ..pictures.canvas import Canvas, to_bytes
 from ..runtime.handle import handle_of
 from .kernels import Kernel
@@ -55,7 +55,7 @@ class Combined:
         outer = open_recording.get()
         if outer is not None and outer.open:
             return self._function(*args, **kwargs)
-        recording = Recording(self._budget)
+        recording = _recording_class()(self._budget)
         try:
             open_recording.set(recording)
             result = self._function(*args, **kwargs)
@@ -64,6 +64,13 @@ class Combined:
             open_recording.set(outer)
             recording.close()
         return result if self._pipeline else containers.mapped(_read_back, result)
+
+
+@functools.cache
+def _recording_class() -> Any:
+    from ..lazy.promises import Recording  # here, to keep the graph out of start-up
+
+    return Recording
 
 
 def _read_back(value: Any) -> Any:

@@ -8,7 +8,7 @@ Six things would like to make one twice, and each asks here:
   not allowed, a program that can fault is refused there.
 - The profiler repeats a program's first draw to tell compiling from running (calls/launch.py). If that is
   not allowed, it counts all of the time as running.
-- A recorded call is drawn again if Ctrl-C came while it was handing over its results (lazy/recording.py).
+- A recorded call is drawn again if Ctrl-C came while it was handing over its results (lazy/promises.py).
   If that is not allowed, the call is not recorded, but drawn at once.
 - A call whose loops old llvmpipe cut short is tried again with a shader that saves passes (gl/retrying.py).
   If that is not allowed, it raises LoopLimitError.

@@ -148,11 +148,11 @@ class Graph:
         def make() -> Batch:
             steps = [step._replace(time=node.time) for step, node in zip(steps_of(items), nodes, strict=True)]
             wanted, following = (range(held), -1) if start is None else _cut(steps, range(held), start)
-            return Batch(self._schedule(engine, steps, wanted, count), following)
+            return Batch(self.schedule(engine, steps, wanted, count), following)
 
         return _remembered(self.schedules, (count, held, start is None, items), make, _MOST_SCHEDULES), nodes
 
-    def _schedule(
+    def schedule(
         self, engine: Engine, steps: list[Step], held: Sequence[int], needed: int
     ) -> Compiled | Interpreted:
         backend = engine.backend

@@ -15,7 +15,7 @@ from .steps import Step, in_order, spread
 
 # Limits on one program, which bound the time to compile it.
 _MOST_STEPS = 160
-_MOST_COST = 1500
+MOST_COST = 1500
 _MOST_OUTPUTS = 8
 _MOST_PASSES = 4096  # of nested loops; old llvmpipe stops a shader after 65,535 in all
 _MOST_COPIES = 8  # of a step that is computed again, in place of being stored
@@ -145,7 +145,7 @@ class _Grouper:
         passes = operation.passes * sum(map(_passes, paths))
         return (
             group.steps + len(paths) <= _MOST_STEPS
-            and group.cost + operation.cost * len(paths) <= _MOST_COST
+            and group.cost + operation.cost * len(paths) <= MOST_COST
             and sum(map(self.textures, inputs)) <= self.most_textures
             and (passes <= _MOST_PASSES and group.passes + passes <= 8 * _MOST_PASSES)
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import prod
@@ -15,6 +15,7 @@ from gpukern_transpiler.errors import Span
 from gpukern_transpiler.formulas.expressions import Value
 from gpukern_transpiler.passes.prove import prove
 from gpukern_transpiler.passes.rewrite import Rewriter
+from gpukern_transpiler.types import INDEX
 
 from ..backends.base import Scalars
 from ..calls import launch
@@ -24,7 +25,7 @@ from ..core.sites import Site
 from ..core.verdicts import called_at
 from ..runtime.engine import Engine
 from ..storage.storage import Storage
-from .nodes import Lowerer, Node, Operation, Parts, Position, Reach, number
+from .nodes import Lowerer, Node, Operation, Parts, Position, Reach, Source, number
 from .steps import Step
 
 _MOST_SITES = 256
@@ -55,8 +56,12 @@ class Body:
         self.reaches = [
             self._reach(n, [load for load in loads if load.array == n]) for n in range(len(plan.forms))
         ]
-        self.numbers = [number(0, scalar.type).operation for scalar in program.scalars]
         self.calls: dict[Site | None, list[Call]] = {}
+        # For `combine`: the arrays that a chain can go through, its nodes' operations, and its schedules.
+        self.in_place = [reach is None or type(reach.key) is _Components for reach in self.reaches]
+        self.first = Call(self, 0, None)
+        self.sources = list(map(Source, plan.forms))
+        self.schedules: dict[Hashable, Any] = {}
 
     def _reach(self, array: int, loads: Sequence[ir.Load]) -> Reach | None:
         shape, own = self.plan.forms[array].shape, self.plan.shape
@@ -83,8 +88,15 @@ class Body:
             if len(self.calls) >= _MOST_SITES:
                 self.calls.clear()
             calls = self.calls[site] = [Call(self, n, site) for n in range(len(self.plan.outputs))]
-        operands = (*arrays, *map(Node, self.numbers, [()] * len(scalars), scalars))
-        return [Node(call, operands) for call in calls]
+        if len(calls) == 1:
+            node = Node(calls[0], tuple(arrays))
+            node.scalars = scalars
+            return [node]
+        operands = (*arrays, number(0, INDEX))  # the last tells this call's outputs from those of another
+        nodes = [Node(call, operands) for call in calls]
+        for node in nodes:
+            node.scalars = scalars
+        return nodes
 
 
 def body_of(plan: Plan) -> Body:
@@ -93,9 +105,9 @@ def body_of(plan: Plan) -> Body:
 
 
 class Call(Operation):
-    """One output of a call. The operands are the kernel's arrays, and then its scalars."""
+    """One output of a call. Its operands start with the kernel's arrays, and its node has the scalars."""
 
-    has_numpy = False
+    has_numpy, is_kernel = False, True
 
     def __init__(self, body: Body, output: int, site: Site | None) -> None:
         outputs = body.program.outputs
@@ -104,7 +116,7 @@ class Call(Operation):
         self.cost = -(-body.cost // len(outputs))
         self.own_axes = len(outputs[output].shape)
         self.fault = body.fault
-        self.family = body, site
+        self.family = (body, site) if len(outputs) > 1 else None
         self._first = [0, *accumulate(each.yields for each in outputs)][output]
 
     def reach(self, operand: int) -> Reach | None:
@@ -122,8 +134,8 @@ class Call(Operation):
 
     def lower(self, to: Lowerer, slot: int, operands: tuple[int, ...], position: Position) -> Parts:
         output, rank = self.body.program.outputs[self.output], len(self.body.plan.shape)
-        key = self.family, operands, *[index.node for index in position[:rank]]
-        yields = to.build.once(key, lambda: _Inliner(to, self, operands, position[:rank]).results())
+        key = self.family or slot, operands, *[index.node for index in position[:rank]]
+        yields = to.build.once(key, lambda: _Inliner(to, self, slot, operands, position[:rank]).results())
         component = 0
         for index, length in zip(position[rank:], output.shape, strict=True):
             component = component * length + index.known
@@ -141,17 +153,17 @@ class Call(Operation):
         if len(set(calls)) < len(calls) or any(slot in computed for slot in arrays):
             return None
         outputs.sort(key=lambda slot: steps[slot].operation.output)  # type: ignore[attr-defined]
-        return OwnLaunch(self, arrays, operands[len(arrays) :])
+        return OwnLaunch(self, outputs[0], arrays)
 
 
 class OwnLaunch:
     """A call that has nothing to fuse with runs by the kernel's own plan, which is already compiled."""
 
-    def __init__(self, call: Call, arrays: Sequence[int], numbers: Sequence[int]) -> None:
-        self.plan, self.site, self.arrays, self.numbers = call.body.plan, call.site, arrays, numbers
+    def __init__(self, call: Call, slot: int, arrays: Sequence[int]) -> None:
+        self.plan, self.site, self.slot, self.arrays = call.body.plan, call.site, slot, arrays
 
     def __call__(self, engine: Engine, nodes: Sequence[Any], outputs: Sequence[Storage]) -> None:
-        scalars = tuple([nodes[slot].value for slot in self.numbers])
+        scalars = nodes[self.slot].scalars
         launch.draw(engine, self.plan, scalars, [nodes[k].reference.storage for k in self.arrays], outputs)
         if self.site is not None:
             name_the_caller(self.plan, outputs[0], self.site)
@@ -164,12 +176,16 @@ def name_the_caller(plan: Plan, result: Storage, site: Site) -> None:
 
 
 class _Inliner(Rewriter):
-    def __init__(self, to: Lowerer, call: Call, operands: Sequence[int], position: Position) -> None:
+    def __init__(
+        self, to: Lowerer, call: Call, slot: int, operands: Sequence[int], position: Position
+    ) -> None:
         super().__init__(to.build)
         self.to, self.call, self.operands, self.position = to, call, operands, position
-        self.plan = call.body.plan
+        self.plan = plan = call.body.plan
+        bounds = {source.item: known for source, known in plan.known.items() if source.kind == "scalar"}
+        self.scalars = to.scalars_of(slot, [scalar.type for scalar in plan.program.scalars], bounds)
         # An operand that is stored is read just as the kernel would, and passes on its verdict if not read.
-        self.stored = [to.array(slot) for slot in operands[: len(self.plan.forms)]]
+        self.stored = [to.array(each) for each in operands[: len(plan.forms)]]
 
     def results(self) -> list[Value]:
         body, to = self.call.body, self.to
@@ -195,7 +211,7 @@ class _Inliner(Rewriter):
             return super().value(old)
         (kind, item, axis), to, plan = old.source, self.to, self.plan
         if kind == "scalar":
-            return to.scalar(self.operands[len(plan.forms) + item], plan.known.get(old.source)).node
+            return self.scalars[item].node
         if kind == "extent":
             return to.size(plan.shape[-1 - axis], self.position[-1 - axis]).node
         if (array := self.stored[item]) is not None:

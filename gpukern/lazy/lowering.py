@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
 from math import prod
@@ -37,6 +37,7 @@ class Lowered:
     scalars: list[Any]  # sizes, and None for each of...
     numbers: list[tuple[int, int, int | None]]  # ...these: a scalar, its slot, and its part if it is complex
     bounds: dict[int, Interval]
+    calls: list[tuple[slice, int]]  # the scalars of a kernel's call, and its slot
 
 
 def lower(steps: Sequence[Step], group: Group, in_host_memory: bool, turned: Turned) -> Lowered:
@@ -54,6 +55,7 @@ class _Lowerer:
         self.scalar_types: list[Type] = []
         self.scalars: list[Any] = []
         self.numbers: dict[int, Parts] = {}
+        self.calls: dict[int, tuple[slice, list[Value]]] = {}
         self.sizes: dict[Hashable, Value] = {}
         self.bounds: dict[int, Interval] = {}
         self.operation: Operation | None = None  # that is being lowered
@@ -82,7 +84,8 @@ class _Lowerer:
             for k, part in enumerate(parts)
             if type(part.node) is ir.Uniform
         ]
-        return Lowered(prune(program), list(self.arrays), self.scalars, numbers, self.bounds)
+        calls = [(place, slot) for slot, (place, uniforms) in self.calls.items() if uniforms]
+        return Lowered(prune(program), list(self.arrays), self.scalars, numbers, self.bounds, calls)
 
     def name(self) -> str:
         operations = [self.steps[slot].operation for slot in reversed(self.group.paths)]
@@ -161,14 +164,17 @@ class _Lowerer:
         return self.sizes[key]
 
     def start(self, slot: int, length: int) -> Value:
-        return self.scalar(slot, (0, length - 1))
+        (start,) = self.element(slot, ())
+        assert type(start.node) is ir.Uniform
+        self.bounds[start.node.source.item] = 0, length - 1
+        return start
 
-    def scalar(self, slot: int, bounds: Interval | None) -> Value:
-        (value,) = self.element(slot, ())
-        assert type(value.node) is ir.Uniform
-        if bounds is not None:
-            self.bounds[value.node.source.item] = bounds
-        return value
+    def scalars_of(self, slot: int, types: Sequence[Type], bounds: Mapping[int, Interval]) -> Sequence[Value]:
+        if slot not in self.calls:
+            first = len(self.scalars)
+            self.calls[slot] = slice(first, first + len(types)), [self._uniform(type, None) for type in types]
+            self.bounds |= {first + number: interval for number, interval in bounds.items()}
+        return self.calls[slot][1]
 
     def scoped(self, work: Callable[[], T]) -> T:
         self.known = self.known.new_child()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from math import prod
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -27,7 +27,18 @@ NEVER = 2**62
 class Node:
     """An array's values, which never change. It is pending until it has a `reference` to their storage."""
 
-    __slots__ = ("__weakref__", "form", "operands", "operation", "reference", "seen", "time", "value")
+    __slots__ = (
+        "__weakref__",
+        "form",
+        "operands",
+        "operation",
+        "reference",
+        "scalars",
+        "seen",
+        "time",
+        "value",
+    )
+    scalars: tuple[Any, ...]  # set only for a kernel's call
 
     def __init__(self, operation: Operation, operands: tuple[Node, ...] = (), value: Any = None) -> None:
         self.operation = operation
@@ -70,8 +81,8 @@ class Lowerer(Protocol):
     def start(self, slot: int, length: int) -> Value:
         """An operand that is an int32 number in `range(length)`."""
 
-    def scalar(self, slot: int, bounds: tuple[int, int] | None) -> Value:
-        """An operand that is a real number, and within the bounds if there are any."""
+    def scalars_of(self, slot: int, types: Sequence[Type], bounds: Mapping[int, Any]) -> Sequence[Value]:
+        """A uniform for each of a node's `scalars`. Some have bounds, by their numbers."""
 
     def array(self, slot: int) -> int | None:
         """An operand's number among the program's arrays; None if it is computed."""
@@ -102,7 +113,8 @@ class Operation:
     spreads = False  # if its operands are small, it takes less room to compute it again than to store it
     has_numpy = True
     own_axes = 0  # its last ones, along which one element of a program computes all the results
-    family: Hashable = None  # shared by the outputs of one kernel's call
+    family: Hashable = None  # shared by the outputs of a call that has several, as its operands are
+    is_kernel = False
 
     @property
     def work(self) -> int:

@@ -84,7 +84,10 @@ def filling(engine: Engine, nodes: Sequence[Node], storages: Sequence[Storage], 
     references = [refer(node, engine, storage, site) for node, storage in zip(nodes, storages, strict=True)]
     for reference in references:
         reference.pinned = True
+    footprints = [engine.backend.footprint(node.form) for node in nodes]  # an operand's may differ in type
     return chain(
+        map(setattr, storages, repeat("footprint"), footprints),
+        map(setattr, storages, repeat("writer"), repeat(None)),
         map(setattr, nodes, repeat("reference"), references),
         map(setattr, nodes, repeat("operands"), repeat(())),
     )

@@ -76,7 +76,7 @@ def apply_patch(
     if len(verdicts) > 1:
         engine.verdicts.pending.append(Verdict(verdicts))
         verdicts = engine.verdicts.pending[-1:]
-    storage.verdict = verdicts[0] if verdicts else None
+    storage.verdict, storage.writer = verdicts[0] if verdicts else None, None
     values = [backend.view(each.buffer, each.footprint) for each in (storage, *sources[1:])]
     window = patch.window_of(values[0], [start.value for start in starts])
     window[...] = np.array(value.value, window.dtype) if value.reference is None else values[1]

@@ -130,11 +130,14 @@ class Compiled:
                 for scalar, slot, part in lowered.numbers:
                     value = nodes[slot].value
                     scalars[scalar] = value if part is None else value.imag if part else value.real
+                for place, slot in lowered.calls:
+                    scalars[place] = nodes[slot].scalars
                 inputs = [nodes[slot].reference.storage for slot, _ in lowered.inputs]
                 launch.draw(engine, plan, tuple(scalars), inputs, outputs)
                 if profiling.active and not _is_counted(self.steps, stage):
                     profiling.charge(plan.program.name, calls=1)
-            for (slot, _), storage in zip(stage.outputs, outputs, strict=True):
+            for slot, _ in stage.outputs:
+                storage = outputs.pop(0)
                 if nodes[slot].reference is None:
                     fill(engine, nodes[slot], storage, site)
             for slot in stage.passing:
@@ -157,7 +160,7 @@ def _in_place(engine: Engine, stage: Stage, nodes: list[Any], site: Site) -> lis
 def _is_counted(steps: Sequence[Step], stage: Stage) -> bool:
     """Whether it has only kernels, whose calls a profile has counted as they were made."""
     operations = [steps[slot].operation for slot in stage.group.paths]
-    return {operation.family is None for operation in operations if operation.cost} == {False}
+    return {operation.is_kernel for operation in operations if operation.cost} == {True}
 
 
 def _expanded(recorded: Sequence[Step], wanted: Sequence[int]) -> list[Step]:

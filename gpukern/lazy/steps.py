@@ -24,7 +24,7 @@ class Step(NamedTuple):
 
 def outline(nodes: list[Node]) -> Outline:
     """Extends a list of different nodes by all that they depend on. It runs for each node of each loop."""
-    slots = dict(zip(nodes, range(len(nodes)), strict=False))
+    slots = {nodes[0]: 0} if len(nodes) == 1 else {node: slot for slot, node in enumerate(nodes)}
     items: list[Any] = []
     add = items.append
     for node in nodes:

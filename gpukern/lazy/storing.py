@@ -10,7 +10,7 @@ from ..storage.storage import Storage
 from .nodes import Node, Source
 
 
-def fill(engine: Engine, node: Node, storage: Storage, site: Site) -> None:
+def fill(engine: Engine, node: Node, storage: Storage, site: Site | None) -> None:
     """Give a node its values, which no kernel may then draw over. It lets go of what they were made from."""
     reference = refer(node, engine, storage, site)
     reference.pinned = True

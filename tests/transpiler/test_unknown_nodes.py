@@ -18,7 +18,6 @@ from gpukern_transpiler.glsl.passes.edges import specialise_and_split_edges
 from gpukern_transpiler.glsl.passes.pack import pack
 from gpukern_transpiler.glsl.shader import write_shader
 from gpukern_transpiler.interface import Lowered, Path
-from gpukern_transpiler.passes.fuse import LinkedProgram, fuse
 from gpukern_transpiler.passes.gains import gains
 from gpukern_transpiler.passes.hoist import hoist
 from gpukern_transpiler.passes.precompute import precompute
@@ -45,7 +44,6 @@ PASSES = {
     "lists": lambda program: in_memory(program.body),
     "lightest weight": lambda program: lightest_weight(program.body.statements),
     "values read": lambda program: ir.values_read(program.body),
-    "fuse": lambda program: fuse([LinkedProgram(program, ())], ()),
     "variance": lambda program: varying_values(program.body),
     "pack": lambda program: pack(program, Packing.ROWS, [], True, True),
     "hoist": hoist,
@@ -92,7 +90,7 @@ class Foreign(ir.TargetOp):
     """An operation of some other target."""
 
 
-@pytest.mark.parametrize("name", ["rewrite", "specialise", "fuse", "variance", "pack", "glsl", "numpy"])
+@pytest.mark.parametrize("name", ["rewrite", "specialise", "variance", "pack", "glsl", "numpy"])
 def test_an_operation_of_another_target(name):
     result = ir.Variable(I32)
     with pytest.raises(AssertionError, match=r"target|packed"):
