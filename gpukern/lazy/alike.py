@@ -30,7 +30,8 @@ class Alike:
         own = dict(zip(theirs, slots, strict=True))
         inputs = [(own[slot], form) for slot, form in first.inputs]
         numbers = [(scalar, own[slot], part) for scalar, slot, part in first.numbers]
-        return replace(first, inputs=inputs, numbers=numbers), plans
+        calls = [(place, own[slot]) for place, slot in first.calls]
+        return replace(first, inputs=inputs, numbers=numbers, calls=calls), plans
 
 
 def _likeness(steps: Sequence[Step], group: Group) -> tuple[Hashable, list[int]]:

@@ -295,3 +295,11 @@ def test_the_sample_of_a_whole_program(gpu):
     deposit(xp.asarray(points, device=gpu), density)
     expected = np.histogram2d(*points.T, 8, [(0, 8)] * 2)[0]
     assert_allclose(density / density.mean() - 1, expected / expected.mean() - 1, atol=1e-6)
+
+
+def test_like_programs_in_one_batch_have_their_own_scalars(compiled_gpu):
+    turn = compiled_gpu.kernel(lambda a, k: a[thread.x - 1] + k)
+    a = xp.asarray(LONG, device=compiled_gpu)
+    for k in 1.0, 10.0, 100.0:
+        a = turn(a, k) * 2
+    check(a, np.roll(LONG, 3) * 8 + 248)
