@@ -56,6 +56,17 @@ def test_next_neighbours_wrap_wherever_a_row_ends_in_its_texel(gpu):
         assert np.array_equal(kernel(a), np.roll(a, 1, 1) + 100 * np.roll(a, -1, 1))
 
 
+def test_indexes_that_are_a_multiple_of_four_plus_a_constant(gpu):
+    def windows(a):
+        return sum((k + 6) * a[8 * thread.y + 4 * thread.x + k] for k in range(-5, 6))
+
+    a, (y, x) = np.arange(50, dtype=np.int32) ** 2, np.indices((3, 7))
+    expected = sum((k + 6) * a[8 * y + 4 * x + k] for k in range(-5, 6))
+    assert np.array_equal(gpu.kernel(windows, shape=(3, 7))(a), expected)
+    shifted = gpu.kernel(lambda a: a[12 * thread.y + thread.x + 1], shape=(3, 7))
+    assert np.array_equal(shifted(a), a[12 * y + x + 1])
+
+
 def test_a_rule_for_each_parameter(gpu):
     def three(a, b, c, shift):
         return a[thread.x - 2] + 10 * b[0, thread.x + 2] + 100 * c[shift]

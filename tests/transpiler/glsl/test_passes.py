@@ -64,6 +64,8 @@ def product(a, b):
         (clamped_by_hand, [GRID], "raise", 3),
         (box, [GRID], "clamp", 9),
         (lambda a, n: a[thread.y][thread.x + n], [GRID, 20], "clamp", 2),
+        (lambda a: sum(a[thread.y][4 * (thread.x // 4) + k] for k in range(4)), [GRID], "raise", 1),
+        (lambda a: a[0][thread.y * 32 + thread.x], [np.zeros((1, 32), np.float32)], "raise", 1),
         (product, [GRID.T, GRID], "raise", 5 + 2),  # four at a time, and the remainder
         (lambda a: a[thread.y][thread.x] * 2, [np.zeros((8, 8, 4))], "raise", 1),
     ],

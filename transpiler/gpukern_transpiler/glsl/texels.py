@@ -14,6 +14,8 @@ from ..types import I32, Type
 from .layout import Format
 
 _LARGEST_QUAD_OFFSET = 2**28
+_DEEPEST_SUM = 4  # operations
+_TWO = ir.const(I32, 2)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -60,18 +62,34 @@ def _is_natural(index: ir.Value) -> bool:
 
 
 def _texel_or_word(build: Operations, name: str, index: ir.Value) -> ir.Value | None:
-    """`index >> 2` or `index & 3`, for one or two quads plus a constant. This is what lets lanes share.
+    """`index >> 2` or `index & 3`, for a multiple of four plus a constant. This is what lets lanes share.
 
-    A longer sum or a larger constant could wrap, and then the shift would not undo the multiplication.
+    Only for one or two quads does the shift undo the multiplication, since any other multiple could wrap.
     """
     base, offset = split_offset(index)
     if type(base) is not ir.Op or abs(offset) > _LARGEST_QUAD_OFFSET:
         return None
-    terms = base.args if base.name in ("add", "sub") else (base,)
-    quarters = [quarter for term in terms for quarter in is_op(term, "quad")]
-    if len(quarters) < len(terms):
+    if base.type is not I32 or not _is_multiple_of_four(base):
         return None
     if name == "and":
         return ir.const(I32, offset & 3)
+    terms = base.args if base.name in ("add", "sub") else (base,)
+    quarters = [quarter for term in terms for quarter in is_op(term, "quad")]
+    if len(quarters) < len(terms):
+        # Within one texel, the constant cannot make the sum wrap.
+        return (
+            build.op("shr", build.op("add", base, ir.const(I32, offset & -4)), _TWO) if offset & 3 else None
+        )
     texel = build.op(base.name, *quarters) if len(quarters) == 2 else quarters[0]
     return build.op("add", texel, ir.const(I32, offset >> 2))
+
+
+def _is_multiple_of_four(value: ir.Value, depth: int = 0) -> bool:
+    if type(value) is ir.Const:
+        return bool(value.value % 4 == 0)
+    if type(value) is not ir.Op or depth > _DEEPEST_SUM:
+        return False
+    if value.name in ("add", "sub", "mul", "and"):
+        enough = all if value.name in ("add", "sub") else any
+        return enough(_is_multiple_of_four(arg, depth + 1) for arg in value.args)
+    return value.name == "quad"
