@@ -80,6 +80,13 @@ _LATER = {
     "cumsum": ".api.algorithms",
     "save_animation": ".pictures.animation",
     "load_image": ".pictures.files",
+    "load_frames": ".pictures.clips",
+    "Clip": ".pictures.clips",
+    "colorize": ".pictures.images",
+    "image_to_array": ".pictures.images",
+    "save_image": ".pictures.images",
+    "Slider": ".pictures.live.controls",
+    "Toggle": ".pictures.live.controls",
     "Frame": ".pictures.window",
     "show": ".pictures.window",
 }
@@ -88,7 +95,10 @@ if TYPE_CHECKING:
     from . import xp as xp
     from .api.algorithms import bincount, cumsum
     from .pictures.animation import save_animation
+    from .pictures.clips import Clip, load_frames
     from .pictures.files import load_image
+    from .pictures.images import colorize, image_to_array, save_image
+    from .pictures.live.controls import Slider, Toggle
     from .pictures.window import Frame, show
     from .xp import Array
 else:
@@ -110,6 +120,7 @@ __all__ = [
     "Array",
     "BackendError",
     "Canvas",
+    "Clip",
     "CompileError",
     "ContextLostError",
     "DeletedTextureError",
@@ -127,12 +138,15 @@ __all__ = [
     "OutOfMemoryError",
     "PictureError",
     "PictureNotFoundError",
+    "Slider",
     "StaleTextureError",
     "Texture",
+    "Toggle",
     "__version__",
     "bincount",
     "clamp",
     "color",
+    "colorize",
     "combine",
     "combine_kernels",
     "constants",
@@ -144,6 +158,7 @@ __all__ = [
     "distance",
     "dot",
     "fract",
+    "image_to_array",
     "inverse",
     "is_gpu_supported",
     "ivec2",
@@ -152,6 +167,7 @@ __all__ = [
     "keep",
     "kernel",
     "length",
+    "load_frames",
     "load_image",
     "mat2",
     "mat3",
@@ -168,6 +184,7 @@ __all__ = [
     "sample",
     "saturate",
     "save_animation",
+    "save_image",
     "scope",
     "set_default_gpu",
     "show",

@@ -13,7 +13,8 @@ from ..core import containers
 from ..core.named_rows import with_names
 from ..errors import ArgumentError
 from ..lazy.recording import CompileBudget, open_recording
-from ..pictures.canvas import Canvas, to_bytes
+from ..pictures.canvas import drawn
+from ..pictures.origins import origin_on
 from ..runtime.handle import handle_of
 from .kernels import Kernel
 from .reloading import calling_module, teach_autoreload
@@ -79,7 +80,7 @@ def _read_back(value: Any) -> Any:
         return value
     warn_of_lost_names("a combined function", handle.form)
     if handle.form.picture and len(handle.form.shape) == 3:
-        return Canvas(to_bytes(handle.stored_values()))
+        return drawn(handle.stored_values(), origin_on(handle))
     values = handle.to_array()
     return with_names(values, handle.form) if handle.form.shape else values[()]
 

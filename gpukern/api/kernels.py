@@ -35,7 +35,8 @@ from ..core.sites import Site, caller, describe
 from ..core.streams import Stream
 from ..errors import ArgumentError, BackendError, CompileError
 from ..lazy.recording import open_recording
-from ..pictures.canvas import Canvas, to_bytes
+from ..pictures.canvas import Canvas, drawn
+from ..pictures.origins import inherited
 from ..runtime.device import Device
 from ..runtime.engine import Engine
 from ..runtime.waiting import adopt, in_thread, off_the_loop
@@ -354,6 +355,8 @@ class Kernel(Configurable, Registry, KernelAliases):
         self._counts.clones += len(events)
         profiling.charge(self.__name__, calls=times)
         report_clones(self.__name__, events, site, settings.debug)
+        if settings.graphical:
+            handles[0].origin = inherited(gathered[1])
         return list(map(as_result if held is None or settings.pipeline else held.array_of, handles))
 
     def _run_with_extras(
@@ -439,6 +442,8 @@ class Kernel(Configurable, Registry, KernelAliases):
         if recording is not None and recording.open and settings.is_recorded:
             results = engine.perform(recording.record, engine, plan, scalars, operands, site, settings.debug)
             self._latest = "combined"
+            if settings.graphical:
+                results[0].origin = inherited(operands)
         elif settings.pipeline:
             own = previous.get(keys) or previous.setdefault(keys, no_previous_results(plan))
             events: list[CloneEvent] = []
@@ -450,13 +455,14 @@ class Kernel(Configurable, Registry, KernelAliases):
                 if settings.debug or profiling.active:
                     report_clones(self.__name__, events, site, settings.debug)
             if settings.graphical:
-                self._latest = engine, own[0]
+                results[0].origin = origin = inherited(operands)
+                self._latest = engine, own[0], origin
         else:
             results = engine.perform(
                 engine.backend.batch, launcher.to_arrays, engine, plan, scalars, operands
             )
             if settings.graphical:
-                self._latest = results[0] = Canvas(to_bytes(results[0]))
+                self._latest = results[0] = drawn(results[0], inherited(operands))
             elif settings.dtype is not None:
                 results = [array.astype(settings.dtype, copy=False) for array in results]
             if plan.program.outputs is not self._read_back:

@@ -6,12 +6,13 @@ from typing import Literal, TypeAlias
 
 from ..calls.previous import PreviousResult
 from ..core.form import Array
+from ..core.origin import Origin
 from ..errors import ArgumentError, DeletedTextureError
-from ..pictures.canvas import Canvas, to_bytes
+from ..pictures.canvas import Canvas, drawn
 from ..runtime.engine import Engine
 
 # What a plain call returned, where a pipelined one drew, or that the call was inside `combine`.
-Latest: TypeAlias = Canvas | tuple[Engine, PreviousResult] | Literal["combined"] | None
+Latest: TypeAlias = Canvas | tuple[Engine, PreviousResult, Origin] | Literal["combined"] | None
 
 
 def canvas_of(latest: Latest, kernel: str) -> Canvas:
@@ -24,7 +25,7 @@ def canvas_of(latest: Latest, kernel: str) -> Canvas:
             f"kernel {kernel} last ran inside a combined function, where it keeps no picture.\n"
             "Hint: return the picture from that function."
         )
-    engine, previous = latest
+    engine, previous, origin = latest
 
     def read() -> Array:
         if previous.storage is None or previous.storage.writer is not previous:
@@ -36,7 +37,7 @@ def canvas_of(latest: Latest, kernel: str) -> Canvas:
             raise _no_picture(kernel)
         return engine.read(previous.storage)
 
-    return Canvas(to_bytes(engine.perform(read)))
+    return drawn(engine.perform(read), origin)
 
 
 def _no_picture(kernel: str) -> ArgumentError:

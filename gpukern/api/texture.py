@@ -9,16 +9,22 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from ..core.form import Array, Form, Shape
+from ..core.levels import to_bytes
 from ..core.named_rows import position_of, row_of, with_names
+from ..core.origin import Origin
 from ..core.sites import caller
 from ..errors import ArgumentError, KernelValueError
-from ..pictures.canvas import Picture, to_bytes
+from ..pictures.canvas import Picture
+from ..pictures.origins import origin_on
 from ..pictures.units import BYTES, COLOURS, Units, computing_with
 from ..runtime.handle import DrawnOver, Handle, face_for
 from ..runtime.waiting import off_the_loop
 from .aliases import TextureAliases
 from .arithmetic import Arithmetic
 from .reducible import Reducible
+
+if TYPE_CHECKING:
+    from ..pictures.rasters import Raster
 
 _new = object.__new__
 
@@ -87,6 +93,18 @@ class Texture(Picture, Reducible, Arithmetic, TextureAliases):
                 "Hint: read it with to_array(), or draw it with a kernel that has graphical=True."
             )
         return to_bytes(self._handle.stored_values())
+
+    def _origin(self) -> Origin:
+        return origin_on(self._handle)
+
+    def _content(self) -> Raster | Array:
+        from ..pictures.rasters import Raster  # here, to keep it out of start-up
+
+        if not self._handle.form.picture:
+            return self._handle.to_array()
+        if self.ndim != 3:
+            raise ArgumentError(f"this {self._handle.form} texture is not one picture, but several")
+        return Raster(self._handle.stored_values(), self._origin())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:

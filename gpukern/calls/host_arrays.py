@@ -11,6 +11,7 @@ from gpukern_transpiler.classes.schema import Schema, schema_of
 from gpukern_transpiler.types import F64, Type
 
 from ..core.form import Array, form_of
+from ..core.origin import Origin
 from .conversion import narrowed
 
 Convert: TypeAlias = Callable[[Array, Type, str], Array]
@@ -19,7 +20,8 @@ Convert: TypeAlias = Callable[[Array, Type, str], Array]
 class HostArray:
     """An array that is ready to upload: C-contiguous, and of a dtype that a texture can have."""
 
-    __slots__ = ("exact", "form", "values")
+    __slots__ = ("exact", "form", "origin", "values")
+    origin: Origin  # set only on pictures
 
     def __init__(
         self, values: Array, element: Type, picture: bool = False, schema: Schema | None = None

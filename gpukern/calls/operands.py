@@ -23,8 +23,10 @@ from gpukern_transpiler.types import F32, F64, I32, I64, INT_MAX, MAX_RANK, STOR
 from ..core.form import Array, Form, Shape
 from ..core.levels import as_colours
 from ..core.named_rows import NamedRows
+from ..core.origin import Origin
 from ..errors import ArgumentError, KernelOverflowError, OutOfMemoryError
-from ..pictures.decode import is_picture, levels_of
+from ..pictures.decode import is_picture, levels_of, origin_of
+from ..pictures.origins import merged, origin_on
 from ..runtime.handle import Face, Handle, Holder, handle_of
 from .conversion import UNNARROWED, as_float, narrowed, sent_as
 from .held import Held, held, stacked_arrays
@@ -68,7 +70,7 @@ def _from_object(value: Any, name: str, double: bool) -> Operand | None:
     if type(value) is NamedRows and (schema := value.schema()) is not None:
         return _converted(np.asarray(value), name).with_schema(schema)
     if is_picture(value):
-        return _picture(levels_of(value, name))
+        return _picture(levels_of(value, name), origin_of(value))
     if isinstance(value, list | tuple | range):
         return _from_sequence(value, name) if type(value) is range else _from_items(value, name, double)
     kind = type(value)
@@ -333,11 +335,16 @@ def _frames(pictures: Any, name: str) -> HostArray:
         if frame.dtype != frames.dtype:
             frames, frame = as_colours(frames), as_colours(frame)
         frames[number] = frame
-    return _picture(frames)
+    origins = (
+        origin_on(handle_of(picture)) if handle_of(picture) else origin_of(picture) for picture in pictures
+    )
+    return _picture(frames, merged(origins))
 
 
-def _picture(levels: Array) -> HostArray:
-    return HostArray(levels, STORED_TYPES[levels.dtype], picture=True)
+def _picture(levels: Array, origin: Origin) -> HostArray:
+    array = HostArray(levels, STORED_TYPES[levels.dtype], picture=True)
+    array.origin = origin
+    return array
 
 
 def _converted(array: Array, name: str) -> Unconverted:

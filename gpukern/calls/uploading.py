@@ -24,9 +24,10 @@ from ..core.form import Array, Form, form_of
 from ..core.settings import as_dtype
 from ..core.sites import Site
 from ..errors import ArgumentError
-from ..pictures.decode import is_picture, strips_of
+from ..pictures.decode import is_picture, origin_of, strips_of
+from ..pictures.origins import origin_on
 from ..runtime.engine import Engine
-from ..runtime.handle import Handle, Holder, new_handle
+from ..runtime.handle import Handle, Holder, handle_of, new_handle
 from .conversion import stored_as
 from .held import Held, held
 from .launch import upload_to_handle
@@ -71,14 +72,20 @@ def upload(engine: Engine, value: Any, dtype: Any, site: Site) -> Handle:
     element = _stored_type(dtype)
     if _suits_colours(element) and is_picture(value) and (strips := strips_of(value, "array")):
         form = form_of((value.height, value.width, 4), U8, picture=True)
-        return engine.perform(_upload_strips, engine, form, strips, site)
+        handle: Handle = engine.perform(_upload_strips, engine, form, strips, site)
+        handle.origin = origin_of(value)
+        return handle
     if (
         isinstance(value, Holder)
-        and (array := held(value)).engine is engine
-        and element in (None, array.form.element)
+        and (kept := held(value)).engine is engine
+        and element in (None, kept.form.element)
     ):
-        return array.handle()
-    return engine.perform(upload_to_handle, engine, _to_upload(value, element), site)
+        return kept.handle()
+    array = _to_upload(value, element)
+    handle = engine.perform(upload_to_handle, engine, array, site)
+    if array.form.picture:
+        handle.origin = origin_on(handle_of(value) or array)
+    return handle
 
 
 def _suits_colours(element: Type | None) -> bool:

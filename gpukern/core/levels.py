@@ -21,6 +21,26 @@ def as_colours(levels: Array) -> Array:
     return colours
 
 
+def to_bytes(colours: Array, overwrite: bool = True) -> Array:
+    """Colours from 0 to 1, clamped and rounded; NaN becomes 0. They may also be a picture's levels."""
+    if colours.dtype == np.uint8:
+        return colours
+    colours = as_colours(colours)
+    colours = np.fmax(colours, 0, out=colours if overwrite else None)
+    np.fmin(colours, 1, out=colours)
+    colours *= 255
+    pixels: Array = np.rint(colours, out=colours).astype(np.uint8)
+    return pixels
+
+
+def to_words(colours: Array) -> Array:
+    """As `to_bytes`, but in uint16, and never overwriting."""
+    if colours.dtype == np.uint16:
+        return np.ascontiguousarray(colours)
+    levels = np.fmin(np.fmax(as_colours(colours), 0), 1) * np.float32(65535)
+    return np.ascontiguousarray(np.rint(levels, out=levels), np.uint16)
+
+
 def as_levels(colours: Array) -> Array:
     """In uint16 if that changes none of them, and otherwise as they are."""
     if colours.dtype.kind != "f":

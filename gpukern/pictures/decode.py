@@ -10,9 +10,12 @@ import numpy as np
 
 from ..core.form import Array, fill_from_strips
 from ..core.levels import as_colours
+from ..core.origin import Origin
 from ..errors import ArgumentError
-from .canvas import Canvas, Picture, to_bytes
+from . import profiles
+from .canvas import Canvas, Picture, content_in
 from .errors import PictureError
+from .origins import FILE_DEPTH, origin_of_image, profile_in
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -34,43 +37,31 @@ def colours_of(picture: Any, name: str) -> Array:
 
 def levels_of(picture: Any, name: str) -> Array:
     """As `colours_of`, but in uint8 or uint16 if those hold the colours exactly."""
-    return np.ascontiguousarray(
-        picture._values if isinstance(picture, Canvas) else _rgba(picture, f"`{name}`")
-    )
+    content: Any = content_in(picture) if isinstance(picture, Canvas) else None
+    return np.ascontiguousarray(_rgba(picture, f"`{name}`") if content is None else content.values)
 
 
-def pixels_of(picture: Any, what: str) -> Array:
-    """Anything that can be shown, as a `(height, width, 4)` uint8 array."""
+def origin_of(picture: Any) -> Origin:
+    """Of a Canvas or a Pillow image."""
+    if isinstance(picture, Canvas):
+        return Origin(picture.icc_profile, picture.bit_depth)
+    from .deep import depth_of  # here, to keep Pillow out of start-up
+
+    return origin_of_image(picture, depth_of(picture))
+
+
+def content_of(picture: Any, what: str) -> Any:
+    """A Raster of any kind of picture, and anything else as it is."""
+    from .rasters import Raster
+
     if isinstance(picture, Picture):
-        try:
-            pixels = picture.get_pixels()
-        except ArgumentError as error:
-            raise ArgumentError(f"{what} cannot be shown: {error}") from None
-    elif is_picture(picture):
-        pixels = to_bytes(_rgba(picture, what))
-    elif isinstance(picture, np.ndarray):
-        pixels = _from_array(picture, what)
-    else:
-        raise ArgumentError(
-            f"{what} is {'None' if picture is None else f'of type {type(picture).__name__}'}, not a picture."
-            "\nHint: give the result of a graphical kernel, a Pillow image or a uint8 array."
-        )
-    if not pixels.size:
-        raise ArgumentError(f"{what} has no pixels: it is {pixels.shape[1]}x{pixels.shape[0]}")
-    return pixels
-
-
-def _from_array(array: Array, what: str) -> Array:
-    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise ArgumentError(
-            f"{what} is a {array.shape} {array.dtype} array, not a picture.\nHint: a picture is uint8, of "
-            "shape (height, width), (height, width, 3) or (height, width, 4); a kernel with graphical=True "
-            "draws one from any numbers."
-        )
-    channels = np.atleast_3d(array)
-    pixels = np.full((*array.shape[:2], 4), 255, np.uint8)
-    pixels[..., : max(channels.shape[2], 3)] = channels
-    return pixels
+        return content_in(picture)
+    if not is_picture(picture):
+        return picture
+    values, origin = _rgba(picture, what), origin_of(picture)
+    if not picture.has_transparency_data:
+        values = values[..., : 1 if picture.mode in ("1", "L") or _is_deep(picture) else 3]
+    return Raster(values, origin, "cut" if origin.depth == 8 < picture.info.get(FILE_DEPTH, 8) else "picture")
 
 
 def strips_of(picture: Any, name: str) -> Iterator[Array] | None:
@@ -118,6 +109,9 @@ def _strips(image: Image.Image, what: str) -> Iterator[Array]:
 
 
 def _as_rgba(image: Image.Image, what: str) -> Array:
+    if image.mode == "CMYK" and (profile := profile_in(image, profiles.CMYK)):
+        colours = profiles.from_inks(np.asarray(image), profile)
+        return np.dstack([colours, np.full(colours.shape[:2], 255, np.uint8)])
     try:
         if image.mode in ("La", "LAB"):  # Pillow has no direct conversion of La, and may make LAB transparent
             image = image.convert("LA" if image.mode == "La" else "RGB")

@@ -45,11 +45,11 @@ class GifWriter:
         if loop:
             file.write(b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0")
 
-    def add(self, pixels: Array, milliseconds: int) -> None:
+    def add(self, pixels: Array, ticks: int) -> None:
         from PIL import GifImagePlugin
 
         image = with_palette(pixels)
-        options = {"duration": milliseconds, "disposal": _CLEAR_AFTERWARDS, "include_color_table": True}
+        options = {"duration": ticks * self.tick, "disposal": _CLEAR_AFTERWARDS, "include_color_table": True}
         if "transparency" in image.info:
             options["transparency"] = image.info["transparency"]
         self._file.writelines(GifImagePlugin.getdata(image, (0, 0), **options))

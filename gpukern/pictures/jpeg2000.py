@@ -54,7 +54,7 @@ def load_jpeg2000(image: Image.Image, file: IO[bytes], name: str) -> Image.Image
     colours[..., :3] = fractions[..., : 3 if len(bits) > 2 else 1]
     if image.mode.endswith("A"):
         colours[..., 3] = fractions[..., -1]
-    return DeepImage.of(image, colours)
+    return DeepImage.of(image, colours, 16)
 
 
 def _like(image: Image.Image, samples: Array) -> Image.Image:

@@ -1,13 +1,15 @@
-"""Frame rates."""
+"""Frame rates and the lengths of frames."""
 
 from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Iterable
 from typing import Any
 
 from ..errors import ArgumentError, KernelValueError
 
+UNTIMED = 0.1  # seconds; what browsers give a frame that states no length
 _SLOWEST = 0.01
 
 
@@ -19,7 +21,28 @@ def as_fps(fps: Any) -> float:
     return float(fps)
 
 
-def duration(number: int, fps: float, tick: int) -> int:
-    """The milliseconds of one frame, in whole ticks. Its start and end are rounded, so no drift builds up."""
-    start, end = (math.floor(edge * 1000 / (fps * tick) + 0.5) for edge in (number, number + 1))
-    return (end - start) * tick
+def as_durations(durations: Any) -> list[float]:
+    if isinstance(durations, str) or not isinstance(durations, Iterable):
+        raise ArgumentError(f"`durations` is a list of seconds, one for each frame, not {durations!r}")
+    seconds = list(durations)
+    for length in seconds:
+        if not isinstance(length, numbers.Real) or not 0 < float(length) <= 600:
+            raise KernelValueError(
+                f"each of `durations` is a number of seconds above 0 and up to 600, not {length!r}"
+            )
+    return list(map(float, seconds))
+
+
+class Clock:
+    """Gives frames whole ticks. Their starts and ends are rounded, so no drift builds up."""
+
+    def __init__(self, tick: Any, fastest: float) -> None:
+        """`tick` is in milliseconds."""
+        self._tick, self._now = tick, 0
+        self._least = max(math.floor(1000 / (fastest * tick)), 1)
+
+    def until(self, seconds: float) -> int:
+        """The ticks of a frame that ends then. One that would be too short borrows from the next."""
+        ticks = max(math.floor(seconds * 1000 / self._tick + 0.5 + 1e-9) - self._now, self._least)
+        self._now += ticks
+        return ticks

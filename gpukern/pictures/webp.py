@@ -38,14 +38,14 @@ class WebPWriter:
         animation = _chunk(b"ANIM", struct.pack("<IH", 0, self._plays))
         return b"RIFF" + struct.pack("<I", length) + b"WEBP" + canvas + animation
 
-    def add(self, pixels: Array, milliseconds: int) -> None:
+    def add(self, pixels: Array, ticks: int) -> None:
         from PIL import Image
 
         if (pixels[..., 3] < 255).any():
             self._flags |= _HAS_ALPHA
         still = io.BytesIO()
         Image.fromarray(pixels).save(still, "WEBP", **self._options)
-        place = bytes(6) + self._size + _three_bytes(milliseconds) + bytes([_DO_NOT_BLEND])
+        place = bytes(6) + self._size + _three_bytes(ticks) + bytes([_DO_NOT_BLEND])
         self._file.write(_chunk(b"ANMF", place + b"".join(_picture_chunks(still.getvalue()))))
         if self._file.tell() >= 2**32:
             raise OSError("a WebP file holds at most 4 GiB; give a `quality` to make the frames smaller")

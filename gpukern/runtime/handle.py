@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from ..core import containers, profiling
 from ..core.form import Array, Form
 from ..core.levels import read_as_colours
+from ..core.origin import ORDINARY, Origin
 from ..core.sites import Site, describe
 from ..errors import DeletedTextureError, StaleTextureError
 from ..storage.storage import Reference, Storage
@@ -31,9 +32,10 @@ class Handle:
     `share` and `clear` are for work that `Engine.perform` runs.
     """
 
-    __slots__ = ("__weakref__", "engine", "form", "reference")
+    __slots__ = ("__weakref__", "engine", "form", "origin", "reference")
     engine: Engine
     form: Form
+    origin: Origin  # set only on pictures, and not on all
     reference: Reference
 
     @property
@@ -93,6 +95,8 @@ class Handle:
         """Another handle on the same storage, which no kernel will draw over."""
         twin = new_handle(self.engine, self.storage(), site)
         twin.reference.pinned = True
+        if self.form.picture:
+            twin.origin = getattr(self, "origin", ORDINARY)
         return twin
 
     def clear(self) -> None:

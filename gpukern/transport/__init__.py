@@ -22,8 +22,10 @@ from ..api.kernels import Kernel
 from ..api.texture import Texture
 from ..calls.operands import HostArray
 from ..core.form import Array
+from ..core.origin import ORDINARY, Origin
 from ..core.sites import caller, file_and_line
 from ..errors import GpuKernError
+from ..pictures.origins import origin_on
 from ..runtime.handle import Holder
 from .old_names import serve_old_modules
 
@@ -55,9 +57,13 @@ def register() -> None:
 
 
 def reduce_texture(texture: Texture) -> tuple[Any, ...]:
-    form = texture._handle.form
+    handle = texture._handle
+    form = handle.form
     names = () if form.schema is None else (form.schema,)
-    return load_texture, (FORMAT, texture._handle.stored_values(), form.picture, *names)
+    contents: tuple[Any, ...] = handle.stored_values(), form.picture, *names
+    if (origin := origin_on(handle)) != ORDINARY:
+        contents = *contents[:2], form.schema, tuple(origin)
+    return load_texture, (FORMAT, *contents)
 
 
 def load_texture(written_as: int | str, *contents: Any) -> Texture:
@@ -65,7 +71,10 @@ def load_texture(written_as: int | str, *contents: Any) -> Texture:
     values: Array = contents[0]
     values = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
     dtype = None if contents[1] else values.dtype  # a picture is always stored as it comes
-    return upload(HostArray(values, STORED_TYPES[values.dtype], *contents[1:]), dtype)
+    array = HostArray(values, STORED_TYPES[values.dtype], *contents[1:3])
+    if len(contents) > 3:
+        array.origin = Origin(*contents[3])
+    return upload(array, dtype)
 
 
 def reduce_array(array: Any) -> tuple[Any, ...]:

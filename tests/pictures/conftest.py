@@ -1,4 +1,4 @@
-"""A virtual X display, for the tests that open a real window."""
+"""A fresh start for each test, and a virtual X display for those that open a real window."""
 
 import importlib.util
 import os
@@ -6,6 +6,16 @@ import shutil
 import subprocess
 
 import pytest
+
+from gpukern.pictures.origins import latest_photo
+
+
+@pytest.fixture(autouse=True)
+def _no_latest_photo():
+    """Or one test's photo would cause a warning in the next."""
+    latest_photo.forget()
+    yield
+    latest_photo.forget()
 
 
 def _need(present, what):

@@ -142,7 +142,13 @@ def test_webp_keeps_partial_alpha_and_is_lossless_unless_told(tmp_path, quality)
         ([], {}, "empty"),
         ([grey(0), grey(0), grey(0, (5, 3))], {}, "frame 0 is 5x3, frame 2 is 3x5"),
         ([grey(0), None], {}, "frame 1 is None"),
-        ([grey(0) / 255], {}, "frame 0 is a .3, 5. float64 array"),
+        ([grey(0) * 1j], {}, "frame 0 is an array of complex"),
+        ([grey(0)] * 2, {"durations": [1]}, "more frames than the 1"),
+        ([grey(0)], {"durations": [1, 1]}, "fewer frames than the 2"),
+        ([grey(0)], {"durations": [0]}, "seconds above 0"),
+        ([grey(0)], {"durations": [0.001]}, "browsers"),
+        ([grey(0)], {"durations": 1}, "list of seconds"),
+        ([grey(0)], {"durations": [1], "fps": 1}, "not both"),
         ([grey(0, (3, 5, 2))], {}, "frame 0 is a .3, 5, 2. uint8 array"),
         ([grey(0, (0, 5))], {}, "frame 0 has no pixels"),
         ([grey(0, (1, 65536))], {}, "pixels a side"),
@@ -163,15 +169,15 @@ def test_a_refusal_leaves_the_old_file(path, frames, options, cause):
     assert {file: file.read_bytes() for file in path.parent.iterdir()} == {path: b"precious"}
 
 
-def test_a_numeric_texture_is_refused_by_number(gpu, path):
-    with pytest.raises(gpukern.ArgumentError, match="(?s)frame 1.*graphical=True"):
-        save_animation([grey(0), gpu.upload(grey(0))], path)
+def test_a_texture_of_numbers_that_are_no_levels_is_refused_by_number(gpu, path):
+    with pytest.raises(gpukern.ArgumentError, match="(?s)frame 1.*cmap"):
+        save_animation([grey(0), gpu.upload(np.full((3, 5), 300))], path)
 
 
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("a.mp4", {}, ".gif or .webp"),
+        ("a.xyz", {}, ".gif or .webp"),
         ("a.gif", {"fps": 60}, "save a .webp"),
         ("absent/a.gif", {}, "folder does not exist"),
     ],

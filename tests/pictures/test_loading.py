@@ -72,10 +72,12 @@ def test_a_sixteen_bit_grey_file_keeps_every_bit(gpu):
     assert_array_equal(gpu.upload(image).to_array()[0], expected)
 
 
-def test_sixteen_bit_colour_keeps_its_high_bytes_and_its_key(gpu):
+def test_sixteen_bit_colour_keeps_every_bit_and_its_key(gpu):
     samples = [0x1234, 0x5678, 0x9ABC, 0x3400, 0x7800, 0xBC00]
     image = load_image(png(2, 16, 2, struct.pack(">6H", *samples), key=samples[:3]))
-    assert gpu.upload(image).get_pixels()[0].tolist() == [[0x12, 0x56, 0x9A, 0], [0x34, 0x78, 0xBC, 255]]
+    assert np.asarray(image)[0].tolist() == [[0x12, 0x56, 0x9A], [0x34, 0x78, 0xBC]]
+    expected = np.float32([[*samples[:3], 0], [*samples[3:], 65535]]) / np.float32(65535)
+    assert_array_equal(gpu.upload(image).to_array()[0], expected)
 
 
 @pytest.mark.parametrize(("bits", "samples", "grey"), [(2, 0b01_11_0000, 85), (4, 0x1F, 17)])
@@ -137,7 +139,7 @@ def colours(data):
 def test_netpbm_is_scaled_by_its_own_white(white, magic, channels):
     levels = np.array([0, white // 3, white], ">u2" if white > 255 else "u1")
     data = b"%s 3 1 %d\n" % (magic, white) + levels.repeat(channels).tobytes()
-    steps = 65535 if white > 255 and channels == 1 else 255
+    steps = 65535 if white > 255 else 255
     assert_allclose(colours(data)[0, :, 0], levels / white, atol=0.51 / steps)
 
 

@@ -174,6 +174,7 @@ def test_every_layout_gives_its_true_colours(matrix):
         assert_allclose(read(data), expected, rtol=1e-6, atol=tolerance, err_msg=str(case))
 
 
+@pytest.mark.filterwarnings("ignore:only 8 bits")
 def test_without_the_extra_every_layout_is_right_or_asks_for_it(matrix, core_install):
     right = 0
     for case, data, expected, tolerance in matrix:
@@ -193,12 +194,16 @@ PLANAR = written(np.full((3, 4, 5), 30000, "u2"), photometric="rgb", planarconfi
 FLOAT_RGB = written(np.full((4, 5, 3), (0.25, -1, 7.5), "f4"), photometric="rgb")
 GREY = np.full((4, 5), 30000, "u2")
 CORE = {
-    "planar": (PLANAR, 117 / 255),
     "big-endian float": (written(np.full((4, 5), 0.25, "f4"), byteorder=">", compression="zlib"), 0.25),
     "big-endian signed": (written(GREY.astype("i2"), byteorder=">", compression="zlib"), 30000 / 65535),
     "white is zero": (written(GREY, photometric="miniswhite"), 35535 / 65535),
     "no photometric tag": (renumbered(written(GREY, photometric="minisblack"), 262, 263), 30000 / 65535),
 }
+
+
+def test_without_the_extra_16_bit_colour_is_cut_with_a_warning(core_install):
+    with pytest.warns(gpukern.KernelWarning, match="(?s)only 8 bits.*extra `tiff`"):
+        assert_allclose(read(PLANAR)[..., :3], 117 / 255, rtol=1e-6)
 
 
 @pytest.mark.parametrize("case", CORE)

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageGrab
 
 import gpukern
-from gpukern import color, show, thread
+from gpukern import Slider, Toggle, color, show, thread
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 BLANK = np.zeros((30, 40), np.uint8)
@@ -83,7 +83,12 @@ def test_with_no_library_it_names_the_extra(monkeypatch):
 @pytest.mark.parametrize(
     ("draw", "options", "cause"),
     [
-        (BLANK, {}, "lambda frame"),
+        ("photo.png", {}, "load_image"),
+        (np.zeros(5), {}, "not a picture"),
+        (BLANK, {"cmap": "nonesuch"}, "no colour map"),
+        (print, {"controls": [1]}, "dict by name"),
+        (print, {"controls": {"speed": 3}}, "'speed' is 3"),
+        (print, {"controls": {"speed": (2, 1)}}, "'speed'.*less than"),
         (print, {"frames": 0}, "frames"),
         (print, {"fps": -1}, "fps"),
         (print, {"scale": 1.5}, "scale"),
@@ -161,6 +166,127 @@ def test_mouse_and_keys(display):
         yield lambda frame: not frame.keys
 
     play(script, scale=4)
+
+
+@pytest.mark.slow
+def test_every_button_and_the_wheel(display):
+    def script():
+        xdotool("mousemove", "--window", window(), 5, 5)
+        for number, name in {1: "left", 2: "middle", 3: "right", 8: "back", 9: "forward"}.items():
+            xdotool("mousedown", number)
+            yield lambda frame: frame.buttons == frame.clicked == {name} and frame.pressed == (number == 1)
+            yield lambda frame: frame.buttons == {name} and not frame.clicked
+            xdotool("mouseup", number)
+            yield lambda frame: not frame.buttons
+        for number, turn in {4: (1, 0), 5: (-1, 0), 6: (0, -1), 7: (0, 1)}.items():
+            xdotool("click", number)
+            yield lambda frame: (frame.wheel, frame.wheel_x) == turn and not frame.buttons
+            yield lambda frame: frame.wheel == frame.wheel_x == 0
+
+    play(script)
+
+
+@pytest.mark.slow
+def test_a_held_key_is_struck_once(display):
+    seen = []
+
+    def script():
+        xdotool("windowfocus", window(), "keydown", "space")
+        yield lambda frame: seen.append(frame) or (len(seen) > 2 and frame.time > seen[0].time + 1)
+        xdotool("keyup", "space")
+        yield lambda frame: not frame.keys
+
+    play(script)  # after a second, X has begun to repeat the key
+    assert [frame.struck for frame in seen if frame.struck] == [{"space"}]
+    assert seen[-1].keys == {"space"}
+    assert seen[-1].dt == pytest.approx(seen[-1].time - seen[-2].time)
+
+
+@pytest.mark.slow
+def test_sliders_and_toggles(display):
+    size = Slider(1, 9, 5, step=2)
+    controls = {"gain": (0, 2, 1), "size": size, "lit": Toggle(key="space")}
+    rows = [30 + 18 + 26 * row for row in range(3)]
+
+    def point(x, y, *more):
+        xdotool("mousemove", "--window", window(), x, y, *more)
+
+    def script():
+        yield lambda frame: frame.controls == {"gain": 1.0, "size": 5, "lit": False}
+        before = screenshot(display)
+        middle = before.shape[1] // 2
+        point(middle, rows[0], "mousedown", 1, "mousemove", 639, 0)  # the drag leaves the window
+        yield lambda frame: frame.controls["gain"] == 2 and not frame.buttons and frame.mouse == (0, 0)
+        xdotool("mousemove", 0, 0)
+        yield lambda frame: frame.controls["gain"] == 0
+        xdotool("mouseup", 1)
+        point(middle, rows[1])
+        yield lambda frame: True
+        point(middle, rows[1], "click", 4)
+        yield lambda frame: frame.controls["size"] == 7 and not frame.wheel
+        point(20, rows[2], "click", 1)
+        yield lambda frame: frame.controls["lit"] and not frame.clicked
+        assert (screenshot(display) != before).any()
+        xdotool("windowfocus", window(), "key", "space")
+        yield lambda frame: not frame.controls["lit"]
+        size.value = 3
+        yield lambda frame: frame.controls["size"] == 3
+        point(middle, 10, "mousedown", 1)  # a drag from the picture over a slider leaves that alone
+        point(middle, rows[0])
+        yield lambda frame: frame.pressed and frame.mouse[1] == 29 and frame.controls["gain"] == 0
+        xdotool("mouseup", 1)
+        yield lambda frame: not frame.pressed
+
+    xdotool("mousemove", 639, 479)
+    play(script, controls=controls)
+    assert size.value == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("controls", "cause"),
+    [({"a": Toggle(key="spacebar")}, "'spacebar'"), ({f"n{n}": (0, 1) for n in range(99)}, "too many")],
+)
+def test_controls_that_cannot_work_are_refused(display, controls, cause):
+    with pytest.raises(gpukern.KernelValueError, match=cause):
+        show(BLANK, controls=controls)
+    show(BLANK, frames=1)
+
+
+@pytest.mark.slow
+def test_draw_can_end_the_loop(display):
+    seen = []
+
+    def draw(frame):
+        seen.append(frame.number)
+        return frame.stop() if frame.number == 2 else BLANK
+
+    show(draw, frames=PATIENCE)
+    assert seen == [0, 1, 2]
+
+
+@pytest.mark.slow
+def test_an_array_is_shown_through_a_colour_map(display, gpu):
+    field = gpukern.xp.reshape(gpukern.xp.arange(256, device=gpu), (16, 16)) * 0.5 - 7
+    expected = np.arange(256).reshape(16, 16, 1) * [1, 0, 0]
+
+    def script():
+        yield lambda frame: np.array_equal(screenshot(display), expected)
+
+    play(script, lambda: field, cmap=["black", "red"])
+    show(field, cmap="dusk", frames=2)
+
+
+@pytest.mark.slow
+def test_a_sequence_is_played_once(display):
+    def frames():
+        yield BLANK + 77
+        seen.append(screenshot(display))
+        yield BLANK
+
+    seen = []
+    show(frames())
+    assert (seen[0] == 77).all()
 
 
 @pytest.mark.slow

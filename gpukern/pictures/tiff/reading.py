@@ -12,13 +12,17 @@ import PIL
 from PIL import Image, ImageOps
 
 from ...core.form import Array
+from ...core.sites import warn
+from ...errors import KernelWarning
 from ..errors import INSTALL_TIFF, PictureError
+from ..limits import check_size
 from ..unpackers import with_unpacker
 from .layout import (
     CMYK,
     FLOAT,
+    ICC_LAB,
     JPEG,
-    PALETTE,
+    LAB,
     RGB,
     SIGNED,
     STRAIGHT,
@@ -50,13 +54,18 @@ def read_tiff(file: IO[bytes], name: str) -> Image.Image:
     layout = Layout.of(file)
     if cause := layout.why_no_colours():
         raise PictureError(f"{name} is {layout}, {cause}.\n{_BY_HAND}")
-    if Image.MAX_IMAGE_PIXELS is not None and layout.pixels > (limit := 2 * Image.MAX_IMAGE_PIXELS):
-        raise Image.DecompressionBombError(f"it holds {layout.pixels} pixels, and the limit is {limit}.")
+    check_size(layout.pixels)
     try:
         # Of 16-bit colour, Pillow keeps only the high bytes; but it forgives more flaws in a file.
         if layout.space in (RGB, CMYK) and layout.bits == 16:
-            with contextlib.suppress(_Unsupported, EOFError, ValueError, RuntimeError):
+            try:
                 return _by_tifffile(file, layout)
+            except (_Unsupported, EOFError, ValueError, RuntimeError) as error:
+                with contextlib.suppress(_Unsupported):
+                    image = _by_pillow(file, layout)
+                    cause = INSTALL_TIFF if INSTALL_TIFF in str(error) else f"tifffile failed: {error}"
+                    warn(f"only 8 bits are read of the 16 in {name}.\n{cause}", KernelWarning)
+                    return image
         with contextlib.suppress(_Unsupported):
             return _by_pillow(file, layout)
         return _by_tifffile(file, layout)
@@ -176,7 +185,7 @@ def _decode(file: IO[bytes]) -> Array:
 def _info(layout: Layout) -> dict[str, Any]:
     """The entries of `Image.info` that Pillow writes again on saving."""
     tags, info = layout.tags, {}
-    if 34675 in tags and layout.space in (RGB, PALETTE):
+    if 34675 in tags and layout.space not in (LAB, ICC_LAB):
         info["icc_profile"] = tags[34675]
     if 282 in tags and 283 in tags and (inch := {2: 1, 3: 2.54}.get(tags.get(296, 2))):
         info["dpi"] = tags[282] * inch, tags[283] * inch

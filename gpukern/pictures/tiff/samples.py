@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from ...core.form import Array
-from ..canvas import to_bytes
+from ...core.levels import to_bytes
+from .. import profiles
 from ..deep import DeepImage
 from .layout import (
     CMYK,
@@ -56,7 +57,7 @@ def as_image(samples: Array, layout: Layout) -> Image.Image:
         image = Image.fromarray(_bytes(colours, layout)).convert(mode)
     if layout.bits <= 8 and np.array_equal(to_bytes(colours.copy()) / np.float32(255), colours):
         return image
-    return DeepImage.of(image, colours)
+    return DeepImage.of(image, colours, 32 if layout.format == FLOAT else 16 if layout.bits > 8 else 8)
 
 
 def _bytes(fractions: Array, layout: Layout) -> Array:
@@ -111,6 +112,9 @@ def _rgb(samples: Array, alpha: Any, layout: Layout) -> Any:
     if layout.format != FLOAT:
         values = np.minimum(values, 1)
     if layout.space == CMYK:
+        profile = layout.tags.get(34675, b"")
+        if profiles.space_of(profile) == profiles.CMYK and profiles.is_sound(profile):
+            return profiles.from_inks(values, profile)
         return (1 - values[..., :3]) * (1 - values[..., 3:])
     if layout.space == YCBCR and layout.compression != JPEG:  # a JPEG's decoder has converted it
         return _from_ycbcr(values, layout)

@@ -1,0 +1,1 @@
+"""The window of `show`: its picture, its input and its controls."""
