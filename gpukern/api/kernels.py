@@ -413,7 +413,8 @@ class Kernel(Configurable, Registry, KernelAliases):
             handles = held.to_handles(engine, plan, scalars, operands, site)
             results = list(map(as_result, handles))
             if settings.graphical:
-                self._latest = canvas = Canvas(to_bytes(handles[0].stored_values()))
+                handles[0].origin = origin = inherited(operands)
+                self._latest = canvas = drawn(handles[0].stored_values(), origin)
                 results = results if settings.pipeline else [canvas]
         else:
             results = held.to_arrays(engine, plan, scalars, operands, site, settings.dtype)

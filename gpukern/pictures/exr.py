@@ -66,9 +66,7 @@ def _channels(names: list[str], name: str) -> tuple[list[str], list[str]]:
     """Those of the colour, and that of alpha if there is one. A renderer's own picture may be in a layer."""
     layers = [each[:-1] for each in names if each.rpartition(".")[2] == "R"]
     layers = [layer for layer in layers if f"{layer}G" in names and f"{layer}B" in names]
-    main = [layer for layer in layers if not layer] or [
-        layer for layer in layers if layer.endswith("Combined.")
-    ]
+    main = [""] if "" in layers else [layer for layer in layers if layer.endswith("Combined.")]
     if len(main or layers) == 1:
         (layer,) = main or layers
         return [layer + letter for letter in "RGB"], [f"{layer}A"] * (f"{layer}A" in names)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import re
 from typing import Any
 
 from .errors import PictureError
 
 _EXTRAS = {"av": "video", "imagecodecs": "tiff", "OpenEXR": "exr", "tifffile": "tiff"}
+
+_OLDEST = {"av": (17, 0), "OpenEXR": (3, 5)}  # other programs often install older ones, which work otherwise
 
 
 class MissingLibraryError(PictureError):
@@ -16,7 +19,11 @@ class MissingLibraryError(PictureError):
 
 def library(name: str, purpose: str) -> Any:
     try:
-        return importlib.import_module(name)
+        module = importlib.import_module(name)
+        version = getattr(module, "__version__", "0")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST.get(name, ()):
+            raise ImportError(f"version {version} is too old")
+        return module
     except ImportError as error:
         extra = _EXTRAS[name]
         raise MissingLibraryError(

@@ -91,7 +91,7 @@ def converted(values: Array, source: bytes | None, target: bytes | None, *, deep
     if alike(source, target):
         return as_colours(values) if deep else to_bytes(values, overwrite=False)
     if _is_linear(source) and alike(target, None):
-        colours = _from_light(as_colours(values[..., :3]))
+        colours = from_light(as_colours(values[..., :3]))
     elif _is_linear(target) and alike(source, None):
         colours = to_light(as_colours(values[..., :3]))
     elif deep:
@@ -125,7 +125,7 @@ def to_light(colours: Array) -> Array:
     return np.where(colours <= 0.04045, colours / 12.92, (np.abs(colours + 0.055) / 1.055) ** 2.4)
 
 
-def _from_light(light: Array) -> Array:
+def from_light(light: Array) -> Array:
     return np.where(light <= 0.0031308, light * 12.92, 1.055 * np.abs(light) ** (1 / 2.4) - 0.055)
 
 

@@ -84,7 +84,7 @@ def _array(value: Any, what: str) -> Array:
     if isinstance(value, np.ndarray) and np.any(mask := getattr(value, "mask", False)):
         if array.dtype.kind != "f":
             array = array.astype(np.float64)
-        return np.where(mask, np.nan, array)
+        array = np.where(mask, np.nan, array)
     return array
 
 

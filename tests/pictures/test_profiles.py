@@ -61,6 +61,9 @@ def test_it_survives_every_way_of_passing_a_picture(gpu):
     def first(images):
         return images[0][thread.y][thread.x]
 
+    def scaled(picture, gains):
+        return picture[thread.y][thread.x] * gains[0]
+
     step, options = gpu.kernel(copy, graphical=True, pipeline=True), {"graphical": True, "shape": (5, 7)}
     ways = {
         "upload": lambda: gpu.upload(image),
@@ -69,6 +72,7 @@ def test_it_survives_every_way_of_passing_a_picture(gpu):
         "clone": lambda: step(image).clone(),
         "repeat": lambda: step.repeat(4, gpu.upload(image)),
         "combine": lambda: gpukern.combine(lambda picture: step(step(picture)))(image),
+        "beside an Array": lambda: gpu.kernel(scaled, **options)(image, xp.ones(2, device=gpu)),
         "captured": gpu.kernel(captured, **options),
         "list": lambda: gpu.kernel(first, **options)([image, gpu.upload(image)]),
         "pickled texture": lambda: pickle.loads(pickle.dumps(step(image))),

@@ -12,6 +12,7 @@ from PIL import Image
 import gpukern
 from gpukern import PictureError, load_frames, save_animation, xp
 from tests.extras import need
+from tests.pictures import icc
 
 pytestmark = pytest.mark.slow
 
@@ -103,17 +104,31 @@ def test_ten_bit_colours(av, full):
     assert_allclose(corners(gpukern.image_to_array(frame)), CORNERS / 255, atol=2 / 1023)
 
 
-def test_hdr_is_converted_with_a_warning(av):
-    luma = np.full((32, 64), 16 + 219 * 0.75)  # the level of white paper in HLG
-    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": 18, "color_range": 1}
+@pytest.mark.parametrize(("curve", "grey", "paper"), [(18, 0.38, 0.75), (16, 0.38, 0.58)])
+def test_hdr_is_converted_with_a_warning(av, curve, grey, paper):
+    """Those are the signals of a grey card of 26 cd/m² and of paper of 203, in HLG and in PQ."""
+    luma = np.tile(16 + 219 * np.repeat([grey, paper, 0.9, 1], 16), (32, 1))
+    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": curve, "color_range": 1}
     with pytest.warns(gpukern.KernelWarning, match="HDR"):
         frame = first(film(av, np.stack([luma, luma * 0 + 128, luma * 0 + 128]), bits=10, **tags))
-    assert_allclose(frame, 255, atol=4)
+    levels = gpukern.image_to_array(frame)[0, 8::16, :3]
+    assert_allclose(levels[0], icc.encoded(26 / 203), atol=0.005)
+    assert (levels[1] > 0.9).all() and (np.diff(levels, axis=0) > 0).all()
+
+
+def test_wide_primaries_are_converted(av):
+    red = icc.encoded(np.full((32, 64, 3), (0.6274, 0.0691, 0.0164))) * 255  # BT.709's, in BT.2020
+    with pytest.warns(gpukern.KernelWarning, match="wide-gamut"):
+        frame = first(film(av, ycbcr(red, 2020), bits=10, colorspace=9, color_primaries=9))
+    assert_allclose(frame.getpixel((5, 5)), (255, 0, 0), atol=4)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", range(4))
 def test_frames_are_turned_upright(av, turns, mirrored):
+    if int(av.__version__.partition(".")[0]) < 18:
+        pytest.skip("this PyAV cannot write a rotation")
+
     def turn(stream):
         stream.set_display_rotation(90 * turns, hflip=mirrored)  # anticlockwise, and then the mirror
 

@@ -213,9 +213,13 @@ def test_sliders_and_toggles(display):
 
     def script():
         yield lambda frame: frame.controls == {"gain": 1.0, "size": 5, "lit": False}
+        xdotool("windowfocus", window())  # as a window manager would; SDL follows a drag only then
+        yield lambda frame: True
         before = screenshot(display)
         middle = before.shape[1] // 2
-        point(middle, rows[0], "mousedown", 1, "mousemove", 639, 0)  # the drag leaves the window
+        point(middle + 20, rows[0], "mousedown", 1)
+        yield lambda frame: 1 < frame.controls["gain"] < 2
+        xdotool("mousemove", 639, 0)  # the drag leaves the window
         yield lambda frame: frame.controls["gain"] == 2 and not frame.buttons and frame.mouse == (0, 0)
         xdotool("mousemove", 0, 0)
         yield lambda frame: frame.controls["gain"] == 0

@@ -22,14 +22,12 @@ from ..libraries import library
 from ..limits import check_size, most_pixels
 from ..tiff.samples import upright
 from ..timing import UNTIMED
+from .gamut import as_srgb, is_beyond_srgb
 from .levels import WEIGHTS, deep_rgb
 from .signatures import DEMUXERS
-from .writing import PADDED
+from .writing import EXACTLY, PADDED
 
-# The codes of ITU-T H.273.
-_UNSPECIFIED, _BT601, _BT709, _SRGB_CURVE = 2, 6, 1, 13
-_HDR_CURVES = (16, 18)
-_WIDE_PRIMARIES = (9, 11, 12)
+_UNSPECIFIED, _BT601, _BT709 = 2, 6, 1  # matrices, by the codes of ITU-T H.273
 # The EXIF orientation for the signs of the display matrix's a, b, c and d.
 _ORIENTATIONS = {
     (1, 0, 0, 1): 1,
@@ -61,9 +59,9 @@ class Video:
             is_steady = rate and (not stream.average_rate or abs(stream.average_rate / rate - 1) < 1e-4)
             # Matroska states a rate whatever the frames do, so there the times decide.
             self.fps = float(rate) if is_steady and stream.frames else None
-            if _is_beyond_srgb(first):
+            if is_beyond_srgb(first.color_trc, first.color_primaries):
                 warn(
-                    f"{name} is an HDR or wide-gamut video. Its frames are converted to sRGB, which clips "
+                    f"{name} is an HDR or wide-gamut video. Its frames are converted to sRGB, which dulls "
                     "the brightest and the most vivid colours.",
                     KernelWarning,
                 )
@@ -145,30 +143,25 @@ class Video:
 
     def _image(self, frame: Any, converter: Any) -> Image.Image:
         samples = self._samples(frame, converter)[: self._kept[1], : self._kept[0]]
+        if is_beyond_srgb(frame.color_trc, frame.color_primaries):
+            samples = as_srgb(samples, frame.color_trc, frame.color_primaries)
         samples = upright(samples, self._orientation)
         return deep_image(samples, 16) if samples.itemsize > 1 else Image.fromarray(samples)
 
     def _samples(self, frame: Any, converter: Any) -> Array:
-        parts, how = frame.format.components, self._av.video.reformatter.Interpolation
+        parts = frame.format.components
         bits, has_alpha = max(part.bits for part in parts), any(part.is_alpha for part in parts)
-        options = {"interpolation": how.BILINEAR | how.ACCURATE_RND | how.FULL_CHR_H_INT, "threads": 1}
+        options: dict[str, Any] = {"interpolation": EXACTLY, "threads": 1}
         is_yuv = len(parts) > 2 and not frame.format.is_rgb
         if is_yuv and frame.colorspace == _UNSPECIFIED:  # as players guess; JPEG's is always 601
             is_hd = (frame.width >= 1280 or frame.height > 576) and not frame.format.name.startswith("yuvj")
             frame.colorspace = _BT709 if is_hd else _BT601
-        if _is_beyond_srgb(frame):
-            curve = _SRGB_CURVE if frame.color_trc in _HDR_CURVES else None
-            options.update(dst_color_trc=curve, dst_color_primaries=_BT709)
-        elif is_yuv and bits > 8 and frame.colorspace in WEIGHTS:
+        if is_yuv and bits > 8 and frame.colorspace in WEIGHTS:
             kind = f"yuv{'a' * has_alpha}444p{bits}le"
             return deep_rgb(converter.reformat(frame, *self._stretched, kind, **options), frame.colorspace)
         kind = [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][bits > 8][has_alpha]
         samples: Array = converter.reformat(frame, *self._stretched, kind, **options).to_ndarray()
         return samples
-
-
-def _is_beyond_srgb(frame: Any) -> bool:
-    return frame.color_trc in _HDR_CURVES or frame.color_primaries in _WIDE_PRIMARIES
 
 
 def _with_square_pixels(width: int, height: int, aspect: Fraction | None) -> tuple[int, int]:

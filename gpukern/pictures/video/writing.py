@@ -15,6 +15,8 @@ from ..stills import over
 
 PADDED = "padded to an even size from {}x{}"  # the file's comment
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm"}
+# FFmpeg's flags for bilinear chroma, taken from and given to every pixel, and accurate rounding.
+EXACTLY = 0x2 | 0x2000 | 0x4000 | 0x40000
 
 _BT709, _LIMITED_RANGE, _SRGB_CURVE = 1, 1, 13  # the codes of ITU-T H.273, and FFmpeg's for the range
 _TICKS = 90000  # a second, where frames differ in length
@@ -66,7 +68,7 @@ class VideoWriter:
         return stream
 
     def add(self, pixels: Array, ticks: int) -> None:
-        (width, height), how = self._size, self._av.video.reformatter.Interpolation
+        width, height = self._size
         colours = np.pad(over(pixels, 0), ((0, height % 2), (0, width % 2), (0, 0)), "edge")
         with self._reporting():
             self._stream = self._stream or self._start()
@@ -75,7 +77,7 @@ class VideoWriter:
                 format="yuv420p",
                 dst_colorspace="ITU709",
                 dst_color_range="MPEG",
-                interpolation=how.BILINEAR | how.ACCURATE_RND | how.FULL_CHR_H_INP,
+                interpolation=EXACTLY,
                 threads=1,
             )
             frame.pts, frame.time_base = self._now, self._unit
