@@ -91,8 +91,8 @@ def _pace(frames: Any, fps: Any, durations: Any) -> tuple[float, list[float] | N
         durations = getattr(frames, "durations", None)
     if durations is None:
         return as_fps(25 if fps is None else fps), None
-    if not (seconds := as_durations(durations)):
-        raise KernelValueError("`durations` is empty")
+    if not any(seconds := as_durations(durations)):
+        raise KernelValueError("`durations` gives no frame any time")
     return round(len(seconds) / sum(seconds), 9), seconds
 
 

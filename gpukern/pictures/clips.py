@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import math
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -75,12 +76,12 @@ class Clip:
     @property
     def duration(self) -> float:
         """The seconds that it lasts."""
-        return sum(self.durations)
+        return round(math.fsum(self.durations), 9)
 
     @property
     def fps(self) -> float:
         """Frames a second, on average."""
-        return self._reader.fps or round(len(self) / self.duration, 9)
+        return self._reader.fps or round(len(self) / math.fsum(self.durations), 9)
 
     def __len__(self) -> int:
         return self._reader.count or len(self.durations)

@@ -18,11 +18,15 @@ _AFTER_PNG_HEADER = 33  # bytes
 _TIFF_COMPRESSIONS = {"raw": None, "tiff_lzw": "lzw", "tiff_deflate": "zlib", "tiff_adobe_deflate": "zlib"}
 
 
+class UnknownOptionError(ValueError):
+    """An option that only Pillow's writer has."""
+
+
 def write(kind: str, file: IO[bytes], values: Array, bits: int, options: dict[str, Any]) -> None:
     writer = _WRITERS[kind]
     known = list(inspect.signature(writer).parameters)[3:]
     if unknown := [name for name in options if name not in known]:
-        raise ValueError(
+        raise UnknownOptionError(
             f"a {kind} file of {bits} bits has no option `{unknown[0]}`; it has {', '.join(known) or 'none'}"
             + ".\nHint: with depth=8, options go to Pillow." * (kind in ("PNG", "TIFF"))
         )

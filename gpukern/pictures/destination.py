@@ -15,10 +15,10 @@ from .errors import PictureError, PictureNotFoundError
 
 def as_path(path: Any) -> str:
     if not isinstance(path, str | os.PathLike):
-        raise ArgumentError(
-            f"`path` is a file name, not {type(path).__name__}.\n"
-            "Hint: to write to an open file, use picture.to_image().save(file, format)."
-        )
+        hint = "what is saved comes first, and then the path"
+        if hasattr(path, "write"):
+            hint = "to write to an open file, use picture.to_image().save(file, format)"
+        raise ArgumentError(f"`path` is a file name, not {type(path).__name__}.\nHint: {hint}.")
     return os.fsdecode(path)
 
 

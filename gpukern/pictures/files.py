@@ -134,6 +134,8 @@ def _read(file: IO[bytes], name: str) -> Image.Image:
             image = load_jpeg2000(stored, file, name)
         elif stored.format == "FITS":
             check_fits(stored, file, name)
+        elif stored.format == "SGI" and file.seek(3) and file.read(1) == b"\x02":
+            warn(f"only 8 bits are read of the 16 in {name}.\nHint: export it as PNG or TIFF.", KernelWarning)
         elif stored.format == "AVIF":
             warn_of_deep_avif(file, name)
         image.load()

@@ -60,6 +60,8 @@ def raster_of(content: Any, what: str, colouring: Colouring | None) -> Raster:
 
 def numbers_of(content: Any, what: str) -> Array:
     """The 2-D array that a colour map is to be given."""
+    if isinstance(content, Raster) and content.values.shape[2] == 1:  # a grey Pillow image
+        return content.values[..., 0]
     if isinstance(content, Raster):
         raise ArgumentError(
             f"{what} is a picture, which has colours already; `cmap`, `vmin` and `vmax` are for a 2-D array "
@@ -102,7 +104,7 @@ def _samples(array: Array, what: str) -> Array:
             raise ArgumentError(f"{what} holds a number too large for float32.\nHint: {_advice(samples)}")
         return colours
     if kind == "b":
-        return samples * np.uint8(255)
+        samples = samples * np.uint8(255)
     if kind == "u" and array.itemsize <= 2:
         return samples.astype(array.dtype.newbyteorder("="), copy=False)
     if samples.size and not 0 <= (low := samples.min()) <= samples.max() <= 255:

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.form import Array
 from ..core.levels import to_bytes
 from ..core.origin import Origin
+from ..core.settings import whole_number
 from ..core.sites import warn
 from ..errors import ArgumentError, KernelValueError, KernelWarning
 from . import deep_writers, gif, profiles
@@ -23,6 +24,7 @@ _KEEP_ALPHA = {"AVIF", "DDS", "ICNS", "ICO", "IM", "JPEG2000", "PNG", "QOI", "SG
 _KEEP_PROFILE = {"AVIF", "JPEG", "PNG", "TIFF", "WEBP"}
 _KEEP_GREY = {"JPEG", "PNG", "TIFF"}
 _DEPTHS = {"PNG": (8, 16), "TIFF": (8, 16, 32), "EXR": (16, 32), "HDR": (32,)}
+_WRITTEN_SHALLOW = {"AVIF", "JPEG2000", "PPM", "SGI"}
 _LINEAR = {".exr": "EXR", ".hdr": "HDR"}
 
 
@@ -40,7 +42,7 @@ def save_still(content: Any, path: str, options: dict[str, Any]) -> None:
     kind = _format(path, options.pop("format", None))
     depth, like, profile = (options.pop(name, None) for name in ("depth", "like", "profile"))
     depths = _DEPTHS.get(kind, (8,))
-    if depth is not None and depth not in depths:
+    if depth is not None and whole_number(depth, "depth") not in depths:
         raise KernelValueError(
             f"cannot save {path!r} with depth={depth!r}: {kind} is written with "
             f"{' or '.join(map(str, depths))} bits.\nHint: PNG holds 16, and TIFF 16 or 32."
@@ -51,6 +53,8 @@ def save_still(content: Any, path: str, options: dict[str, Any]) -> None:
     origin = raster.origin if like is None else _origin_like(like)
     if profile is not None:
         origin = origin._replace(profile=as_profile(profile, "profile"))
+    if kind in _LINEAR.values() and (profile is not None or colouring is not None):
+        origin = origin._replace(profile=profiles.as_rgb(origin.profile))  # known to be sRGB, if no other
     bits = depth or _natural_depth(raster, origin, kind)
     if raster.source == "canvas" and bits > 8:
         raise ArgumentError(
@@ -58,16 +62,23 @@ def save_still(content: Any, path: str, options: dict[str, Any]) -> None:
             "Hint: give the kernel pipeline=True, and its result keeps the floats."
         )
     has_profile = bool(origin.profile) or like is not None or profile is not None or "icc_profile" in options
-    _warn_of_losses(raster, has_profile, depth is None and kind in _DEPTHS, bits)
+    _warn_of_losses(raster, origin, has_profile, None if depth else kind, bits)
     if bits < 32 and kind != "EXR":
         warn_if_clamped(raster, "this picture")
     values = _grey_if_possible(raster.values, origin.profile, kind)
     with replacing(path) as file, writing(path):
         if bits > 8:
             try:
-                _write_deep(file, values, origin.profile, kind, bits, options)
+                _write_deep(
+                    file,
+                    values if raster.source == "array" else _opaque(values),
+                    origin.profile,
+                    kind,
+                    bits,
+                    options,
+                )
                 return
-            except MissingLibraryError as error:
+            except (MissingLibraryError, deep_writers.UnknownOptionError) as error:
                 if depth or like is not None or raster.source == "array" or 8 not in depths:
                     raise
                 warn(f"{path!r} gets only 8 bits of the picture's {origin.depth}: {error}", KernelWarning)
@@ -129,9 +140,17 @@ def _natural_depth(raster: Raster, origin: Origin, kind: str) -> int:
     return min(depth, _DEPTHS.get(kind, (8,))[-1])
 
 
-def _warn_of_losses(raster: Raster, has_profile: bool, may_be_deep: bool, bits: int) -> None:
-    values, source = raster.values, raster.source
-    if may_be_deep and (source == "cut" or (source == "array" and values.dtype == np.uint8 and bits > 8)):
+def _warn_of_losses(raster: Raster, origin: Origin, has_profile: bool, kind: str | None, bits: int) -> None:
+    """`kind` is None if the user has chosen the depth."""
+    values, source, may_be_deep = raster.values, raster.source, kind in _DEPTHS
+    is_bytes = source == "array" and values.dtype == np.uint8
+    if kind in _WRITTEN_SHALLOW and (origin.depth > 8 or values.dtype == np.uint16):
+        warn(
+            f"only 8 bits of this picture are written, although {kind} can hold more.\n"
+            "Hint: PNG and TIFF keep them; or give depth=8.",
+            KernelWarning,
+        )
+    elif may_be_deep and (source == "cut" or (is_bytes and origin.depth > 8)):
         warn(
             "this picture has only 8 bits left of its file's, since Pillow and np.asarray see it as bytes.\n"
             "Hint: work on image_to_array(photo), or with kernels; or give depth=8.",
@@ -159,6 +178,11 @@ def _has_alpha(values: Array) -> bool:
     return values.shape[2] in (2, 4) and not (values[..., -1] == white).all()
 
 
+def _opaque(values: Array) -> Array:
+    """Without an alpha that says nothing."""
+    return values[..., :3] if values.shape[2] == 4 and not _has_alpha(values) else values
+
+
 def _embedded(profile: bytes | None, values: Array) -> bytes | None:
     return profile if profile is None or values.shape[2] < 3 else profiles.as_rgb(profile)
 
@@ -166,8 +190,6 @@ def _embedded(profile: bytes | None, values: Array) -> bytes | None:
 def _write_deep(
     file: IO[bytes], values: Array, profile: bytes | None, kind: str, bits: int, options: dict[str, Any]
 ) -> None:
-    if values.shape[2] == 4 and not _has_alpha(values):
-        values = values[..., :3]
     if kind not in _LINEAR.values():
         options = {"icc_profile": _embedded(profile, values), **options}
     elif profile is not None:

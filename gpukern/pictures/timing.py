@@ -26,9 +26,9 @@ def as_durations(durations: Any) -> list[float]:
         raise ArgumentError(f"`durations` is a list of seconds, one for each frame, not {durations!r}")
     seconds = list(durations)
     for length in seconds:
-        if not isinstance(length, numbers.Real) or not 0 < float(length) <= 600:
+        if not isinstance(length, numbers.Real) or not 0 <= float(length) <= 600:
             raise KernelValueError(
-                f"each of `durations` is a number of seconds above 0 and up to 600, not {length!r}"
+                f"each of `durations` is a number of seconds from 0 to 600, not {length!r}"
             )
     return list(map(float, seconds))
 

@@ -54,6 +54,10 @@ class Frame:
     def __post_init__(self) -> None:
         object.__setattr__(self, "controls", values_of(self.controls))
 
+    def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
+        """An older release's pickle holds a list of the first fields."""
+        vars(self).update(state if isinstance(state, dict) else vars(Frame(*state)))
+
     def stop(self) -> None:
         """End the loop once `draw` returns, which then need not give a picture."""
         object.__setattr__(self, "stopped", True)

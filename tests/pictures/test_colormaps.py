@@ -54,6 +54,15 @@ def test_the_sequential_maps_grow_lighter(name):
     assert_allclose(colorize(ramp, f"{name}_r").get_pixels()[0], pixels[::-1], atol=1)
 
 
+def test_a_grey_image_is_its_numbers(tmp_path):
+    save_image(np.float32([[-40, 0, 120]]), tmp_path / "heights.tif")
+    assert colorize(load_image(tmp_path / "heights.tif"), "gray").get_pixels()[0, :, 0].tolist() == [
+        0,
+        64,
+        255,
+    ]
+
+
 def test_maps_of_ones_own():
     ends = np.array([[0, 1]])
     assert colorize(ends, ["teal", (1, 0, 0, 0.2)]).tolist() == [[[0, 128, 128, 255], [255, 0, 0, 51]]]

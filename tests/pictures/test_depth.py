@@ -95,6 +95,16 @@ def test_bits_are_not_lost_silently(tmp_path, save):
         save(load_image(png(LEVELS)), tmp_path / "a.png")
 
 
+def test_other_ways_of_ending_with_8_bits_warn(tmp_path):
+    with pytest.warns(KernelWarning, match="PPM can hold more"):
+        save_image(LEVELS, tmp_path / "a.ppm")
+    with pytest.warns(KernelWarning, match="only 8 bits.*no option `pnginfo`"):
+        save_image(load_image(png(LEVELS)), tmp_path / "a.png", pnginfo=None)
+    Image.new("RGB", (2, 2)).save(tmp_path / "a.sgi", bpc=2)
+    with pytest.warns(KernelWarning, match="only 8 bits are read"):
+        load_image(tmp_path / "a.sgi")
+
+
 def test_depths_that_cannot_be_had(tmp_path):
     with pytest.raises(gpukern.KernelValueError, match="JPEG is written with 8 bits"):
         save_image(LEVELS, tmp_path / "a.jpg", depth=16)
@@ -160,6 +170,14 @@ def test_deep_colours_are_converted_in_full(tmp_path):
         icc.encoded(((lightness + 16) / 116) ** 3),
         atol=1e-3,
     )
+
+
+@pytest.mark.slow
+def test_colours_that_are_known_to_be_srgb_become_light_in_exr(tmp_path):
+    need("OpenEXR")
+    for options in ({"profile": "srgb"}, {"cmap": "gray", "vmin": 0, "vmax": 1}):
+        save_image(np.full((2, 2), 0.5), tmp_path / "a.exr", **options)
+        assert_allclose(icc.encoded(image_to_array(load_image(tmp_path / "a.exr"))[..., :3]), 0.5, atol=1e-4)
 
 
 def exr(channels, **header):

@@ -150,6 +150,20 @@ def test_containers(av, kind, codec):
     assert (len(clip), clip.fps, [frame.info["duration"] for frame in clip]) == (30, 25, [40] * 30)
 
 
+def test_a_trimmed_mp4_starts_where_its_edit_list_says(av, tmp_path):
+    save_animation([np.full((16, 16), 8 * n, np.uint8) for n in range(30)], tmp_path / "a.mp4")
+    with av.open(str(tmp_path / "a.mp4")) as whole, av.open(str(tmp_path / "b.mp4"), "w") as trimmed:
+        stream = trimmed.add_stream_from_template(whole.streams[0])
+        for packet in whole.demux():
+            if packet.size:
+                cut = 10 * packet.duration
+                packet.pts, packet.dts, packet.stream = packet.pts - cut, packet.dts - cut, stream
+                trimmed.mux(packet)
+    clip = load_frames(tmp_path / "b.mp4")
+    assert (len(clip), clip.duration) == (20, 0.8)
+    assert_allclose([frame.getpixel((8, 8))[1] for frame in clip], np.arange(10, 30) * 8, atol=3)
+
+
 def test_a_fragmented_mp4(av):
     clip = load_frames(
         film(av, ycbcr(card()), 30, options={"movflags": "frag_keyframe+empty_moov"}, gop_size=5)
