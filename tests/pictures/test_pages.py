@@ -32,7 +32,7 @@ def test_every_setting_that_the_gpujs_page_cites_exists():
 
 @pytest.mark.parametrize("page", ["gallery.md", "gpujs.md", "pictures.md"])
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([\w/.]+)", (DOCS / page).read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\(([\w/.-]+)", (DOCS / page).read_text(encoding="utf-8"))
     assert targets
     assert [target for target in targets if not (DOCS / target).is_file()] == []
 
