@@ -36,6 +36,7 @@ def _operator(name: str, style: str = "plain") -> Callable[[Any, Any], Any]:
     recorders, is_reflected, is_in_place = RECORDERS[name], style == "reflected", style == "in place"
 
     def method(self: Any, other: Any) -> Any:
+        kind: Any  # the other operand's class, or its form
         cell, window, kind = self._cell, self._window, type(other)
         if window is None:
             mine = cell.node
@@ -252,7 +253,7 @@ def _element(cell: Cell, window: Window) -> Node:
     node, engine = cell.node, cell.engine
     if type(node.value) is np.ndarray:
         return number(node.value.item(window.offset), node.form.element)
-    storage = node.reference and node.reference.storage
+    storage = None if node.reference is None else node.reference.storage
     if storage is not None and storage.verdict is None and engine.backend.in_host_memory:
         values = engine.perform(engine.backend.view, storage.buffer, storage.footprint)
         return number(values.item(window.offset), node.form.element)
@@ -303,7 +304,7 @@ def recorded(recorders: Recorders, operands: Sequence[Any]) -> Array | None:
 
 def plain_node(value: Any) -> Node | None:
     """The present values of an array, unless it is something else, or has still to be selected."""
-    if type(value) is not Array or type(window := value._window) is Selection:
+    if type(value) is not Array or isinstance(window := value._window, Selection):
         return None
     return value._cell.node if window is None else view(value._cell.node, window)
 

@@ -176,7 +176,7 @@ def histogramdd(
     shapes = {node.form.shape for node in (*lines, given) if node is not None}
     if len(shapes) != 1 or len(shapes.pop()) != 1:
         raise ValueError("the coordinates and the weights must each have one dimension, and the same length")
-    bins, limits = _on_host(bins), [None] * len(lines) if range is None else _on_host(range)
+    bins, limits = _on_host(bins), _on_host([None] * len(lines) if range is None else range)
     bins = bins if np.iterable(bins) else [operator.index(bins)] * len(lines)
     if not len(bins) == len(limits) == len(lines):
         raise ValueError("`bins` and `range` must have an entry for each dimension of the sample")
@@ -195,7 +195,7 @@ def histogram2d(
 ) -> tuple[Array, Array, Array]:
     """`histogram` of points in a plane, with `x` along the first axis, and the edges along each."""
     bins = _on_host(bins)
-    shared = np.iterable(bins) and len(bins) > 2
+    shared = np.iterable(bins) and len(list(bins)) > 2
     counts, (along_x, along_y) = histogramdd(
         [x, y], [bins, bins] if shared else bins, range, density, weights
     )

@@ -237,8 +237,8 @@ def set(array: Array, given: Any, value: Any) -> None:
     if type(value) in PYTHON_NUMBERS:
         with (engine := engine_of(array)).lock:
             if (both := _whole_mask(array, given)) is not None:
-                chosen = assigned(engine, value, both[0].form.element, ())
-                return assign(array, apply_ufunc("where", both[1], chosen, both[0]))
+                one = assigned(engine, value, both[0].form.element, ())
+                return assign(array, apply_ufunc("where", both[1], one, both[0]))
     items = _items(array, given, False)
     if not any(type(each) is Index for each in items):
         array[tuple(items)] = value

@@ -189,8 +189,8 @@ def _converted(engine: Engine, values: Sequence[Any], weak: bool) -> list[Any]:
 
 def _any_is_wide(values: Sequence[Any]) -> bool:
     """Python's floats are not rounded to 32 bits on their way to a result that has 64."""
-    dtypes = {value.dtype for value in values if isinstance(value, Array | Face | np.ndarray | np.generic)}
-    return any(promote([stored_type(dtype), F32]).is_wide for dtype in dtypes)
+    arrays: list[Any] = [each for each in values if isinstance(each, Array | Face | np.ndarray | np.generic)]
+    return any(promote([stored_type(dtype), F32]).is_wide for dtype in {array.dtype for array in arrays})
 
 
 def assigned(engine: Engine, value: Any, element: Type, shape: Shape) -> Node:

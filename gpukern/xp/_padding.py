@@ -55,7 +55,8 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> An
         raise ValueError(f"the modes of pad are {', '.join(_OPTIONS)}, not {mode!r}")
     if unknown := kwargs.keys() - {_OPTIONS[mode]}:
         raise ValueError(f"the mode {mode!r} of pad does not take `{min(unknown)}`")
-    widths, option = _widths(pad_width, x.ndim), next(iter(kwargs.values()), None)
+    widths = _widths(pad_width, x.ndim)
+    option: Any = next(iter(kwargs.values()), None)
     shape = storable(tuple(length + sum(pair) for length, pair in zip(x.shape, widths, strict=True)))
     if mode not in ("constant", "empty") and any(
         not old and new for old, new in zip(x.shape, shape, strict=True)

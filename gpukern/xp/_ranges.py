@@ -130,7 +130,8 @@ def linspace(
     engine, count = engine_for(start, stop, device=device), _checked(operator.index(num))
     element = _float_type(start, stop) if dtype is None else stored_type(dtype)
     ends = [np.asarray(end, complex if np.iscomplexobj(np.asarray(end)) else float) for end in (start, stop)]
-    node = step = None
+    step: Any = None
+    node = None
     if count > 1 and all(not end.ndim and end.dtype.kind == "f" for end in ends):
         first, last = map(float, ends)
         step = (last - first) / (count - bool(endpoint))
@@ -139,7 +140,7 @@ def linspace(
             node = apply_ufunc("where", apply_ufunc("equal", iota(count), place), number(end, element), node)
     if node is None:
         with np.errstate(all="ignore"):
-            values, step = np.linspace(ends[0], ends[1], count, endpoint, True, axis=axis)
+            values, step = np.linspace(ends[0], ends[1], count, endpoint, retstep=True, axis=axis)
         node = _uploaded(engine, np.floor(values) if element.is_integer else values, element)
         step = (
             wrap(engine, _uploaded(engine, step, _float_type(start, stop))) if np.ndim(step) else _plain(step)

@@ -52,7 +52,7 @@ class UniqueInverseResult(NamedTuple):
 class _Wanted(NamedTuple):
     """What is returned after the values."""
 
-    index: bool = False
+    firsts: bool = False
     inverse: bool = False
     counts: bool = False
 
@@ -68,7 +68,7 @@ def _runs(engine: Engine, differs: Node, order: Node | None, wanted: _Wanted) ->
     length = differs.form.size
     is_first = apply_ufunc("logical_or", differs, apply_ufunc("equal", iota(length), 0))
     results = [starts := true_places(engine, is_first)]
-    if order is not None and wanted.index:
+    if order is not None and wanted.firsts:
         results.append(gather(order, [starts], None))
     if order is not None and wanted.inverse:
         ranks = apply_ufunc("subtract", accumulated(engine, "add", cast(is_first, I32), 0), 1)
@@ -91,7 +91,7 @@ def _of_line(engine: Engine, line: Node, wanted: _Wanted, equal_nan: bool) -> li
         return [line, *[iota(0)] * sum(wanted)]
     if engine.backend.in_host_memory:
         return on_host(engine, "unique", with_numpy, line)
-    order = sort(engine, line, 0, indices=True) if wanted.index or wanted.inverse else None
+    order = sort(engine, line, 0, indices=True) if wanted.firsts or wanted.inverse else None
     ordered = sort(engine, line, 0) if order is None else gather(line, [order], None)
     differs = apply_ufunc("not_equal", ordered, before := _previous(ordered))
     if equal_nan:  # only NaN follows NaN
@@ -127,7 +127,7 @@ def _unique(x: Any, wanted: _Wanted, axis: int | None = None, equal_nan: bool = 
     else:
         results = _of_line(engine, flat(node), wanted, equal_nan)
         if wanted.inverse:
-            results[1 + wanted.index] = reshape(results[1 + wanted.index], node.form.shape)
+            results[1 + wanted.firsts] = reshape(results[1 + wanted.firsts], node.form.shape)
     return [wrap(engine, result) for result in results]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.form import Shape
 from ..lazy import moves
 from ..lazy.windows import Window, strided
-from ._array import Array, cell_of, engine_of, is_scalar, new_array, node_of, view_of, window_of
+from ._array import Array, cell_of, engine_of, is_scalar, new_array, node_of, view_of, window_of, wrap
 from ._cells import Part
 from ._operands import as_array, as_arrays, as_shaped
 from ._windows import (
@@ -105,7 +105,7 @@ def reshape(x: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
     shape = fitted_shape(shape, x.size)
     storable((max(shape, default=0),))
     if not shape and is_scalar(x):
-        return x.copy()
+        return wrap(engine_of(x), node_of(x))
     if order != "C" and _is_fortran(x, order):
         return transpose(reshape(x.T, shape[::-1], copy=copy))
     if not copy and (window := reshaped(window_of(x), shape)) is not None:

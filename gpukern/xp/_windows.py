@@ -26,7 +26,7 @@ def whole_numbers(given: Any) -> tuple[int, ...]:
     """From one, or from a sequence of them."""
     if type(given) is int:
         return (given,)
-    if isinstance(given, Iterable) and getattr(given, "ndim", 1):
+    if isinstance(given, Iterable) and getattr(given, "ndim", None) != 0:
         return tuple([operator.index(each) for each in given])
     return (operator.index(given),)
 
