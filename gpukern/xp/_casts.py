@@ -34,7 +34,7 @@ def converted(x: Any, source: Type, to: Type) -> Any:
         return real, parts[1].to(to.carrier) if source.is_complex else real.like(0)
     if to.is_float and to is not to.carrier and parts[0].type.is_float:
         return fitted(parts[0], to)  # from float64, it is rounded only once
-    holds_all = not source.is_float and to.holds(source.limits[0]) and to.holds(source.limits[1])
+    holds_all = to.is_integer and not source.is_float and all(map(to.holds, source.limits))
     return parts[0].to(to.carrier) if holds_all else fitted(parts[0].to(to.carrier), to)
 
 
