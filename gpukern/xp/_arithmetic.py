@@ -85,7 +85,8 @@ def _magnitude(x: Value) -> Value:
 
 
 def _least_multiple(a: Value, b: Value) -> Value:
-    return _or_zero(intrinsic("floordiv"))(_magnitude(a), a.apply("gcd", b)) * _magnitude(b)
+    share: Value = _or_zero(intrinsic("floordiv"))(_magnitude(a), a.apply("gcd", b))
+    return share * _magnitude(b)
 
 
 def _sign(x: Value) -> Value:
@@ -155,17 +156,16 @@ def _comparison_loop(rule: Rule, sorts: Sequence[Sort]) -> Loop:
     return common_loop(rule, sorts)
 
 
-def compared(compare: Callable[[Any, Any], Any], a: Any, b: Any) -> Value:
+def compared(compare: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
     """Complex numbers are ordered by their real parts first, as in NumPy."""
-    result: Value
     if isinstance(a, tuple):
         result = where(a[0] == b[0], compare(a[1], b[1]), compare(a[0], b[0]))
         return result if compare in (operator.eq, operator.ne) else result & ~(isnan(a[1]) | isnan(b[1]))
     if a.type.is_bool:
-        return where(a, *[where(b, compare(x, 1), compare(x, 0), BOOL) for x in (1, 0)])
+        if_true, if_false = [where(b, compare(x, 1), compare(x, 0), BOOL) for x in (1, 0)]
+        return where(a, if_true, if_false)
     if a.type is b.type:
-        result = compare(a, b)
-        return result
+        return compare(a, b)
     negative, then = (a < 0, compare(-1, 0)) if a.type.is_signed else (b < 0, compare(0, -1))
     return where(negative, then, compare(a.to(U64), b.to(U64)))
 
@@ -174,7 +174,8 @@ def _logic() -> Iterator[Rule]:
     for name, compare in COMPARISONS.items():
         formulas: dict[str, Formula] = {"biufc": lambda a, b, compare=compare: compared(compare, a, b)}
         yield Rule(name, getattr(np, name), formulas, to_bool, loop=_comparison_loop)
-    bits = {"and": operator.and_, "or": operator.or_, "xor": operator.xor, "not": operator.invert}
+    bits: dict[str, Formula] = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+    bits["not"] = operator.invert
     for name, formula in bits.items():
         logical, bitwise = f"logical_{name}", "bitwise_invert" if name == "not" else f"bitwise_{name}"
         yield Rule(logical, getattr(np, logical), {"b": formula}, loop=lambda _, sorts: (BOOL,) * len(sorts))

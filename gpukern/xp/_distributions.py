@@ -128,12 +128,13 @@ class Distributions:
         """Uniform from `low` to `high`, but never `high`."""
 
         def make(draws: Draws, to: Type, low: Any, high: Any) -> Node:
-            width = high - low if is_number(low) and is_number(high) else apply_ufunc("subtract", high, low)
-            if is_number(width) and not abs(width) <= to.limits[1]:
+            are_numbers = is_number(low) and is_number(high)
+            width: Any = high - low if are_numbers else apply_ufunc("subtract", high, low)
+            if are_numbers and not abs(width) <= to.limits[1]:
                 raise OverflowError(f"the range from {low} to {high} does not fit in {to}")
             values = apply_ufunc("add", apply_ufunc("multiply", draws.uniform(to), width), low)
             # In float32, rounding would reach `high` once in a few million draws.
-            rises = width > 0 if is_number(width) else apply_ufunc("greater", width, 0)
+            rises = width > 0 if are_numbers else apply_ufunc("greater", width, 0)
             is_over = apply_ufunc("logical_and", rises, apply_ufunc("greater_equal", values, high))
             return apply_ufunc("where", is_over, low, values)
 
@@ -187,10 +188,10 @@ class Distributions:
         mean: Any,
         cov: Any,
         size: Any = None,
-        check_valid: str = "warn",
+        check_valid: Any = "warn",
         tol: float = 1e-8,
         *,
-        method: str = "svd",
+        method: Any = "svd",
         dtype: Any = None,
     ) -> Any:
         """Vectors along the last axis. The host checks and factors `cov`, which it has to read."""
@@ -198,7 +199,7 @@ class Distributions:
         if dtype is None:
             dtype = promote([F32, *[stored_type(x.dtype) for x in (mean, cov) if _is_float_array(x)]]).dtype
         mean, cov = np.asarray(mean, np.float64), np.asarray(cov, np.float64)
-        self._host.multivariate_normal(mean, cov, 0, check_valid, tol, method=method)  # type: ignore[call-overload]
+        self._host.multivariate_normal(mean, cov, 0, check_valid, tol, method=method)
         variances, axes = np.linalg.eigh(cov)
         root = axes * np.sqrt(abs(variances)) @ axes.T  # unlike the axes, it is the same with any LAPACK
         shape = (*(() if size is None else shape_from(size)), len(mean))

@@ -175,7 +175,7 @@ def _bounds(low: Any, high: Any, endpoint: bool, to: Type, word: Type) -> tuple[
     cause = f"the range of integers is empty, or does not fit in {to}"
     if any(type(end) is Node and not end.form.element.is_integer for end in (low, high)):
         raise TypeError("the bounds of integers are integers")
-    tests = [("greater_equal", low, least), ("less_equal", high, most + spare)]
+    tests: list[tuple[str, Any, Any]] = [("greater_equal", low, least), ("less_equal", high, most + spare)]
     tests.append(("less" if spare else "less_equal", low, high))
     first, last = [
         cast(end, word) if type(end) is Node else number(word.wrap(end), word) for end in (low, high)
@@ -232,7 +232,8 @@ class RandomState(Generator):
 
     def random_integers(self, low: Any, high: Any = None, size: Any = None) -> Any:
         """From `low` to `high`, or from 1 to `low`, with both ends."""
-        return self.integers(*((1, low) if high is None else (low, high)), size, endpoint=True)
+        low, high = (1, low) if high is None else (low, high)
+        return self.integers(low, high, size, endpoint=True)
 
     randint = Generator.integers
     random_sample = Generator.random

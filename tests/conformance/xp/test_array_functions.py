@@ -22,6 +22,12 @@ def test_ufuncs(gpu, dtype, names):
     check_ufuncs(gpu, names, np.dtype(dtype), copies=5)
 
 
+def test_integers_round_to_the_nearest_float16(gpu):
+    values = np.arange(-(2**15), 2**15, 31).astype("i2")
+    got = xp.asarray(values, device=gpu).astype("f2")
+    np.testing.assert_array_equal(np.asarray(got), values.astype("f2"), strict=True)
+
+
 def test_signed_and_unsigned_compare_exactly(gpu):
     check_ufuncs(gpu, ["less", "equal"], np.dtype("i8"), np.dtype("u8"), copies=5)
 
