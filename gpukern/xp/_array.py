@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+import sys
 from math import prod
 from typing import Any, cast
 
@@ -156,6 +157,9 @@ class Array(Methods, Holder):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         if copy is False:
             raise ValueError("an array's values are on the device, so they cannot be had without a copy")
+        asker = sys._getframe(0).f_back  # SciPy would fill the copy, and leave this array as it is
+        if asker and asker.f_code.co_name == "_get_output" and "ndimage" in asker.f_code.co_filename:
+            raise TypeError("scipy.ndimage cannot write to an array on a GPU; assign its result instead")
         values = to_numpy(self)
         return values if dtype is None else values.astype(dtype, copy=False)
 
