@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-import sys
 from math import prod
 from typing import Any, cast
 
@@ -14,6 +13,7 @@ from gpukern_transpiler.types import STORED_TYPES
 from ..api.gpu import GPU, gpu_of
 from ..core.form import Array as HostArray
 from ..core.form import Shape
+from ..core.sites import caller
 from ..lazy.graph import Cell, new_cell
 from ..lazy.moves import update, view
 from ..lazy.nodes import Node, number
@@ -24,10 +24,10 @@ from ..runtime.handle import Holder
 from ._apply import RECORDERS, Recorders, apply_ufunc
 from ._cells import Part, Selection
 from ._methods import Methods, part
-from ._promotion import Rounded
+from ._promotion import Real
 from ._windows import NO_AXES, fitted_shape, indexed_plainly, plain_key, reshaped
 
-PYTHON_NUMBERS = frozenset([bool, int, float, complex, Rounded])
+PYTHON_NUMBERS = frozenset([bool, int, float, complex, Real])
 NUMPY_NUMBERS = {dtype.type: element for dtype, element in STORED_TYPES.items()}
 _new = object.__new__
 
@@ -157,8 +157,8 @@ class Array(Methods, Holder):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         if copy is False:
             raise ValueError("an array's values are on the device, so they cannot be had without a copy")
-        asker = sys._getframe(0).f_back  # SciPy would fill the copy, and leave this array as it is
-        if asker and asker.f_code.co_name == "_get_output" and "ndimage" in asker.f_code.co_filename:
+        asker = caller()[0]  # SciPy would fill the copy, and leave this array as it is
+        if asker.co_name == "_get_output" and "ndimage" in asker.co_filename:
             raise TypeError("scipy.ndimage cannot write to an array on a GPU; assign its result instead")
         values = to_numpy(self)
         return values if dtype is None else values.astype(dtype, copy=False)

@@ -98,6 +98,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
     """The broken line through the points `(xp, fp)`, at `x`. Of float32 arrays it is float32."""
     dtypes = [each.dtype for each in (x, xp, fp) if hasattr(each, "dtype")]
     x, places, values = as_arrays([x, xp, fp])
+    dtypes = dtypes or [x.dtype, places.dtype, values.dtype]
     if places.ndim != 1 or places.shape != values.shape or not places.size:
         raise ValueError(f"`xp` and `fp` are lines of the same length, not {places.shape} and {values.shape}")
     if "c" in (x.dtype.kind, places.dtype.kind):

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ..api.gpu import gpu_of
 from ._array import PYTHON_NUMBERS, Array
 from ._assembling import concat
 from ._creation import array, diag, zeros
 from ._dtypes import result_type
 from ._fallback import fall_back
 from ._operands import arrays_in, as_array, as_arrays, asarray, engine_for
-from ._ranges import mgrid
 from ._shaping import moveaxis
 from ._windows import axes_from, axis_from
 
@@ -100,6 +100,13 @@ def block(arrays: Any) -> Any:
     return joined(arrays, -depths[0])
 
 
+def _typical(item: Any) -> Any:
+    """What stands for it in promotion. Of a slice only the kind counts, as of the numbers in it."""
+    if isinstance(item, slice):
+        return 0 if np.r_[item].dtype.kind in "iu" else 0.0
+    return item if type(item) in PYTHON_NUMBERS or hasattr(item, "dtype") else as_array(item)
+
+
 class _Joiner:
     """Indexed by arrays, numbers and slices, it joins them: end to end, or else as columns."""
 
@@ -110,15 +117,9 @@ class _Joiner:
         items = key if isinstance(key, tuple) else (key,)
         if any(isinstance(item, str) for item in items):
             return fall_back(f"{self._name} with a directive", getattr(np, self._name).__getitem__, [key], {})
-        engine = engine_for(*items)
-        pieces = as_arrays([np.asarray(mgrid[x]) if isinstance(x, slice) else x for x in items], engine)
-        dtype = result_type(
-            *[x if type(x) in PYTHON_NUMBERS else p for x, p in zip(items, pieces, strict=True)]
-        )
-        pieces = [
-            asarray(x if type(x) in PYTHON_NUMBERS else piece, dtype, device=piece.device)
-            for x, piece in zip(items, pieces, strict=True)
-        ]
+        device = gpu_of(engine_for(*items))
+        dtype = result_type(*map(_typical, items))
+        pieces = [asarray(np.r_[x] if isinstance(x, slice) else x, dtype, device=device) for x in items]
         if self._name == "r_":
             return concat([piece if piece.ndim else piece.reshape(1) for piece in pieces])
         return concat([piece if piece.ndim > 1 else piece.reshape(piece.size, 1) for piece in pieces], -1)

@@ -31,7 +31,7 @@ from ._operands import (
     require_castable,
     sort_of,
 )
-from ._promotion import as_rounded, level_of, promote, stored_type
+from ._promotion import as_real, level_of, promote, stored_type
 from ._reductions import all as _all
 from ._ufuncs import of_numbers
 from ._universal import trunc
@@ -171,7 +171,7 @@ def _rounded_whole(x: Node, unit: int) -> Node:
 def round(x: Any, /, decimals: int = 0, out: Any = None) -> Any:
     """To so many decimal places, with ties to the even neighbour. The type stays."""
     if out is None and _are_numbers(x):
-        return as_rounded(np.round(x, decimals).item())
+        return as_real(np.round(x, decimals).item())
     engine, (node,) = nodes_of(x)
     return deliver(engine, _rounded(node, index(decimals)), out)
 

@@ -178,7 +178,7 @@ class Methods:
         return str(self.__array__())
 
     def __format__(self: Any, spec: str) -> str:
-        return format(self.__array__()[()], spec)
+        return format(self.__array__()[()], spec) if spec else str(self)
 
     def __copy__(self: Any) -> Any:
         return self.copy()

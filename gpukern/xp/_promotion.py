@@ -21,20 +21,26 @@ class HostOnlyError(TypeError):
     """Data that only NumPy's arrays can hold, such as text, dates, objects and masks."""
 
 
-class Rounded(float):
-    """What `floor` and its kin make of a Python number: one of Python's still, but with `astype`."""
+class Real(float):
+    """What a function makes of Python's numbers: one of Python's still, but with a few of NumPy's methods."""
 
     __slots__ = ()
 
     def astype(self, dtype: Any) -> Any:
         return int(self) if dtype is int else np.float64(self).astype(dtype)
 
+    def item(self) -> float:
+        return float(self)
+
+    def round(self, decimals: int = 0) -> Real:
+        return Real(np.round(float(self), decimals))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return float, (float(self),)
 
 
-def as_rounded(number: Any) -> Any:
-    return Rounded(number) if type(number) is float else number
+def as_real(number: Any) -> Any:
+    return Real(number) if type(number) is float else number
 
 
 def level_of(sort: Sort) -> int:

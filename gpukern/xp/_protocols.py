@@ -27,7 +27,7 @@ _RECORDERS = {
 
 def missing_name(name: str) -> Any:
     """The namespace's `__getattr__`. Its modules are imported on first use, and NumPy has all the rest."""
-    if name in ("fft", "linalg", "random") and importlib.util.find_spec(f"gpukern.xp.{name}"):
+    if name in ("fft", "linalg", "random", "testing") and importlib.util.find_spec(f"gpukern.xp.{name}"):
         return importlib.import_module(f"gpukern.xp.{name}")
     return _from_numpy(name)
 

@@ -19,7 +19,7 @@ from ._casts import cast
 from ._fallback import fall_back
 from ._indexing import combine_at
 from ._operands import PYTHON_NUMBERS, deliver, mapped, mask_of, nodes_of, operands_of, sort_of
-from ._promotion import WIDEST, as_rounded, level_of, promote, stored_type
+from ._promotion import WIDEST, as_real, level_of, promote, stored_type
 from ._reducers import IDENTITIES
 from ._reductions import Reduction
 from ._rules import Rule
@@ -28,7 +28,6 @@ from ._windows import axis_from
 
 NUMPY_NAMES = {name: alias for alias, name in ALIASES.items()}
 _KEYWORDS = {"out": None, "where": True, "dtype": None, "casting": "same_kind", "order": "K", "subok": True}
-_ROUNDING = frozenset(["ceil", "floor", "rint", "trunc"])
 
 
 def of_numbers(rule: Rule, numbers: tuple[Any, ...]) -> Any:
@@ -41,9 +40,7 @@ def of_numbers(rule: Rule, numbers: tuple[Any, ...]) -> Any:
         result = np.asarray(
             rule.numpy(*[np.asarray(x, to.dtype) for x, to in zip(numbers, loop, strict=True)])
         )
-    if rule.name in _ROUNDING:
-        return as_rounded(result.item())
-    return result[()] if result.dtype.kind == "b" else result.item()
+    return result[()] if result.dtype.kind == "b" else as_real(result.item())
 
 
 def _as_type(operand: Any, to: Type, casting: Any, name: str) -> Node:

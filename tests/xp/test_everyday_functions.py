@@ -63,6 +63,19 @@ def test_bad_input_is_named(call, error, message):
         call(xp.arange(6.0))
 
 
+def test_pythons_numbers_keep_their_digits_beside_doubles(gpu, doubles):
+    assert xp.r_[xp.zeros(1, "f8", device=gpu), 0.1, 0:0.3:0.2, [0.7]].tolist() == [0, 0.1, 0, 0.2, 0.7]
+
+
+def test_a_function_of_pythons_numbers_has_the_methods_that_programs_call():
+    assert xp.ceil(5 / 2).astype(int) == xp.round(2.6).astype(int) == 3 and xp.sqrt(2).round(1).item() == 1.4
+    a, root = xp.ones(2, "f2"), xp.sqrt(4)
+    a[0] = root
+    for result in a * root, root * a, xp.maximum(a, root) * a, xp.where(a > 1, 2 * a, root):
+        assert result.dtype == np.float16 and result.tolist() == [4, 2]
+    assert f"{xp.asarray([0.1])[0]}" == "0.1"
+
+
 def test_windows_see_later_writes():
     a = xp.arange(4)
     windows = np.lib.stride_tricks.sliding_window_view(a, 3)
