@@ -104,6 +104,15 @@ def growth(gpu: gpukern.GPU, program: Program, seconds: float) -> float:
     return ratios[1] / ratios[0]
 
 
+def second_run(gpu: gpukern.GPU, program: Program) -> int:
+    """How many programs it compiles."""
+    run = with_xp(gpu, program, program.inputs(program.elements))
+    run()
+    before = gpu.memory().programs
+    run()
+    return gpu.memory().programs - before
+
+
 def by_hand(a, b, c):
     x, y, z = a[thread.x], b[thread.x], c[thread.x]
     return np.sqrt(x * x + y * y) * np.exp(-z) + 0.5 * x
@@ -126,7 +135,7 @@ def against_a_kernel(gpu: gpukern.GPU, seconds: float) -> float:
 def recording(gpu: gpukern.GPU) -> dict[str, float]:
     """Microseconds for each. The results are dropped, so nothing is computed."""
     names = {"xp": xp} | {name: xp.ones((64, 64), device=gpu) for name in "ab"}
-    statements = ("a + b", "a * 2.0", "xp.sin(a)", "a[1:-1, 2:]", "a.sum(axis=0)")
+    statements = ("a + b", "a * 2.0", "xp.sin(a)", "a[1:-1, 2:]", "xp.roll(a, 1, 0)", "a.sum(axis=0)")
     return {text: min(timeit.repeat(text, number=2000, repeat=9, globals=names)) * 500 for text in statements}
 
 
@@ -167,8 +176,13 @@ def main() -> None:
         for label, gpu in gpus.items():
             targets.append((f"{label}, against one kernel", against_a_kernel(gpu, options.seconds), 1.15))
         targets += [(f"Recording `{text}`, in µs", us, 3) for text, us in recording(gpus[MACHINE]).items()]
+        with gpukern.GPU("cpu", stage="llvm") as fresh:
+            again = sum(second_run(fresh, PROGRAMS[name]) for name in times)
+        targets.append(("Programs compiled by a second run", again, 0))
         peaks = [ours / theirs for ours, theirs in (peak_bytes(PROGRAMS[name]) for name in times)]
+        large = [n for name, n in zip(times, peaks, strict=True) if PROGRAMS[name].elements >= 10**6]
         targets.append(("Peak memory as machine code, against NumPy's: worst", max(peaks), 1))
+        targets.append(("The same, with a million elements or more", max(large, default=0), 1))
         head, rows = (
             [*head, "Memory / NumPy's"],
             [[*row, f"{n:.2f}"] for row, n in zip(rows, peaks, strict=True)],
