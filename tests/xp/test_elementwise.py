@@ -203,7 +203,8 @@ def test_round_clip_and_sinc(put):
 def test_numbers_alone_give_a_python_number():
     results = xp.sqrt(2), xp.maximum(1, 2**40), xp.clip(7, 0, 5), xp.round(2.567, 1), xp.divmod(7, 2)
     assert results == (math.sqrt(2), 2**40, 5, 2.6, (3, 1))
-    assert list(map(type, results)) == [float, int, int, type(xp.floor(0.5)), tuple]
+    assert list(map(type, results)) == [real := type(xp.floor(0.5)), int, int, real, tuple]
+    assert issubclass(real, float)
     assert not ~xp.isnan(math.nan)
 
 
