@@ -15,6 +15,7 @@ from ..core.form import Array, form_of
 from ..core.sites import caller
 from ..runtime.engine import Engine
 from ..runtime.handle import Handle, new_handle
+from .elementwise import Map
 from .graph import compute, graph_of
 from .moves import View
 from .nodes import Node, Number, number
@@ -123,6 +124,13 @@ def read(engine: Engine, node: Node, out: Array | None = None) -> Array:
 
 def item(engine: Engine, node: Node) -> Any:
     """The one element of a node, as a number of Python's."""
+    operation, operands = node.operation, node.operands
+    if type(operation) is Map and operands and node.form.element.is_bool and operation.fault is None:
+        # Python's `max`, `sorted` and `if` compare elements that the host has, which needs no batch.
+        known = [np.asarray(x.value, x.form.element.dtype) for x in operands if type(x.operation) is Number]
+        if len(known) == len(operands):
+            with np.errstate(all="ignore"):
+                return engine.perform(operation.interpret, *known).item()
     return looking_at(engine, [node], np.ndarray.item)
 
 
