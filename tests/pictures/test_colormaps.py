@@ -111,7 +111,7 @@ def test_bad_input(tmp_path, values, options, cause):
 
 def test_arrays_and_textures_are_saved_in_one_call(gpu, tmp_path):
     values, path = np.arange(256).reshape(8, 32), tmp_path / "a.png"
-    field = xp.asarray(values, device=gpu) * 2.5 - 9
+    field = xp.asarray(np.float32(values), device=gpu) * 2.5 - 9
     save_image(field, path, cmap="gray", vmax=field.max())
     assert_array_equal(np.asarray(load_image(path))[..., 0], values)
     gpu.upload(-values).save(path, cmap="gray_r")

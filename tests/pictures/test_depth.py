@@ -180,6 +180,14 @@ def test_colours_that_are_known_to_be_srgb_become_light_in_exr(tmp_path):
         assert_allclose(icc.encoded(image_to_array(load_image(tmp_path / "a.exr"))[..., :3]), 0.5, atol=1e-4)
 
 
+@pytest.mark.slow
+def test_exr_loaded_as_linear_is_saved_as_it_looks(tmp_path):
+    need("OpenEXR")
+    save_image(FLOATS / 40, tmp_path / "a.exr")
+    save_image(load_image(tmp_path / "a.exr", convert="linear"), tmp_path / "a.bmp")
+    assert_allclose(load_image(tmp_path / "a.bmp"), icc.encoded(FLOATS / 40) * 255, atol=0.51)
+
+
 def exr(channels, **header):
     library, file = need("OpenEXR"), io.BytesIO()
     library.File(header, {name: np.ascontiguousarray(plane) for name, plane in channels.items()}).write(file)

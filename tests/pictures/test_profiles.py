@@ -142,6 +142,12 @@ def test_array_work_without_like_warns_once(tmp_path):
         gpukern.save_animation([np.asarray(photo())], tmp_path / "a.gif")
 
 
+def test_a_kernel_that_is_not_graphical_drops_it_with_a_warning(gpu, tmp_path):
+    numbers = gpu.kernel(copy, pipeline=True)(photo())
+    with pytest.warns(KernelWarning, match="without the colour profile"):
+        gpu.kernel(copy, graphical=True, shape=(5, 7))(numbers).save(tmp_path / "a.png")
+
+
 def test_losing_an_srgb_profile_is_no_loss(tmp_path):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     save_image(np.asarray(photo(profile)), tmp_path / "a.png")
