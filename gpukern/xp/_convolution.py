@@ -33,9 +33,8 @@ def _slid(long: Any, short: Any, mode: Any) -> Any:
     engine, width = engine_of(long), len(short)
     if engine.backend.in_host_memory:
         nodes = node_of(long), node_of(short)
-        return wrap(
-            engine, *on_host(engine, "correlate", lambda a, v: np.correlate(a, v.conj(), mode), *nodes)
-        )
+        (sums,) = on_host(engine, "correlate", lambda a, v: np.correlate(a, v.conj(), mode), *nodes)
+        return wrap(engine, sums)
     margins = {"full": (width - 1, width - 1), "same": (width // 2, (width - 1) // 2), "valid": (0, 0)}[mode]
     products = sliding_window_view(pad(long, margins), width) * short
     if any(margins):  # where an infinite weight would make NaN of the zeros

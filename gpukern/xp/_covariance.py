@@ -55,7 +55,8 @@ def cov(
             1 if each is None else _weights(name, each, table)
             for name, each in (("fweights", fweights), ("aweights", aweights))
         )
-        total = (weights := counts * shares).sum()
+        weights: Any = counts * shares
+        total = weights.sum()
         gaps = table - (table * weights).sum(1, keepdims=True) / total
         weighted, freedom = gaps * weights, float(total - lost * (weights * shares).sum() / total)
     if freedom <= 0:

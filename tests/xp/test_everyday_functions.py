@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpukern import xp
+from gpukern import GPU, xp
 from tests.everyday_cases import CASES, check_case
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "error::gpukern.FallbackWarning")
@@ -14,6 +14,13 @@ stride_tricks = xp.lib.stride_tricks
 @pytest.mark.parametrize("name", CASES)
 def test_each_gives_numpys_answer_on_the_device(gpu, name):
     check_case(gpu, name)
+
+
+@pytest.mark.parametrize("name", sorted(CASES.keys() - {"r_ and c_", "sliding windows"}))
+def test_numpys_own_functions_reach_them(name):
+    """Those left out have names that NumPy does not dispatch."""
+    with GPU("cpu") as gpu:
+        check_case(gpu, name, np)
 
 
 def test_what_has_no_array_to_go_by_has_the_default_types():
