@@ -26,7 +26,7 @@ from numpy import (
 
 from gpukern_transpiler.types import Type
 
-from ._operands import PYTHON_NUMBERS
+from ._array import PYTHON_NUMBERS
 from ._promotion import promote, real_type, stored_type
 
 __all__ = [

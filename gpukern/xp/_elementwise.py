@@ -14,10 +14,9 @@ from gpukern_transpiler.types import BOOL, F16, F32, I32, I64, Type
 
 from ..lazy.nodes import Node
 from ._apply import RECORDERS, apply_ufunc, number_of
-from ._array import Array, recorded, wrap
+from ._array import PYTHON_NUMBERS, Array, recorded, wrap
 from ._casts import cast
 from ._operands import (
-    PYTHON_NUMBERS,
     arrays_in,
     as_array,
     as_node,

@@ -14,11 +14,11 @@ from ..lazy.moves import reshape
 from ..lazy.nodes import Node
 from ._apply import ALIASES, RECORDERS, apply_ufunc, number_of
 from ._arithmetic import to_bool
-from ._array import Array, recorded, wrap
+from ._array import PYTHON_NUMBERS, Array, recorded, wrap
 from ._casts import cast
 from ._fallback import fall_back
 from ._indexing import combine_at
-from ._operands import PYTHON_NUMBERS, deliver, mapped, mask_of, nodes_of, operands_of, sort_of
+from ._operands import deliver, mapped, mask_of, nodes_of, operands_of, sort_of
 from ._promotion import WIDEST, as_real, level_of, promote, stored_type
 from ._reducers import IDENTITIES
 from ._reductions import Reduction
