@@ -144,8 +144,11 @@ def _even(form: Form, axis: int, radix: int, width: int, given: int, count: int,
             # Each lane merges one texel, and the banks take turns with those.
             k, (block, lane) = position[axis], split(position[axis], 4)
             part, row = _divided(block, in_part >> 2)
-            texels = [_terms(lines, part, 4, lambda n, r=r: joined(row * 4 + n, r)) for r in range(radix)]
-            terms = [chosen(lane, each) for each in texels]
+
+            def term(r: int) -> Parts:
+                return chosen(lane, _terms(lines, part, 4, lambda n: joined(row * 4 + n, r)))
+
+            terms = list(map(term, range(radix)))
         else:
             block, lane = split(position[axis], width)
             k = block if is_last else block >> shift

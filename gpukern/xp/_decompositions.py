@@ -79,7 +79,8 @@ def qr(a: Any, mode: Any = "reduced") -> Any:
 
 def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
     """The singular value decomposition, or only the singular values."""
-    result = by_lapack("svd", lambda x: np.linalg.svd(x, full_matrices, compute_uv, hermitian), a)
+    options: dict[str, Any] = {"full_matrices": full_matrices, "compute_uv": compute_uv}
+    result = by_lapack("svd", partial(np.linalg.svd, hermitian=hermitian, **options), a)
     return SVDResult(*result) if compute_uv else result
 
 

@@ -126,6 +126,8 @@ def einsum(
 ) -> Any:
     """A sum of products in Einstein's notation. It finds a cheap order, unless it is given a path."""
     subscripts, values = subscripts_and_operands(operands)
+    if order not in (None, *"CFAKcfak"):  # an array's layout is never seen, so any of them will do
+        raise ValueError(f'`order` is "C", "F", "A" or "K", not {order!r}')
     arrays = as_arrays(values)
     labels, result, lengths = sum_of(subscripts, tuple(each.shape for each in arrays))
     engine, shape = engine_of(arrays[0]), tuple(lengths[label] for label in result)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpukern_transpiler.types import F32, Type
+from gpukern_transpiler.types import Type
 
 from ..algorithms.fourier import transformed
 from ..algorithms.host_fourier import Transform, with_numpy
@@ -185,7 +185,9 @@ def irfft2(a: Any, s: Any = None, axes: Any = _LAST_TWO, norm: str | None = None
 def _frequencies(n: Any, d: Any, is_real: bool, dtype: Any, device: Any) -> Array:
     if not hasattr(n, "__index__") or operator.index(n) < 1:
         raise ValueError(f"`n` is a whole number, at least 1, not {n!r}")
-    element, n = F32 if dtype is None else stored_type(dtype), operator.index(n)
+    if dtype is None:
+        dtype = "float64" if getattr(d, "dtype", None) == np.float64 else "float32"
+    element, n = stored_type(dtype), operator.index(n)
     if not element.is_float:
         raise TypeError(f"frequencies are floats, not {element}")
     if type(d) is Array:
@@ -199,7 +201,7 @@ def _frequencies(n: Any, d: Any, is_real: bool, dtype: Any, device: Any) -> Arra
 
 
 def fftfreq(n: int, d: Any = 1.0, device: Any = None, *, dtype: Any = None) -> Array:
-    """The frequency of each element of an `fft` of `n` samples that are `d` apart. The default is float32."""
+    """The frequencies of an `fft` of `n` samples, `d` apart. They are float32, or as wide as `d`."""
     return _frequencies(n, d, False, dtype, device)
 
 

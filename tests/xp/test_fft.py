@@ -130,6 +130,11 @@ def test_frequencies_and_shifts(gpu):
     close(gpu, lambda m, a: (m.fft.fftshift(a), m.fft.ifftshift(a, axes=1)), noise((4, 5)), roundings=0)
 
 
+def test_frequencies_are_as_wide_as_their_spacing(gpu, doubles):
+    result = xp.fft.fftfreq(7, xp.asarray(0.1, "f8", device=gpu))
+    np.testing.assert_allclose(np.asarray(result), np.fft.fftfreq(7, 0.1), rtol=1e-15)
+
+
 @pytest.mark.filterwarnings("error")
 def test_numpys_functions_stay_on_the_device(gpu):
     close(gpu, lambda _, a: np.fft.fftshift(np.fft.rfft(a, n=16)), noise((3, 9)))
