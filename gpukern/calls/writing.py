@@ -158,6 +158,7 @@ def write_handles(
         if isinstance(operand, Handle):
             launch.storage_of(engine, operand, plan.program.arrays[number].name).compute()
         elif number in plan.written:
+            assert isinstance(operand, HostArray)
             given[number] = launch.upload(engine, operand, plan.footprint(number), plan.program.name)
     inputs = launch.inputs_for(engine, plan, given)
     kept: dict[int, Handle] = {}

@@ -65,7 +65,7 @@ class _Lowerer:
         group, rank = self.group, len(self.group.shape)
         position = tuple(Value(self.build, ir.coord(axis)) for axis in reversed(range(rank)))
         yields: list[ir.Value] = []
-        outputs = []
+        outputs: list[ir.Output] = []
         for slot in group.outputs:
             row = self.form(slot).shape[rank:]
             outputs.append(ir.Output(str(len(outputs)), self.form(slot).element, row))

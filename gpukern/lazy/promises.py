@@ -300,7 +300,7 @@ def _launch(engine: Engine, outputs: Sequence[Node]) -> None:
     call, operands = outputs[0].operation, outputs[0].operands
     assert type(call) is Call
     plan = call.body.plan
-    inputs = [each.reference and each.reference.storage for each in operands[: len(plan.forms)]]
+    inputs: list[Any] = [each.reference and each.reference.storage for each in operands[: len(plan.forms)]]
     storages = list(map(engine.pool.acquire, plan.outputs))
     launch.draw(engine, plan, outputs[0].scalars, inputs, storages)
     for node in reversed(outputs):

@@ -50,6 +50,16 @@ def test_so_is_one_whose_parent_used_moderngl_itself(gl_gpu, linux, python):
     assert python(FORK + script).stdout.splitlines() == ["use spawn", "False"]
 
 
+def test_recorded_work_goes_on_in_a_child_only_on_the_cpu(gl_gpu, linux, python):
+    script = """
+    ramps = [gpukern.xp.arange(2000, device=gpukern.GPU(mode)) for mode in ("cpu", "gpu")]
+    on_cpu, on_gl = (ramp.device.kernel(increment)(ramp) * 2 for ramp in ramps)
+    in_a_child(lambda: int(on_cpu[-1]), lambda: int(on_gl[-1]))
+    print(int(on_cpu[-1]), int(on_gl[-1]))
+    """
+    assert python(FORK + script).stdout.splitlines() == ["4000", "use spawn", "4000 4000"]
+
+
 def test_a_child_goes_on_with_numpy_though_another_thread_was_in_a_call(linux, python):
     script = """
     import threading

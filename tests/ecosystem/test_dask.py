@@ -115,6 +115,19 @@ def test_a_captured_texture_and_two_arrays_on_a_cluster(da, client):
     assert_array_equal(client.compute(da.map_blocks(kernel, blocks, -blocks)).result(), FIELD**2 - FIELD)
 
 
+def test_arrays_as_blocks_and_as_captures(da, client, worker):
+    field = gpukern.xp.asarray(FIELD)
+    tokenize = need("dask.base").tokenize
+    assert tokenize(field, ensure_deterministic=True) == tokenize(field + 0) != tokenize(field + 1)
+    lazy = da.from_array(field, chunks=(128, 150)).map_overlap(laplace, depth=1, boundary="none") * 2
+    for result in lazy.compute(scheduler="threads"), client.compute(lazy).result():
+        assert type(result) is gpukern.Array and result.device is worker
+        assert_array_equal(result, 2 * numpy_laplace(FIELD))
+    add_row = gpukern.kernel(lambda a: a[thread.x] + field[0, thread.x], shape=len)
+    lazy = da.zeros(8, chunks=4).map_blocks(add_row, dtype=np.float32)
+    assert_array_equal(client.compute(lazy).result(), np.tile(FIELD[0, :4], 2))
+
+
 def test_blocks_draw_different_numbers(da, client):
     lazy = da.zeros(128, chunks=8).map_blocks(gpukern.kernel(lambda a: a[thread.x] + random()))
     assert len(np.unique(client.compute(lazy).result().reshape(16, 8), axis=0)) == 16

@@ -94,6 +94,13 @@ def test_xarray_data_are_arguments(gpu):
 
 
 @pytest.mark.slow
+def test_torch_exchanges_arrays(gpu):
+    torch = need("torch")
+    a = gpukern.xp.from_dlpack(torch.arange(6, dtype=torch.int16).reshape(2, 3).T, device=gpu)
+    assert torch.equal(torch.from_dlpack(a + a), torch.tensor([[0, 6], [2, 8], [4, 10]], dtype=torch.int16))
+
+
+@pytest.mark.slow
 def test_torch_tensors_are_arguments(gpu):
     torch = need("torch")
     kernel = gpu.kernel(double)

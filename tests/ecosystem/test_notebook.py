@@ -23,6 +23,7 @@ CELLS = {
     "canvas": "@kernel(output=[2, 1], graphical=True)\ndef paint():\n    color(thread.x, 0, 1)\n\npaint()",
     "texture": "paint.set_pipeline(True)()",
     "numbers": "k.set_pipeline(True)(a)",
+    "array": "from gpukern import xp\nsquare(xp.asarray(a)) + 1",
     "mistake": "@kernel\ndef wrong(a):\n    x = thread.x\n    return a[x / 2]\n\nwrong(a)",
     "fault": "@kernel\ndef beyond(a):\n    return a[thread.x + 1]\n\nbeyond(a)",
     "pickle": (
@@ -71,6 +72,10 @@ def test_a_picture_shows_itself(outputs, cell):
 def test_a_texture_of_numbers_shows_as_text(outputs):
     assert shown(outputs["numbers"]).startswith("<Texture (3,) float32")
     assert "image/png" not in outputs["numbers"].data
+
+
+def test_an_array_shows_its_values(outputs):
+    assert shown(outputs["array"]) == "Array([ 2.,  5., 10.], dtype=float32)"
 
 
 @pytest.mark.parametrize(
