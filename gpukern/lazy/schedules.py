@@ -96,7 +96,7 @@ class Compiled:
             lowered, plans = self._alike.lowered(
                 steps, group, lambda: lower(steps, group, backend.in_host_memory, turned)
             )
-            if backend.works_in_place:
+            if backend.works_in_place and backend.compiles:  # only machine code can hand its storage over
                 spare = overwritable(lowered, [footprint.form for _, footprint in outputs], finished)
             if (plan := plans.get(bool(spare))) is None:
                 program = replace(lowered.program, overwrites=bool(spare))
