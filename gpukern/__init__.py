@@ -1,4 +1,4 @@
-"""Plain Python functions as GPU kernels, on any OpenGL 3.3 driver."""
+"""NumPy programs and plain Python kernels, on any GPU or as machine code on the CPU."""
 
 import importlib
 from typing import TYPE_CHECKING

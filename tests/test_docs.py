@@ -126,3 +126,8 @@ def test_broken_links_are_found(tmp_path):
     page = tmp_path / "a.md"
     page.write_text("# The `top`\n[a](a.md#the-top) [b](#low) ![c](c.png) `f[0](x)` [d](https://example.com)")
     assert broken_links(page) == ["#low", "c.png"]
+
+
+def test_the_readme_lists_every_page():
+    manual = PAGES[0].read_text(encoding="utf-8").partition("## Manual")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in manual] == []
