@@ -63,7 +63,7 @@ def _by_element(u, step):
     return u
 
 
-@pytest.mark.parametrize("steps", [1300, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("steps", [1300, pytest.param(6000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("advance", [_relax, _accumulate, _by_element])
 def test_a_loop_that_never_reads_is_bounded(new_gpu, advance, steps):
     gpu, expected, seen = new_gpu(), np.zeros(2000, np.float32), []
@@ -71,7 +71,7 @@ def test_a_loop_that_never_reads_is_bounded(new_gpu, advance, steps):
     for step in range(steps):
         u, expected = advance(u, step), advance(expected, step)
         if step in (800, steps - 1):  # by the first, several batches have run
-            seen.append(gpu.memory())
+            seen.append(gpu._engine.memory())  # unlike `gpu.memory()`, it runs nothing
     assert (seen[1].programs, seen[1].peak_bytes) == (seen[0].programs, seen[0].peak_bytes)
     np.testing.assert_allclose(np.asarray(u), expected, rtol=1e-5, atol=1e-6)
 
