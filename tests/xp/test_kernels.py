@@ -213,7 +213,7 @@ def test_a_call_that_writes_may_return_too(gpu, on):
     check(bins, np.int32([7, 7, 7]))
 
 
-@pytest.mark.parametrize("values", [DATA, LONG])
+@pytest.mark.parametrize("values", [DATA, pytest.param(LONG, marks=pytest.mark.slow)])
 def test_repeat(gpu, on, values):
     a = on(values)
     check(gpu.kernel(double).repeat(5, a), values * 32)
@@ -228,6 +228,7 @@ def test_repeat(gpu, on, values):
     check(a, np.roll(bumped, 3))
 
 
+@pytest.mark.slow
 def test_random_draws_are_those_of_plain_calls(gpu, on):
     noisy = gpu.kernel(lambda a: a[thread.x] + gpukern.random(), seed=3)
     expected = noisy(noisy(LONG))[::-2] + 1
@@ -272,6 +273,7 @@ def test_a_kernel_with_nothing_to_fuse_is_not_compiled_again(compiled_gpu, draws
     assert len(draws) == 300 and compiled_gpu._engine.backend.programs.compiles == compiles
 
 
+@pytest.mark.slow
 def test_a_loop_that_never_reads_stays_small(new_gpu):
     if new_gpu.mode == "dev":
         pytest.skip("dev mode records no calls")
