@@ -88,6 +88,7 @@ class SampleCount(Reports):
         super().__init__(loops_cut)
         self._wait = context.wait
         self._query = context.gl.query(samples=True)  # moderngl cannot release one, so it serves every draw
+        self._is_counting = False
 
     def admit(self, draw: Draw) -> None:
         if draw.shader.reports and not draw.rerunnable:
@@ -114,12 +115,16 @@ class SampleCount(Reports):
     def _covers(self, program: Program, area: Area) -> bool:
         """Draw, and say whether every fragment was kept."""
         query = unwrapped(self._query)
+        if self._is_counting:  # after Ctrl-C. llvmpipe would add that draw's fragments to this one's
+            self._wait()
+        self._is_counting = True
         try:
             query.begin()
             program.cover()
         finally:
             query.end()
         self._wait()  # the query would wait too, but holding the GIL
+        self._is_counting = False
         return bool(query.samples == area[2] * area[3])
 
     def _diagnose(self, program: Program, draw: Draw, first: Buffer, area: Area) -> int:

@@ -153,6 +153,29 @@ def test_ctrl_c_at_any_point_of_a_watched_draw_is_not_taken_for_a_dropped_one(gp
         assert list(k(2 * a, LONG)) == [2 * LONG] * 8
 
 
+def test_a_draw_that_ctrl_c_left_running_is_not_counted_with_the_next(gpu, monkeypatch):
+    if gpu._engine.backend.dialect.storage_buffers:
+        pytest.skip("only below OpenGL 4.3 are faults found by counting fragments")
+
+    @gpu.kernel
+    def window(a, starts):
+        total = 0.0
+        for k in range(200):
+            total += a[starts[thread.y, thread.x] + k]
+        return total
+
+    def interrupted_wait():
+        monkeypatch.undo()
+        interrupt()
+
+    side = 8 if "softpipe" in gpu.info.renderer else 200  # which has no threads, and is slow
+    a, starts = np.ones(200, np.float32), np.zeros((side, side), np.int32)
+    monkeypatch.setattr(gpu._engine.backend.session.reports, "_wait", interrupted_wait)
+    with pytest.raises(KeyboardInterrupt):
+        window(a, starts)
+    assert (window(a, starts) == 200).all()
+
+
 def test_small_draws_of_a_watched_shader_do_not_stand_in_for_a_dropped_one(gpu, drop):
     k = gpu.kernel(large, pipeline=True)
     small, big = gpu.upload(np.ones(2**17, np.float32)), gpu.upload(np.ones(2**18, np.float32))
