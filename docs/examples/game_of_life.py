@@ -18,7 +18,7 @@ def soup(size):
 @kernel(pipeline=True, bounds="wrap")
 def generation(cells):
     y, x = thread.index
-    block = sum(cells[y + dy, x + dx] for dy in (-1, 0, 1) for dx in (-1, 0, 1))
+    block = cells[y - 1 : y + 2, x - 1 : x + 2].sum()
     return int(block == 3 or (block == 4 and cells[y, x] == 1))
 
 

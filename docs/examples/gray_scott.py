@@ -1,4 +1,7 @@
-"""Gray-Scott reaction-diffusion: two chemicals that grow into coral. In the window, drag to add more."""
+"""Gray-Scott reaction-diffusion: two chemicals that grow into coral. In the window, drag to add more.
+
+The sliders change the pattern: a feed of 0.0367 and a kill of 0.0649 give dividing cells.
+"""
 
 import argparse
 import itertools
@@ -9,19 +12,19 @@ import numpy as np
 import gpukern
 from gpukern import dot, kernel, mix, normalize, smoothstep, thread, vec2, vec3
 
-FEED, KILL = 0.0545, 0.062  # try 0.0367 and 0.0649 for dividing cells
+FEED, KILL = 0.0545, 0.062
 DIFFUSION = vec2(0.2, 0.1)
 
 
 @kernel(pipeline=True, bounds="wrap")
-def react(dish):
+def react(dish, feed=FEED, kill=KILL):
     """Each cell holds (u, v), and u + 2v turns into 3v."""
     y, x = thread.y, thread.x
     here = dish[y, x]
     laplacian = dish[y - 1, x] + dish[y + 1, x] + dish[y, x - 1] + dish[y, x + 1] - 4 * here
     u, v = here
     reaction = u * v * v
-    return here + DIFFUSION * laplacian + vec2(FEED * (1 - u) - reaction, reaction - (FEED + KILL) * v)
+    return here + DIFFUSION * laplacian + vec2(feed * (1 - u) - reaction, reaction - (feed + kill) * v)
 
 
 @kernel(pipeline=True)
@@ -49,8 +52,7 @@ class Dish:
     def draw(self, frame, steps=50):
         if frame.pressed:
             self.state = drip(self.state, *frame.mouse)
-        for _ in range(steps):
-            self.state = react(self.state)
+        self.state = react.repeat(steps, self.state, **frame.controls)
         return paint(self.state)
 
 
@@ -62,7 +64,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     dish = Dish()
     if args.window:
-        gpukern.show(dish.draw, frames=args.frames, scale=3)
+        controls = {"feed": (0.02, 0.07, FEED), "kill": (0.05, 0.07, KILL)}
+        gpukern.show(dish.draw, controls=controls, frames=args.frames, scale=3)
     else:
         frames = map(dish.draw, itertools.repeat(gpukern.Frame(), args.frames or 150))
         gpukern.save_animation(frames, args.output, quality=90)

@@ -6,46 +6,17 @@ The paths are made on the device and never leave it. Two numbers are read back.
 import math
 from statistics import NormalDist
 
-import gpukern
-from gpukern import kernel, random, thread
+from gpukern import xp
 
 
-def normal():
-    """By Box and Muller's method."""
-    return math.sqrt(-2 * math.log(1 - random())) * math.cos(2 * math.pi * random())
-
-
-@kernel(shape=lambda paths: paths)
-def start(spot, paths):
-    return float(spot)
-
-
-@kernel
-def advance(prices, rate, volatility, dt):
-    growth = (rate - volatility**2 / 2) * dt + volatility * math.sqrt(dt) * normal()
-    return prices[thread.x] * math.exp(growth)
-
-
-@kernel
-def payoff(prices, strike, discount):
-    return discount * max(prices[thread.x] - strike, 0.0)
-
-
-@kernel
-def squared_deviation(values, mean):
-    return (values[thread.x] - mean) ** 2
-
-
-@gpukern.combine
 def monte_carlo(spot, strike, rate, volatility, years, paths=1_000_000, steps=12, seed=0):
     """The option's price, and the standard error of that."""
-    advance.set_seed(seed)
-    prices = start(spot, paths)
+    rng, dt = xp.random.default_rng(seed), years / steps
+    prices = xp.full(paths, float(spot))
     for _ in range(steps):
-        prices = advance(prices, rate, volatility, years / steps)
-    values = payoff(prices, strike, math.exp(-rate * years))
-    price = values.mean(pipeline=True)
-    return price, math.sqrt(squared_deviation(values, price).mean() / (paths - 1))
+        prices *= xp.exp(rng.normal((rate - volatility**2 / 2) * dt, volatility * math.sqrt(dt), paths))
+    values = math.exp(-rate * years) * xp.maximum(prices - strike, 0)
+    return float(values.mean()), float(values.std(ddof=1)) / math.sqrt(paths)
 
 
 def black_scholes(spot, strike, rate, volatility, years):

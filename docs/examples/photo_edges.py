@@ -70,9 +70,12 @@ if __name__ == "__main__":
         photo = gpukern.upload(gpukern.load_image(args.photo))
     except OSError as error:
         parser.error(str(error))
-    drawing = sketch(photo, args.blur)
     if args.window:
-        gpukern.show(lambda frame: wipe(photo, drawing, frame.mouse[0]), frames=args.frames)
+        gpukern.show(
+            lambda frame: wipe(photo, sketch(photo, frame.controls["blur"]), frame.mouse[0]),
+            controls={"blur": gpukern.Slider(args.blur / 4, args.blur * 4, args.blur, log=True)},
+            frames=args.frames,
+        )
     else:
-        drawing.save(args.output)
+        sketch(photo, args.blur).save(args.output)
         print("Wrote", args.output)

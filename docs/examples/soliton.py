@@ -4,48 +4,25 @@ The pulse obeys the nonlinear Schrödinger equation, i u_z + u_tt / 2 + |u|^2 u 
 is a second-order soliton: it narrows, splits and recovers, by a formula of Satsuma and Yajima (1974).
 """
 
-import cmath
 import math
 
 import numpy as np
 
-import gpukern
-from gpukern import kernel, thread
+from gpukern import xp
 
 
-@kernel(pipeline=True)
-def butterflies(u, size, turn):
-    """One round of Stockham's FFT: it joins transforms of half this size, and needs no reordering."""
-    half = size // 2
-    place, within = thread.x // size * half + thread.x % half, thread.x % size
-    return u[place] + u[place + len(u) // 2] * cmath.exp(turn * 1j * within / size)
-
-
-@kernel(pipeline=True)
-def disperse(spectrum, frequency, dz):
-    return spectrum[thread.x] * cmath.exp(-0.5j * frequency[thread.x] ** 2 * dz) / len(spectrum)
-
-
-@kernel(pipeline=True)
 def focus(u, dz):
-    return u[thread.x] * cmath.exp(1j * abs(u[thread.x]) ** 2 * dz)
-
-
-def fft(u, turn=-math.tau):
-    """The length is a power of two. With a positive `turn` it is the inverse, apart from a factor."""
-    for level in range(1, len(u).bit_length()):
-        u = butterflies(u, 2**level, turn)
-    return u
+    return u * xp.exp(1j * dz * abs(u) ** 2)
 
 
 def propagate(pulse, dt, distance, steps):
-    frequency = gpukern.upload(math.tau * np.fft.fftfreq(len(pulse), dt), dtype=np.float64)
-    u, dz = gpukern.upload(pulse, dtype=np.complex128), distance / steps
+    u, dz = xp.asarray(pulse, dtype=xp.complex128), distance / steps
+    disperse = xp.exp(-0.5j * dz * (math.tau * xp.fft.fftfreq(len(u), dt, dtype=xp.float64)) ** 2)
     u = focus(u, dz / 2)
     for step in range(steps):
-        u = fft(disperse(fft(u), frequency, dz), math.tau)
+        u = xp.fft.ifft(disperse * xp.fft.fft(u))
         u = focus(u, dz if step < steps - 1 else dz / 2)
-    return u.to_array()
+    return u.to_numpy()
 
 
 def exact(t, z):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 import gpukern
-from gpukern import kernel, length, mix, thread, vec2, vec3
+from gpukern import kernel, length, mix, sample, thread, vec2, vec3
 
 DYES = (vec3(2.4, 0.35, 0.25), vec3(0.1, 1.1, 2.4), vec3(2.2, 1.4, 0.1))
 field = kernel(pipeline=True, bounds="wrap")  # the settings that these kernels share
@@ -26,10 +26,7 @@ def splat(values, at, radius, value):
 def advect(values, velocity, keep):
     """Fetch what the flow brings here, from between four cells."""
     x, y = vec2(thread.x, thread.y) - velocity[thread.y, thread.x]
-    left, top = math.floor(x), math.floor(y)
-    upper = mix(values[top, left], values[top, left + 1], x - left)
-    lower = mix(values[top + 1, left], values[top + 1, left + 1], x - left)
-    return keep * mix(upper, lower, y - top)
+    return keep * sample(values, y, x)
 
 
 @field
@@ -87,9 +84,7 @@ class Fluid:
     def step(self):
         velocity = advect(self.velocity, self.velocity, 0.998)
         velocity = swirl(velocity, curl(velocity))
-        outflow = divergence(velocity)
-        for _ in range(40):
-            self.pressure = relax(self.pressure, outflow)
+        self.pressure = relax.repeat(40, self.pressure, divergence(velocity))
         self.velocity = project(velocity, self.pressure)
         self.dye = advect(self.dye, self.velocity, 0.992)
 

@@ -9,9 +9,8 @@ import argparse
 import math
 
 import numpy as np
-from PIL import Image
 
-from gpukern import kernel, thread
+from gpukern import kernel, save_image, thread
 
 CELLS = 64
 DT = 0.1
@@ -85,5 +84,5 @@ if __name__ == "__main__":
     print(f"The ripple grew at a rate of {rate:.3f}, and theory says {8**-0.5:.3f}.")
     counts = np.zeros((SIZE, SIZE, 2), np.int32)
     plot(position, velocity, counts)
-    light = np.minimum(counts, 8) / 8 @ [[255, 140, 40], [40, 150, 255]]
-    Image.fromarray(light.clip(0, 255).astype(np.uint8)).save(options.output)
+    light = np.minimum(counts, 8) / 8 @ [[1, 0.55, 0.16], [0.16, 0.59, 1]]
+    save_image(light.clip(0, 1), options.output)

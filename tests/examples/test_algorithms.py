@@ -1,4 +1,4 @@
-"""The examples of docs/algorithms.md, at a small size."""
+"""The gallery's array programs, at a small size."""
 
 import numpy as np
 import pytest

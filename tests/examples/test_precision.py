@@ -4,10 +4,7 @@ import math
 
 import numpy as np
 import pytest
-import scipy.fft
 from numpy.testing import assert_allclose
-
-import gpukern
 
 pytestmark = pytest.mark.usefixtures("doubles")
 
@@ -19,12 +16,6 @@ def test_orbits_close_after_each_year_and_keep_their_energy(example, compiled_gp
     assert_allclose(names["energy"](end), -0.5, rtol=1e-10)
     assert_allclose(end, start, rtol=0, atol=1e-8 * years)  # Kepler's third law
     assert abs(names["energy"](names["follow"](start, 1, np.float32)) + 0.5).max() > 1e-7
-
-
-def test_the_solitons_fft_is_scipys(example):
-    values = np.random.default_rng(0).normal(size=(128, 2)) @ [1, 1j]
-    spectrum = example("soliton")["fft"](gpukern.upload(values, dtype=values.dtype))
-    assert_allclose(spectrum.to_array(), scipy.fft.fft(values), rtol=0, atol=1e-13)
 
 
 def test_the_soliton_converges_on_the_published_formula_at_second_order(example):
