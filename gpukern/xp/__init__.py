@@ -5,6 +5,10 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
+import numpy as _numpy
+
+from gpukern_transpiler.language.synonyms import add_synonyms as _add_synonyms
+
 from .._version import __version__ as __version__
 from . import _kernels  # noqa: F401
 from . import lib as lib
@@ -48,3 +52,5 @@ __array_api_version__ = "2025.12"
 
 ndarray = Array
 newaxis = None
+
+_add_synonyms(globals(), _numpy)

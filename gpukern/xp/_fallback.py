@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from gpukern_transpiler.language.synonyms import add_synonyms
 from gpukern_transpiler.types import STORED_TYPES
 
 from ..api.gpu import gpu_of
@@ -141,6 +142,7 @@ def fallback_for(module: ModuleType) -> Callable[[str], Any]:
 
         if isinstance(found, np.ufunc):
             vars(function).update({each: getattr(found, each) for each in _OF_UFUNCS})
+        add_synonyms({name: function}, module)
         return functools.update_wrapper(function, found, updated=())
 
     return find

@@ -6,7 +6,10 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.linalg import LinAlgError
+
+from gpukern_transpiler.language.synonyms import add_synonyms
 
 from . import _products, _shaping
 from ._array import Array, engine_of, node_of
@@ -100,3 +103,6 @@ def multi_dot(arrays: Any, *, out: Any = None) -> Any:
         return matmul(product(start, splits[start, end]), product(splits[start, end], end))
 
     return deliver(engine_of(first), node_of(product(0, len(factors))), out)
+
+
+add_synonyms(globals(), np.linalg)

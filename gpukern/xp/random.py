@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from gpukern_transpiler.language.synonyms import add_synonyms
+
 from ._fallback import fallback_for
 from ._generators import Generator, RandomState, default_rng
 
@@ -50,3 +52,6 @@ def __getattr__(name: str) -> Any:
     return (
         getattr(_shared, name) if hasattr(np.random.Generator, name) and name[0] != "_" else _from_numpy(name)
     )
+
+
+add_synonyms(globals(), np.random)

@@ -28,6 +28,7 @@ from gpukern_transpiler.classes.records import (
 from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.interface import Lowered, Path, Request
 from gpukern_transpiler.language import Matrix, Vector
+from gpukern_transpiler.language.synonyms import meaning_of
 from gpukern_transpiler.source import annotations_of, read
 from gpukern_transpiler.source.bytecode import nested_code
 from gpukern_transpiler.types import F32, computed
@@ -142,6 +143,7 @@ class Stage:
             return whole if array.type.rank else whole[0]
         if isinstance(value, Enum | EnumMeta):  # they are known by identity
             return value
+        value = meaning_of(value)
         if self._writes and (value is min or value is max):
             return partial(extreme, value)
         parts: Parts = defaultdict(dict)

@@ -99,7 +99,8 @@ def axes_of(value: Any) -> int:
     """How many axes of records it is known to have. A dataclass or a dict of arrays does not say."""
     if is_structured(value):
         return int(value.ndim)
-    return int(value._axes) if type(value) is Fields or "_record" in vars(type(value)) else 0
+    names = vars(type(value))
+    return int(value._axes) if type(value) is Fields or ("_record" in names and "_axes" in names) else 0
 
 
 @lru_cache(maxsize=256)

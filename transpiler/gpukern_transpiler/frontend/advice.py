@@ -6,6 +6,7 @@ from types import ModuleType
 
 from ..errors import CompileError
 from ..language.distributions import DRAWS
+from ..language.synonyms import meaning_of
 from .context import Context
 from .values import Host, describe
 
@@ -67,7 +68,7 @@ def package_of(value: object) -> str:
 def generator_module(value: object) -> str | None:
     """The key of `DRAWS`, if this is a random generator or belongs to one."""
     owner = getattr(value, "__self__", value)
-    for module in (type(owner).__module__, str(getattr(value, "__module__", ""))):
+    for module in (meaning_of(type(owner)).__module__, str(getattr(value, "__module__", ""))):
         if module == "random" or module.startswith("numpy.random"):
             return "random" if module == "random" else "numpy.random"
     return None

@@ -19,6 +19,7 @@ from ..classes.named_tuples import fields_of, is_named
 from ..classes.records import declared_fields, is_dataclass
 from ..classes.schema import PLAIN, Schema
 from ..interface import Path
+from ..language.synonyms import meaning_of
 from ..types import BOOL, INT_MAX, STORED_TYPES, computed, type_of
 from . import advice, columns, complexes
 from .context import Context, NeedsDouble, did_you_mean
@@ -74,7 +75,10 @@ def reach(ctx: Context, path: Path, name: str, value: Any) -> Value:
     if isinstance(value, Enum) and not isinstance(value, tuple):
         guard(path, "same", value)
         return literal(value)
-    host = Host(value, path, name)
+    host = Host(meaning_of(value), path, name)
+    if host.value is not value:
+        guard(path, "same", value)
+        return host
     if isinstance(value, FunctionType) and id(value) not in _LANGUAGE:
         guard(path, "code", value.__code__)
         return host
