@@ -10,6 +10,7 @@ Work that has piled up is not all run: the batch ends where `cuts.py` says, and 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 from weakref import ref
 
@@ -21,6 +22,7 @@ from ..core.sites import Site, caller
 from ..errors import DeletedTextureError, GpuKernError
 from ..runtime.engine import Engine
 from ..runtime.ownership import hand_over, open_scope
+from ..storage.pool import Pool
 from ..storage.storage import Reference
 from .cuts import Timeline
 from .interpreter import Interpreted
@@ -36,6 +38,7 @@ _BATCH = 384  # operations
 _SHORTEST_BATCH = _BATCH // 4
 _LONGEST_PENDING = 48  # steps of a broadcast that is left pending
 LARGEST_INTERPRETED = 1024  # elements; up to here machine code would never repay its compiling
+_MOST_HELD = 2**24  # bytes that pending work may hold on to
 _MOST_SCHEDULES = 128
 _MOST_PLANNERS = 256
 
@@ -104,9 +107,10 @@ class Graph:
 
     def __init__(self) -> None:
         self.cells: list[ref[Cell]] = []  # one entry for each node that they have been given
-        self.left: list[ref[Cell]] = []  # those whose nodes were left pending
+        self.left: list[ref[Cell]] = []  # those whose broadcasts were left pending, and some that have gone
+        self.most_left = _BATCH  # before those are weeded out
         self.start = 0  # the time of the first entry in `cells`
-        self.uploaded = 0  # bytes, since the last batch
+        self.in_use = 0  # the fewest bytes that the pool has been seen to lend since the last batch
         self.schedules: dict[Hashable, Batch] = {}
         self.planners: dict[Hashable, Planner] = {}
 
@@ -115,7 +119,7 @@ class Graph:
 
     def run(self, engine: Engine, needed: Sequence[Node], site: Site, may_cut: bool = False) -> None:
         """Store the needed nodes, and those of the live cells. This runs through `Engine.perform`."""
-        references, start, self.cells, self.uploaded = self.cells, self.start, [], 0
+        references, start, self.cells = self.cells, self.start, []
         self.start += len(references)
         batch, nodes = self.prepare(engine, needed, pending(references), start if may_cut else None)
         if batch is not None:
@@ -126,8 +130,23 @@ class Graph:
             references, rest = references[:done], references[done:]
             self.cells[:0] = rest
             self.start -= len(rest)
-        if left := pending(references):
-            self.left = list(map(ref, dict.fromkeys(pending(self.left) + left)))
+            engine.pool.collect()
+        self.in_use = engine.pool.bytes_in_use
+        self.left += [ref(cell) for cell in pending(references) if type(cell.node.operation) is not Number]
+        if len(self.left) > self.most_left:
+            self.left = list(map(ref, dict.fromkeys(pending(self.left))))
+            self.most_left = 2 * len(self.left) + _BATCH
+
+    def holds_too_much(self, pool: Pool) -> bool:
+        grown = pool.bytes_in_use - self.in_use
+        if grown <= 0:
+            self.in_use += grown
+            return False
+        return grown >= allowance(pool)
+
+    def let_go(self, engine: Engine, site: Site) -> None:
+        if self.holds_too_much(engine.pool):  # which by now has taken back what was dropped
+            self.run(engine, (), site)
 
     def prepare(
         self, engine: Engine, needed: Sequence[Node], cells: Sequence[Cell], start: int | None = None
@@ -165,7 +184,11 @@ class Graph:
             if slot not in broadcasts:
                 return False
             own = in_order(steps, [slot])
-            return len(own) <= _LONGEST_PENDING and not any(steps[each].operation.fault for each in own)
+            if len(own) > _LONGEST_PENDING or any(steps[each].operation.fault for each in own):
+                return False
+            # `outer(a[0], a[1])` would hold on to all of `a`.
+            sizes = [steps[each].operation.form.nbytes for each in own if each not in broadcasts]
+            return max(sizes, default=0) <= steps[slot].operation.form.nbytes
 
         def planner_of(program: ir.Program) -> Planner:
             key = fingerprint(program)
@@ -211,23 +234,40 @@ def graph_of(engine: Engine) -> Graph:
     return graph
 
 
+def allowance(pool: Pool) -> int:
+    """How many bytes it may cost to put work off."""
+    return _MOST_HELD if pool.memory_limit is None else min(pool.memory_limit // 8, _MOST_HELD)
+
+
+def make_room(engine: Engine) -> None:
+    """Before something is stored outside a batch: run the pending work, if that may hold much of its like."""
+    graph = graph_of(engine)
+    if graph.holds_too_much(engine.pool):
+        with suppress(GpuKernError):  # the array that it concerns raises it when it is read
+            engine.perform(engine.backend.batch, graph.let_go, engine, caller())
+
+
 def compute(engine: Engine, *nodes: Node) -> None:
-    """Have these nodes stored."""
-    if any(node.reference is None for node in nodes):
-        graph, site = graph_of(engine), caller()
-        has_others = bool(graph.cells)
-        try:
-            engine.perform(engine.backend.batch, graph.run, engine, nodes, site)
-            return
-        except GpuKernError:
-            if not has_others or engine.ended:
-                raise
-        # The cause may be some other array's, which will raise again if it is read.
+    """Have these nodes stored, and make room for what is about to be made from them."""
+    if all(node.reference is not None for node in nodes):
+        make_room(engine)
+        return
+    graph, site = graph_of(engine), caller()
+    has_others = bool(graph.cells)
+    try:
         engine.perform(engine.backend.batch, graph.run, engine, nodes, site)
+        return
+    except GpuKernError:
+        if not has_others or engine.ended:
+            raise
+    # The cause may be some other array's, which will raise again if it is read.
+    engine.perform(engine.backend.batch, graph.run, engine, nodes, site)
 
 
 def compute_all(engine: Engine) -> None:
     """Have every live array stored, apart from the broadcasts that have already served their purpose."""
     if (graph := engine.notes.get(Graph)) is not None:
         engine.perform(engine.backend.batch, graph.run, engine, (), caller())
-        compute(engine, *[cell.node for cell in pending(graph.left) if not cell.node.seen])
+        cells = pending(graph.left)
+        for first in range(0, len(cells), _BATCH):
+            compute(engine, *[cell.node for cell in cells[first : first + _BATCH] if not cell.node.seen])

@@ -16,7 +16,7 @@ from ..core.sites import caller
 from ..runtime.engine import Engine
 from ..runtime.handle import Handle, new_handle
 from .elementwise import Map
-from .graph import compute, graph_of
+from .graph import compute, make_room
 from .moves import View
 from .nodes import Node, Number, number
 from .storing import storage_of, stored_node
@@ -24,19 +24,15 @@ from .storing import storage_of, stored_node
 T = TypeVar("T")
 
 _LARGEST_MIRRORED = 2**14  # elements; the host keeps a copy of such an array once it has read any of it
-_MOST_UPLOADED = 2**24  # bytes that pending work may hold on to
 
 
 def upload(engine: Engine, values: Array) -> Node:
     """A node with a copy of the values, whose dtype is one of `STORED_TYPES`."""
-    element, backend, graph, site = STORED_TYPES[values.dtype], engine.backend, graph_of(engine), caller()
+    element, backend, site = STORED_TYPES[values.dtype], engine.backend, caller()
     if not values.ndim:
         return number(values[()], element)
 
     def work() -> Node:
-        if graph.uploaded >= _MOST_UPLOADED:
-            graph.run(engine, (), site)
-        graph.uploaded += values.nbytes
         storage, start = (
             engine.pool.acquire(backend.footprint(form_of(values.shape, element))),
             perf_counter(),
@@ -46,6 +42,7 @@ def upload(engine: Engine, values: Array) -> Node:
             profiling.charge(profiling.TRANSFERS, upload=perf_counter() - start, bytes_uploaded=values.nbytes)
         return stored_node(engine, storage, site)
 
+    make_room(engine)
     node: Node = engine.perform(backend.batch, work)
     return node
 
@@ -53,6 +50,7 @@ def upload(engine: Engine, values: Array) -> Node:
 def node_of(handle: Handle) -> Node:
     """A node that shares a handle's storage. A picture that is stored as integers gives those."""
     engine, site = handle.engine, caller()
+    make_room(engine)
     node: Node = engine.perform(engine.backend.batch, lambda: stored_node(engine, handle.computed(), site))
     return node
 

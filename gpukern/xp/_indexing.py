@@ -41,7 +41,7 @@ from ._faults import fault_at
 from ._operands import arrays_in, as_node, assigned, operands_of
 from ._promotion import promote
 from ._scatter import scattered
-from ._selections import are_equal
+from ._selections import are_equal, selected
 from ._windows import NOT_AN_INDEX, fits, indexed, out_of_bounds, spare_axes
 
 _ALL = slice(None)
@@ -222,14 +222,14 @@ def _whole_mask(array: Array, given: Any) -> tuple[Node, Node] | None:
 
 def get(array: Array, given: Any) -> Any:
     if (both := _whole_mask(array, given)) is not None:
-        return wrap(engine_of(array), both[0], Selection(both[1]))
+        return selected(engine_of(array), both[0], Selection(both[1]))
     items = _items(array, given, True)
     if not any(type(each) is Index for each in items):
         return array[tuple(items)]
     engine, key = engine_of(array), _key(window_of(array), items)
     node = view(cell_of(array).node, key.window)
     if (mask := _leading_mask(key)) is not None:
-        return wrap(engine, node, Selection(mask))
+        return selected(engine, node, Selection(mask))
     return wrap(engine, _gathered(engine, node, key))
 
 
@@ -245,13 +245,11 @@ def set(array: Array, given: Any, value: Any) -> None:
         return
     require_writable(array)
     engine, cell, key = engine_of(array), cell_of(array), _key(window_of(array), items)
-    element, chosen = cell.node.form.element, _as_choice(array, key, value)
-    if chosen is not None:
-        with engine.lock:
-            assign(array, apply_ufunc("where", *chosen, view(cell.node, key.window)), key.window)
-    else:
-        places = _places(array, key)
-        _scatter(cell, places, assigned(engine, value, element, places.form.shape), "store")
+    with engine.lock:
+        if (chosen := _as_choice(array, key, value)) is not None:
+            return assign(array, apply_ufunc("where", *chosen, view(cell.node, key.window)), key.window)
+    places = _places(array, key)
+    _scatter(cell, places, assigned(engine, value, cell.node.form.element, places.form.shape), "store")
 
 
 def _scatter(cell: Cell, places: Node, values: Node, use: ir.Use) -> None:

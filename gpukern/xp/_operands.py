@@ -36,9 +36,10 @@ from ._array import (
     to_numpy,
     wrap,
 )
+from ._cells import Selection
 from ._joining import stacked
 from ._promotion import HostOnlyError, Sort, promote, stored_type
-from ._selections import shared_selection, stays_whole
+from ._selections import selected, shared_selection, stays_whole
 from ._windows import fits
 
 _SEQUENCES = (list, tuple, range)
@@ -249,22 +250,24 @@ def deliver(
 def mapped(compute: Callable[..., Node], *values: Any, out: Any = None, where: Any = True) -> Any:
     """The result of an element-wise function, which is given what `operands_of` makes of the values."""
     if out is None and where is True:
-        if any(map(selection_of, values)) and (result := _mapped_whole(compute, values)) is not None:
-            return result
         engine = engine_for(*values)
+        if any(map(selection_of, values)) and (whole := _mapped_whole(engine, compute, values)):
+            return selected(engine, *whole)
     else:
         engine = engine_for(*values, out, where)
     return deliver(engine, compute(*_converted(engine, values, True)), out, where)
 
 
-def _mapped_whole(compute: Callable[..., Node], values: Sequence[Any]) -> Array | None:
+def _mapped_whole(
+    engine: Engine, compute: Callable[..., Node], values: Sequence[Any]
+) -> tuple[Node, Selection] | None:
     """`f(a[mask])` as `f(a)[mask]`, if nobody could tell the two apart."""
-    if (selection := shared_selection(values)) is None:
-        return None
-    engine = engine_for(*values)
-    operands = [cell_of(v).node if selection_of(v) else _converted(engine, [v], True)[0] for v in values]
+    with engine.lock:
+        if (selection := shared_selection(values)) is None:
+            return None
+        operands = [cell_of(v).node if selection_of(v) else _converted(engine, [v], True)[0] for v in values]
     node = compute(*operands)
-    return wrap(engine, node, selection) if stays_whole(node, operands) else None
+    return (node, selection) if stays_whole(node, operands) else None
 
 
 def operate(name: str, style: str, array: Array, *others: Any) -> Any:
@@ -278,11 +281,13 @@ def operate(name: str, style: str, array: Array, *others: Any) -> Any:
         return mapped(compute, *others, array)
     if style == "plain" or scalar:
         return mapped(compute, array, *others)
-    if selection_of(array) and (result := _mapped_whole(compute, [array, *others])) is not None:
-        cell, node = cell_of(array), cell_of(result).node
-        require_castable(node.form.element, cell.node.form.element)
-        cell.assign(cast(node, cell.node.form.element))
-        return array
+    if selection_of(array):
+        cell, engine = cell_of(array), engine_for(array, *others)
+        with engine.lock:
+            if selection_of(array) and (whole := _mapped_whole(engine, compute, [array, *others])):
+                require_castable(whole[0].form.element, cell.node.form.element)
+                cell.assign(cast(whole[0], cell.node.form.element))
+                return array
     return mapped(compute, array, *others, out=array)
 
 
@@ -290,8 +295,10 @@ def as_type(array: Array, dtype: Any, copy: bool = True) -> Array:
     element, engine = stored_type(dtype), engine_of(array)
     if not copy and element.dtype == array.dtype:
         return array
-    if (selection := selection_of(array)) and array.dtype.kind != "c":
-        return wrap(engine, cast(cell_of(array).node, element), selection)
+    if selection_of(array) and array.dtype.kind != "c":
+        with engine.lock:
+            if selection := selection_of(array):
+                return selected(engine, cast(cell_of(array).node, element), selection)
     return (wrap if is_scalar(array) else new_array)(engine, as_node(engine, array, element))
 
 

@@ -89,7 +89,9 @@ def takes_a_mask(function: F) -> F:
     def call(*args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and not kwargs and (selection := selection_of(args[0])) is not None:
             engine, node = engine_of(args[0]), cell_of(args[0]).node
-            if node.form.shape == selection.mask.form.shape:
+            with engine.lock:
+                is_waiting = selection_of(args[0]) is selection
+            if is_waiting and node.form.shape == selection.mask.form.shape:
                 return function(wrap(engine, node), where=wrap(engine, selection.mask))
         return function(*args, **kwargs)
 
