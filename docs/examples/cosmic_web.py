@@ -7,10 +7,7 @@ until the picture is saved. Time is in units in which linear theory has a ripple
 import argparse
 import math
 
-import numpy as np
-from PIL import Image
-
-from gpukern import kernel, sample, thread, xp
+from gpukern import kernel, sample, save_image, thread, xp
 
 DT = 0.05
 
@@ -77,4 +74,4 @@ if __name__ == "__main__":
     contrast = contrast_of(end * 2, 2 * cells)
     print(f"The densest place holds {float(contrast.max()) + 1:.0f} times the mean.")
     light = xp.clip(xp.log1p(contrast + 1)[..., None] * xp.asarray([70, 95, 130]), 0, 255)
-    Image.fromarray(np.asarray(light.astype(xp.uint8))).save(options.output)
+    save_image(light.astype(xp.uint8), options.output)

@@ -60,3 +60,5 @@ def run(path: str, size: int, steps: int) -> None:
         f"{memory.allocations} allocations, {memory.reuses:,} reuses, {memory.clones:,} clone events"
     )
     print(f"saved {path}")
+    if gpu.info.software and gpu.info.stage != "llvm":
+        print("Hint: this was not a hardware GPU. The `cpu` extra with GPUKERN_MODE=fastest is faster here.")

@@ -36,6 +36,8 @@ def test_demo_saves_a_pattern_and_prints_its_figures(default, capsys, tmp_path):
     printed = capsys.readouterr().out
     assert "ms each" in printed
     assert "at the peak" in printed
+    info = gpukern.default_gpu().info
+    assert ("GPUKERN_MODE=fastest" in printed) == (info.software and info.stage != "llvm")
 
 
 def test_a_picture_that_cannot_be_saved_is_one_line(default, capsys, tmp_path):
