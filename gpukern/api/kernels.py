@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import inspect
-import threading
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import astuple, dataclass, replace
@@ -14,40 +13,31 @@ from typing import Any, TypeVar
 
 from gpukern_transpiler import source
 
-from ..backends.base import Repetition, Scalars
 from ..backends.programs import Demand
-from ..calls import launch, names, records, repeating, steady, targets, writing
-from ..calls.bindings import Binding
-from ..calls.gather import Gathered
-from ..calls.held import Held
-from ..calls.operands import Operand
+from ..calls import steady
 from ..calls.pitfalls import Pitfalls
 from ..calls.plans import Plan
-from ..calls.previous import CloneEvent, PreviousResults, no_previous_results, report_clones
-from ..calls.resolve import Definition, resolve
 from ..calls.signature import Parameters
-from ..calls.sizing import shape_from
-from ..core import debug, profiling
-from ..core.form import Array, Shape
-from ..core.named_rows import with_names
+from ..core import profiling
+from ..core.form import Array
 from ..core.settings import Settings, whole_number
-from ..core.sites import Site, caller, describe
+from ..core.sites import caller
 from ..core.streams import Stream
 from ..errors import ArgumentError, BackendError, CompileError
 from ..lazy.recording import open_recording
-from ..pictures.canvas import Canvas, drawn
-from ..pictures.origins import inherited
+from ..pictures.canvas import Canvas
 from ..runtime.device import Device
-from ..runtime.engine import Engine
 from ..runtime.waiting import adopt, in_thread, off_the_loop
 from .aliases import KernelAliases
 from .blueprint import Blueprint
 from .configurable import Configurable
 from .explain import explain, shader_text
-from .latest import Latest, canvas_of
+from .latest import canvas_of
 from .registry import Registry, name_of
 from .reloading import teach_autoreload
-from .texture import Texture, as_result
+from .repeatable import Repeatable
+from .runnable import PerThread
+from .texture import Texture
 from .unwrapping import shield_from_beartype, unwrap
 
 K = TypeVar("K", bound="Kernel")
@@ -61,15 +51,9 @@ class Stats:
     clones: int
 
 
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.previous: PreviousResults = {}
-
-
-class Kernel(Configurable, Registry, KernelAliases):
+class Kernel(Configurable, Registry, KernelAliases, Repeatable):
     """Made by `kernel` or `GPU.kernel`. Calling it runs the function once for each element of the output."""
 
-    __name__: str
     _attribute = ""  # its name in a class body
 
     def __init__(
@@ -93,17 +77,16 @@ class Kernel(Configurable, Registry, KernelAliases):
         self._pitfalls = Pitfalls(self.__name__)
         self._warn = self._pitfalls.beyond_float32
         self._find_device = find_device
-        self._functions: dict[str, Any] = {}
-        self._mapped: tuple[str, ...] = ()
-        self._thread = _Thread()
+        self._functions = {}
+        self._mapped = ()
+        self._thread = PerThread()
         self._stream = Stream(None)
         self._counts = steady.Counts()
-        self._demand = Demand()  # on the present engine
-        self._latest: Latest = None
-        self._read_back: object = None  # the outputs that last became NumPy arrays
+        self._demand = Demand()
+        self._latest = None
+        self._read_back = None
         self._destroyed = False
-        # What the last call used, and what that depended on: settings, engine, and two sets of functions.
-        self._warm: tuple[Any, ...] = (None,) * 7
+        self._warm = (None,) * 7
         self._settings = Settings()
         self._configure(**settings)
 
@@ -193,51 +176,6 @@ class Kernel(Configurable, Registry, KernelAliases):
                 return texture
         return self._run(engine, plan, scalars, operands, settings, site, previous)
 
-    def _definition(self, device: Device, settings: Settings) -> Definition:
-        functions = {**device.functions, **self._functions}
-        return Definition(
-            self._function,
-            self.__name__,
-            self._parameters.names,
-            settings,
-            functions,
-            self._mapped,
-            self._pitfalls,
-        )
-
-    @property
-    def _first_free(self) -> int:
-        """The number of the first parameter that is the caller's. A classmethod's `cls` is not."""
-        return len(self._bound) or int(self._parameters.names[:1] == ("cls",))
-
-    def _size(self, settings: Settings) -> Shape | Callable[[tuple[Any, ...]], Shape] | None:
-        size = settings.shape
-        return shape_from(size, self._parameters.names, self._first_free) if callable(size) else size
-
-    def _resolve(
-        self, device: Device, settings: Settings, args: tuple[Any, ...]
-    ) -> tuple[Binding, Gathered, Plan]:
-        if self._destroyed:
-            raise BackendError(f"kernel {self.__name__} has been destroyed")
-        engine, own, shared = device.engine, self._functions, device.functions
-        definition, size = self._definition(device, settings), self._size(settings)
-        shape: Shape | None = size(args) if callable(size) else size
-        try:
-            binding, gathered, plan, compiles = resolve(engine, definition, args, shape)
-        except (CompileError, ArgumentError) as error:
-            raise error.with_traceback(None) from error.__cause__  # the compiler's frames tell a user nothing
-        self._pitfalls.review(engine, settings, binding.lowered, plan, gathered[1])
-        if engine is not self._warm[1]:
-            self._demand = engine.backend.programs.new_demand()
-        if binding not in (used := self._demand.variants):
-            self._demand.variants = {**dict(list(used.items())[-63:]), binding: binding.planner.variants}
-        self._warm = settings, engine, own, shared, definition.functions, binding, size
-        self._counts.compiles += compiles
-        if compiles and settings.debug:
-            forms = ", ".join(map(str, plan.forms))
-            debug.log(f"compile: kernel {self.__name__}({forms}) over {plan.shape}, at {describe(caller())}")
-        return binding, gathered, plan
-
     async def call_async(self, *args: Any, **kwargs: Any) -> Any:
         """A call that leaves the event loop free while the kernel compiles and the device works."""
         settings, site, previous = self._settings, caller(), self._thread.previous
@@ -265,221 +203,6 @@ class Kernel(Configurable, Registry, KernelAliases):
         Arrays that the kernel writes to get the writes of every step, or after a fault, of none.
         """
         return self._repeat(whole_number(times, "times"), self._parameters.bind(self._bound + args, kwargs))
-
-    def _repeat(self, times: int, args: tuple[Any, ...], can_undo: bool = False) -> Any:
-        device, settings, site, previous = (
-            self._find_device(),
-            self._settings,
-            caller(),
-            self._thread.previous,
-        )
-        # Otherwise each result is converted on the host, or each step is run by Python in any case.
-        on_device = (settings.pipeline or not settings.graphical) and not device.engine.backend.runs_function
-        while True:
-            binding, gathered, plan = self._resolve(device, settings, args)
-            places = repeating.feedback(
-                plan, self._parameters.names, self._first_free, bool(self._mapped), args
-            )
-            if not times:
-                return repeating.unchanged(plan, places, args)
-            size, double = self._size(settings), binding.lowered.double
-            if plan.written and times > 1 and not can_undo:
-                if not callable(size) and repeating.has_steady_writes(binding.lowered, plan, gathered[1]):
-                    return self._run_writing_steps(device, times, binding, plan, gathered, args)
-                with targets.restored_on_error(gathered[1]):
-                    return self._repeat(times, args, True)
-            feeds = None
-            if times > 1 and on_device and not plan.written:
-                feeds = repeating.steady_feeds(binding.lowered, plan, places, args, size, settings.dtype)
-            if feeds is not None:
-                # The last step is an ordinary call, and so returns whatever one does.
-                results = self._run_steps(device.engine, times - 1, binding, plan, gathered, feeds, site)
-                times = 1
-            else:
-                result = self._run_with_extras(
-                    device, binding, plan, gathered, settings, site, previous, args
-                )
-                if not (times := times - 1):
-                    return result
-                results = records.taken_apart(plan, result)
-                del result
-                only_read = {n: key for n, key in places.items() if n not in binding.written_arguments}
-                for n in repeating.fed_outputs(plan, only_read):
-                    form = plan.outputs[n].form
-                    # An array would lose the names of its fields, or the precision that a texture implied.
-                    if form.schema is not None or (
-                        double and not settings.precision and form.element.is_wide
-                    ):
-                        results[n] = as_result(
-                            repeating.as_handle(device.engine, results[n], form, double, site)
-                        )
-            args = repeating.fed(plan, places, args, results)
-            del results, gathered  # so that the next step can have the storage of what it does not read
-
-    def _run_writing_steps(
-        self,
-        device: Device,
-        times: int,
-        binding: Binding,
-        plan: Plan,
-        gathered: Gathered,
-        args: tuple[Any, ...],
-    ) -> None:
-        keys, previous = binding.random_keys, self._thread.previous
-        with device.engine.lock:
-            steps = repeating.repeated(plan, Repetition(times, (), [], keys, copy(self._stream)))
-            self._run_with_extras(device, binding, steps, gathered, self._settings, caller(), previous, args)
-            self._stream.advance(times - 1 if keys else 0)
-        self._counts.calls += times - 1
-        profiling.charge(self.__name__, calls=times - 1)
-
-    def _run_steps(
-        self,
-        engine: Engine,
-        times: int,
-        binding: Binding,
-        plan: Plan,
-        gathered: Gathered,
-        feeds: list[tuple[int, int]],
-        site: Site,
-    ) -> list[Any]:
-        settings, own, recording = self._settings, no_previous_results(plan), open_recording.get()
-        if settings.pipeline and (recording is None or not recording.open):
-            own = self._thread.previous.setdefault(plan.keys, own)
-        events: list[CloneEvent] = []
-        scalars, operands, key, held = gathered
-        lent = operands if held is None else held.lend(engine, plan, operands)
-        steps = times, binding, plan, (scalars, lent, key, None), feeds, self._stream
-        handles = engine.perform(repeating.run_steps, engine, *steps, site, own, settings.immutable, events)
-        self._counts.calls += times
-        self._counts.clones += len(events)
-        profiling.charge(self.__name__, calls=times)
-        report_clones(self.__name__, events, site, settings.debug)
-        if settings.graphical:
-            handles[0].origin = inherited(gathered[1])
-        return list(map(as_result if held is None or settings.pipeline else held.array_of, handles))
-
-    def _run_with_extras(
-        self,
-        device: Device,
-        binding: Binding,
-        plan: Plan,
-        gathered: Gathered,
-        settings: Settings,
-        site: Site,
-        previous: PreviousResults,
-        args: tuple[Any, ...],
-    ) -> Any:
-        """A call that may have an `Array`, write to its arguments, draw random numbers, or be in dev mode."""
-        engine = device.engine
-        shared = plan.written and targets.also_read(plan, gathered[1])
-        with engine.lock:
-            if engine.backend.runs_function:
-                definition = self._definition(device, settings)
-                engine.backend.request = definition.request(engine, definition.converted(args), plan.shape)
-            try:
-                scalars = self._stream.fill(gathered[0], binding.random_keys)
-                operands, held = gathered[1], gathered[3]
-                if held is None:
-                    result = self._run(engine, plan, scalars, operands, settings, site, previous)
-                elif (settings.pipeline or settings.graphical) and not plan.written:
-                    lent = held.lend(engine, plan, operands)
-                    result = self._run(engine, plan, scalars, lent, settings, site, previous)
-                else:
-                    result = self._run_on_arrays(held, engine, plan, scalars, operands, settings, site)
-            finally:
-                engine.backend.request = None
-            if binding.random_keys:
-                self._stream.advance()
-            if shared:
-                self._counts.clones += len(shared)
-                engine.pool.clones += len(shared) if held else 0
-                events = [("self-read", plan.footprint(number), True) for number in shared]
-                report_clones(self.__name__, events, site, settings.debug)
-            return result
-
-    def _run_on_arrays(
-        self,
-        held: Held,
-        engine: Engine,
-        plan: Plan,
-        scalars: Scalars,
-        operands: tuple[Operand, ...],
-        settings: Settings,
-        site: Site,
-    ) -> Any:
-        results: list[Any]
-        if settings.pipeline or settings.graphical:
-            handles = held.to_handles(engine, plan, scalars, operands, site)
-            results = list(map(as_result, handles))
-            if settings.graphical:
-                handles[0].origin = origin = inherited(operands)
-                self._latest = canvas = drawn(handles[0].stored_values(), origin)
-                results = results if settings.pipeline else [canvas]
-        else:
-            results = held.to_arrays(engine, plan, scalars, operands, site, settings.dtype)
-            if plan.program.outputs is not self._read_back:
-                for output in plan.outputs:
-                    names.warn_of_lost_names(f"kernel {self.__name__}", output.form, "an Array")
-                self._read_back = plan.program.outputs
-        self._counts.calls += 1
-        if profiling.active:
-            profiling.charge(self.__name__, calls=1)
-        return results[0] if plan.keys is None else records.assembled(plan, results)
-
-    def _run(
-        self,
-        engine: Engine,
-        plan: Plan,
-        scalars: Scalars,
-        operands: tuple[Operand, ...],
-        settings: Settings,
-        site: Site,
-        previous: PreviousResults,
-    ) -> Any:
-        results: list[Any]
-        recording, keys = open_recording.get(), plan.keys
-        launcher = writing if plan.written else launch
-        if recording is not None and recording.open and settings.is_recorded:
-            results = engine.perform(recording.record, engine, plan, scalars, operands, site, settings.debug)
-            self._latest = "combined"
-            if settings.graphical:
-                results[0].origin = inherited(operands)
-        elif settings.pipeline:
-            own = previous.get(keys) or previous.setdefault(keys, no_previous_results(plan))
-            events: list[CloneEvent] = []
-            results = engine.perform(
-                launcher.to_handles, engine, plan, scalars, operands, site, own, settings.immutable, events
-            )
-            if events:
-                self._counts.clones += len(events)
-                if settings.debug or profiling.active:
-                    report_clones(self.__name__, events, site, settings.debug)
-            if settings.graphical:
-                results[0].origin = origin = inherited(operands)
-                self._latest = engine, own[0], origin
-        else:
-            results = engine.perform(
-                engine.backend.batch, launcher.to_arrays, engine, plan, scalars, operands
-            )
-            if settings.graphical:
-                self._latest = results[0] = drawn(results[0], inherited(operands))
-            elif settings.dtype is not None:
-                results = [array.astype(settings.dtype, copy=False) for array in results]
-            if plan.program.outputs is not self._read_back:
-                for output in plan.outputs:
-                    names.warn_of_lost_names(f"kernel {self.__name__}", output.form)
-                self._read_back = plan.program.outputs
-            for output in plan.outputs:
-                if output.form.schema is not None:
-                    results = list(map(with_names, results, [each.form for each in plan.outputs]))
-                    break
-        self._counts.calls += 1
-        if profiling.active:
-            profiling.charge(self.__name__, calls=1)
-        if keys is None:
-            return as_result(results[0])
-        return records.assembled(plan, map(as_result, results))
 
     def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
         args = self._parameters.bind(self._bound + args, kwargs)
