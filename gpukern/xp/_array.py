@@ -22,8 +22,8 @@ from ..lazy.windows import Window, whole
 from ..runtime.engine import Engine
 from ..runtime.handle import Holder
 from ._apply import RECORDERS, Recorders, apply_ufunc
-from ._cells import Part, Selection
-from ._methods import Methods, part
+from ._cells import ComplexPart, Selection
+from ._methods import Methods, namespace
 from ._promotion import Real
 from ._windows import NO_AXES, fitted_shape, indexed_plainly, plain_key, reshaped
 
@@ -44,7 +44,7 @@ def _operator(name: str, style: str = "plain") -> Callable[[Any, Any], Any]:
         elif type(window) is Window:
             mine = view(cell.node, window)
         else:
-            return part("._operands").operate(name, style, self, other)
+            return namespace("._operands").operate(name, style, self, other)
         if kind is Array and other._cell.engine is cell.engine and type(other._window) is not Selection:
             theirs = other._cell.node if other._window is None else view(other._cell.node, other._window)
             kind = theirs.form
@@ -54,14 +54,14 @@ def _operator(name: str, style: str = "plain") -> Callable[[Any, Any], Any]:
             theirs = number(other.item(), NUMPY_NUMBERS[kind])
             kind = theirs.form
         else:
-            return part("._operands").operate(name, style, self, other)
+            return namespace("._operands").operate(name, style, self, other)
         if is_reflected:
             node = recorders[kind, mine.form](theirs, mine)
         else:
             node = recorders[mine.form, kind](mine, theirs)
         if is_in_place and (window is not None or mine.form.shape):
             if node.form is not mine.form or not self._writable:
-                return part("._operands").deliver(cell.engine, node, self)
+                return namespace("._operands").deliver(cell.engine, node, self)
             if window is None:
                 cell.assign(node)
             else:
@@ -84,7 +84,7 @@ def _unary(name: str) -> Callable[[Any], Any]:
 
     def method(self: Array) -> Any:
         if type(self._window) is Selection:
-            return part("._operands").operate(name, "plain", self)
+            return namespace("._operands").operate(name, "plain", self)
         node = node_of(self)
         return wrap(self._cell.engine, recorders[node.form,](node))
 
@@ -101,7 +101,7 @@ def _complex_part(name: str) -> Any:
             zeros_or_part._window = None if is_scalar(self) else whole(self.shape)
             return zeros_or_part
         array = view_of(self, window_of(self))
-        array._cell = cast(Cell, Part(self._cell, name))
+        array._cell = cast(Cell, ComplexPart(self._cell, name))
         return array
 
     def set(self: Array, values: Any) -> None:
@@ -164,7 +164,7 @@ class Array(Methods, Holder):
         return values if dtype is None else values.astype(dtype, copy=False)
 
     def _as_operand(self, is_written: bool) -> Any:
-        return part("._kernels").HeldArray(self, is_written)
+        return namespace("._kernels").HeldArray(self, is_written)
 
     def item(self, *index: Any) -> Any:
         """An element, as a number of Python's."""
@@ -184,7 +184,7 @@ class Array(Methods, Holder):
         """With another dtype it is a read-only copy, made on the host."""
         if dtype is None or dtype is Array or np.dtype(dtype) == self.dtype:
             return view_of(self, window_of(self))
-        return part("._fallback").fall_back("ndarray.view", np.ndarray.view, (self, dtype), {})
+        return namespace("._fallback").fall_back("ndarray.view", np.ndarray.view, (self, dtype), {})
 
     def __hash__(self) -> int:
         if not is_scalar(self):
@@ -199,7 +199,7 @@ class Array(Methods, Holder):
     def __getitem__(self, key: Any) -> Any:
         plain, cell, window = plain_key(key), self._cell, self._window
         if plain is None:
-            return part("._indexing").get(self, key)
+            return namespace("._indexing").get(self, key)
         if type(window) is Selection:
             window = _settled(self)
         shape = cell.node.form.shape
@@ -214,12 +214,12 @@ class Array(Methods, Holder):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if (plain := plain_key(key)) is None:
-            return part("._indexing").set(self, key, value)  # type: ignore[no-any-return]
+            return namespace("._indexing").set(self, key, value)  # type: ignore[no-any-return]
         window, cell = _settled(self), self._cell
         window = indexed_plainly(cell.node.form.shape, window, plain)
         if type(value) is Array and value._cell is cell and value._window == window and self._writable:
             return None  # the last step of `a[key] += b`
-        node = part("._operands").assigned(cell.engine, value, cell.node.form.element, window.shape)
+        node = namespace("._operands").assigned(cell.engine, value, cell.node.form.element, window.shape)
         return assign(self, node, window)
 
     def __delitem__(self, key: Any) -> None:
@@ -272,7 +272,7 @@ def _settled(array: Array) -> Window | None:
     cell = array._cell
     with cell.engine.lock:
         if array._window is window:
-            node = part("._indexing").compacted(cell.engine, cell.node, window.mask)
+            node = namespace("._indexing").compacted(cell.engine, cell.node, window.mask)
             cell.node, array._window = node, None
             cell.assign(node)
     return None

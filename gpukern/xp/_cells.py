@@ -15,7 +15,7 @@ class Selection(NamedTuple):
     mask: Node
 
 
-class Part:
+class ComplexPart:
     """The cell of a complex array's real or imaginary parts, which reads and writes that array's own."""
 
     __slots__ = ("base", "engine", "name")

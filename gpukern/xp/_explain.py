@@ -1,4 +1,4 @@
-"""`explain`."""
+"""`explain`, which says what reading some arrays would run."""
 
 from __future__ import annotations
 

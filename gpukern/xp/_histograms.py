@@ -23,7 +23,7 @@ from ..runtime.engine import Engine
 from ..runtime.scopes import tidy
 from ._apply import apply_ufunc, cast
 from ._array import Array, wrap
-from ._lines import flat, part
+from ._nodes import flat, index_last
 from ._operands import as_node, engine_for, nodes_of
 from ._reducers import reduced
 
@@ -111,7 +111,7 @@ def _counted(engine: Engine, lines: Sequence[Node], edges: Sequence[HostArray], 
         is_inside = apply_ufunc("logical_and", is_inside, apply_ufunc("greater_equal", place, 0))
         index = apply_ufunc("add", apply_ufunc("multiply", index, length), place)
     totals = _binned(engine, apply_ufunc("where", is_inside, index, size), weights, size + 1)
-    return reshape(part(totals, slice(size)), shape)
+    return reshape(index_last(totals, slice(size)), shape)
 
 
 def _density(engine: Engine, counts: Node, edges: Sequence[HostArray], element: Type) -> Node:
@@ -171,7 +171,7 @@ def histogramdd(
     engine = engine_for(*(sample if is_list else [sample]), weights)
     lines = [_real(as_node(engine, each)) for each in (sample if is_list else [sample])]
     if not is_list and len(shape := lines[0].form.shape) == 2:
-        lines = [part(lines[0], k) for k in np.arange(shape[1]).tolist()]
+        lines = [index_last(lines[0], k) for k in np.arange(shape[1]).tolist()]
     given = None if weights is None else _real(as_node(engine, weights))
     shapes = {node.form.shape for node in (*lines, given) if node is not None}
     if len(shapes) != 1 or len(shapes.pop()) != 1:

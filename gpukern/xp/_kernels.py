@@ -20,7 +20,7 @@ from ..lazy.windows import strided
 from ..runtime.engine import Engine
 from ._apply import cast
 from ._array import Array, assign, cell_of, is_writable, node_of, window_of, wrap
-from ._cells import Part
+from ._cells import ComplexPart
 from ._operands import asarray
 from ._promotion import stored_type
 
@@ -42,8 +42,8 @@ class HeldArray(HeldNode):
     def overlaps(self, other: Held) -> bool:
         assert isinstance(other, HeldArray)
         cells: list[Any] = [cell_of(self.array), cell_of(other.array)]
-        first, second = (cell.base if type(cell) is Part else cell for cell in cells)
-        if first is not second or len({cell.name for cell in cells if type(cell) is Part}) > 1:
+        first, second = (cell.base if type(cell) is ComplexPart else cell for cell in cells)
+        if first is not second or len({cell.name for cell in cells if type(cell) is ComplexPart}) > 1:
             return False
         windows = window_of(self.array), window_of(other.array)
         if any(0 in window.shape for window in windows):

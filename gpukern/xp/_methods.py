@@ -22,14 +22,14 @@ _VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
 @cache
-def part(name: str = "") -> Any:
+def namespace(module: str = "") -> Any:
     """The namespace, or one of its modules. They are built on the array, so it cannot import them."""
-    return sys.modules["gpukern.xp" + name]
+    return sys.modules["gpukern.xp" + module]
 
 
 def _function(name: str) -> Callable[..., Any]:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return getattr(part(), name)(self, *args, **kwargs)
+        return getattr(namespace(), name)(self, *args, **kwargs)
 
     method.__name__, method.__doc__ = name, f"`xp.{name}` of this array."
     return method
@@ -37,7 +37,7 @@ def _function(name: str) -> Callable[..., Any]:
 
 def _in_place(name: str) -> Callable[..., None]:
     def method(self: Any, *args: Any, **kwargs: Any) -> None:
-        self[...] = getattr(part(), name)(self, *args, **kwargs)
+        self[...] = getattr(namespace(), name)(self, *args, **kwargs)
 
     method.__name__, method.__doc__ = name, f"Replace its values by `xp.{name}` of them."
     return method
@@ -71,7 +71,7 @@ class Flat:
         return self.base.ravel()[key].copy()
 
     def __setitem__(self, key: Any, values: Any) -> None:
-        xp, flat = part(), self.base.flatten()
+        xp, flat = namespace(), self.base.flatten()
         values = xp.asarray(values, flat.dtype, device=flat.device)
         if values.size:
             flat[key] = values.reshape(()) if values.size == 1 else xp.resize(values, flat[key].shape)
@@ -97,13 +97,13 @@ class Methods:
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
         if api_version is not None and api_version not in _VERSIONS:
             raise ValueError(f"the array API versions are {', '.join(_VERSIONS)}, not {api_version!r}")
-        return part()
+        return namespace()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
-        return part("._protocols").call_ufunc(ufunc, method, inputs, kwargs)
+        return namespace("._protocols").call_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return part("._protocols").call_function(function, types, args, kwargs)
+        return namespace("._protocols").call_function(function, types, args, kwargs)
 
     @property
     def __array_interface__(self: Any) -> dict[str, Any]:
@@ -134,7 +134,7 @@ class Methods:
     def to_device(self, device: Any, /, *, stream: Any = None) -> Any:
         if stream is not None:
             raise ValueError("a GPU has no streams")
-        return part().asarray(self, device=device)
+        return namespace().asarray(self, device=device)
 
     def __bool__(self: Any) -> bool:
         if self.size != 1:
@@ -191,16 +191,20 @@ class Methods:
         return copyreg.dispatch_table[Holder](self)  # type: ignore[return-value]
 
     def __matmul__(self, other: Any) -> Any:
-        return part().matmul(self, other) if part("._operands").is_operand(other) else NotImplemented
+        return (
+            namespace().matmul(self, other) if namespace("._operands").is_operand(other) else NotImplemented
+        )
 
     def __rmatmul__(self, other: Any) -> Any:
-        return part().matmul(other, self) if part("._operands").is_operand(other) else NotImplemented
+        return (
+            namespace().matmul(other, self) if namespace("._operands").is_operand(other) else NotImplemented
+        )
 
     def __imatmul__(self: Any, other: Any) -> Any:
-        product = part().matmul(self, other)
+        product = namespace().matmul(self, other)
         if product.shape != self.shape:
             raise ValueError(f"a product of shape {product.shape} cannot replace an array of {self.shape}")
-        part().copyto(self, product)
+        namespace().copyto(self, product)
         return self
 
     def __divmod__(self: Any, other: Any) -> Any:
@@ -224,7 +228,7 @@ class Methods:
 
     @property
     def flags(self) -> Any:
-        return part("._flags").Flags(self)
+        return namespace("._flags").Flags(self)
 
     def setflags(self, write: bool | None = None) -> None:
         if write is not None:
@@ -232,11 +236,11 @@ class Methods:
 
     @property
     def T(self) -> Any:
-        return part().transpose(self)
+        return namespace().transpose(self)
 
     @property
     def mT(self) -> Any:
-        return part().matrix_transpose(self)
+        return namespace().matrix_transpose(self)
 
     @property
     def flat(self) -> Flat:
@@ -271,10 +275,10 @@ class Methods:
         return self.ravel(order).copy()
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Any:
-        return part().reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+        return namespace().reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
     def transpose(self, *axes: Any) -> Any:
-        return part().transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        return namespace().transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def astype(
         self: Any,
@@ -286,10 +290,10 @@ class Methods:
     ) -> Any:
         if not np.can_cast(self.dtype, dtype, casting):
             raise TypeError(f"cannot cast {self.dtype} to {np.dtype(dtype)} by the rule {casting!r}")
-        return part("._operands").as_type(self, dtype, copy)
+        return namespace("._operands").as_type(self, dtype, copy)
 
     def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Any:
-        return part().compress(condition, self, axis, out)
+        return namespace().compress(condition, self, axis, out)
 
     all, any, argmax, argmin = _function("all"), _function("any"), _function("argmax"), _function("argmin")
     max, mean, min, prod = _function("max"), _function("mean"), _function("min"), _function("prod")

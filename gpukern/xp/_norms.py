@@ -7,7 +7,7 @@ from typing import Any
 
 from ._array import Array
 from ._decompositions import svdvals
-from ._methods import part
+from ._methods import namespace
 from ._operands import as_array
 from ._shortcuts import replayed
 from ._windows import axes_from
@@ -28,13 +28,13 @@ def _of_vectors(x: Any, axes: tuple[int, ...], keepdims: bool, ord: Any) -> Any:
     order, along = 2.0 if ord is None else float(ord), {"axis": axes, "keepdims": keepdims}
     if order == 2:
         squares = x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
-        return part().sqrt(squares.sum(**along))
+        return namespace().sqrt(squares.sum(**along))
     if order == inf:
         return abs(x).max(**along, initial=0)
     if order == -inf:
         return abs(x).min(**along)
     if order == 0:
-        return part().count_nonzero(x, **along).astype(x.real.dtype)
+        return namespace().count_nonzero(x, **along).astype(x.real.dtype)
     return abs(x).sum(**along) if order == 1 else (abs(x) ** order).sum(**along) ** (1 / order)
 
 
@@ -45,7 +45,7 @@ def _of_matrices(x: Any, axes: tuple[int, ...], keepdims: bool, ord: Any) -> Any
         raise ValueError(
             f'the order of a matrix norm is "fro", "nuc", or plus or minus 1, 2 or inf, not {ord!r}'
         )
-    matrices = part().moveaxis(x, axes, (-2, -1))
+    matrices = namespace().moveaxis(x, axes, (-2, -1))
     sizes = svdvals(matrices) if ord in ("nuc", 2, -2) else abs(matrices).sum(-2 if ord in (1, -1) else -1)
     result = sizes.sum(-1) if ord == "nuc" else sizes.max(-1, initial=0) if ord > 0 else sizes.min(-1)
     return result.reshape([1 if k in axes else n for k, n in enumerate(x.shape)]) if keepdims else result

@@ -1,4 +1,4 @@
-"""`pad`."""
+"""`pad`, which adds a border to an array."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..lazy.moves import shift
 from ._array import Array, engine_of, node_of, wrap
 from ._creation import full, zeros
 from ._fallback import fall_back
-from ._methods import part
+from ._methods import namespace
 from ._operands import as_array
 from ._windows import storable
 
@@ -86,7 +86,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> An
 
 def _margin(mode: str, values: Array, width: int, option: Any) -> Any:
     """What comes before the values, along their first axis."""
-    xp, is_whole = part(), values.dtype.kind in "iu"
+    xp, is_whole = namespace(), values.dtype.kind in "iu"
     if mode == "constant":
         return np.asarray(option).astype(values.dtype)
     if mode == "linear_ramp":

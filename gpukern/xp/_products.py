@@ -20,7 +20,7 @@ from ..runtime.engine import Engine
 from . import _reductions
 from ._apply import apply_ufunc, cast
 from ._array import Array, wrap
-from ._lines import alike, axis_of, flat, moved_last, part, permuted
+from ._nodes import axis_of, conjugate, flat, index_last, moved_last, permuted, promoted
 from ._operands import deliver, nodes_of
 from ._promotion import stored_type
 from ._reducers import reduced
@@ -104,13 +104,9 @@ def _contracted(engine: Engine, a: Node, b: Node, of_a: list[int], of_b: list[in
     return reshape(product(engine, a, b), rows + columns)
 
 
-def _conjugate(node: Node) -> Node:
-    return apply_ufunc("conj", node) if node.form.element.is_complex else node
-
-
 def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
     """The product of matrices, or of stacks of them. A vector is a row on the left, a column on the right."""
-    engine, nodes = alike(x1, x2)
+    engine, nodes = promoted(x1, x2)
     if dtype is not None:
         if not np.can_cast(own := nodes[0].form.dtype, dtype, "same_kind"):
             raise TypeError(f"matmul cannot cast its operands from {own} to {np.dtype(dtype)}")
@@ -120,7 +116,7 @@ def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None) -> Any:
 
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     """Sums products over the last axis of `a` and the last but one of `b`, or its only one."""
-    engine, (x, y) = alike(a, b)
+    engine, (x, y) = promoted(a, b)
     left, right = len(x.form.shape), len(y.form.shape)
     if not left or not right:
         return deliver(engine, apply_ufunc("multiply", x, y), out)
@@ -131,7 +127,7 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
 
 def inner(a: Any, b: Any, /) -> Array:
     """Sums products over the last axis of each."""
-    engine, (x, y) = alike(a, b)
+    engine, (x, y) = promoted(a, b)
     if not x.form.shape or not y.form.shape:
         return wrap(engine, apply_ufunc("multiply", x, y))
     return wrap(engine, _contracted(engine, x, y, [axis_of(x, -1)], [axis_of(y, -1)]))
@@ -139,7 +135,7 @@ def inner(a: Any, b: Any, /) -> Array:
 
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
     """Sums products over pairs of axes: so many at the end of `a` and the start of `b`, or two lists."""
-    engine, (x, y) = alike(a, b)
+    engine, (x, y) = promoted(a, b)
     if not np.iterable(axes):
         if (count := operator.index(axes)) < 0:
             raise ValueError(f"`axes` must not be negative, and is {count}")
@@ -153,13 +149,13 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
 
 def vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: int = -1) -> Any:
     """Sums products along an axis, with the first operand conjugated. The other axes are broadcast."""
-    engine, (a, b) = alike(x1, x2)
+    engine, (a, b) = promoted(x1, x2)
     of_a, of_b = axis_of(a, axis), axis_of(b, axis)
     if a.form.shape[of_a] != b.form.shape[of_b]:
         raise ValueError(f"vecdot: shapes {a.form.shape} and {b.form.shape} differ on axis {axis}")
     if (from_end := of_a - len(a.form.shape)) != of_b - len(b.form.shape):
         a, b, from_end = moved_last(a, of_a), moved_last(b, of_b), -1
-    return deliver(engine, _summed(_conjugate(a), b, from_end), out)
+    return deliver(engine, _summed(conjugate(a), b, from_end), out)
 
 
 def _with_vectors(name: str, matrices: Node, vectors: Node) -> None:
@@ -170,7 +166,7 @@ def _with_vectors(name: str, matrices: Node, vectors: Node) -> None:
 
 def matvec(x1: Any, x2: Any, /, out: Any = None) -> Any:
     """Each matrix of a stack times a vector of another."""
-    engine, (a, b) = alike(x1, x2)
+    engine, (a, b) = promoted(x1, x2)
     _with_vectors("matvec", a, b)
     columns = product(engine, a, reshape(b, (*b.form.shape, 1)))
     return deliver(engine, reshape(columns, columns.form.shape[:-1]), out)
@@ -178,29 +174,29 @@ def matvec(x1: Any, x2: Any, /, out: Any = None) -> Any:
 
 def vecmat(x1: Any, x2: Any, /, out: Any = None) -> Any:
     """Each vector of a stack, conjugated, times a matrix of another."""
-    engine, (a, b) = alike(x1, x2)
+    engine, (a, b) = promoted(x1, x2)
     _with_vectors("vecmat", b, a)
-    rows = product(engine, reshape(_conjugate(a), (*a.form.shape[:-1], 1, a.form.shape[-1])), b)
+    rows = product(engine, reshape(conjugate(a), (*a.form.shape[:-1], 1, a.form.shape[-1])), b)
     return deliver(engine, reshape(rows, (*rows.form.shape[:-2], rows.form.shape[-1])), out)
 
 
 def vdot(a: Any, b: Any, /) -> Array:
     """`vecdot` of the flattened arrays."""
-    engine, (x, y) = alike(a, b)
+    engine, (x, y) = promoted(a, b)
     if x.form.size != y.form.size:
         raise ValueError(f"vdot: shapes {x.form.shape} and {y.form.shape} differ in size")
-    return wrap(engine, _summed(_conjugate(flat(x)), flat(y), -1))
+    return wrap(engine, _summed(conjugate(flat(x)), flat(y), -1))
 
 
 def outer(a: Any, b: Any, out: Any = None) -> Any:
     """A row for each element of `a`, and a column for each of `b`."""
-    engine, (x, y) = alike(a, b)
+    engine, (x, y) = promoted(a, b)
     return deliver(engine, apply_ufunc("multiply", reshape(x, (x.form.size, 1)), flat(y)), out)
 
 
 def kron(a: Any, b: Any) -> Array:
     """The Kronecker product: a block for each element of `a`, which is that times `b`."""
-    engine, (x, y) = alike(a, b)
+    engine, (x, y) = promoted(a, b)
     rank = max(len(x.form.shape), len(y.form.shape))
     left, right = ((1,) * (rank - len(node.form.shape)) + node.form.shape for node in (x, y))
     x = reshape(x, tuple(each for length in left for each in (length, 1)))
@@ -230,7 +226,7 @@ def cross(
     a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Array:
     """The cross product. A vector of two has no third component, and two such give only the third."""
-    engine, (x, y) = alike(a, b)
+    engine, (x, y) = promoted(a, b)
     if axis is not None:
         axisa = axisb = axisc = axis
     x, y = moved_last(x, axis_of(x, axisa)), moved_last(y, axis_of(y, axisb))
@@ -240,7 +236,11 @@ def cross(
     zero = number(0, x.form.element)
 
     def term(i: int, j: int) -> Node:
-        return apply_ufunc("multiply", part(x, i), part(y, j)) if i < lengths[0] and j < lengths[1] else zero
+        return (
+            apply_ufunc("multiply", index_last(x, i), index_last(y, j))
+            if i < lengths[0] and j < lengths[1]
+            else zero
+        )
 
     components = [apply_ufunc("subtract", term(i, j), term(j, i)) for i, j in ((1, 2), (2, 0), (0, 1))]
     if lengths == (2, 2):

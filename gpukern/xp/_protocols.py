@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from ._apply import RECORDERS
 from ._array import Array, recorded
 from ._fallback import fall_back, fallback_for
 from ._indexing import combine_at
-from ._methods import part
+from ._methods import namespace
 from ._promotion import HostOnlyError
 
 _from_numpy = fallback_for(np)
@@ -27,20 +26,20 @@ _RECORDERS = {
 
 def missing_name(name: str) -> Any:
     """The namespace's `__getattr__`. Its modules are imported on first use, and NumPy has all the rest."""
-    if name in ("fft", "linalg", "random", "testing") and importlib.util.find_spec(f"gpukern.xp.{name}"):
+    if name in ("fft", "linalg", "random", "testing"):
         return importlib.import_module(f"gpukern.xp.{name}")
     return _from_numpy(name)
 
 
 def _ours(module: str, name: str) -> Any:
-    namespace = part()
+    ours = namespace()
     if name == "sliding_window_view":
-        return namespace.lib.stride_tricks.sliding_window_view
+        return ours.lib.stride_tricks.sliding_window_view
     if module in ("numpy.linalg", "numpy.fft"):
-        namespace = getattr(namespace, module.removeprefix("numpy."))
+        ours = getattr(ours, module.removeprefix("numpy."))
     elif getattr(np, name, None) is None or module not in ("numpy", "numpy.core.multiarray"):
         return None
-    return vars(namespace).get(name)
+    return vars(ours).get(name)
 
 
 def _takes(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:

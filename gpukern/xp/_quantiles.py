@@ -18,7 +18,7 @@ from ..lazy.transfers import read, upload
 from ..runtime.engine import Engine
 from ._apply import apply_ufunc, cast
 from ._elementwise import where
-from ._lines import moved_last, part
+from ._nodes import index_last, moved_last
 from ._operands import deliver, nodes_of
 from ._reducers import count_along, counted
 from ._reductions import axes_of
@@ -76,7 +76,7 @@ def _types(element: Type) -> tuple[Type, Type]:
 def _unless_nan(lines: Node, result: Node) -> Node:
     if not lines.form.element.is_float and not lines.form.element.is_complex:
         return result
-    return apply_ufunc("where", apply_ufunc("isnan", last := part(lines, -1)), last, result)
+    return apply_ufunc("where", apply_ufunc("isnan", last := index_last(lines, -1)), last, result)
 
 
 def median(
@@ -88,9 +88,9 @@ def median(
     (result, working), length = _types(node.form.element), lines.form.shape[-1]
     if not length:
         return deliver(engine, filled(shape, number(np.nan, result)), out)
-    middle = cast(part(lines, length // 2), working)
+    middle = cast(index_last(lines, length // 2), working)
     if length % 2 == 0:
-        both = apply_ufunc("add", cast(part(lines, length // 2 - 1), working), middle)
+        both = apply_ufunc("add", cast(index_last(lines, length // 2 - 1), working), middle)
         middle = apply_ufunc("divide", both, 2)
     return deliver(engine, reshape(_unless_nan(lines, cast(middle, result)), shape), out)
 

@@ -21,7 +21,7 @@ from ..runtime.engine import Engine
 from ._apply import apply_ufunc, cast
 from ._array import Array, wrap
 from ._compaction import true_places
-from ._lines import alike, axis_of, flat, moved_last, part, permuted
+from ._nodes import axis_of, flat, index_last, moved_last, permuted, promoted
 from ._operands import nodes_of
 from ._reducers import reduced
 from ._scans import accumulated
@@ -76,7 +76,9 @@ def _runs(engine: Engine, differs: Node, order: Node | None, wanted: _Wanted) ->
     if wanted.counts:
         count = starts.form.size
         ends = update(
-            filled((count,), number(length, I32)), Window((count - 1,), (1,)), part(starts, slice(1, None))
+            filled((count,), number(length, I32)),
+            Window((count - 1,), (1,)),
+            index_last(starts, slice(1, None)),
         )
         results.append(apply_ufunc("subtract", ends, starts))
     return results
@@ -109,7 +111,7 @@ def _of_slices(engine: Engine, node: Node, axis: int, wanted: _Wanted) -> list[N
         values, others = table, [iota(0)] * sum(wanted)
     else:
         rows, columns = reshape(iota(width), (width, 1)), permuted(table, (1, 0))
-        keys = [part(columns, k) for k in reversed(range(width))]
+        keys = [index_last(columns, k) for k in reversed(range(width))]
         order = lexical_order(engine, keys, 0) if keys else iota(length)
         ordered = gather(table, [rows, order], None)
         differs = reduced("logical_or", apply_ufunc("not_equal", ordered, _previous(ordered)), (0,), BOOL)
@@ -178,10 +180,10 @@ def isin(
     """Whether each element equals any of the test elements."""
     if kind not in (None, "sort", "table"):
         raise ValueError(f"`kind` is None, 'sort' or 'table', not {kind!r}")
-    engine, (values, tests) = alike(element, test_elements)
+    engine, (values, tests) = promoted(element, test_elements)
     tests, count = flat(tests), tests.form.size
     if count <= _MOST_COMPARED:
-        matches = [apply_ufunc("equal", values, part(tests, k)) for k in range(count)]
+        matches = [apply_ufunc("equal", values, index_last(tests, k)) for k in range(count)]
         nowhere = filled(values.form.shape, number(False, BOOL))
         found = reduce(lambda a, b: apply_ufunc("logical_or", a, b), matches, nowhere)
     else:

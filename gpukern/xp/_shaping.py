@@ -13,7 +13,7 @@ from ..core.form import Shape
 from ..lazy import moves
 from ..lazy.windows import Window, strided
 from ._array import Array, cell_of, engine_of, is_scalar, new_array, node_of, view_of, window_of, wrap
-from ._cells import Part
+from ._cells import ComplexPart
 from ._operands import as_array, as_arrays, as_shaped
 from ._windows import (
     axes_from,
@@ -294,8 +294,8 @@ def _overlap(test: Any, a: Any, b: Any) -> bool:
     if type(a) is not Array or type(b) is not Array:
         return type(a) is not Array and type(b) is not Array and bool(test(a, b))
     cells: list[Any] = [cell_of(a), cell_of(b)]
-    bases = [cell.base if isinstance(cell, Part) else cell for cell in cells]
-    if bases[0] is not bases[1] or len({cell.name for cell in cells if isinstance(cell, Part)}) > 1:
+    bases = [cell.base if isinstance(cell, ComplexPart) else cell for cell in cells]
+    if bases[0] is not bases[1] or len({cell.name for cell in cells if isinstance(cell, ComplexPart)}) > 1:
         return False
     memory = np.empty(bases[0].node.form.size, np.uint8)  # never touched, so it takes no room
     return bool(a.size and b.size and test(strided(memory, *window_of(a)), strided(memory, *window_of(b))))

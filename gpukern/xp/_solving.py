@@ -21,7 +21,7 @@ from ..algorithms import matrices
 from ..lazy.nodes import Node
 from ._array import Array, engine_of, node_of, wrap
 from ._decompositions import by_lapack
-from ._methods import part
+from ._methods import namespace
 from ._operands import as_array, as_arrays
 from ._promotion import promote, stored_type
 
@@ -62,7 +62,7 @@ def _suits_device(a: Array, count: int) -> bool:
 
 def _checked(name: str, result: Node, function: Callable[..., Any], a: Array, *others: Array) -> Array:
     """The result, but with what the function gives for those matrices of `a` that are in doubt."""
-    xp, engine = part(), engine_of(a)
+    xp, engine = namespace(), engine_of(a)
     array = wrap(engine, result)
     is_clear = wrap(engine, matrices.clearly_regular(node_of(a), name == "cholesky"))
     if is_clear.all():
@@ -88,7 +88,7 @@ def slogdet(a: Any) -> SlogdetResult:
     (a,) = _operands("slogdet", a)
     if not _suits_device(a, prod(a.shape[:-2])):
         return SlogdetResult(*by_lapack("slogdet", np.linalg.slogdet, a))
-    xp, pivots = part(), [wrap(engine_of(a), node) for node in matrices.pivots(node_of(a))]
+    xp, pivots = namespace(), [wrap(engine_of(a), node) for node in matrices.pivots(node_of(a))]
     sign = reduce(mul, map(xp.sign, pivots))
     return SlogdetResult(xp.where(sign == 0, 0, sign), reduce(add, [xp.log(abs(x)) for x in pivots]))
 
@@ -148,7 +148,7 @@ def tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
     """The `x` for which `tensordot(a, x, x.ndim)` is `b`, once those `axes` of `a` have been moved last."""
     a, b = as_arrays((a, b))
     if axes is not None:
-        a = part().moveaxis(a, tuple(axes), tuple(range(-len(axes), 0)))
+        a = namespace().moveaxis(a, tuple(axes), tuple(range(-len(axes), 0)))
     shape = a.shape[b.ndim - a.ndim :]
     if a.size != prod(shape) ** 2:
         raise LinAlgError(f"tensorsolve: shape {a.shape} is not square when split after {b.ndim} axes")

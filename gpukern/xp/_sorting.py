@@ -21,7 +21,7 @@ from ..runtime.engine import Engine
 from ._apply import apply_ufunc, cast
 from ._array import Array, wrap
 from ._faults import fault_at
-from ._lines import alike, axis_of, flat, moved_last, part
+from ._nodes import axis_of, flat, index_last, moved_last, promoted
 from ._operands import as_node, engine_for, nodes_of
 
 __all__ = ["argpartition", "argsort", "digitize", "lexsort", "partition", "searchsorted", "sort"]
@@ -118,7 +118,7 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     engine, nodes = nodes_of(*keys) if isinstance(keys, list | tuple) else nodes_of(keys)
     if not isinstance(keys, list | tuple):
         stack = moved_last(nodes[0], axis_of(nodes[0], 0))
-        nodes = [part(stack, k) for k in range(stack.form.shape[-1])]
+        nodes = [index_last(stack, k) for k in range(stack.form.shape[-1])]
     if not nodes:
         raise TypeError("lexsort takes at least one key")
     if len({node.form.shape for node in nodes}) > 1:
@@ -130,7 +130,7 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> Arr
     """Where each of `v` would go in the sorted `a`: before its equals, or with "right" after them."""
     if side not in ("left", "right"):
         raise ValueError(f"`side` is 'left' or 'right', not {side!r}")
-    engine, (line, values) = alike(a, v)
+    engine, (line, values) = promoted(a, v)
     if len(line.form.shape) != 1:
         raise ValueError(f"searchsorted looks in an array of one dimension, not of shape {line.form.shape}")
     if sorter is not None:
@@ -146,7 +146,7 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> Arr
 
 def digitize(x: Any, bins: Any, right: bool = False) -> Array:
     """The number of each element's bin. The edges may rise or fall; `right` says which one a bin includes."""
-    engine, (values, edges) = alike(x, bins)
+    engine, (values, edges) = promoted(x, bins)
     if values.form.element.is_complex:
         raise TypeError("digitize takes real numbers")
     known = read(engine, edges)
@@ -154,5 +154,5 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Array:
     side: Side = "left" if right else "right"
     if not known.size or not known[-1] < known[0]:
         return wrap(engine, search(edges, values, side))
-    places = search(part(edges, slice(None, None, -1)), values, side)
+    places = search(index_last(edges, slice(None, None, -1)), values, side)
     return wrap(engine, apply_ufunc("subtract", known.size, places))

@@ -16,10 +16,11 @@ from ..algorithms.host_fourier import Transform, with_numpy
 from ..algorithms.stages import filled_on_host
 from ..core.form import Form, Shape, form_of
 from ..lazy.moves import filled
-from ..lazy.nodes import REMEMBERED, Node, number
-from ._apply import apply_ufunc, cast
+from ..lazy.nodes import REMEMBERED, number
+from ._apply import cast
 from ._array import Array
 from ._assembling import roll
+from ._nodes import conjugate
 from ._operands import as_array, deliver, nodes_of
 from ._promotion import promote, stored_type
 from ._ranges import arange
@@ -91,7 +92,7 @@ def _transform(name: str, a: Any, s: Any, axes: Any, norm: Any, out: Any) -> Any
         raise ValueError(f"{name}: `out` has shape {out.shape}, but the result has shape {form.shape}")
     if not transforms:
         return deliver(engine, node, out)
-    node = _conjugate(cast(node, element)) if name == "hfft" else cast(node, element)
+    node = conjugate(cast(node, element)) if name == "hfft" else cast(node, element)
     if not form.size or not node.form.size:
         node = filled(form.shape, number(0, form.element))
     elif engine.backend.in_host_memory:
@@ -99,11 +100,7 @@ def _transform(name: str, a: Any, s: Any, axes: Any, norm: Any, out: Any) -> Any
         node = filled_on_host(engine, "fft", form, fill, node)
     else:
         node = transformed(node, transforms, scale)
-    return deliver(engine, _conjugate(node) if name == "ihfft" else node, out)
-
-
-def _conjugate(node: Node) -> Node:
-    return apply_ufunc("conj", node) if node.form.element.is_complex else node
+    return deliver(engine, conjugate(node) if name == "ihfft" else node, out)
 
 
 def _along(name: str, a: Any, n: Any, axis: int, norm: Any, out: Any) -> Any:

@@ -26,7 +26,7 @@ from .tiling import Tiling
 from .writer import TRUE, Register, Writer, literal, literals
 from .writes.copies import Copies, merging
 
-_ZERO, _ONE = literal("i64", 0), literal("i64", 1)
+_ZERO = literal("i64", 0)
 
 
 class Traversal:

@@ -1,4 +1,4 @@
-"""What sorting, sets and the products need of their operands' nodes."""
+"""Small steps on nodes that the namespace's functions share: promoting, moving axes and indexing."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from ..lazy.nodes import Node
 from ..lazy.windows import whole
 from ..runtime.engine import Engine
 from . import _windows
-from ._apply import cast, number_of
+from ._apply import apply_ufunc, cast, number_of
 from ._operands import as_node, operands_of
 from ._promotion import promote
 
 
-def alike(*values: Any) -> tuple[Engine, list[Node]]:
+def promoted(*values: Any) -> tuple[Engine, list[Node]]:
     """Nodes of one type. A Python number takes that of the arrays, unless it is too large for them."""
     engine, operands = operands_of(*values)
     if all(type(x) is Node and x.form.element is operands[0].form.element for x in operands):
@@ -31,6 +31,10 @@ def axis_of(node: Node, axis: Any) -> int:
     return _windows.axis_from(axis, len(node.form.shape))
 
 
+def conjugate(node: Node) -> Node:
+    return apply_ufunc("conj", node) if node.form.element.is_complex else node
+
+
 def flat(node: Node) -> Node:
     return reshape(node, (node.form.size,))
 
@@ -43,6 +47,6 @@ def moved_last(node: Node, *axes: int) -> Node:
     return permuted(node, [*[k for k in range(len(node.form.shape)) if k not in axes], *axes])
 
 
-def part(node: Node, index: int | slice) -> Node:
+def index_last(node: Node, index: int | slice) -> Node:
     """`node[..., index]`"""
     return view(node, _windows.indexed(whole(node.form.shape), [..., index]))
