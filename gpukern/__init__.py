@@ -111,7 +111,7 @@ else:
         return getattr(importlib.import_module(_LATER[name], __name__), name)
 
     def __dir__():
-        return [*globals(), *_LATER, "xp"]
+        return {*globals(), *_LATER, "xp"}
 
 
 __all__ = [

@@ -37,6 +37,10 @@ _POWERS = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}  # of the length,
 _LAST_TWO = (-2, -1)
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _lengths(name: str, shape: Shape, s: Lengths, axes: Any) -> list[tuple[int, int]]:
     """Each axis, with the length of its transform."""
     if axes is None:

@@ -47,6 +47,10 @@ standard_normal = _shared.standard_normal
 uniform = _shared.uniform
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     """The other distributions come from the same seed, so that `seed` covers them too."""
     return (

@@ -1,7 +1,7 @@
 """NumPy's assertions, which read the arrays that they are given."""
 
-import numpy.testing
+from numpy import testing as _testing
 
-from ._fallback import fallback_for
+from ._fallback import fallback_for as _fallback_for
 
-__getattr__ = fallback_for(numpy.testing)
+__getattr__ = _fallback_for(_testing)

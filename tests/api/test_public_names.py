@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,13 @@ def test_every_public_name_is_in_the_api_page():
 @pytest.mark.parametrize("kind", [gpukern.Kernel, gpukern.Texture, gpukern.GPU, gpukern.Canvas])
 def test_every_public_method_is_in_the_api_page(kind):
     assert {name for name in dir(kind) if not name.startswith("_") and name.islower()} - WORDS == set()
+
+
+@pytest.mark.parametrize("name", ["fft", "linalg", "random", "testing", "lib", "lib.stride_tricks"])
+def test_the_modules_of_xp_list_none_of_their_own_imports(name):
+    module = attrgetter(name)(gpukern.xp)
+    listed = {each for each in dir(module) if not each.startswith("_")}
+    assert listed - {"stride_tricks"} == set(vars(module).get("__all__", ()))
 
 
 def test_every_error_is_a_gpukern_error():

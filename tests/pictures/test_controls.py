@@ -3,6 +3,7 @@ import pytest
 
 import gpukern
 from gpukern import Frame, Slider, Toggle
+from gpukern.pictures.live.controls import move_knob
 
 
 @pytest.mark.parametrize(
@@ -18,7 +19,7 @@ from gpukern import Frame, Slider, Toggle
     ],
 )
 def test_where_the_knob_is_decides_the_value(slider, position, value):
-    slider.position = position
+    move_knob(slider, position)
     assert (slider.value, type(slider.value)) == (value, type(value))
 
 

@@ -58,18 +58,6 @@ class Slider:
             number = min(round(number, 9 - math.floor(math.log10(self.step))), float(self.high))
         self._value = number
 
-    @property
-    def position(self) -> float:
-        """Where the knob is, from 0 to 1. Setting it moves the knob, as far as the ends."""
-        scale: Any = math.log if self.log else float
-        return float((scale(self.value) - scale(self.low)) / (scale(self.high) - scale(self.low)))
-
-    @position.setter
-    def position(self, position: float) -> None:
-        low, high, part = self.low, self.high, min(max(position, 0), 1)
-        value = low ** (1 - part) * high**part if self.log else low * (1 - part) + high * part
-        self.value = min(max(value, low), high)
-
     def __repr__(self) -> str:
         extras = f", step={self.step}" * (self.step is not None) + ", log=True" * self.log
         return f"Slider({self.low}, {self.high}, {self.value}{extras})"
@@ -90,6 +78,19 @@ class Toggle:
 
 
 Control: TypeAlias = Slider | Toggle
+
+
+def knob_position(slider: Slider) -> float:
+    """From 0 to 1."""
+    scale: Any = math.log if slider.log else float
+    return float((scale(slider.value) - scale(slider.low)) / (scale(slider.high) - scale(slider.low)))
+
+
+def move_knob(slider: Slider, position: float) -> None:
+    """It stops at the ends."""
+    low, high, part = slider.low, slider.high, min(max(position, 0), 1)
+    value = low ** (1 - part) * high**part if slider.log else low * (1 - part) + high * part
+    slider.value = min(max(value, low), high)
 
 
 def _number(value: Any, name: str) -> float:

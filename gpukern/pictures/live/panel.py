@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .controls import Control, Slider, Toggle
+from .controls import Control, Slider, Toggle, knob_position, move_knob
 
 _ROW, _MARGIN, _KNOB, _NUMBER, _TRACK = 26, 10, 7, 66, 140  # pixels; the last is the shortest
 _LONGEST_LABEL = 220
@@ -62,7 +62,7 @@ class Panel:
             top = cell.centery - label.get_height() // 2
             window.blit(label, (cell.left + _MARGIN, top), (0, 0, self._label_width, _ROW))
             if isinstance(control, Slider):
-                knob = track.left + round(control.position * track.width)
+                knob = track.left + round(knob_position(control) * track.width)
                 window.fill(_GROOVE, track)
                 window.fill(_ACCENT, (track.left, track.top, knob - track.left, track.height))
                 text = f"{control.value:.4g}" if isinstance(control.value, float) else str(control.value)
@@ -85,14 +85,14 @@ class Panel:
     def drag(self, point: tuple[int, int]) -> None:
         if self.dragged is not None:
             track = self._track(self.dragged)
-            self.dragged.position = (point[0] - track.left) / track.width
+            move_knob(self.dragged, (point[0] - track.left) / track.width)
 
     def scroll(self, point: tuple[int, int], notches: int) -> None:
         slider = self._under(point)
         if isinstance(slider, Slider) and slider.step is not None:
             slider.value = min(max(slider.value + notches * slider.step, slider.low), slider.high)
         elif isinstance(slider, Slider):
-            slider.position += notches * _NOTCH
+            move_knob(slider, knob_position(slider) + notches * _NOTCH)
 
     def strike(self, key: str) -> None:
         for control in self._controls:

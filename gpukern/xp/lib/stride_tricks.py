@@ -9,6 +9,12 @@ from .._array import Array, cell_of, view_of, window_of
 from .._operands import as_array
 from .._windows import axis_from, is_contiguous, shape_from, whole_numbers
 
+__all__ = ["as_strided", "sliding_window_view"]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 def sliding_window_view(
     x: Any, window_shape: Any, axis: Any = None, *, subok: bool = False, writeable: bool = False
