@@ -16,6 +16,9 @@ class Alike:
     def __init__(self) -> None:
         self._known: dict[Hashable, tuple[Lowered, list[int], dict[bool, Plan]]] = {}
 
+    def __len__(self) -> int:
+        return len(self._known)
+
     def lowered(
         self, steps: Sequence[Step], group: Group, lower: Callable[[], Lowered]
     ) -> tuple[Lowered, dict[bool, Plan]]:

@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from itertools import accumulate
 
 from .nodes import Source
-from .steps import Step, in_order
+from .steps import Step, far_moved, in_order
 
 _OVERHEAD = 4096  # what it takes to store an array of any size, in bytes
 
@@ -21,6 +21,7 @@ class Timeline:
     def __init__(self, steps: Sequence[Step], held: Collection[int]) -> None:
         self.steps = steps
         order = in_order(steps, held)
+        moved = far_moved(steps, order)
         self.times = times = {slot: steps[slot].time for slot in order}
         for slot in reversed(order):
             for operand in steps[slot].operands:
@@ -30,7 +31,7 @@ class Timeline:
 
         def takes_room(slot: int) -> bool:
             operation = steps[slot].operation
-            return type(operation) is Source or slot in held or not operation.is_free
+            return type(operation) is Source or slot in held or slot in moved or not operation.is_free
 
         self.sources = [slot for slot in order if type(steps[slot].operation) is Source]
         self.slots = [

@@ -40,6 +40,7 @@ _LONGEST_PENDING = 48  # steps of a broadcast that is left pending
 LARGEST_INTERPRETED = 1024  # elements; up to here machine code would never repay its compiling
 _MOST_HELD = 2**24  # bytes that pending work may hold on to
 _MOST_SCHEDULES = 128
+_MOST_LOWERED = 2048  # programs in all of them. A loop whose slices grow has new ones for each pass
 _MOST_PLANNERS = 256
 
 
@@ -167,6 +168,9 @@ class Graph:
         def make() -> Batch:
             steps = [step._replace(time=node.time) for step, node in zip(steps_of(items), nodes, strict=True)]
             wanted, following = (range(held), -1) if start is None else _cut(steps, range(held), start)
+            kept = self.schedules
+            while sum(batch.schedule.programs for batch in kept.values()) > _MOST_LOWERED:
+                del kept[next(iter(kept))]
             return Batch(self.schedule(engine, steps, wanted, count), following)
 
         return _remembered(self.schedules, (count, held, start is None, items), make, _MOST_SCHEDULES), nodes

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..core.form import Shape
 from .nodes import Number, Reach, Source
 from .patches import Patch
-from .steps import Step, in_order, spread
+from .steps import Step, far_moved, in_order, spread
 
 # Limits on one program, which bound the time to compile it.
 _MOST_STEPS = 160
@@ -62,7 +62,7 @@ class _Grouper:
     ) -> None:
         self.steps, self.wanted, self.most_textures, self.fuses = steps, wanted, most_textures, fuses
         self.order = in_order(steps, wanted)
-        self.spread = spread(steps, self.order)
+        self.spread, self.far_moved = spread(steps, self.order), far_moved(steps, self.order)
         self.uses: defaultdict[int, dict[Use, None]] = defaultdict(dict)
         self.groups: list[Group] = []
         self.reasons: dict[int, str] = {}
@@ -107,15 +107,14 @@ class _Grouper:
     def origin(self, slot: int) -> int:
         """What a step is a view of, or else itself."""
         operation, operands = self.steps[slot][:2]
-        return (
-            self.origin(operands[0]) if operands and not operation.cost and slot not in self.wanted else slot
-        )
+        is_stored = slot in self.wanted or slot in self.far_moved
+        return self.origin(operands[0]) if operands and not operation.cost and not is_stored else slot
 
     def why_stored(self, slot: int, uses: Sequence[Use]) -> str | None:
         step = self.steps[slot]
         operation = step.operation
         if not operation.cost:
-            return None
+            return "it has been moved many times" if slot in self.far_moved else None
         if not self.fuses:
             return "fusion is switched off"
         if operation.is_kept:

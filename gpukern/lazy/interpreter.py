@@ -33,6 +33,8 @@ class _Work(NamedTuple):
 
 
 class Interpreted:
+    programs = 0
+
     def __init__(self, steps: Sequence[Step], wanted: Sequence[int]) -> None:
         order = in_order(steps, wanted)
         self.steps, self.work = steps, []

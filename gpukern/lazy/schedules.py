@@ -68,6 +68,7 @@ class Compiled:
             finished = [slot for slot, user in last_user.items() if user is group]
             self._add_stage(backend, group, finished, planner_of)
         self.added = steps[len(recorded) :]
+        self.programs = len(self._alike)
 
     def _add_stage(
         self, backend: Backend, group: Group, finished: list[int], planner_of: Callable[[ir.Program], Planner]

@@ -10,6 +10,7 @@ from .nodes import NEVER, Node, Operation, Source
 Outline: TypeAlias = tuple[Any, ...]
 
 _SEEN, _SUSPECT = "seen", "suspect"
+_MOST_MOVES, _MOST_MOVES_OF_A_BROADCAST = 8, 32
 
 
 class Step(NamedTuple):
@@ -84,3 +85,20 @@ def spread(steps: Sequence[Step], order: Iterable[int]) -> set[int]:
         made_from = max([largest[operand] for operand in operands], default=size) if size else 0
         largest[slot] = min(size, made_from) if operation.spreads and not operation.is_kept else size
     return {slot for slot, size in largest.items() if steps[slot].operation.form.size >= 2 * size > 0}
+
+
+def far_moved(steps: Sequence[Step], order: Sequence[int]) -> set[int]:
+    """The slots at which to store a long run of views and shifts, such as a loop of `a = roll(a, 1)` makes."""
+    in_a_row: dict[int, int] = {}
+    found: set[int] = set()
+    broadcasts = None
+    for slot in order:
+        operation, operands = steps[slot][:2]
+        if operands and operation.is_free:
+            in_a_row[slot] = count = in_a_row.get(operands[0], 0) + 1
+            if count >= _MOST_MOVES:
+                broadcasts = spread(steps, order) if broadcasts is None else broadcasts
+                if slot not in broadcasts or count >= _MOST_MOVES_OF_A_BROADCAST:
+                    found.add(slot)
+                    in_a_row[slot] = 0
+    return found

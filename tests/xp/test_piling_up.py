@@ -5,6 +5,7 @@ import pytest
 
 from gpukern import thread, xp
 from gpukern.lazy.graph import graph_of
+from gpukern.xp._array import node_of
 
 SIZE = 2**14
 ROOM = 24 * 4 * SIZE  # bytes: so many of the arrays below
@@ -88,3 +89,31 @@ def test_masks_from_one_kernel_differ_by_its_numbers(new_gpu):
         a[above(a, 5.0)] = a[above(a, 7.0)]
     a[above(a, 7.0)] = -a[above(a, 7.0)]
     np.testing.assert_array_equal(np.asarray(a), np.where(VALUES > 7, -VALUES, VALUES))
+
+
+def _depth(node):
+    depth = 0
+    while node.operands:
+        node, depth = node.operands[0], depth + 1
+    return depth
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda np: np.arange(1200) % 77,
+        pytest.param(lambda np: np.ones(1200, np.int32), marks=pytest.mark.slow),
+    ],
+    ids=["values", "broadcast"],
+)
+@pytest.mark.parametrize(
+    "move",
+    [lambda np, a: np.roll(a, 1), lambda np, a: a.reshape(30, 40).T.ravel()[::-1].copy()],
+    ids=["roll", "views"],
+)
+def test_a_loop_that_only_moves_elements_is_stored_as_it_goes(worker, start, move):
+    a, expected = start(xp), start(np)
+    for _ in range(501):
+        a, expected = move(xp, a), move(np, expected)
+    assert _depth(node_of(a)) < 400
+    np.testing.assert_array_equal(np.asarray(a), expected)
