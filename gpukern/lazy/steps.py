@@ -88,7 +88,7 @@ def spread(steps: Sequence[Step], order: Iterable[int]) -> set[int]:
 
 
 def far_moved(steps: Sequence[Step], order: Sequence[int]) -> set[int]:
-    """The slots at which to store a long run of views and shifts, such as a loop of `a = roll(a, 1)` makes."""
+    """The slots at which to store a long run of views and shifts, as a loop of `a = roll(a, 1)` makes."""
     in_a_row: dict[int, int] = {}
     found: set[int] = set()
     broadcasts = None
