@@ -8,7 +8,8 @@ from ..errors import CompileError
 from ..language.distributions import DRAWS
 from ..language.synonyms import meaning_of
 from .context import Context
-from .values import Host, describe
+from .descriptions import describe
+from .values import Host
 
 THREAD = (
     "a kernel computes one element and has no loop over them: its position is `thread.x`, or "

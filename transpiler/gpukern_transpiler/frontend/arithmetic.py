@@ -11,6 +11,7 @@ from .. import ir
 from ..building.algebra import is_op
 from ..types import BOOL, I32, Type, promoted
 from .context import Context
+from .descriptions import describe
 from .numbers import (
     USE_DOUBLE,
     as_float,
@@ -27,7 +28,7 @@ from .numbers import (
     type_of,
     widened,
 )
-from .values import Known, Literal, Number, Scalar, describe
+from .values import Known, Literal, Number, Scalar
 
 PYTHON: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,

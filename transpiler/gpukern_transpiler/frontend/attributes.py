@@ -16,6 +16,7 @@ from .arrays import methods
 from .captures import host_attribute, outline_of, whole_record
 from .context import Context, did_you_mean
 from .coordinates import thread_attribute
+from .descriptions import describe
 from .indexing import axis_length
 from .members import as_member
 from .values import (
@@ -34,7 +35,6 @@ from .values import (
     StoredList,
     Value,
     Vector,
-    describe,
 )
 from .vectors import settled, transposed
 

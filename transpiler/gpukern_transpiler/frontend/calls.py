@@ -34,6 +34,7 @@ from . import (
     wrappers,
 )
 from .context import Context, Frame, did_you_mean
+from .descriptions import describe
 from .iteration import storable
 from .journal import with_parts
 from .library import built_in_for
@@ -53,7 +54,6 @@ from .values import (
     Unusable,
     Value,
     Vector,
-    describe,
 )
 from .vectors import as_vector
 

@@ -23,6 +23,7 @@ from ..language.synonyms import meaning_of
 from ..types import BOOL, INT_MAX, STORED_TYPES, computed, type_of
 from . import advice, columns, complexes
 from .context import Context, NeedsDouble, did_you_mean
+from .descriptions import is_argument
 from .elements import load
 from .members import literal
 from .numbers import number
@@ -40,7 +41,6 @@ from .values import (
     Record,
     Text,
     Value,
-    is_argument,
 )
 from .vectors import as_vector, vector
 

@@ -18,9 +18,10 @@ from ..interface import Path
 from . import coordinates
 from .bounds import step_into
 from .context import MAX_ITEMS, Context, Restart
+from .descriptions import describe
 from .elements import load
 from .numbers import array_index, is_float
-from .values import Array, Host, Items, Number, Record, Scalar, StoredList, Unusable, Value, describe
+from .values import Array, Host, Items, Number, Record, Scalar, StoredList, Unusable, Value
 from .vectors import array_part, settled
 
 Reach: TypeAlias = Callable[[Context, Path, str, Any], Value]

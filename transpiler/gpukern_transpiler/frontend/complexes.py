@@ -8,8 +8,9 @@ from .. import ir
 from ..types import F32
 from . import arithmetic
 from .context import Context
+from .descriptions import describe
 from .numbers import as_computed, as_float, is_float, nonzero, number, rounded
-from .values import Complex, Input, Literal, Number, Numeric, Scalar, Value, describe
+from .values import Complex, Input, Literal, Number, Numeric, Scalar, Value
 
 _ZERO = Literal(0.0)
 _PART = "take `abs(z)`, `z.real` or `z.imag` first"

@@ -12,8 +12,9 @@ from ..building.builder import Builder
 from ..errors import ArgumentError, CompileError, Span
 from ..interface import DirectIndex, Guard, Path, Request, Test
 from ..types import F32, F64, I32, I64, U32, ArrayType, Type
+from .descriptions import is_argument
 from .journal import Journal
-from .values import NONE, Array, Cell, Host, Known, Scalar, Scope, Storage, Value, is_argument
+from .values import NONE, Array, Cell, Host, Known, Scalar, Scope, Storage, Value
 
 if TYPE_CHECKING:
     from ..source import FunctionSource

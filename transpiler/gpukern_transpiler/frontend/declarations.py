@@ -11,8 +11,9 @@ from ..language.declared import DECLARED, Declared, declared_class
 from ..types import F32, computed
 from .complexes import as_complex64
 from .context import Context
+from .descriptions import describe
 from .numbers import as_computed, astype, python_int, rounded, to_int, type_of
-from .values import Complex, Items, Matrix, Number, Scalar, Value, Vector, describe
+from .values import Complex, Items, Matrix, Number, Scalar, Value, Vector
 from .vectors import float_vector, settled
 
 

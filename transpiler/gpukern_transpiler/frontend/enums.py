@@ -16,9 +16,10 @@ from ..types import BOOL, I32
 from . import arithmetic, lists
 from .captures import host_attribute, host_item, reach
 from .context import Context, did_you_mean
+from .descriptions import describe
 from .members import as_member, coded, literal
 from .numbers import constant, is_float, known, nonzero
-from .values import NONE, Host, Items, Literal, Member, Method, Number, Scalar, Text, Value, describe
+from .values import NONE, Host, Items, Literal, Member, Method, Number, Scalar, Text, Value
 
 _COMPARISONS = {
     "==": operator.eq, "!=": operator.ne,

@@ -27,6 +27,7 @@ from .arrays import core, views
 from .attributes import attribute
 from .choices import is_portable
 from .context import Context
+from .descriptions import describe
 from .iteration import collect, each, storable
 from .library import symbols
 from .merging import as_record
@@ -53,7 +54,6 @@ from .values import (
     Text,
     Value,
     Visit,
-    describe,
 )
 from .writes import targets
 

@@ -20,6 +20,7 @@ from . import lists
 from .arrays import core
 from .arrays.storage import is_live
 from .context import Context, did_you_mean
+from .descriptions import describe
 from .elements import load_cell
 from .merging import as_list, as_record
 from .values import (
@@ -34,7 +35,6 @@ from .values import (
     Unusable,
     Value,
     Vector,
-    describe,
 )
 from .vectors import settled
 

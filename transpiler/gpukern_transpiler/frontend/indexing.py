@@ -15,6 +15,7 @@ from .arrays import core, views, writing
 from .bounds import checked, step_into
 from .captures import host_item
 from .context import Context
+from .descriptions import describe, kind_name
 from .elements import load
 from .members import as_member
 from .merging import stored_item
@@ -36,8 +37,6 @@ from .values import (
     Text,
     Value,
     Vector,
-    describe,
-    kind_name,
 )
 from .vectors import array_part, settled
 

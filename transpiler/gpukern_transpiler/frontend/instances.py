@@ -19,21 +19,9 @@ from . import fields, lists
 from .arithmetic import COMPARISONS
 from .captures import host_attribute, reach
 from .context import Context, did_you_mean
+from .descriptions import describe
 from .merging import as_record
-from .values import (
-    NONE,
-    Choice,
-    Host,
-    Items,
-    Literal,
-    Method,
-    Number,
-    Primitive,
-    Record,
-    Text,
-    Value,
-    describe,
-)
+from .values import NONE, Choice, Host, Items, Literal, Method, Number, Primitive, Record, Text, Value
 
 _KINDS = "a kernel can tell dataclasses from each other, and from `(int, float)`"
 _REFLECTED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}

@@ -16,6 +16,7 @@ from . import columns, fields, flow, lists, rolling
 from .arithmetic import binary, extreme
 from .arrays import core
 from .context import Context, Restart
+from .descriptions import describe
 from .indexing import array_item, axis_length
 from .members import literal
 from .merging import stored_item
@@ -51,7 +52,6 @@ from .values import (
     Value,
     Vector,
     Visit,
-    describe,
 )
 
 _LONGEST_UNROLLED = 16

@@ -14,6 +14,7 @@ from .. import ir
 from ..types import I32
 from .choices import is_option
 from .context import MAX_ITEMS, Context
+from .descriptions import describe
 from .journal import other_names, with_parts
 from .kinds import SHARED_RECORD, item_kind, widen
 from .merging import as_list, flatten, rebuild, stored_item, stored_offset
@@ -30,7 +31,6 @@ from .values import (
     StoredList,
     Unusable,
     Value,
-    describe,
     size_of,
 )
 

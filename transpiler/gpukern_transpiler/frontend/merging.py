@@ -15,9 +15,10 @@ from ..types import I32
 from . import choices
 from .arrays import joining
 from .context import Context
-from .kinds import assemble, boxed_like, item_kind, parts_of, records_of, widen
+from .kinds import boxed_like, item_kind, records_of, widen
 from .members import as_member
 from .numbers import convert, widened
+from .structures import assemble, parts_of
 from .values import (
     DONT_CARE,
     TRUE,

@@ -16,10 +16,11 @@ from . import fields as dicts
 from . import instances, lists
 from .captures import host_attribute, reach
 from .context import Context, Restart, did_you_mean
+from .descriptions import describe
 from .indexing import array_item
 from .instances import class_value
 from .iteration import collect, storable
-from .values import Array, Choice, Host, Items, Primitive, Record, Unusable, Value, Vector, describe
+from .values import Array, Choice, Host, Items, Primitive, Record, Unusable, Value, Vector
 from .vectors import as_given, settled
 
 

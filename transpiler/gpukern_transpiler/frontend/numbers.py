@@ -19,6 +19,7 @@ from ..classes.enums import code_of
 from ..interface import Guard, Path
 from ..types import BOOL, F32, I32, INT_MAX, INT_MIN, U32, U64, Type, computed, promoted
 from .context import Context
+from .descriptions import describe
 from .values import (
     Array,
     Complex,
@@ -32,7 +33,6 @@ from .values import (
     Scalar,
     Value,
     Vector,
-    describe,
 )
 
 _NO_GUARDS: frozenset[Guard] = frozenset()

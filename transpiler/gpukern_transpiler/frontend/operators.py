@@ -14,6 +14,7 @@ from .arrays import core, reductions
 from .arrays.elementwise import broadcast
 from .arrays.storage import is_bool_array
 from .context import Context
+from .descriptions import describe, is_argument
 from .numbers import fixed_int, integer, is_float, nonzero
 from .values import (
     NONE,
@@ -35,8 +36,6 @@ from .values import (
     Text,
     Value,
     Vector,
-    describe,
-    is_argument,
 )
 from .vectors import componentwise, matmul, settled
 

@@ -18,6 +18,7 @@ from . import complexes, fields, lists, named
 from .arrays import core
 from .context import MAX_ITEMS, Context
 from .coordinates import reads_thread
+from .descriptions import describe, is_argument
 from .elements import as_stored
 from .iteration import collect
 from .members import as_member
@@ -51,8 +52,6 @@ from .values import (
     Unusable,
     Value,
     Vector,
-    describe,
-    is_argument,
 )
 from .vectors import float_vector, settled, vector
 

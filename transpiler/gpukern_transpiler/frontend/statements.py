@@ -15,12 +15,13 @@ from . import declarations, flow, handover, indexing, instances, lists, operator
 from .arrays import core, sharing, views, writing
 from .attributes import attribute
 from .context import Context, Exit
+from .descriptions import describe
 from .expressions import SYMBOLS, assign, closure, condition, evaluate
 from .iteration import collect, each
 from .library import symbols
 from .numbers import is_bool, nonzero
 from .operators import boolean, truth
-from .values import NONE, Array, Cell, Items, NDArray, Number, StoredList, Value, Vector, describe
+from .values import NONE, Array, Cell, Items, NDArray, Number, StoredList, Value, Vector
 from .writes import targets, updates
 
 _DEEPEST_GUARD = 20  # beyond this, what follows a jump goes beside it instead of into its `else`

@@ -17,6 +17,7 @@ from .arithmetic import binary
 from .arrays.storage import short_row
 from .complexes import numeric
 from .context import Context
+from .descriptions import describe, kind_name
 from .elements import load, load_real
 from .numbers import (
     USE_DOUBLE,
@@ -29,21 +30,7 @@ from .numbers import (
     promote,
     truncates_into,
 )
-from .values import (
-    Array,
-    Complex,
-    Items,
-    Matrix,
-    Member,
-    NDArray,
-    Number,
-    Numeric,
-    Scalar,
-    Value,
-    Vector,
-    describe,
-    kind_name,
-)
+from .values import Array, Complex, Items, Matrix, Member, NDArray, Number, Numeric, Scalar, Value, Vector
 
 
 def vector(ctx: Context, components: Sequence[Number]) -> Vector:

@@ -13,6 +13,7 @@ from ...types import INDEX
 from .. import lists
 from ..complexes import numeric
 from ..context import Context
+from ..descriptions import describe
 from ..numbers import fixed_int
 from ..values import (
     Array,
@@ -27,7 +28,6 @@ from ..values import (
     StoredList,
     Value,
     Vector,
-    describe,
 )
 from .inputs import of_host
 from .storage import (

@@ -9,8 +9,9 @@ from functools import reduce
 from ... import ir
 from ..complexes import numeric
 from ..context import Context
+from ..descriptions import describe, shape_name
 from ..numbers import nonzero
-from ..values import Extent, Index, Length, NDArray, Numeric, Scalar, Shape, Value, describe, shape_name
+from ..values import Extent, Index, Length, NDArray, Numeric, Scalar, Shape, Value
 from .core import as_array, is_array_like, row
 from .storage import MOST_UNROLLED, count, element, fixed_length, generate, is_bool_array, present_length
 

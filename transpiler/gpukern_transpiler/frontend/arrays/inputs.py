@@ -11,20 +11,9 @@ from ...types import computed
 from .. import bounds
 from ..complexes import numeric
 from ..context import Context
+from ..descriptions import is_argument
 from ..elements import load_cell
-from ..values import (
-    Array,
-    Extent,
-    Index,
-    Known,
-    Length,
-    NDArray,
-    Numeric,
-    Scalar,
-    Storage,
-    Value,
-    is_argument,
-)
+from ..values import Array, Extent, Index, Known, Length, NDArray, Numeric, Scalar, Storage, Value
 from ..vectors import array_part
 from .storage import (
     MOST_UNROLLED,

@@ -9,6 +9,7 @@ from math import prod
 from ... import ir
 from ...types import C128, I32, Type, computed, promoted
 from ..context import MAX_ITEMS, Context
+from ..descriptions import describe, shape_name
 from ..elements import element_type
 from ..numbers import type_of
 from ..values import (
@@ -25,8 +26,6 @@ from ..values import (
     Unusable,
     Value,
     Vector,
-    describe,
-    shape_name,
 )
 from ..vectors import settled
 from .inputs import of_host

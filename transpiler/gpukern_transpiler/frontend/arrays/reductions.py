@@ -10,22 +10,9 @@ from ... import ir
 from ...types import BOOL, U64, Type, computed
 from .. import arithmetic, complexes
 from ..context import Context
+from ..descriptions import describe, shape_name
 from ..numbers import as_float, fixed_int, nonzero, number, to_int, widened
-from ..values import (
-    NONE,
-    Complex,
-    Index,
-    Items,
-    Length,
-    Literal,
-    NDArray,
-    Numeric,
-    Scalar,
-    Shape,
-    Value,
-    describe,
-    shape_name,
-)
+from ..values import NONE, Complex, Index, Items, Length, Literal, NDArray, Numeric, Scalar, Shape, Value
 from .elementwise import require
 from .storage import (
     State,

@@ -14,6 +14,7 @@ from ...interface import DirectIndex, Guard
 from ...types import I32, Type
 from .. import bounds
 from ..context import MAX_ITEMS, Context
+from ..descriptions import describe, shape_name
 from ..numbers import (
     array_index,
     as_index,
@@ -44,8 +45,6 @@ from ..values import (
     Shape,
     Slice,
     Value,
-    describe,
-    shape_name,
 )
 from .core import as_array, is_array_like
 from .elementwise import common_shape, reader

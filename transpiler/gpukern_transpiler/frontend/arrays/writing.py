@@ -9,9 +9,10 @@ from math import prod
 from ... import ir
 from ...types import Kind
 from ..context import Context
+from ..descriptions import describe
 from ..merging import choose
 from ..numbers import nonzero, number
-from ..values import NONE, Index, Items, NDArray, Numeric, Slice, Storage, Value, describe
+from ..values import NONE, Index, Items, NDArray, Numeric, Slice, Storage, Value
 from ..writes import cells, regions
 from . import views
 from .core import as_array, is_array_like, items_of

@@ -17,6 +17,7 @@ from ..arrays.elementwise import fitted, operand, reader
 from ..arrays.reductions import axes_of, axis_of
 from ..complexes import numeric
 from ..context import Context
+from ..descriptions import describe, shape_name
 from ..iteration import collect
 from ..numbers import as_float, as_index, constant, fixed_int, integer, is_float, known, number
 from ..values import (
@@ -33,8 +34,6 @@ from ..values import (
     Slice,
     Text,
     Value,
-    describe,
-    shape_name,
 )
 from .conversions import refuse_wide
 from .registry import implements

@@ -14,6 +14,7 @@ from ...language.functions import integer_type
 from ...types import F16, F32, I8, I16, I32, I64, U8, U16, U32, U64, Type, computed
 from ..arithmetic import binary, unary
 from ..context import Context
+from ..descriptions import describe
 from ..numbers import (
     USE_DOUBLE,
     as_computed,
@@ -34,7 +35,7 @@ from ..numbers import (
     wrapped,
 )
 from ..operators import boolean, elementwise, truth
-from ..values import NONE, Host, Literal, Number, Scalar, Text, Value, describe
+from ..values import NONE, Host, Literal, Number, Scalar, Text, Value
 from .geometry import each_element
 from .registry import implements
 

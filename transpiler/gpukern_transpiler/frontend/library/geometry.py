@@ -15,6 +15,7 @@ from .. import lists, operators, rows, vectors
 from ..arithmetic import binary, compare, extreme, select
 from ..arrays import core
 from ..context import Context
+from ..descriptions import describe, kind_name
 from ..indexing import array_item
 from ..iteration import collect
 from ..numbers import as_float, number, to_int
@@ -31,8 +32,6 @@ from ..values import (
     StoredList,
     Value,
     Vector,
-    describe,
-    kind_name,
 )
 from ..vectors import as_vector, componentwise, float_vector
 from .maths import apply_record

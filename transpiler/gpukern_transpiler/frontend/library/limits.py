@@ -10,7 +10,8 @@ import numpy as np
 
 from ...classes.schema import Schema
 from ..context import Context
-from ..values import Host, Items, Literal, Text, Value, describe
+from ..descriptions import describe
+from ..values import Host, Items, Literal, Text, Value
 from .registry import implements
 
 _FIELDS: dict[Any, str] = {

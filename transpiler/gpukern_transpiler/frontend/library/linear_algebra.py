@@ -16,6 +16,7 @@ from .. import rows
 from ..arrays import core, reductions
 from ..arrays.reductions import REDUCERS, Read
 from ..context import Context
+from ..descriptions import describe
 from ..numbers import as_float, constant, fixed_int, number
 from ..values import (
     FALSE,
@@ -34,7 +35,6 @@ from ..values import (
     StoredList,
     Text,
     Value,
-    describe,
 )
 from . import geometry
 from .array_making import flag

@@ -10,8 +10,9 @@ from ...language.sampling import FARTHEST, MOST_AXES
 from .. import bounds
 from ..arrays import core, storage
 from ..context import Context
+from ..descriptions import describe
 from ..numbers import as_float, as_index, is_float, number
-from ..values import Array, Complex, Index, NDArray, Number, Numeric, Scalar, Value, describe
+from ..values import Array, Complex, Index, NDArray, Number, Numeric, Scalar, Value
 from ..vectors import float_vector
 from .registry import implements
 

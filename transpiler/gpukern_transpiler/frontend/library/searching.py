@@ -11,8 +11,9 @@ from ...types import I32
 from ..arrays import core
 from ..arrays.storage import State
 from ..context import Context
+from ..descriptions import describe
 from ..numbers import is_float, number, python_int
-from ..values import NONE, NDArray, Number, Numeric, Text, Value, describe
+from ..values import NONE, NDArray, Number, Numeric, Text, Value
 from .registry import implements
 from .sorting import real_array, repeated
 from .terms import Term, real

@@ -10,6 +10,7 @@ from ... import ir
 from ...building.algebra import is_op
 from .. import arithmetic, flow, instances, lists, operators
 from ..context import Context
+from ..descriptions import describe
 from ..iteration import collect, each, indexed
 from ..merging import as_record, choose
 from ..numbers import as_float, constant, integer, known, number, python_int, widened
@@ -35,7 +36,6 @@ from ..values import (
     Unusable,
     Value,
     Vector,
-    describe,
 )
 from ..vectors import componentwise
 from . import symbols

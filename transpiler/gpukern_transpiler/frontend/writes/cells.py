@@ -10,9 +10,10 @@ from ...errors import ArgumentError
 from ...types import I32, I64, U32, U64, Type
 from .. import complexes
 from ..context import ArgumentKindError, Context, Restart
+from ..descriptions import describe, is_argument
 from ..elements import as_stored
 from ..numbers import as_float, cast, fits, is_bool, is_float, truncates_into, type_of, widened
-from ..values import Array, Complex, Number, Numeric, Scalar, describe, is_argument
+from ..values import Array, Complex, Number, Numeric, Scalar
 
 WRAP = 'use an array of a wider type, or set overflow="wrap" to keep the low bits'
 

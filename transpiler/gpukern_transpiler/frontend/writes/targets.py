@@ -8,7 +8,8 @@ from ...classes.records import Fields
 from .. import columns, fields, indexing
 from ..arrays import core, views, writing
 from ..context import Context
-from ..values import Array, Host, Input, Items, NDArray, Number, Record, Text, Value, describe, is_argument
+from ..descriptions import describe, is_argument
+from ..values import Array, Host, Input, Items, NDArray, Number, Record, Text, Value
 from . import cells, regions
 
 

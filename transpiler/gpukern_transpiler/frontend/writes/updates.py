@@ -17,10 +17,11 @@ from ... import ir
 from .. import bounds
 from ..arrays import core, writing
 from ..context import Context
+from ..descriptions import is_argument
 from ..expressions import SYMBOLS, evaluate
 from ..library import symbols
 from ..numbers import as_float, is_bool, is_float, type_of, widened
-from ..values import Array, Complex, Host, NDArray, Number, Numeric, Text, Value, is_argument
+from ..values import Array, Complex, Host, NDArray, Number, Numeric, Text, Value
 from . import cells, races, regions, targets
 
 Term = tuple[str, ast.expr]  # how an operand is combined: an operator, or the name of a function
