@@ -127,9 +127,7 @@ class Fold(Operation):
                 count = count.apply("min", to.size(-(-length // lanes)) - first)
 
             def across(k: Value, before: Sequence[Value]) -> Sequence[Value]:
-                start = ((first + k) * (lanes // 4)).apply(
-                    "quad"
-                )  # which tells a shader that it starts a texel
+                start = ((first + k) * (lanes // 4)).apply("quad")  # so a shader knows that it starts a texel
                 index = start + position[-1]
                 if length % lanes == 0:
                     return step((*place, index), None, before)
