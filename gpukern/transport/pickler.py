@@ -43,9 +43,8 @@ def dumps(root: object) -> tuple[bytes, list[object], list[str]]:
     """The pickle, the objects that it leaves to the enclosing one, and the names of its seeded kernels."""
     file = io.BytesIO()
     pickler = _Pickler(file, root)
-    pickler.dump(
-        (root, _class_around(root), pickler.annotation_names)
-    )  # the list fills while `root` is written
+    # The list fills while `root` is written.
+    pickler.dump((root, _class_around(root), pickler.annotation_names))
     return file.getvalue(), pickler.outside, pickler.seeded
 
 

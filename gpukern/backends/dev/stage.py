@@ -45,9 +45,8 @@ from .writes import WrittenView, extreme, written_view
 
 _KERNEL = Path(None, "function")
 
-Parts: TypeAlias = defaultdict[
-    str, dict[Any, Any]
-]  # the copies one step on from an object: step -> key -> copy
+# The copies one step on from an object: step -> key -> copy.
+Parts: TypeAlias = defaultdict[str, dict[Any, Any]]
 
 
 class Stage:

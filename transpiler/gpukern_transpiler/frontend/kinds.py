@@ -233,9 +233,8 @@ def _widen_numbers(ctx: Context, a: Number, b: Number) -> Value:
         )
     type, weak = common
     if weak and type.is_signed and any(isinstance(x, Input) and x.value > type.limits[1] for x in (a, b)):
-        type = unsigned_type(
-            ctx
-        )  # as for a literal; a later value that does not fit is refused when it is bound
+        # As for a literal; a later value that does not fit is refused when it is bound.
+        type = unsigned_type(ctx)
     if type.is_signed and literals and min(literals) < 0:
         weak = False  # or a later path could make it unsigned
     if not all(type.holds(literal) for literal in literals):

@@ -44,9 +44,8 @@ def output_position(
         rest = build.op(
             "add", build.op("mul", row, word(OUTPUT, LayoutWord.LAST_COLUMN)), build.op("add", row, column)
         )
-        rest = build.op(
-            "min", rest, word(OUTPUT, LayoutWord.LAST_TEXEL)
-        )  # the spare texels repeat the last one
+        # The spare texels repeat the last one.
+        rest = build.op("min", rest, word(OUTPUT, LayoutWord.LAST_TEXEL))
         position = [ir.ZERO] if packing is Packing.FOLDED_ITEMS else []
     for length in [word(OUTPUT, LayoutWord.ROW_TEXELS), *extents][len(position) : -1]:
         quotient = build.op("natural_div", rest, length)
