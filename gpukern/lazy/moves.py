@@ -13,9 +13,10 @@ import numpy as np
 from gpukern_transpiler import ir
 from gpukern_transpiler.building.cost import ACCESS_COST
 from gpukern_transpiler.formulas.expressions import Value, branch
-from gpukern_transpiler.types import INDEX, Type
+from gpukern_transpiler.types import INDEX, INT_MAX, Type
 
 from ..core.form import Array, Form, Shape, form_of
+from ..errors import OutOfMemoryError
 from .nodes import (
     REMEMBERED,
     Lowerer,
@@ -42,6 +43,14 @@ def _flat(to: Lowerer, position: Sequence[Value], shape: Shape) -> Value:
     for along, length in zip(position, shape, strict=True):
         index = index * to.size(length) + along
     return index
+
+
+def _require_numbered(base: Shape) -> None:
+    """For work that finds elements by their places in C order. Only a broadcast can be too large for that."""
+    if prod(base) > INT_MAX:
+        raise OutOfMemoryError(
+            f"an array of shape {base} is too large for such a view: the limit is {INT_MAX:,} elements"
+        )
 
 
 class _Placed(Operation):
@@ -73,6 +82,8 @@ class View(_Placed):
     def __init__(self, placement: Placement, element: Type) -> None:
         super().__init__(placement)
         self.form = form_of(placement.shape, element)
+        if any(track.carries for track in placement.tracks):
+            _require_numbered(placement.base)
 
     def interpret(self, *operands: Array) -> Array:
         if not self.placement.base:
@@ -151,6 +162,12 @@ class Update(_Placed):
     def __init__(self, placement: Placement, value: Form) -> None:
         super().__init__(placement)
         self.form, self.value = form_of(placement.base, value.element), value
+        tracks = placement.tracks
+        axes = [axis for track in tracks for axis, _ in track.steps]
+        is_tangled = len(axes) > len(set(axes)) and any(len(track.steps) > 1 for track in tracks)
+        self._is_flat = is_tangled or any(track.carries for track in tracks)  # or else each axis is inverted
+        if self._is_flat:
+            _require_numbered(placement.base)
 
     def interpret(self, *operands: Array) -> Array:
         result = np.array(operands[0], order="C")
@@ -160,17 +177,19 @@ class Update(_Placed):
     def lower(self, to: Lowerer, slot: int, operands: tuple[int, ...], position: Position) -> Parts:
         (shape, base, tracks), starts = self.placement, self.starts(to, operands[2:])
         inner = [to.constant(0)] * len(shape)
-        axes = [axis for track in tracks for axis, _ in track.steps]
-        if len(axes) > len(set(axes)) or any(track.carries for track in tracks):
+        if self._is_flat:
             steps = [(axis, stride) for axis, stride in enumerate(self.strides) if stride]
             tests = self._invert(to, _flat(to, position, base), _flat(to, starts, base), steps, inner)
         else:
-            tests = []
+            tests, found = [], dict[int, Value]()
             for index, start, track, length in zip(position, starts, tracks, base, strict=True):
                 if track.start is not None and not track.steps and track.start == length - 1 > 0:
                     start = to.size(length, index) - 1
                 own = self._invert(to, index, start, track.steps, inner)
                 tests += own if prod(shape[axis] for axis, _ in track.steps) < length else []
+                for axis, _ in track.steps:  # a diagonal has its axis in several tracks, which must agree
+                    tests += [inner[axis] == found[axis]] if axis in found else []
+                    found[axis] = inner[axis]
 
         def old() -> Sequence[Value]:
             return to.element(operands[0], position)

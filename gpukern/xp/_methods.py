@@ -52,6 +52,10 @@ def _of_number(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return method
 
 
+def _of_ravel(comparison: str) -> Any:
+    return lambda self, other: getattr(operator, comparison)(self.base.ravel(), other)
+
+
 class Flat:
     """An array's elements in C order, to read, assign and iterate over."""
 
@@ -77,11 +81,7 @@ class Flat:
             flat[key] = values.reshape(()) if values.size == 1 else xp.resize(values, flat[key].shape)
             self.base[...] = flat.reshape(self.base.shape)
 
-    def __eq__(self, other: object) -> Any:
-        return self.base.ravel() == other
-
-    def __ne__(self, other: object) -> Any:
-        return self.base.ravel() != other
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(_of_ravel, ("eq", "ne", "lt", "le", "gt", "ge"))
 
     def copy(self) -> Any:
         return self.base.flatten()

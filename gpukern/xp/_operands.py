@@ -32,6 +32,7 @@ from ._array import (
     is_scalar,
     new_array,
     node_of,
+    require_writable,
     selection_of,
     to_numpy,
     wrap,
@@ -282,6 +283,7 @@ def operate(name: str, style: str, array: Array, *others: Any) -> Any:
     if style == "plain" or scalar:
         return mapped(compute, array, *others)
     if selection_of(array):
+        require_writable(array)
         cell, engine = cell_of(array), engine_for(array, *others)
         with engine.lock:
             if selection_of(array) and (whole := _mapped_whole(engine, compute, [array, *others])):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import F16, F32, F64, Type
+from gpukern_transpiler.types import F16, F32, F64, I32, Type
 
 from ..algorithms.sorting import sort
 from ..core.form import Array as HostArray
@@ -187,11 +187,25 @@ def nanpercentile(
     return _quantiles(a, q, 100, axis, out, method, keepdims, skips_nan=True)
 
 
+def _complex_nanmedian(engine: Engine, node: Node, axis: Any, keepdims: bool) -> Node:
+    lines, shape = _sorted_lines(engine, node, axis, keepdims)
+    *kept, length = lines.form.shape
+    if not length:
+        return filled(shape, number(np.nan, node.form.element))
+    counts = cast(counted(apply_ufunc("equal", lines, lines), lines.form.shape, (len(kept),)), I32)
+    rows = [reshape(iota(n), (n, *[1] * (len(kept) - 1 - k))) for k, n in enumerate(kept)]
+    before = apply_ufunc("maximum", apply_ufunc("subtract", counts, 1), 0)
+    low, high = (gather(lines, [*rows, apply_ufunc("right_shift", n, 1)], None) for n in (before, counts))
+    return reshape(apply_ufunc("divide", apply_ufunc("add", low, high), 2), shape)
+
+
 def nanmedian(
     a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
 ) -> Any:
     """`median` of the elements that are not NaN."""
     engine, (node,) = nodes_of(a)
+    if node.form.element.is_complex:
+        return deliver(engine, _complex_nanmedian(engine, node, axis, keepdims), out)
     if not node.form.element.is_float:
         return median(a, axis, out, keepdims=keepdims)
     low, high = nanquantile(a, [0.5, 0.5 + 1e-12], axis, method="inverted_cdf", keepdims=keepdims)
