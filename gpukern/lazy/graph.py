@@ -216,7 +216,9 @@ def _cut(steps: Sequence[Step], held: Sequence[int], start: int) -> tuple[Sequen
     late = range(start + _SHORTEST_BATCH, NEVER)
     places = [place for place, slot in enumerate(line.slots) if steps[slot].time in late]
     place = line.narrowest([*places, len(line.slots)])
-    return line.passing(place), line.slots[place] if place < len(line.slots) else -1
+    empty = [slot for slot in held if not steps[slot].operation.form.size]  # the line lacks their operands
+    passing = list(dict.fromkeys(line.passing(place) + empty))
+    return passing, line.slots[place] if place < len(line.slots) else -1
 
 
 def pending(references: Sequence[ref[Cell]]) -> list[Cell]:

@@ -91,6 +91,13 @@ def test_masks_from_one_kernel_differ_by_its_numbers(new_gpu):
     np.testing.assert_array_equal(np.asarray(a), np.where(VALUES > 7, -VALUES, VALUES))
 
 
+def test_a_loop_over_an_empty_array_is_stored_as_it_goes(worker):
+    a = xp.zeros((0, 3))
+    for _ in range(1500):
+        a = a + 1
+    assert _depth(node_of(a)) < 400 and np.asarray(a).shape == (0, 3)
+
+
 def _depth(node):
     depth = 0
     while node.operands:
