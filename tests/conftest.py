@@ -4,6 +4,7 @@ GPUKERN_TEST_MODES narrows the modes ("gpu,cpu,dev"), and GPUKERN_STAGE picks th
 cpu mode. With "gpu" among the modes, a missing driver is a failure, never a skip.
 """
 
+import gc
 import os
 
 import pytest
@@ -13,6 +14,10 @@ import gpukern
 MODES = os.environ.get("GPUKERN_TEST_MODES", "gpu,cpu,dev").split(",")
 STAGE = os.environ.get("GPUKERN_STAGE", "auto")
 _GPU_FIXTURES = ("gpu", "compiled_gpu", "gl_gpu", "new_gpu")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would go through all the tests, and many tests ask for some
 
 
 def stage_for(mode):

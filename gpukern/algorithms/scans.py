@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.formulas.expressions import Value
-from gpukern_transpiler.types import F16
 
 from ..core.form import Array, Form, form_of
 from ..lazy.elementwise import Function
@@ -51,7 +50,7 @@ def float_sums(engine: Engine, node: Node, axis: int) -> Node:
 
 
 def _is_walked(engine: Engine, form: Form) -> bool:
-    return engine.backend.works_in_place and form.size >= SHORTEST_WALKED and form.element is not F16
+    return engine.backend.works_in_place and form.size >= SHORTEST_WALKED and not form.element.is_half
 
 
 def _merged(function: Function, a: Parts, b: Parts) -> Parts:

@@ -39,7 +39,7 @@ def summing(element: Type) -> Walker:
     carrier = element.carrier
 
     def start(item: Parts) -> list[Value]:
-        return [part.to(F64) for part in item] + [part.like(0.0) for part in item if carrier is F64]
+        return [part.to(F64) for part in item] + [part.like(0.0) for part in item if carrier.is_wide]
 
     def add(state: Parts, item: Parts) -> list[Value]:
         totals = [before + part.to(F64) for before, part in zip(state, item, strict=False)]
@@ -50,7 +50,7 @@ def summing(element: Type) -> Walker:
         return totals + rests
 
     def result(state: Parts) -> list[Value]:
-        if carrier is not F64:
+        if not carrier.is_wide:
             return [total.to(carrier) for total in state]
         pairs = zip(state, state[element.parts :], strict=False)
         return [where(abs(rest) > 0, total + rest, total) for total, rest in pairs]  # not a NaN, nor to -0

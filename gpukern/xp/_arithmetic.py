@@ -151,8 +151,9 @@ def _arithmetic() -> Iterator[Rule]:
 
 def _comparison_loop(rule: Rule, sorts: Sequence[Sort]) -> Loop:
     """No type holds both int64 and uint64, so each keeps its own."""
-    if U64 in sorts and any(isinstance(sort, Type) and sort.is_signed for sort in sorts):
-        return tuple(U64 if sort is U64 else I64 for sort in sorts)
+    types = [sort for sort in sorts if isinstance(sort, Type)]
+    if any(type.is_unsigned and type.is_wide for type in types) and any(type.is_signed for type in types):
+        return tuple(I64 if type.is_signed else type for type in types)
     return common_loop(rule, sorts)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import F32, F64, Type
+from gpukern_transpiler.types import F32, Type
 
 from ..core.form import Shape
 from ..lazy.nodes import Node
@@ -216,7 +216,7 @@ def _is_float_array(value: Any) -> bool:
 
 
 def _float_type(name: str, dtype: Any) -> Type:
-    if (to := stored_type(dtype)) not in (F32, F64):
+    if not (to := stored_type(dtype)).is_float or to.is_half:
         raise TypeError(f"{name} draws float32 or float64, not {to}")
     return to
 

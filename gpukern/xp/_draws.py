@@ -87,18 +87,18 @@ class Draws:
         self._keys, self._places = keys, reshape(iota(size), shape)
 
     def bits(self, type: Type = U32) -> Node:
-        if type is U64:
+        if type.is_wide:
             return apply(_LONG, self.bits(), self.bits())
         keys = divmod(int(self._keys.random_raw()), 2**32)
         return apply(_WORD, self._places, *[number(key, U32) for key in keys])
 
     def uniform(self, type: Type) -> Node:
         """From 0 up to, but never, 1. The bits are the same in every mode."""
-        return apply(_DOUBLE, self.bits(), self.bits()) if type is F64 else apply(_SINGLE, self.bits())
+        return apply(_DOUBLE, self.bits(), self.bits()) if type.is_wide else apply(_SINGLE, self.bits())
 
     def odds(self, type: Type) -> Node:
         """u / (1 - u) for a uniform u. It is never zero or infinite."""
-        if type is F32:
+        if not type.is_wide:
             return apply(_SINGLE_ODDS, self.bits())
         share = apply_ufunc("maximum", self.uniform(F64), 2.0**-54)
         return apply_ufunc("divide", share, apply_ufunc("subtract", 1, share))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpukern_transpiler.types import F16, F32
+from gpukern_transpiler.types import F32
 
 from ..lazy.moves import filled, reshape, view
 from ..lazy.nodes import Node, number
@@ -145,7 +145,7 @@ def einsum(
             )
     if 0 in lengths.values():
         return deliver(engine, filled(shape, number(0, element)), out, casting=casting)
-    nodes = [cast(cast(node_of(each), element), F32 if element is F16 else element) for each in arrays]
+    nodes = [cast(cast(node_of(each), element), F32 if element.is_half else element) for each in arrays]
     terms = list(map(_term, nodes, labels))
     for step in path or _greedy_path(tuple(each.labels for each in terms), result, tuple(lengths.items())):
         (total, *taken), terms = [terms[k] for k in step], [t for k, t in enumerate(terms) if k not in step]

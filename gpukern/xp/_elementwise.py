@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import BOOL, F16, F32, I32, I64, Type
+from gpukern_transpiler.types import F32, I32, I64, Type
 
 from ..lazy.nodes import Node
 from ._apply import RECORDERS, apply_ufunc, number_of
@@ -84,7 +84,7 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
 
     def compute(*operands: Any) -> Node:
         conditions, choices = operands[:count], operands[count:]
-        if any(sort_of(each) not in (BOOL, bool) for each in conditions):
+        if any(level_of(sort_of(each)) != level_of(bool) for each in conditions):
             raise TypeError("the conditions of select are arrays of bools")
         result = _as(choices[-1], promote(map(sort_of, choices)))
         for k in reversed(range(count)):
@@ -144,7 +144,7 @@ def _rounded(x: Node, decimals: int) -> Node:
         return x if decimals >= 0 else _rounded_whole(x, 10 ** builtins.min(-decimals, 20))
     if not decimals:
         return apply_ufunc("rint", x)
-    working = cast(x, F32) if type in (F16, BOOL) else x
+    working = cast(x, F32) if type.is_half or type.is_bool else x
     if not working.form.element.holds(scale := 10 ** builtins.min(abs(decimals), 400)):
         return (
             x

@@ -73,7 +73,7 @@ class Generator(Distributions):
                 end.form.element if type(end) is Node else I32 if I32.holds(end - less) else I64
                 for end, less in pairs
             ]
-            to = I64 if any(each.is_wide or each is U32 for each in types) else I32
+            to = I64 if any(not I32.holds(each.limits[1]) for each in types) else I32
         if not (to.is_integer or to.is_bool):
             raise TypeError(f"integers draws integers or bools, not {to}")
         draws, word = self._draws(shape_for(size, [low, high])), U64 if to.is_wide else U32

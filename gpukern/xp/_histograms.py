@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import BOOL, C64, C128, F16, F32, F64, I32, U8, Type
+from gpukern_transpiler.types import C64, C128, F32, F64, I32, U8, Type
 
 from ..algorithms import bincount as counting
 from ..algorithms.searching import search
@@ -56,7 +56,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
 def _real(node: Node) -> Node:
     if node.form.element.is_complex:
         raise TypeError("a histogram is of real numbers")
-    return cast(node, U8) if node.form.element is BOOL else node
+    return cast(node, U8) if node.form.element.is_bool else node
 
 
 def _sample(engine: Engine, line: Node, bins: Any, limits: Any) -> HostArray:
@@ -126,7 +126,7 @@ def _density(engine: Engine, counts: Node, edges: Sequence[HostArray], element: 
 def _float_for(*nodes: Node | None) -> Type:
     """Single precision if all of them are."""
     elements = [node.form.element for node in nodes if node is not None]
-    is_single = all(element in (F16, F32, C64) for element in elements)
+    is_single = all(element.carrier.is_float and not element.is_wide for element in elements)
     if elements[-1].is_complex:
         return C64 if is_single else C128
     return F32 if is_single else F64

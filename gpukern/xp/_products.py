@@ -64,7 +64,7 @@ def product(engine: Engine, a: Node, b: Node) -> Node:
     shape, m, n = (*batch, *left[-2:-1], *columns), prod(left[-2:-1]), prod(columns)
     if not length or 0 in shape:
         return filled(shape, number(0, element))
-    if element is F16:
+    if element.is_half:
         return cast(product(engine, cast(a, F32), cast(b, F32)), F16)
     backend = engine.backend
     fuses = is_fused(prod(batch), m, length, n)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.types import F16, F32, F64, I32, Type
+from gpukern_transpiler.types import F32, F64, I32, Type
 
 from ..algorithms.sorting import sort
 from ..core.form import Array as HostArray
@@ -70,7 +70,7 @@ def _sorted_lines(engine: Engine, node: Node, axis: Any, keepdims: bool) -> tupl
 def _types(element: Type) -> tuple[Type, Type]:
     """That of a result that may lie between two elements, and that in which it is computed."""
     result = element if element.is_float or element.is_complex else F64
-    return result, F32 if result is F16 else result
+    return result, F32 if result.is_half else result
 
 
 def _unless_nan(lines: Node, result: Node) -> Node:

@@ -57,9 +57,9 @@ def _floats(start: float, step: float, count: int, element: Type) -> Node | None
     largest = abs(start) + abs(step) * count
     if count <= _LONGEST_UPLOADED or not element.is_float:
         return None
-    if element is F64:
+    if element.is_wide:
         return apply_ufunc("add", apply_ufunc("multiply", cast(iota(count), F64), step), start)
-    if element is not F32 or not (abs(step) > 1e-25 and largest < 1e37):
+    if element.is_half or not (abs(step) > 1e-25 and largest < 1e37):
         return None
     # Counted from the element nearest to zero, no sum cancels, so each is right to its own last digit.
     origin = min(max(round(-start / step), 0), count - 1)
@@ -103,7 +103,10 @@ def arange(
         return wrap(engine, _integers(first, int(start + step) - first, count, element))
     if element.is_bool and count > 2:
         raise TypeError("a range of bools has at most two elements")
-    start, step = float(start), float((start + step) - start if element is F64 else step)  # as NumPy has it
+    start, step = (
+        float(start),
+        float((start + step) - start if element.is_float and element.is_wide else step),
+    )  # as NumPy has it
     with np.errstate(all="ignore"):
         node = _floats(start, step, count, element) or _uploaded(engine, _line(start, step, count), element)
     return wrap(engine, node)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.formulas.expressions import Value, where
-from gpukern_transpiler.types import F16, F32, I32, I64, U64, Type
+from gpukern_transpiler.types import F32, I32, I64, U64, Type
 
 from ..core.form import Shape
 from ..lazy.moves import broadcast_to, reshape
@@ -69,7 +69,12 @@ def _reducer(name: str, type: Type) -> Reducer:
 
     def with_numpy(x: Any, axis: Axes) -> Any:
         dtype = x.dtype
-        if name == "add" and type.carrier is F32 and count_along(x.shape, axis) > _LONGEST_NAIVE:
+        if (
+            name == "add"
+            and type.carrier.is_float
+            and not type.is_wide
+            and count_along(x.shape, axis) > _LONGEST_NAIVE
+        ):
             dtype = np.result_type(dtype, np.float64)
         return ufunc.reduce(x, axis, dtype)
 
@@ -120,7 +125,7 @@ def masked(node: Node, mask: Node | None, filler: Any) -> Node:
 def reduced(name: str, node: Node, axes: Axes, to: Type, mask: Node | None = None) -> Node:
     """The node as that type, reduced by a function of `IDENTITIES`. An empty one gives the identity."""
     source, working = node.form.element, to
-    if to is F16:
+    if to.is_half:
         node, working = cast(node, to), F32
     elif name == "add" and to.is_integer and (source.is_bool or source.is_integer) and to.bits > source.bits:
         largest = max(map(abs, source.limits)) * count_along(node.form.shape, axes)

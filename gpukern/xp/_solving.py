@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from gpukern_transpiler.types import F16, F64
+from gpukern_transpiler.types import F64
 
 from ..algorithms import matrices
 from ..lazy.nodes import Node
@@ -47,7 +47,7 @@ def _operands(name: str, *values: Any) -> list[Array]:
     arrays = as_arrays(values)
     require_square(name, arrays[0])
     types = [stored_type(each.dtype) for each in arrays]
-    if F16 in types:
+    if any(type.is_half for type in types):
         raise TypeError(f"{name} does not take float16; use astype(float32)")
     element = promote([each if each.is_float or each.is_complex else F64 for each in types])
     return [each.astype(element.dtype, copy=False) for each in arrays]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpukern_transpiler.ir import FaultKind
-from gpukern_transpiler.types import I32, I64
+from gpukern_transpiler.types import I64, INDEX
 
 from ..algorithms import sorting
 from ..algorithms.searching import Side, search
@@ -140,7 +140,7 @@ def searchsorted(a: Any, v: Any, side: Side = "left", sorter: Any = None) -> Arr
         if order.form.shape != line.form.shape:
             raise ValueError(f"`sorter` has shape {order.form.shape}, and the array {line.form.shape}")
         fault = fault_at(caller(), FaultKind.INDEX, "an index in `sorter` is out of range", "searchsorted")
-        line = gather(line, [order if order.form.element is I32 else cast(order, I64)], fault)
+        line = gather(line, [order if order.form.element is INDEX else cast(order, I64)], fault)
     return wrap(engine, search(line, values, side))
 
 

@@ -7,7 +7,7 @@ from operator import index
 from typing import Any
 
 from gpukern_transpiler.ir import FaultKind
-from gpukern_transpiler.types import F16, F32, F64, I64, Type
+from gpukern_transpiler.types import F32, F64, I64, Type
 
 from ..lazy.moves import broadcast_to, view
 from ..lazy.nodes import Node, number
@@ -34,7 +34,7 @@ def _inexact(type: Type) -> Type:
 def _types(reduction: Reduction, dtype: Any) -> tuple[Type, Type]:
     """That of the result, and the one to work in."""
     to = _inexact(reduction.element) if dtype is None else stored_type(dtype)
-    return to, F32 if to is F16 else _inexact(to)
+    return to, F32 if to.is_half else _inexact(to)
 
 
 def _per_element(total: Node, reduction: Reduction, correction: float = 0) -> Node:

@@ -10,6 +10,8 @@ from PIL import Image
 
 import gpukern
 
+pytestmark = pytest.mark.lengthy
+
 INTEGERS = ["int8", "int16", "int64", "uint8", "uint16", "uint64"]
 INEXACT = ["float16", "float64", "complex64", "complex128"]
 

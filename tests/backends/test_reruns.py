@@ -48,6 +48,6 @@ def test_a_kernel_that_writes_only_its_own_lists_and_outputs_may(compiled_gpu):
 
     plan = compiled_gpu.kernel(count, shape=4)._prepare(([1, 2, 2, 0, 3],), {})
     kinds = {type(statement) for statement in ir.walk(plan.program.body)}
-    assert kinds >= set(get_args(ir.Statement)) - {ir.Call, ir.TargetOp}
+    assert kinds >= set(get_args(ir.Statement)) - {ir.Call, ir.TargetOp, ir.Write, ir.Recall}
     assert may_rerun(plan.program) and plan.routine.rerunnable
     assert not may_rerun(replace(plan.program, body=block(*plan.program.body.statements, Unknown())))

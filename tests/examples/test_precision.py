@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-pytestmark = pytest.mark.usefixtures("doubles")
+pytestmark = [pytest.mark.lengthy, pytest.mark.usefixtures("doubles")]
 
 
 def test_orbits_close_after_each_year_and_keep_their_energy(example, compiled_gpu):

@@ -96,6 +96,11 @@ class Type:
         """Whether it has 64-bit numbers."""
         return self.carrier.bits == 64
 
+    @property
+    def is_half(self) -> bool:
+        """Whether it is a float that is computed in a wider one."""
+        return self.is_float and self.carrier is not self
+
     def holds(self, number: Any) -> bool:
         """Whether a number is within range. A float type may round it, and also holds NaN and infinity."""
         if self.is_float:

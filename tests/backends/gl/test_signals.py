@@ -8,6 +8,8 @@ import pytest
 from gpukern.backends.gl.signals import signals_deferred
 from tests.injection import at_every_point
 
+pytestmark = pytest.mark.lengthy
+
 LINKING = """
     import signal
     import _moderngl

@@ -16,6 +16,8 @@ from gpukern_transpiler.errors import Span
 from gpukern_transpiler.intrinsics import INTRINSICS
 from gpukern_transpiler.types import BOOL, F32, I32, ArrayType
 
+pytestmark = pytest.mark.lengthy
+
 X, Y, Z = map(ir.coord, range(3))
 SPAN = Span("kernel.py", 1, 0, 1, "x", "kernel")
 FAULT = ir.Fault(ir.FaultKind.ASSERTION, "failed", SPAN, "kernel")

@@ -9,6 +9,8 @@ from gpukern import ArgumentError, KernelIndexError, KernelOverflowError, Kernel
 from gpukern.testing import assert_no_leaks
 from tests.injection import at_every_point, interrupt
 
+pytestmark = pytest.mark.lengthy
+
 START = np.arange(21, dtype=np.int32).reshape(3, 7)
 
 

@@ -20,7 +20,7 @@ from tests.double_cases import (
 )
 from tests.maths_cases import joined
 
-pytestmark = pytest.mark.usefixtures("doubles")
+pytestmark = [pytest.mark.lengthy, pytest.mark.usefixtures("doubles")]
 
 
 def python_takes(name, row):

@@ -10,6 +10,8 @@ import gpukern
 from gpukern import thread
 from tests.injection import at_every_point, interrupt
 
+pytestmark = pytest.mark.lengthy
+
 RAMP = np.float32([0, 1, 2, 3])
 
 

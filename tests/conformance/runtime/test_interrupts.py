@@ -10,6 +10,8 @@ from gpukern import StaleTextureError, thread
 from tests.gl_objects import assert_driver_agrees, gl_objects
 from tests.injection import at_every_point, interrupt
 
+pytestmark = pytest.mark.lengthy
+
 PATIENCE = 60
 RAMP, BACKWARDS = np.float32([0, 1, 2, 3]), np.int32([3, 2, 1, 0])
 

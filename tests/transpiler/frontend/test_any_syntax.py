@@ -15,6 +15,8 @@ from gpukern_transpiler.errors import CompileError
 from gpukern_transpiler.frontend.library import BUILT_INS
 from gpukern_transpiler.types import STORED_TYPES
 
+pytestmark = pytest.mark.lengthy
+
 EXAMPLES = int(os.environ.get("GPUKERN_FUZZ_EXAMPLES", "300"))
 ARGUMENTS = np.zeros(9, np.float32), np.zeros((5, 3), np.int32), 3, np.uint32(7)
 OTHER_TYPES = [

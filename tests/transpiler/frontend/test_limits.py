@@ -8,6 +8,8 @@ import pytest
 from gpukern_transpiler import source
 from gpukern_transpiler.errors import CompileError
 
+pytestmark = pytest.mark.lengthy
+
 ROW = np.zeros(8, np.float32)
 
 

@@ -29,6 +29,8 @@ from gpukern_transpiler.types import F32, F64, I64, STORED_TYPES, U32, U64
 from tests.maths_cases import CASES, WHOLE_RESULTS
 from tests.wide_cases import PYTHONS, sample
 
+pytestmark = pytest.mark.lengthy
+
 VERTEX = """#version 330
 void main() { gl_Position = vec4((gl_VertexID & 1) * 4 - 1, (gl_VertexID & 2) * 2 - 1, 0, 1); }
 """

@@ -48,9 +48,9 @@ def _written(kind: type, name: str) -> bool:
     code = found.__code__
     if sys.version_info >= (3, 11):
         is_generated = code.co_qualname.startswith("__create_fn__.")
-    else:  # it is nested in a function, though its class may not be; cloudpickle renames its file
+    else:  # it is nested in a function, on line 2 of its text; cloudpickle renames its file
         is_nested = bool(code.co_flags & inspect.CO_NESTED)
-        is_copied = code.co_filename == "<dynamic-code>" and "<locals>" not in found.__qualname__
+        is_copied = code.co_filename == "<dynamic-code>" and code.co_firstlineno == 2
         is_generated = is_nested and (code.co_filename == "<string>" or is_copied)
     return not is_generated and found.__module__ != "dataclasses"
 

@@ -10,7 +10,7 @@ from .. import ir
 from ..building.algebra import Operations, is_op, simplify, split_offset
 from ..building.builder import Builder
 from ..intrinsics import Intrinsic
-from ..types import I32, Type
+from ..types import I32, INDEX, Type
 from .layout import Format
 
 _LARGEST_QUAD_OFFSET = 2**28
@@ -69,7 +69,7 @@ def _texel_or_word(build: Operations, name: str, index: ir.Value) -> ir.Value | 
     base, offset = split_offset(index)
     if type(base) is not ir.Op or abs(offset) > _LARGEST_QUAD_OFFSET:
         return None
-    if base.type is not I32 or not _is_multiple_of_four(base):
+    if base.type is not INDEX or not _is_multiple_of_four(base):
         return None
     if name == "and":
         return ir.const(I32, offset & 3)

@@ -13,6 +13,8 @@ import gpukern
 from bench.compiles import CASES, Case
 from gpukern import thread, vec2
 
+pytestmark = pytest.mark.lengthy
+
 DATA = np.random.default_rng(0).uniform(0, 1, 40).astype(np.float32)
 H, K = 6.626e-34, 1.381e-23
 

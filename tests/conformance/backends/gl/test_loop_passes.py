@@ -8,6 +8,8 @@ import pytest
 import gpukern
 from gpukern import thread
 
+pytestmark = pytest.mark.lengthy
+
 DATA = np.random.default_rng(0).integers(0, 9, 64)
 
 

@@ -107,7 +107,7 @@ class _SumOfFloats(Totals):
     def settle(self, code: Conversions, cell: Register, total: Register) -> tuple[Register, Register]:
         out = code.out
         total = out.binary("fadd", out.cast("fpext", code.widen(cell, self.type), "double"), total)
-        total = _rounded_to_half(out, total) if self.type is F16 else total
+        total = _rounded_to_half(out, total) if self.type.is_half else total
         return code.narrow(out.cast("fptrunc", total, "float"), self.type), TRUE
 
 
