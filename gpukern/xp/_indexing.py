@@ -14,7 +14,6 @@ from gpukern_transpiler.types import I32, I64, INT_MAX
 from ..core.form import Shape
 from ..core.sites import caller
 from ..lazy.elementwise import iota
-from ..lazy.graph import Cell
 from ..lazy.moves import filled, gather, reshape, view
 from ..lazy.nodes import Node, Number, number
 from ..lazy.transfers import item, on_host, upload
@@ -40,7 +39,7 @@ from ._fallback import warn_once
 from ._faults import fault_at
 from ._operands import arrays_in, as_node, assigned, operands_of
 from ._promotion import promote
-from ._scatter import scattered
+from ._scatter import scatter
 from ._selections import are_equal, selected
 from ._windows import NOT_AN_INDEX, fits, indexed, out_of_bounds, spare_axes
 
@@ -249,12 +248,7 @@ def set(array: Array, given: Any, value: Any) -> None:
         if (chosen := _as_choice(array, key, value)) is not None:
             return assign(array, apply_ufunc("where", *chosen, view(cell.node, key.window)), key.window)
     places = _places(array, key)
-    _scatter(cell, places, assigned(engine, value, cell.node.form.element, places.form.shape), "store")
-
-
-def _scatter(cell: Cell, places: Node, values: Node, use: ir.Use) -> None:
-    with cell.engine.lock:
-        cell.assign(scattered(cell.engine, cell.node, places, values, use))
+    scatter(cell, places, assigned(engine, value, cell.node.form.element, places.form.shape), "store")
 
 
 def _as_choice(array: Array, key: Key, value: Any) -> tuple[Node, Node] | None:
@@ -306,7 +300,7 @@ def combine_at(name: str, array: Array, given: Any, values: Any = None) -> None:
         if use and (own is element or (own.kind is element.kind and (use == "add" or own.is_float))):
             node = cast(values if type(values) is Node else operands[0], element)
             node = apply_ufunc("negative", node) if name == "subtract" else node
-            return _scatter(cell, places, node, use)
+            return scatter(cell, places, node, use)
 
     def with_numpy(cells: Any, *arrays: Any) -> Any:
         result = np.array(cells, order="C")

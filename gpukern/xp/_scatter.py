@@ -14,17 +14,54 @@ from ..calls.plans import Plan, Planner
 from ..calls.writing import write_handles
 from ..core import profiling
 from ..core.form import Array, Form
-from ..core.sites import caller
+from ..core.sites import Site, caller
 from ..lazy import transfers
+from ..lazy.graph import Cell, compute
 from ..lazy.moves import broadcast_to, reshape
 from ..lazy.nodes import Node
+from ..lazy.storing import storage_of, stored_node
 from ..runtime.engine import Engine
 from ..runtime.scopes import Scope
 
 _LARGEST_BY_NUMPY = 2**14  # writes, where arrays are in ordinary memory
+_LEAST_IN_PLACE = 2**14  # elements; a smaller array is copied sooner than its places are sorted
 _MOST_PLANS = 64
 _NUMPY: dict[str, Any] = {"add": np.add, "min": np.minimum, "max": np.maximum}
 _NUMPY |= {"minimum": np.minimum, "maximum": np.maximum}
+
+
+def scatter(cell: Cell, places: Node, values: Node, use: ir.Use) -> None:
+    """Give a cell its node, `scattered`. A few writes to a large array in ordinary memory copy nothing."""
+    engine, count = cell.engine, places.form.size
+    with engine.lock:
+        size = cell.node.form.size
+        is_few = 0 < count <= min(size // 64, _LARGEST_BY_NUMPY) and size >= _LEAST_IN_PLACE
+        if not (is_few and engine.backend.in_host_memory and type(cell) is Cell):
+            return cell.assign(scattered(engine, cell.node, places, values, use))
+
+        def changes(cells: Array, places: Array, values: Array) -> tuple[Array, Array]:
+            distinct, which = np.unique(places.ravel(), return_inverse=True)
+            with np.errstate(all="ignore"):
+                given = np.broadcast_to(values, places.shape).ravel()
+                return distinct, _with_numpy(use, cells.reshape(-1)[distinct], which, given)
+
+        compute(engine, cell.node, places, values)
+        changed = transfers.looking_at(engine, [cell.node, places, values], changes)
+        return engine.perform(_write, cell, *changed, caller())
+
+
+def _write(cell: Cell, places: Array, values: Array, site: Site) -> None:
+    engine = cell.engine
+    backend, pool, storage = engine.backend, engine.pool, storage_of(engine, cell.node)
+    # With a new node for the array, the old one lasts only if something else still needs its values.
+    cell.node = stored_node(engine, storage, site)
+    pool.collect()
+    if len(storage.references) > 1:
+        source, storage = storage, pool.acquire(storage.footprint)
+        backend.copy(source.buffer, storage.buffer, storage.footprint)
+        cell.node = stored_node(engine, storage, site)
+    storage.writer = None
+    backend.view(storage.buffer, storage.footprint).reshape(-1)[places] = values
 
 
 def scattered(engine: Engine, node: Node, places: Node, values: Node, use: ir.Use = "store") -> Node:

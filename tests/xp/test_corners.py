@@ -66,3 +66,28 @@ def test_a_selection_that_is_read_only_stays_as_it_is(worker):
 def test_flat_elements_are_compared(worker):
     flat = xp.arange(4).reshape(2, 2).T.flat
     assert [(flat > 1).tolist(), (flat == 2).tolist()] == [[0, 1, 0, 1], [0, 1, 0, 0]]
+
+
+def test_a_few_listed_elements_change_only_their_own_array(worker):
+    def program(np, pin):
+        a = np.arange(2**14 + 2, dtype=np.float32).reshape(2, -1)
+        earlier = [a.copy(), pin(a)]
+        a[[0, 1, 1], [5, 7, 7]] = [1, 2, 3]
+        earlier += [a[:, :9, None] + a[0, :9], a[a == 3], a[1, 7]]
+        a[1, [7, 8]] += a[0, [5, 5]]
+        a[:, [1, 2]] = a[::-1, 1:3]
+        np.add.at(a[::-1], (0, [7, 7, -1]), 0.5)
+        np.maximum.at(a, (0, [3, 3]), [9, 4])
+        return [a, *earlier]
+
+    for found, expected in zip(program(xp, worker.upload), program(np, np.array), strict=True):
+        np.testing.assert_array_equal(np.asarray(found), expected)
+
+
+def test_a_few_listed_elements_are_written_where_they_lie(worker):
+    if worker.info.stage != "llvm":
+        pytest.skip("elsewhere the places or the array are gone through whole")
+    a = xp.asarray(np.zeros(2**18, np.float32))
+    for k in range(5):
+        a[[k, 9, 70_000]] += 1
+    assert (float(a[9]), float(a[4])) == (5, 1) and worker.memory().peak_bytes < 1.1 * a.nbytes
