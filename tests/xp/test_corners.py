@@ -75,7 +75,7 @@ def test_a_few_listed_elements_change_only_their_own_array(worker):
         a[[0, 1, 1], [5, 7, 7]] = [1, 2, 3]
         earlier += [a[:, :9, None] + a[0, :9], a[a == 3], a[1, 7]]
         a[1, [7, 8]] += a[0, [5, 5]]
-        a[:, [1, 2]] = a[::-1, 1:3]
+        a[:, [1, 2]] = a[::-1, 1:3].copy()  # NumPy 1 overlooks the overlap, and ours copies nothing
         np.add.at(a[::-1], (0, [7, 7, -1]), 0.5)
         np.maximum.at(a, (0, [3, 3]), [9, 4])
         return [a, *earlier]

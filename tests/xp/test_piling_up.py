@@ -25,13 +25,15 @@ def repeated(a, count):
         (lambda a: a.device.kernel(repeated)(a, 2), 2 * VALUES),
         (lambda a: xp.asarray(VALUES, device=a.device), VALUES),
         (lambda a: xp.asarray(a.device.upload(VALUES)), VALUES),
-        pytest.param(xp.sort, np.sort(VALUES), marks=pytest.mark.slow),
+        (xp.sort, np.sort(VALUES)),
     ],
     ids=["kernel", "upload", "texture", "sort"],
 )
 def test_terms_that_are_made_at_once_are_not_all_kept_for_their_sum(new_gpu, make, expected):
     if new_gpu.mode == "dev":
         pytest.skip("a kernel takes long over so many elements")
+    if make is xp.sort and new_gpu.mode == "gpu":
+        pytest.skip("OpenGL records a sort, and does not make it at once")
     gpu = new_gpu(memory_limit=ROOM)
     a, total = xp.asarray(VALUES, device=gpu), xp.zeros(SIZE, device=gpu)
     for _ in range(60):
