@@ -58,7 +58,7 @@ class Compiled:
         self.steps = steps = _expanded(recorded, wanted)
         most = _MOST_STREAMS if backend.in_host_memory else _MOST_TEXTURES
         grouping = partial(group_steps, most_textures=most, fuses=backend.optimisations.fusion)
-        groups, self.reasons = thrifty(steps, wanted, grouping)
+        groups, self.reasons = thrifty(steps, wanted, grouping, backend.pool.memory_limit)
         last_user = {
             slot: group for group in groups for own in group.paths for slot in (own, *steps[own].operands)
         }

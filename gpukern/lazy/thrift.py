@@ -33,24 +33,26 @@ def thrifty(
     steps: Sequence[Step],
     wanted: Collection[int],
     group: Callable[[Sequence[Step], Collection[int]], Grouping],
+    memory_limit: int | None,
 ) -> Grouping:
     """`group(steps, wanted)`, or the same for each part in turn if that takes less memory."""
     line, (groups, reasons) = Timeline(steps, wanted), group(steps, wanted)
     whole = _in_time(groups, line), reasons
     peak = _peak_of_groups(steps, whole[0], wanted)
+    slack = _NEGLIGIBLE if memory_limit is None else min(memory_limit // 16, _NEGLIGIBLE)
     margin = max(len(line.slots) // 4, _FEWEST_STEPS)
     places = range(margin, len(line.slots) - margin + 1)
-    if not places or peak <= _peak(steps, list(_one_by_one(line)), wanted) + _NEGLIGIBLE:
+    if not places or peak <= _peak(steps, list(_one_by_one(line)), wanted) + slack:
         return whole
     passing = line.passing(line.narrowest(places))
     rest = list(steps)
     for slot in passing:
         form = steps[slot].operation.form
         rest[slot] = Step(Source(form), suspect=any(own.faults for own in whole[0] if slot in own.paths))
-    first = thrifty(steps, passing, group)
-    second = thrifty(rest, [slot for slot in wanted if slot not in passing], group)
+    first = thrifty(steps, passing, group, memory_limit)
+    second = thrifty(rest, [slot for slot in wanted if slot not in passing], group, memory_limit)
     groups = first[0] + second[0]
-    if _peak_of_groups(steps, groups, wanted) + _NEGLIGIBLE > peak:
+    if _peak_of_groups(steps, groups, wanted) + slack > peak:
         return whole
     reasons = {slot: whole[1].get(slot, "putting it off would take more memory") for slot in passing}
     return groups, first[1] | second[1] | reasons

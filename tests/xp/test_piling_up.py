@@ -32,8 +32,6 @@ def repeated(a, count):
 def test_terms_that_are_made_at_once_are_not_all_kept_for_their_sum(new_gpu, make, expected):
     if new_gpu.mode == "dev":
         pytest.skip("a kernel takes long over so many elements")
-    if make is xp.sort and new_gpu.mode == "gpu":
-        pytest.skip("OpenGL records a sort, and does not make it at once")
     gpu = new_gpu(memory_limit=ROOM)
     a, total = xp.asarray(VALUES, device=gpu), xp.zeros(SIZE, device=gpu)
     for _ in range(60):

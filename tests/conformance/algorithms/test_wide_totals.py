@@ -67,7 +67,9 @@ def test_without_doubles_adding_float64_is_refused(gl_gpu):
     if gl_gpu._engine.backend.has_doubles:
         pytest.skip("this driver has doubles")
     texture = gl_gpu.upload([1.0, 2.0], np.float64)
-    for add in (texture.sum, lambda: gpukern.cumsum(texture), lambda: gpukern.bincount([0, 99], texture)):
+    for add in (texture.sum, lambda: gpukern.cumsum(texture)):
         with pytest.raises(BackendError, match='mode="cpu"'):
             add()
     assert texture.max() == 2
+    weights = gl_gpu.upload([1.0, 2.0**-40], np.float64)  # this driver lists them, and the host adds them
+    assert gpukern.bincount([99, 99], weights)[99] == 1 + 2.0**-40
