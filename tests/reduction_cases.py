@@ -43,6 +43,8 @@ def check_reductions(gpu, names, values, axis, keepdims=False):
             with np.testing.assert_raises(type(error)):
                 np.asarray(getattr(xp, name)(array, **keywords))
             continue
+        if name.endswith(("sum", "prod")) and want.dtype.kind in "iu":  # NumPy 1 takes 32 bits on Windows
+            want = getattr(np, name)(values, dtype=f"{want.dtype.kind}8", **keywords)
         is_index = "arg" in name or name == "count_nonzero"
         pending.append((name, getattr(xp, name)(array, **keywords), want.astype("i4") if is_index else want))
     for name, got, want in pending:

@@ -65,6 +65,8 @@ def expected(name, *arrays):
             return [x / abs(x)]
         if name == "reciprocal" and x.dtype.kind in "biu":
             results[0][x == 0] = 0
+        if name == "frexp":  # C leaves these exponents open, and Wine's library does not set them
+            results[1][~np.isfinite(x)] = 0
         if name == "nextafter":
             results[0][x == arrays[1]] = arrays[1][x == arrays[1]]
         if name in ("log1p", "expm1") and x.dtype == np.complex64:
