@@ -54,3 +54,7 @@ ndarray = Array
 newaxis = None
 
 _add_synonyms(globals(), _numpy)
+
+# As methods these are called directly, which saves a quarter of the time that it takes to record one.
+for _name in ("all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"):
+    setattr(Array, _name, globals()[_name])

@@ -33,27 +33,35 @@ def replayed(function: F) -> F:
     """For a function that only records: what it did for an array and some integers, it will do again."""
     recipes: dict[Hashable, Recipe] = {}
 
-    @wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if not args or (node := plain_node(x := args[0])) is None:
-            return function(*args, **kwargs)
-        others = (*args[1:], *kwargs.values())
-        if others and not (_PLAIN.issuperset(map(type, others)) or all(map(_is_plain, others))):
-            return function(*args, **kwargs)
-        nodes = [node]
-        recipe = recipes.get(key := (node.form, others, *kwargs))
-        if recipe is None:
-            if node.form.size < 2 or not _REPLAYED_KEYWORDS.issuperset(kwargs) or len(args) > 3:
-                return function(*args, **kwargs)  # which may have something to warn of
-            if (recipe := _recipe(function, x, args[1:], kwargs)) is None:
-                return function(*args, **kwargs)
+    def learn(key: Hashable, args: Any, kwargs: Any) -> Recipe | None:
+        is_usual = len(args) <= 3 and _REPLAYED_KEYWORDS.issuperset(kwargs)
+        # With fewer elements, there may be something to warn of.
+        if not (is_usual and args[0].size > 1 and all(map(_is_plain, (*args[1:], *kwargs.values())))):
+            return None
+        if (recipe := _recipe(function, args[0], args[1:], kwargs)) is not None:
             if len(recipes) >= REMEMBERED:
                 recipes.clear()
             recipes[key] = recipe
+        return recipe
+
+    @wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if not args or (node := plain_node(args[0])) is None:
+            return function(*args, **kwargs)
+        key = (node.form, args[1:], *kwargs.items()) if kwargs else (node.form, args[1:])
+        try:
+            recipe = recipes.get(key)
+        except TypeError:  # a list or an array is among the arguments
+            recipe = None
+        if (recipe := recipe or learn(key, args, kwargs)) is None:
+            return function(*args, **kwargs)
+        if len(recipe) == 1:
+            return wrap(engine_of(args[0]), Node(recipe[0][0], (node,)))
+        nodes = [node]
         for operation, operands, value in recipe:
             own = (nodes[operands[0]],) if len(operands) == 1 else tuple([nodes[k] for k in operands])
             nodes.append(Node(operation, own, value))
-        return wrap(engine_of(x), nodes[-1])
+        return wrap(engine_of(args[0]), nodes[-1])
 
     return cast(F, call)
 
@@ -79,7 +87,7 @@ def _recipe(function: Callable[..., Any], x: Array, args: Any, kwargs: Any) -> R
             numbers[node] = len(recipe)
         return True
 
-    return recipe if add(result) else None
+    return recipe if add(result) and (len(recipe) > 1 or result.operands == (marker,)) else None
 
 
 def takes_a_mask(function: F) -> F:
