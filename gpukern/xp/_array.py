@@ -149,6 +149,13 @@ class Array(Methods, Holder):
         return self._cell.node.form.element.dtype
 
     @property
+    def __numpy_dtype__(self) -> np.dtype[Any]:
+        """As with an `ndarray`, it is no dtype. SciPy would take an output for one, and leave it unfilled."""
+        if self.shape:
+            raise TypeError("an array is not a dtype; if it was to be filled, assign its result instead")
+        return self.dtype
+
+    @property
     def device(self) -> GPU:
         return gpu_of(self._cell.engine)
 

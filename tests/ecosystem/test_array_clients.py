@@ -37,6 +37,9 @@ def test_scipy_is_not_left_to_fill_a_copy():
     a = xp.ones((3, 3))
     with pytest.raises(TypeError, match="assign its result"):
         need("scipy.ndimage").laplace(a, output=a)
+    if np.lib.NumpyVersion(np.__version__) >= "2.4.0":
+        with pytest.raises(TypeError, match="assign its result"):
+            need("scipy.ndimage").label(a, output=a.astype(xp.int32))
 
 
 @pytest.mark.filterwarnings("ignore::gpukern.FallbackWarning")
