@@ -56,6 +56,8 @@ def operands(name, first, second=None):
 def expected(name, *arrays):
     """NumPy 2's results, but the standard's where those differ."""
     x = arrays[0]
+    if name == "positive":  # older versions refuse bools
+        return [x]
     with np.errstate(all="ignore"):
         results = getattr(np, name)(*arrays)
         results = list(results) if type(results) is tuple else [results]

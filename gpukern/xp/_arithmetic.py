@@ -126,7 +126,7 @@ def _arithmetic() -> Iterator[Rule]:
     yield Rule("divide", np.divide, {"f": operator.truediv, "c": over}, loop=_division_loop)
     loop = _not_of_bools(": use ~ or logical_not")
     yield Rule("negative", np.negative, {"iuf": neg, "c": by_parts(neg)}, loop=loop)
-    yield Rule("positive", np.positive, {"iufc": same}, exact=True, loop=_not_of_bools(""))
+    yield Rule("positive", np.copy, {"biufc": same}, exact=True)  # NumPy takes bools too, from 2.6
     yield Rule("square", np.square, {"iuf": lambda x: x * x, "c": lambda z: times(z, z)})
     inverses: dict[str, Formula] = {
         "iu": lambda x: where(_magnitude(x) == 1, x, 0),
