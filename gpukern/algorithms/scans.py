@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.formulas.expressions import Value
-
 from ..core.form import Array, Form, form_of
 from ..lazy.elementwise import Function
 from ..lazy.nodes import REMEMBERED, Emit, Lowerer, Node, Operation, Parts, Position
@@ -27,7 +25,7 @@ def scan(engine: Engine, node: Node, function: Function, ufunc: np.ufunc, axis: 
     if not form.size or form.shape[axis] == 1:
         return node
     if _is_walked(engine, form):
-        return walked(engine, node, axis, Walker("scan", function, tuple, partial(_merged, function), tuple))
+        return walked(engine, node, axis, Walker("scan", function, tuple, function.merge, tuple))
     if engine.backend.in_host_memory:
         fill = partial(ufunc.accumulate, axis=axis, dtype=form.dtype)
         return filled_on_host(engine, "scan", form, fill, node)
@@ -53,11 +51,6 @@ def _is_walked(engine: Engine, form: Form) -> bool:
     return engine.backend.works_in_place and form.size >= SHORTEST_WALKED and not form.element.is_half
 
 
-def _merged(function: Function, a: Parts, b: Parts) -> Parts:
-    merged = function.formula(*[parts if len(parts) > 1 else parts[0] for parts in (a, b)])
-    return (merged,) if isinstance(merged, Value) else tuple(merged)
-
-
 @tidy
 def _float_sums(engine: Engine, node: Node, axis: int) -> Any:
     return cumsum(engine, handles_of(engine, node)[0], axis, True)
@@ -68,7 +61,6 @@ class _Scan(Operation):
 
     def __init__(self, function: Function, form: Form, axis: int) -> None:
         self.function, self.form, self.axis = function, form, axis
-        self._merge = partial(_merged, function)
 
     def expand(self, emit: Emit, operands: tuple[int, ...]) -> int:
         shape, axis = self.form.shape, self.axis
@@ -81,7 +73,7 @@ class _Scan(Operation):
 
     def _block_total(self, to: Lowerer, position: Position, values: Reader) -> list[Parts]:
         line, first = line_of(values, position, self.axis), position[self.axis].apply("quad")
-        return [reduce(self._merge, [line(first + k) for k in range(4)])]
+        return [reduce(self.function.merge, [line(first + k) for k in range(4)])]
 
     def _running_total(
         self, to: Lowerer, position: Position, values: Reader, totals: Reader | None = None
@@ -91,10 +83,10 @@ class _Scan(Operation):
         total = line(block.apply("quad"))
         if totals is not None:
             before = line_of(totals, position, self.axis)(block - 1)
-            total = either(block > 0, self._merge(before, total), total)
+            total = either(block > 0, self.function.merge(before, total), total)
         result = total
         for k in (1, 2, 3):
-            total = self._merge(total, line(block.apply("quad") + k))
+            total = self.function.merge(total, line(block.apply("quad") + k))
             result = either((index & 3) == k, total, result)
         return [result]
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
 from gpukern_transpiler import ir
 from gpukern_transpiler.formulas.expressions import SharingBuilder, Value, where
+from gpukern_transpiler.formulas.floats import two_sum
 from gpukern_transpiler.types import F64, INDEX, ArrayType, Type
 
 from ..calls import launch
-from ..calls.plans import Planner
 from ..core import profiling
 from ..core.form import form_of
 from ..core.sites import caller
@@ -19,9 +20,9 @@ from ..lazy.graph import compute
 from ..lazy.nodes import Node, Parts
 from ..lazy.storing import storage_of, stored_node
 from ..runtime.engine import Engine
+from .planning import plan_of
 
 SHORTEST_WALKED = 2**16  # elements in all; NumPy takes fewer sooner than their code could be compiled
-_MOST_PLANS = 64
 
 
 class Walker(NamedTuple):
@@ -42,12 +43,10 @@ def summing(element: Type) -> Walker:
         return [part.to(F64) for part in item] + [part.like(0.0) for part in item if carrier.is_wide]
 
     def add(state: Parts, item: Parts) -> list[Value]:
-        totals = [before + part.to(F64) for before, part in zip(state, item, strict=False)]
-        rests = []
-        for before, part, after, rest in zip(state, item, totals, state[len(item) :], strict=False):
-            taken = after - before
-            rests.append(rest + ((before - (after - taken)) + (part - taken)))
-        return totals + rests
+        if not carrier.is_wide:
+            return [total + part.to(F64) for total, part in zip(state, item, strict=True)]
+        totals, lost = zip(*map(two_sum, state, item), strict=True)
+        return [*totals, *[rest + more for rest, more in zip(state[len(item) :], lost, strict=True)]]
 
     def result(state: Parts) -> list[Value]:
         if not carrier.is_wide:
@@ -66,15 +65,9 @@ def walked(engine: Engine, node: Node, axis: int, walker: Walker) -> Node:
     kind = walker.key, element, len(grid)
 
     def work() -> Node:
-        planners, plans = engine.notes.setdefault(walked, ({}, {}))
-        if (kind, form) not in plans:
-            if kind not in planners:
-                planners[kind] = Planner(engine.backend, _program(walker, *kind[1:]), None)
-            if len(plans) >= _MOST_PLANS:
-                plans.clear()
-            plans[kind, form] = planners[kind].plan(grid, [form, form], {})
+        plan = plan_of(engine, walked, kind, partial(_program, walker, element, len(grid)), grid, form, form)
         result = stored_node(engine, engine.pool.acquire(engine.backend.footprint(node.form)), site)
-        launch.draw(engine, plans[kind, form], (), [storage_of(engine, each) for each in (result, node)], [])
+        launch.draw(engine, plan, (), [storage_of(engine, each) for each in (result, node)], [])
         profiling.charge(walker.name, calls=1)
         return result
 

@@ -43,6 +43,11 @@ class Function:
     holds: Callable[..., Value] | None = None  # or else `fault`
     fault: ir.Fault | None = None
 
+    def merge(self, a: Parts, b: Parts) -> Parts:
+        """The formula of two elements, as a reduction or a scan applies it."""
+        merged = self.formula(*[parts if len(parts) > 1 else parts[0] for parts in (a, b)])
+        return (merged,) if isinstance(merged, Value) else tuple(merged)
+
 
 class Map(Operation):
     spreads = True

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpukern_transpiler.formulas.expressions import Value, where
+from gpukern_transpiler.formulas.expressions import where
 from gpukern_transpiler.types import F32, I32, I64, U64, Type
 
 from ..core.form import Shape
@@ -63,10 +63,6 @@ def _reducer(name: str, type: Type) -> Reducer:
     function = function_of(RECORDERS[name].rule, (type, type), (type, type))
     ufunc: np.ufunc = getattr(np, name)
 
-    def merge(a: Parts, b: Parts) -> Parts:
-        merged = function.formula(_element(a), _element(b))
-        return (merged,) if isinstance(merged, Value) else merged
-
     def with_numpy(x: Any, axis: Axes) -> Any:
         dtype = x.dtype
         if (
@@ -78,7 +74,7 @@ def _reducer(name: str, type: Type) -> Reducer:
             dtype = np.result_type(dtype, np.float64)
         return ufunc.reduce(x, axis, dtype)
 
-    return Reducer(_NAMES.get(name, name), with_numpy, identity_of(name, type), merge)
+    return Reducer(_NAMES.get(name, name), with_numpy, identity_of(name, type), function.merge)
 
 
 @cache

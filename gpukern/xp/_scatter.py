@@ -10,7 +10,8 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.formulas.expressions import SharingBuilder, Value, clamp
 from gpukern_transpiler.types import INDEX, ArrayType, Type
 
-from ..calls.plans import Plan, Planner
+from ..algorithms.planning import plan_of
+from ..calls.plans import Plan
 from ..calls.writing import write_handles
 from ..core import profiling
 from ..core.form import Array, Form
@@ -25,7 +26,6 @@ from ..runtime.scopes import Scope
 
 _LARGEST_BY_NUMPY = 2**14  # writes, where arrays are in ordinary memory
 _LEAST_IN_PLACE = 2**14  # elements; a smaller array is copied sooner than its places are sorted
-_MOST_PLANS = 64
 _NUMPY: dict[str, Any] = {"add": np.add, "min": np.minimum, "max": np.maximum}
 _NUMPY |= {"minimum": np.minimum, "maximum": np.maximum}
 
@@ -96,16 +96,8 @@ def _with_numpy(use: ir.Use, cells: Array, places: Array, values: Array) -> Arra
 
 
 def _plan(engine: Engine, use: ir.Use, cells: Form, places: Form, values: Form) -> Plan:
-    planners, plans = engine.notes.setdefault(_plan, ({}, {}))
-    if (key := (use, cells, places, values)) not in plans:
-        kind = use, cells.element, len(cells.shape), values.size == 1
-        if kind not in planners:
-            planners[kind] = Planner(engine.backend, _program(*kind), None)
-        if len(plans) >= _MOST_PLANS:
-            plans.clear()
-        plans[key] = planners[kind].plan(places.shape, [cells, places, values], {})
-    plan: Plan = plans[key]
-    return plan
+    kind = use, cells.element, len(cells.shape), values.size == 1
+    return plan_of(engine, _plan, kind, lambda: _program(*kind), places.shape, cells, places, values)
 
 
 def _program(use: ir.Use, element: Type, rank: int, has_one_value: bool) -> ir.Program:
