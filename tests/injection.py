@@ -45,7 +45,7 @@ def _run(action, event, target):
         if kind == "line":
             file, number = frame.f_code.co_filename, frame.f_lineno
             above, line = (linecache.getline(file, n).strip() for n in (number - 1, number))
-            if not line.startswith(("try:", "with ")) and above not in ("try:", "finally:"):
+            if not line.startswith(("try:", "with ")) and not above.startswith(("try:", "finally:")):
                 arrive()
         elif kind == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR:
             arrive()

@@ -62,7 +62,9 @@ def set_default_gpu(gpu: GPU | None) -> None:
     global _default
     if gpu is not None and not isinstance(gpu, GPU):
         raise ArgumentError(f"set_default_gpu takes a GPU, not {type(gpu).__name__}")
-    _default = gpu
+    old, _default = _default, gpu
+    if old is not None:
+        device_of(old).engine.catch_up()  # a replayed call does not look for its GPU
 
 
 def is_gpu_supported() -> bool:

@@ -90,6 +90,7 @@ class GPU(Registry, GPUAliases):
 
     def _register(self, name: str, function: object) -> None:
         self._device.functions = {**self._device.functions, name: function}
+        self._engine.catch_up()  # a replayed call does not look at the functions
 
     @property
     def mode(self) -> str:

@@ -15,8 +15,10 @@ from gpukern_transpiler import source
 
 from ..backends.programs import Demand
 from ..calls import steady
+from ..calls.bindings import Binding
 from ..calls.pitfalls import Pitfalls
 from ..calls.plans import Plan
+from ..calls.replay import WARM_UP, Replayer
 from ..calls.signature import Parameters
 from ..core import profiling
 from ..core.form import Array
@@ -27,6 +29,8 @@ from ..errors import ArgumentError, BackendError, CompileError
 from ..lazy.recording import open_recording
 from ..pictures.canvas import Canvas
 from ..runtime.device import Device
+from ..runtime.engine import Engine
+from ..runtime.replays import Counts
 from ..runtime.waiting import adopt, in_thread, off_the_loop
 from .aliases import KernelAliases
 from .blueprint import Blueprint
@@ -81,7 +85,7 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
         self._mapped = ()
         self._thread = PerThread()
         self._stream = Stream(None)
-        self._counts = steady.Counts()
+        self._counts = Counts()
         self._demand = Demand()
         self._latest = None
         self._read_back = None
@@ -92,7 +96,7 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
 
     def _configure(self: K, **changes: Any) -> K:
         self._settings = self._settings.updated(changes)
-        self._warm = (None, *self._warm[1:])  # the old settings may hold textures
+        self._warm, self._replayer = (None, *self._warm[1:]), None  # the old settings may hold textures
         if "seed" in changes or "randomSeed" in changes:
             self._stream = Stream(self._settings.seed)
         return self
@@ -104,7 +108,7 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
     def _become(self, new: Kernel) -> None:
         """Take on the definition that a reloaded module has given, as do the methods made from this."""
         function = self._function
-        vars(self).update(vars(new), _thread=self._thread)
+        vars(self).update(vars(new), _thread=self._thread, _replayer=None)
         if self._attribute and self._parameters.names[:1] == ("self",) and not self._bound:
             for method in gc.get_objects():
                 if type(method) is Kernel and vars(method).get("_function") is function and method._bound:
@@ -143,6 +147,10 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if kwargs or len(args) != self._plain_count:
             args = self._parameters.bind(self._bound + args, kwargs)
+        if (replayer := self._replayer) is not None and (handle := replayer.replay(args)) is not None:
+            texture = _new(Texture)  # `as_result`, without the cost of a call
+            texture._handle = handle
+            return texture
         device = self._find_device()
         engine = device.engine
         settings, warm_engine, own, shared, functions, binding, size = self._warm
@@ -167,14 +175,27 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
             and (own_results := previous.get(None))
             and not (settings.graphical or settings.debug or profiling.active or open_recording.get())
         ):
+            replayer = self._replayer_for(engine, binding) if engine.replays.streak >= WARM_UP else None
             handle = steady.step(
-                engine, plan, scalars, operands, site, own_results[0], settings.immutable, self._counts
+                engine, plan, gathered, site, own_results[0], settings.immutable, self._counts, replayer
             )
             if handle is not None:
-                texture = _new(Texture)  # `as_result`, without the cost of a call
+                texture = _new(Texture)
                 texture._handle = handle
                 return texture
         return self._run(engine, plan, scalars, operands, settings, site, previous)
+
+    def _replayer_for(self, engine: Engine, binding: Binding) -> Replayer | None:
+        settings, _, _, _, functions, _, size = warm = self._warm
+        if callable(size) or settings is None or warm[5] is not binding:  # another thread may have changed it
+            return None
+        if (replayer := self._replayer) is None or replayer.keyed is not binding.keyed:
+            match = binding.match(Texture, self._function, settings, functions, self._warn)
+            replayer = Replayer(engine, binding.keyed, match, self._counts, open_recording.get)
+            self._replayer = replayer
+            if self._warm is not warm:
+                replayer = self._replayer = None
+        return replayer
 
     async def call_async(self, *args: Any, **kwargs: Any) -> Any:
         """A call that leaves the event loop free while the kernel compiles and the device works."""
@@ -226,6 +247,9 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
     @property
     def stats(self) -> Stats:
         """Its `calls`, `compiles` and `clones` so far."""
+        if (engine := self._warm[1]) is not None and engine.replays.steps:
+            with engine.lock:
+                engine.replays.add_up(engine.pool)
         return Stats(*astuple(self._counts))
 
     @property
@@ -241,6 +265,7 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
         """Release its compiled programs. Calling it afterwards raises; the textures it made stay valid."""
         engine, bindings = self._warm[1], self._demand.variants
         self._destroyed, self._warm, self._demand = True, (None,) * 7, Demand()
+        self._replayer = None
         self._settings = replace(self._settings, constants={})  # they may be textures
         if engine is not None and engine.ended is None:
             for binding in bindings:
@@ -248,6 +273,7 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
 
     def _register(self, name: str, function: object) -> None:
         self._functions = {**self._functions, name: function}
+        self._warm, self._replayer = (None, *self._warm[1:]), None
 
     def _map(self, key: object, helper: Callable[..., Any]) -> None:
         """Make the helper's last value an output, as `create_kernel_map` does."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..backends.base import Scalars
 from ..backends.programs import Demand
-from ..calls import launch, names, records, steady, targets, writing
+from ..calls import launch, names, records, targets, writing
 from ..calls.bindings import Binding
 from ..calls.gather import Gathered
 from ..calls.held import Held
@@ -16,6 +16,7 @@ from ..calls.operands import Operand
 from ..calls.pitfalls import Pitfalls
 from ..calls.plans import Plan
 from ..calls.previous import CloneEvent, PreviousResults, no_previous_results, report_clones
+from ..calls.replay import Replayer
 from ..calls.resolve import Definition, resolve
 from ..calls.signature import Parameters
 from ..calls.sizing import shape_from
@@ -31,6 +32,7 @@ from ..pictures.canvas import drawn
 from ..pictures.origins import inherited
 from ..runtime.device import Device
 from ..runtime.engine import Engine
+from ..runtime.replays import Counts
 from .latest import Latest
 from .texture import as_result
 
@@ -52,7 +54,8 @@ class Runnable:
     _mapped: tuple[str, ...]
     _pitfalls: Pitfalls
     _stream: Stream
-    _counts: steady.Counts
+    _counts: Counts
+    _replayer: Replayer | None
     _demand: Demand  # on the present engine
     _latest: Latest
     _read_back: object  # the outputs that last became NumPy arrays
@@ -99,6 +102,7 @@ class Runnable:
         if binding not in (used := self._demand.variants):
             self._demand.variants = {**dict(list(used.items())[-63:]), binding: binding.planner.variants}
         self._warm = settings, engine, own, shared, definition.functions, binding, size
+        self._replayer = None
         self._counts.compiles += compiles
         if compiles and settings.debug:
             forms = ", ".join(map(str, plan.forms))

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from gpukern_transpiler.glsl.shader import Shader
 
 Scalars: TypeAlias = tuple[ir.Number, ...]
+# From the scalars, the inputs and the outputs. If it gives something true, `run` has to say what went wrong.
+Launcher: TypeAlias = Callable[[Scalars, list[Any], list[Any]], object]
 
 
 class NotOffered(BackendError):
@@ -115,6 +117,10 @@ class Routine(ABC):
         An input that the program writes is changed in place, and shares no memory with any other.
         There is a `verdict` if `can_fault`; its `fault` has been set by the time `collect` returns.
         """
+
+    def launcher(self) -> Launcher | None:
+        """A quicker `run`, with no verdict, if there is one. It holds while the back end only runs such."""
+        return None
 
     def repeat(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from gpukern_transpiler import ir
@@ -13,7 +14,8 @@ from gpukern_transpiler.types import I32, I64
 
 from ..backends.base import Backend
 from ..core.form import Shape
-from .gather import Gathered, write_gather
+from ..runtime.handle import Face
+from .gather import Gathered, Keyed, Match, Warn, write_gather, write_match
 from .plans import Plan, Planner
 from .records import check_lengths
 from .sizing import infer_shape
@@ -39,7 +41,17 @@ class Binding:
         self._exact: dict[int, set[int]] = {number: set() for number in integers if number not in free}
         # ...and for a wide band around those that keep changing. An int64 needs one, to be narrowed.
         self._banded = free if lowered.double else []
-        self.gather = write_gather(lowered, list(self._exact), self._banded, band)
+        self._write_gather()
+
+    def _write_gather(self) -> None:
+        self.keyed = Keyed(list(self._exact), list(self._banded), band)
+        self._bind_match: Callable[..., Match] | None = None
+        self.gather = write_gather(self.lowered, self.keyed)
+
+    def match(self, face: type[Face], function: Any, settings: Any, functions: Any, warn: Warn) -> Match:
+        """It suits the keys that `gather` gives now."""
+        self._bind_match = bind = self._bind_match or write_match(self.lowered, self.keyed)
+        return bind(face, function, settings, functions, warn)
 
     def plan(self, shape: Shape | None, gathered: Gathered) -> Plan | None:
         """The plan for a call, or None if its arrays are not of the types that this was compiled for."""
@@ -70,7 +82,7 @@ class Binding:
                 del self._exact[number]
                 self._banded.append(number)
                 self.plans.clear()
-                self.gather = write_gather(self.lowered, list(self._exact), self._banded, band)
+                self._write_gather()
 
     def discard(self) -> None:
         for plan in self.plans.values():

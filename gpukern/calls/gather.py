@@ -6,10 +6,11 @@ Nothing of the user's goes into its text: names and keys are passed to it as val
 
 from __future__ import annotations
 
+import builtins
 import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -35,6 +36,10 @@ Warn: TypeAlias = Callable[[str, float, Span | None], None]  # of a named number
 # It gives None if the program does not apply, leaving aside the types of arrays, which the key covers.
 Gather: TypeAlias = Callable[[Any, tuple[Any, ...], Any, Any, Warn], Gathered | None]
 
+# From the arguments, and the storage of each array followed by the key, as they were in an earlier call.
+# It gives the scalars if this call is like that one.
+Match: TypeAlias = Callable[[tuple[Any, ...], tuple[Any, ...]], Scalars | None]
+
 _STEPS = {
     "function": "function",
     "argument": "arguments[{key}]",
@@ -58,10 +63,53 @@ _BROKEN = {
 }
 
 
-def write_gather(
-    lowered: Lowered, exact: Sequence[int], banded: Sequence[int] = (), band: Callable[[int], object] = int
-) -> Gather:
-    """The key holds the value of each scalar numbered in `exact`, and the `band` of those in `banded`."""
+class Keyed(NamedTuple):
+    """The scalars on which a plan depends, by number."""
+
+    exact: Sequence[int]
+    banded: Sequence[int]
+    band: Callable[[int], object]
+
+
+def write_gather(lowered: Lowered, keyed: Keyed) -> Gather:
+    namespace, lines, scalars, integers = _gathering(lowered, keyed, only_textures=False)
+    arrays = "".join(f"a{number}, " for number in range(len(lowered.arrays)))
+    key = arrays.replace(",", ".form,") + "".join(f"{integer}, " for integer in integers)
+    lines = ["held = None", *lines, f"return ({scalars}), ({arrays}), ({key}), held"]
+    gather: Gather = _function("function, arguments, settings, functions, warn", lines, namespace)
+    return gather
+
+
+def write_match(lowered: Lowered, keyed: Keyed) -> Callable[[type[Face], Any, Any, Any, Warn], Match]:
+    """What makes a `Match`, from the class of textures and the arguments of a `Gather` that stay the same."""
+    namespace, lines, scalars, integers = _gathering(lowered, keyed, only_textures=True)
+    arrays = range(len(lowered.arrays))
+    changes = [f"a{n}.reference.storage is not" for n in arrays] + [f"a{n}.form is not" for n in arrays]
+    changes += [f"{integer} !=" for integer in integers]
+    lines += [f"if {change} given[{n}]: return None" for n, change in enumerate(changes)]
+    code = _function("arguments, given", [*lines, f"return ({scalars})"], namespace).__code__
+
+    def bind(face: type[Face], function: Any, settings: Any, functions: Any, warn: Warn) -> Match:
+        fixed = {"function": function, "settings": settings, "functions": functions, "warn": warn}
+        # Python tunes a code object to its globals, so each function gets a copy.
+        return FunctionType(
+            code.replace(), namespace | fixed | {"face": face, "own_globals": function.__globals__}
+        )
+
+    return bind
+
+
+def _function(parameters: str, lines: Sequence[str], namespace: dict[str, Any]) -> FunctionType:
+    text = "\n    ".join([f"def gather({parameters}):", *lines])
+    exec(compile(text, "<gpukern: gathering a kernel's inputs>", "exec"), namespace)
+    function: FunctionType = namespace.pop("gather")
+    return function
+
+
+def _gathering(
+    lowered: Lowered, keyed: Keyed, only_textures: bool
+) -> tuple[dict[str, Any], list[str], str, list[str]]:
+    """The globals, the lines that set each `a<number>`, and code for the scalars and the key's integers."""
     namespace: dict[str, Any] = {
         "FunctionType": FunctionType,
         "Face": Face,
@@ -88,6 +136,10 @@ def write_gather(
         if path not in variables:
             parent = variable(path.parent) if path.parent else None
             template = _RUNTIME[path.key] if path.step == "runtime" else _STEPS[path.step]
+            if only_textures and path.step == "global" and path.parent and path.parent.step == "function":
+                template = "own_globals[{key}]" if path.key not in vars(builtins) else template
+            if path.step == "function":
+                return template
             variables[path] = f"v{len(variables)}"
             lookups.append(f"{variables[path]} = {template.format(parent=parent, key=constant(path.key))}")
         return variables[path]
@@ -96,13 +148,18 @@ def write_gather(
     for path, test, expected in lowered.guards:
         if test not in ("array", "axis", "exact", "records", "written"):
             broken = _BROKEN[test].format(value=variable(path), expected=constant(expected))
+            if path.step == "function" and test == "code":
+                broken = broken.partition(" or ")[2]  # the kernel's own is always a function
             lookups.append(f"if {broken}: return None")
         if test == "class":
             classes[path] = expected
 
-    conversions = ["held = None"]
+    conversions = []
     for number, (path, array) in enumerate(zip(lowered.arrays, lowered.program.arrays, strict=True)):
         value, name = variable(path), constant(array.name)
+        if only_textures:
+            conversions += [f"if type({value}) is not face: return None", f"a{number} = {value}._handle"]
+            continue
         converted = f"as_operand({value}, {name}{', True' if lowered.double else ''})"
         converted = f"as_target({value})" if array.use else converted
         if not array.use:
@@ -171,21 +228,16 @@ def write_gather(
         )
 
     scalars = "".join(f"s{number}, " for number in range(len(lowered.scalars)))
-    arrays = "".join(f"a{number}, " for number in range(len(lowered.arrays)))
-    key = arrays.replace(",", ".form,") + "".join(f"s{number}, " for number in exact)
-    key += "".join(f"{constant(band)}(s{number}), " for number in banded)
+    integers = [f"s{number}" for number in keyed.exact]
+    integers += [f"{constant(keyed.band)}(s{number})" for number in keyed.banded]
     lines = [
-        "def gather(function, arguments, settings, functions, warn):",
-        "    try:",
-        *(f"        {line}" for line in lookups or ["pass"]),
-        "    except (LookupError, AttributeError, ValueError, TypeError):",
-        "        return None  # a name has gone; compiling again will say which",
-        *(f"    {line}" for line in conversions),
-        f"    return ({scalars}), ({arrays}), ({key}), held",
+        "try:",
+        *(f"    {line}" for line in lookups or ["pass"]),
+        "except (LookupError, AttributeError, ValueError, TypeError):",
+        "    return None  # a name has gone; compiling again will say which",
+        *conversions,
     ]
-    exec(compile("\n".join(lines), "<gpukern: gathering a kernel's inputs>", "exec"), namespace)
-    gather: Gather = namespace["gather"]
-    return gather
+    return namespace, lines, scalars, integers
 
 
 def _asks_for_other_precision(lowered: Lowered, constant: Callable[[object], str]) -> str:

@@ -10,45 +10,42 @@ other case. tests/conformance/calls/test_steady.py checks that no program can te
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-from ..backends.base import Scalars
 from ..core.sites import Site
 from ..runtime.engine import DAMAGED, IDLE, WORKING, Engine
 from ..runtime.handle import Handle
 from ..runtime.ownership import hand_over, open_scope
-from ..storage.storage import Reference
+from ..runtime.replays import Counts
+from ..storage.storage import Reference, Storage
+from .gather import Gathered
 from .launch import draw
-from .operands import Operand
 from .plans import Plan
 from .previous import DRAW_OVER, PreviousResult, make_stale
-
-
-@dataclass(slots=True)
-class Counts:
-    """One kernel's, so far."""
-
-    calls: int = 0
-    compiles: int = 0
-    clones: int = 0
+from .replay import WARM_UP, Replayer, let_go
 
 
 def step(
     engine: Engine,
     plan: Plan,
-    scalars: Scalars,
-    operands: Sequence[Operand],
+    gathered: Gathered,
     site: Site,
     previous: PreviousResult,
     immutable: bool,
     counts: Counts,
+    replayer: Replayer | None,
 ) -> Handle | None:
-    """The result, or None if this is no such step, and then nothing has changed."""
+    """The result, or None if this is no such step, and then nothing has changed.
+
+    The step is recorded for the `replayer`, if it can be.
+    """
+    scalars, operands, key, _ = gathered
     with engine.lock:
         pool, routine = engine.pool, plan.routine
-        dropped = pool.dropped
-        if engine.state or engine.ended or engine.refusal or routine is None or len(dropped) != 1:
+        dropped, replays = pool.dropped, engine.replays
+        if engine.state or engine.ended or engine.refusal or routine is None:
+            return None
+        if replays.targets:
+            let_go(engine)
+        if len(dropped) > 1:
             return None
         inputs, buffers, has_verdict = [], [], routine.can_fault
         for operand in operands:
@@ -63,9 +60,9 @@ def step(
             inputs.append(source)
             buffers.append(source.buffer)
 
-        old, footprint = dropped[0], plan.outputs[0]
+        old, footprint = dropped[0] if dropped else None, plan.outputs[0]
         try:
-            storage, scope = old.storage, old.scope
+            storage, scope = (None, None) if old is None else (old.storage, old.scope)
         except AttributeError:  # Ctrl-C came while it was being made
             return None
         rule = None  # if it is the previous result that was dropped
@@ -84,7 +81,17 @@ def step(
             return None
 
         try:
+            latest, replays.latest = replays.latest, None
             engine.state = WORKING
+            replays.streak += 1
+            if (
+                replays.streak < WARM_UP
+                or (rule == "held" and not immutable)
+                or (storage is not None and storage.footprint.form is not footprint.form)
+            ):
+                replayer = None
+            last, last_reference = previous.storage, previous.reference
+            before = last, last and last.writer, last_reference
             if scope is not None:
                 scope.discard(old)
             if storage is None:
@@ -92,11 +99,12 @@ def step(
                 assert storage is not None
                 make_stale(storage, plan.program.name, site)
             else:
-                old.storage = None
+                dropped[0].storage = None
                 storage.references.clear()
                 storage.footprint = footprint
                 pool.reuses += 1
-            dropped.popleft()
+            if old is not None:
+                dropped.popleft()
             if has_verdict:
                 draw(engine, plan, scalars, inputs, (storage,))
             else:
@@ -120,9 +128,29 @@ def step(
                 hand_over(reference, owner)
             previous.storage = storage
             previous.reference = handle.reference = reference
+            if (
+                replayer is not None
+                and owner is None
+                and (launch := routine.launcher()) is not None
+                and (not has_verdict or _is_good(engine, inputs, storage))
+            ):
+                replayer.record(plan, launch, (*inputs, *key), inputs, handle, previous, before, rule, latest)
+            elif replays.targets:
+                replays.forget(pool)
             engine.state = IDLE
         except BaseException as error:
             engine.state = DAMAGED
             engine.recover(error, orderly=False)
             raise
         return handle
+
+
+def _is_good(engine: Engine, inputs: list[Storage], output: Storage) -> bool:
+    """Whether they are known to be free of faults, without waiting. If so, their verdicts are removed."""
+    if engine.backend.in_host_memory:
+        engine.settle()
+    for storage in (output, *inputs):
+        if (verdict := storage.verdict) is not None and (verdict.failure or not verdict.settled):
+            return False
+        storage.verdict = None
+    return True

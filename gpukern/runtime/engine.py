@@ -18,6 +18,7 @@ from ..core.verdicts import Verdicts
 from ..errors import BackendError, ContextLostError, GpuKernError
 from ..storage.pool import Memory, Pool
 from ..storage.storage import Reference, Storage
+from .replays import Replays
 
 T = TypeVar("T")
 
@@ -35,6 +36,7 @@ class Engine:
         backend.pool = proxy(self.pool)  # no cycle, so that dropping the engine frees its arrays
         self.refusal = backend.refusal
         self.verdicts = Verdicts()
+        self.replays = Replays()
         self.lock = threading.RLock()
         self.state = IDLE
         self._maker = threading.get_ident()
@@ -60,8 +62,11 @@ class Engine:
                     return self._reenter(work, args)
                 self._repair()
             try:
+                self.replays.latest = None
                 self.state = WORKING
                 pool = self.pool
+                if self.replays.streak:
+                    self.replays.forget(pool)
                 if pool.dropped:
                     pool.collect()
                 pool.lent.clear()
@@ -83,6 +88,7 @@ class Engine:
     def _repair(self, orderly: bool = False) -> None:
         try:
             self.state = WORKING
+            self.replays.forget(self.pool)
             if orderly:
                 self.pool.take_back()
             else:
@@ -117,7 +123,7 @@ class Engine:
         with self.lock:
             if self.state == WORKING or self.ended is not None or self._refused():
                 return
-            if self.pool.dropped or self.state == DAMAGED:
+            if self.pool.dropped or self.replays.streak or self.state == DAMAGED:
                 self.perform(self.pool.collect)
 
     def _refused(self) -> str | None:
@@ -186,6 +192,7 @@ class Engine:
             if self.ended is None and threading.get_ident() != self._maker and (refusal := self._refused()):
                 raise BackendError(refusal)
             self.ended = error, message
+            self.replays.forget(self.pool)
             self.families.clear()
             self.notes.clear()
             self.pool.close()
@@ -203,6 +210,7 @@ def _after_fork() -> None:
     _forgotten.clear()
     for engine in ENGINES:
         engine.lock = threading.RLock()
+        engine.replays.latest = None
         if not engine.backend.survives_fork:
             engine.ended = BackendError, FORKED
             engine._unclosed.detach()

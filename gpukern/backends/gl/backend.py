@@ -26,7 +26,7 @@ from ...core.verdicts import Verdict
 from ...errors import BackendError
 from ...storage.storage import Footprint
 from .. import reruns
-from ..base import Backend, Info, NotOffered, Repetition, Routine, Scalars, Variant, too_large
+from ..base import Backend, Info, Launcher, NotOffered, Repetition, Routine, Scalars, Variant, too_large
 from . import devices, enums, inline, probes
 from .buffers import Buffer
 from .context import Context
@@ -349,6 +349,16 @@ class GLRoutine(Routine):
         session.queued_work = queued = session.queued_work + self.work
         if queued >= self.most_queued:
             session.inside(bool)  # which runs the queue
+
+    def launcher(self) -> Launcher | None:
+        return self._queue_draw if len(self.draws) == 1 and not self.can_fault else None
+
+    def _queue_draw(self, scalars: Scalars, inputs: list[Any], outputs: list[Any]) -> None:
+        session = self.session
+        session.queue.append((self.draws[0], scalars, inputs, outputs, None))
+        session.queued_work = queued = session.queued_work + self.work
+        if queued >= self.most_queued:
+            session.inside(bool)
 
     def repeat(
         self,

@@ -321,29 +321,29 @@ class Session:
         queue, touch = self.queue, self.programs.entries.move_to_end
         self.unawaited_work += self.queued_work
         self.queued_work = 0
-        threads_idle = False
+        threads_idle, ready, barrier = False, None, self._memory_barrier
         while queue:
             draw, scalars, inputs, outputs, verdict = queue[0]
-            if not draw.rerunnable and not uninterruptible:
-                with signals_deferred():
-                    return self._run_queue(uninterruptible=True)
-            program = draw.program
-            if program is None or program.released:
-                program = self.reload(draw)
-            else:
-                touch(draw.text)
-            words = draw.fixed_words
-            if words is None:
-                words = draw.words(scalars)
-            if words != program.last_words:
+            if draw is not ready:  # a loop makes the same draw again and again
+                if not draw.rerunnable and not uninterruptible:
+                    with signals_deferred():
+                        return self._run_queue(uninterruptible=True)
+                if draw.program is None or draw.program.released:
+                    program = self.reload(draw)
+                else:
+                    program = draw.program
+                    touch(draw.text)
+                if (fixed := draw.fixed_words) is not None and fixed != program.last_words:
+                    program.set_words(fixed)
+                reports = self.reports if draw.shader.reports else None
+                ready, stage = draw, draw.stage
+            if fixed is None and (words := draw.words(scalars)) != program.last_words:
                 program.set_words(words)
             for unit, array in draw.units:
                 inputs[array].bind(unit)
-            reports = self.reports if draw.shader.reports else None
             if type(reports) is StatusBuffer:
                 assert verdict is not None
                 reports.assign(program, draw, verdict)
-            stage = draw.stage
             if stage == "fragment":
                 threads_idle = False
                 if len(outputs) == 1 and draw.plain and type(reports) is not SampleCount:
@@ -351,6 +351,7 @@ class Session:
                     program.launch(_STRIP, draw.vertices, 0, -1)
                 else:
                     self._draw(program, draw, [outputs[number] for number in draw.outputs], verdict)
+                    ready = None
             else:
                 for unit, number in draw.images:
                     outputs[number].bind_image(unit, False, True, 0, 0)
@@ -362,7 +363,7 @@ class Session:
                         threads_idle = True
                     program.launch(_TRIANGLES, draw.vertices, 0, -1)
                 # What was stored may next be fetched, read back, uploaded over, drawn on or stored to.
-                self._memory_barrier(_ALL_BARRIERS, False)
+                barrier(_ALL_BARRIERS, False)
             queue.popleft()
 
     def reload(self, draw: Draw) -> Program:

@@ -28,7 +28,7 @@ from ..base import MachineCode, Repetition, Routine, Scalars, Variant
 from ..host import inherits_fault
 from ..programs import ProgramCache
 from . import jit
-from .launcher import Job, Kind, Launcher, Word, run_to_the_end, steps
+from .launcher import Job, Kind, Launch, Launcher, Word, run_to_the_end, steps
 from .processor import Processor
 
 # Work is counted in additions of single numbers.
@@ -141,6 +141,9 @@ class MachineRoutine(Routine):
         self._mark_used(self._key)
         if outcome := self._launch(scalars, inputs, outputs):
             self._fail(outcome, verdict)
+
+    def launcher(self) -> Launch | None:
+        return self._launch if self.rerunnable and self._loaded.code is not None else None
 
     def repeat(
         self,
