@@ -69,6 +69,8 @@ class Repetition:
     spares: list[Any]  # a second set of output buffers
     keys: Mapping[int, str]  # the scalars that are "key0" and "key1" of `random()`, by number
     stream: Stream  # at the first step's keys; the routine may advance it
+    # How far along the first axis an element reads in the arrays that are fed back.
+    reach: Callable[[], int] | None = None
 
     def first_and_later(
         self, inputs: list[Any], outputs: list[Any]
@@ -196,6 +198,10 @@ class Backend(ABC):
 
         They are of the form's element, and unless `in_host_memory`, C-contiguous and in native byte order.
         """
+
+    def new_array(self, form: Form) -> Array:
+        """A NumPy array to fill and give to the user."""
+        return np.empty(form.shape, form.element.dtype)
 
     def write_strips(self, buffer: Any, footprint: Footprint, strips: Iterable[Array]) -> None:
         """As `write`, for values that come a few rows of the first axis at a time, to save a whole copy."""

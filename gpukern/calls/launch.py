@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from ..backends.base import Routine, Scalars
 from ..core import profiling
 from ..core.form import Array
@@ -164,7 +162,7 @@ def to_arrays(engine: Engine, plan: Plan, scalars: Scalars, operands: Sequence[O
     inputs = inputs_for(engine, plan, operands)
     outputs = [engine.pool.acquire(footprint) for footprint in plan.outputs]
     if engine.backend.works_in_place:
-        arrays = [np.empty(each.form.shape, each.form.element.dtype) for each in plan.outputs]
+        arrays = [engine.backend.new_array(each.form) for each in plan.outputs]
         results = list(map(InPlace, arrays, outputs))
         draw(engine, plan, scalars, inputs, results)
         start = perf_counter()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +21,8 @@ from gpukern_transpiler.classes.records import (
     names_of,
 )
 from gpukern_transpiler.interface import Lowered, Path
+from gpukern_transpiler.passes.prove import prove
+from gpukern_transpiler.passes.reach import reach_of
 
 from ..backends.base import Repetition, Routine, Scalars
 from ..core.form import Form, Shape
@@ -200,13 +203,22 @@ def run_steps(
     """The results of `times` steps of a steady plan. It is run through `Engine.perform`."""
     spares = [engine.pool.acquire(footprint) for footprint in plan.outputs]
     buffers = [storage.buffer for storage in spares]
-    plan = repeated(plan, Repetition(times, feeds, buffers, binding.random_keys, copy(stream)))
+    reach = partial(_reach, plan, frozenset(array for array, _ in feeds))
+    plan = repeated(plan, Repetition(times, feeds, buffers, binding.random_keys, copy(stream), reach))
     handles = launch.to_handles(engine, plan, gathered[0], gathered[1], site, previous, immutable, events)
     for storage in spares:
         engine.pool.give_back(storage)
     if binding.random_keys:
         stream.advance(times)
     return handles
+
+
+def _reach(plan: Plan, arrays: frozenset[int]) -> int:
+    if (key := (reach_of, arrays)) not in plan.notes:
+        interval = prove(plan.program, plan.known).interval
+        plan.notes[key] = reach_of(plan.program, arrays, plan.shape[0], interval)
+    reach: int = plan.notes[key]
+    return reach
 
 
 def has_steady_writes(lowered: Lowered, plan: Plan, operands: Sequence[Operand]) -> bool:

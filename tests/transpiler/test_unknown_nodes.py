@@ -39,7 +39,7 @@ PASSES = {
     "edges": lambda program: specialise_and_split_edges(program, []),
     "precompute": lambda program: precompute(with_a_scalar(program)),
     "gains": gains,
-    "loop passes": lambda program: loop_passes(Proof(program, frozenset(), defaultdict(int))),
+    "loop passes": lambda program: loop_passes(Proof(program, frozenset(), defaultdict(int), None)),
     "loop depth": lambda program: loop_depth(program.body.statements),
     "lists": lambda program: in_memory(program.body),
     "lightest weight": lambda program: lightest_weight(program.body.statements),

@@ -38,6 +38,7 @@ class Optimisations:
     windows: bool = True  # share loads between neighbours at an offset known only at run time
     interior: bool = True  # compile the middle of a row apart from its ends
     tiles: bool = True  # compute several vectors or rows together, and visit the output in blocks
+    blocking: bool = True  # take several steps of `repeat` over each part of the arrays in turn
     hoist: bool = True  # do once, ahead of a loop, what is the same on every pass
     fusion: bool = True  # merge array operations, and elementwise kernels inside `combine`
     interpret: bool = True  # have NumPy compute small arrays, where they are in ordinary memory

@@ -19,6 +19,7 @@ from ..base import Info, Routine, Variant
 from ..host import MOST_ELEMENTS, HostBackend, Runner
 from . import jit
 from .launcher import MOST_THREADS, launcher
+from .launcher.results import LEAST_KEPT
 from .processor import chosen_processor, chosen_threads
 from .routine import Compiler, Key, MachineRoutine, OverwritingRoutine
 
@@ -77,6 +78,11 @@ class LLVMBackend(HostBackend):
     def compile(self, variant: Variant) -> Runner:
         return self._evaluator(apply_facts(variant.program, variant.facts))
 
+    def new_array(self, form: Form) -> Array:
+        if LEAST_KEPT <= form.nbytes <= self.pool.pool_limit:
+            return self._compiler.launcher.results.empty(form.shape, form.element.dtype)
+        return np.empty(form.shape, form.element.dtype)
+
     def assign(self, target: Array, values: Array) -> None:
         if (
             target.nbytes >= _LEAST_SHARED_COPY
@@ -90,9 +96,11 @@ class LLVMBackend(HostBackend):
             target[...] = values
 
     def trim(self) -> None:
+        self._compiler.launcher.results.trim()
         self._compiler.unload_unused()
         jit.sweep()
 
     def close(self) -> None:
         super().close()
+        self._compiler.launcher.results.trim()
         jit.sweep()

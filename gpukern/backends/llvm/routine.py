@@ -28,7 +28,8 @@ from ..base import MachineCode, Repetition, Routine, Scalars, Variant
 from ..host import inherits_fault
 from ..programs import ProgramCache
 from . import jit
-from .launcher import Job, Kind, Launch, Launcher, Word, run_to_the_end, steps
+from .blocking import blocking_for
+from .launcher import Blocking, Job, Kind, Launch, Launcher, Word, run_to_the_end, steps
 from .processor import Processor
 
 # Work is counted in additions of single numbers.
@@ -36,6 +37,8 @@ _BRIEF = 100_000  # a few microseconds in vectors, and well under a millisecond 
 _WORK_IN_A_NANOSECOND = 20
 _GUESSED_PASSES = 1000  # at most, of a loop; its bound may be far above what it makes
 _LONGEST_GUESS = 10**8  # nanoseconds
+_WORTH_BLOCKING = 10**7  # in all the steps of a repetition
+_MEMORY_BOUND = 64  # for each byte, at most
 _BEYOND_NEAR_CACHES = 2**18  # bytes of input; with less, the order of the work makes no difference
 
 _FLOATS = {F32: Kind.FLOAT32, F64: Kind.FLOAT64}
@@ -120,6 +123,7 @@ class MachineRoutine(Routine):
         frame = _frame(program, module.uniforms, shape, inputs)
         job = job_for(compiler, module.items(shape), most, likely, threads, self.rerunnable, frame)
         is_large = sum(item.nbytes for item in inputs if isinstance(item, Footprint)) >= _BEYOND_NEAR_CACHES
+        self._slabs, self._work = module.slabs(shape), likely
         self._job = job._replace(reversible=is_large and not self.can_fault and not program.written)
         self.machine_code = MachineCode(module.lanes, max(self._job.threads, 1), module.faults)
         self._link()
@@ -167,9 +171,22 @@ class MachineRoutine(Routine):
                     swaps.append((place, first[side][number], odd[side][number], even[side][number]))
             elif kind is not Kind.CONSTANT and number in repetition.keys:
                 keys[repetition.keys[number]] = place
-        schedule = steps(repetition.times, repetition.stream.state, [*keys.values()], swaps)
+        blocking = self._blocking(inputs, outputs, repetition)
+        schedule = steps(repetition.times, repetition.stream.state, [*keys.values()], swaps, blocking)
         if outcome := self._launch(scalars, inputs, outputs, schedule):
             self._fail(outcome, verdict)
+
+    def _blocking(self, inputs: list[Any], outputs: list[Any], repetition: Repetition) -> Blocking | None:
+        nbytes = sum(buffer.nbytes for buffer in (*inputs, *outputs) if buffer is not None)
+        if (
+            repetition.reach is None
+            or not self._compiler.optimisations.blocking
+            or self._work * repetition.times < _WORTH_BLOCKING
+            or self._work > _MEMORY_BOUND * nbytes
+        ):
+            return None
+        threads = max(self._job.threads, 1)
+        return blocking_for(self._slabs, repetition.reach(), nbytes, repetition.times, threads)
 
     def _fail(self, outcome: int, verdict: Verdict | None) -> None:
         if outcome == STOPPED:

@@ -18,12 +18,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import ir
 from ..compiler import Declined
 
 ENTRY, MERGE, CHECK = "gk_kernel", "gk_merge", "gk_check"
 STOPPED = -1
+
+
+class Slabs(NamedTuple):
+    """An output cut across its first axis, such that no work item writes outside its own slab."""
+
+    count: int  # type: ignore[assignment]
+    items: int  # in each, one after another; the last slab also has any that are left
+    thickness: int | None  # the least, in indexes; None if they cut anywhere, as no element reads another's
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +42,7 @@ class Module:
     uniforms: tuple[ir.Uniform, ...]  # in the order of the frame
     declined: tuple[Declined, ...]
     items: Callable[[tuple[int, ...]], int]  # the number of work items in an output of this shape
+    slabs: Callable[[tuple[int, ...]], Slabs]
     cost: float  # roughly, in additions for one element; infinite with a loop of unknown length
     lanes: int  # the elements in a vector
     entries: tuple[str, ...]  # as many of `ENTRY`, `MERGE` and `CHECK` as it needs

@@ -87,6 +87,7 @@ def for_llvm(
         uniforms=tuple(_unfolded(uniform, folded) for uniform in code.frame.uniforms),
         declined=tuple(dict.fromkeys([*declined, *shortened, *code.declined])),
         items=lambda shape: tiling.items(shape[: len(shape) - folded]),
+        slabs=lambda shape: tiling.slabs(shape[: len(shape) - folded]),
         cost=cost,
         lanes=tiling.lanes,
         entries=tuple(code.functions),

@@ -12,6 +12,7 @@ from ..compiler import Declined, Optimisations
 from ..errors import CompileError
 from ..passes.variance import dependents, varying_values
 from .affine import X, Y
+from .module import Slabs
 from .target import Target
 
 _MOST_STACK = 192 * 1024  # bytes of local lists
@@ -53,6 +54,17 @@ class Tiling:
             return -(-math.prod(shape) // self.grain)
         *planes, height, width = 1, *shape
         return math.prod(planes) * -(-height // self.band) * max(width // self.grain, 1)
+
+    def slabs(self, shape: tuple[int, ...]) -> Slabs:
+        items = self.items(shape)
+        if shape[0] == 1 or 0 in shape:
+            return Slabs(1, items, 1)
+        if self.elementwise is not None or len(shape) == 1:
+            return Slabs(items, 1, self.grain if self.elementwise is None else None)
+        if len(shape) > 2:
+            return Slabs(shape[0], items // shape[0], 1)
+        # The tiles of a short last band may overlap the band before, so those two are one slab.
+        return Slabs(max(shape[0] // self.band, 1), items // -(-shape[0] // self.band), self.band)
 
 
 def choose_tiling(

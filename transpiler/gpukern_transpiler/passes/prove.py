@@ -7,7 +7,7 @@ call that proves at least those, so new sizes seldom need new code.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -45,6 +45,7 @@ class Proof:
     program: ir.Program
     facts: frozenset[Fact]
     counts: Mapping[ir.Loop, int]  # the most passes that each loop can make
+    interval: Callable[[ir.Value], Interval]  # bounds an integer, wherever it is used
 
 
 def prove(program: ir.Program, known: Mapping[ir.Source, Interval]) -> Proof:
@@ -53,7 +54,7 @@ def prove(program: ir.Program, known: Mapping[ir.Source, Interval]) -> Proof:
     for _ in range(_MOST_ROUNDS):
         if not prover.go_through():
             break
-    return Proof(program, frozenset(prover.facts), prover.counts)
+    return Proof(program, frozenset(prover.facts), prover.counts, prover.interval)
 
 
 class _Prover:

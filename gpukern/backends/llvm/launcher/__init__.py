@@ -3,9 +3,11 @@
 entry.ll    reads the arguments into the kernel's frame
 deputy.ll   lets go of the GIL, and keeps the main thread free for Ctrl-C
 steps.ll    runs each step of a repetition, and decides how many threads it gets
+blocks.ll   takes several steps at a time over each part of the arrays
 team.ll     shares a step's items among the workers
 bells.ll    waiting and waking
 copy.ll     a kernel that only copies
+results.ll  an allocator for large results
 """
 
 from __future__ import annotations
@@ -23,7 +25,7 @@ import numpy as np
 from ....core.cancellation import stop_flag
 from ....core.form import Array
 from .. import jit
-from . import system
+from . import results, system
 
 MOST_THREADS = 256
 
@@ -44,6 +46,8 @@ _CONSTANTS = {
     "SIGNALS_EVERY": 20_000,
     "MOST_THREADS": MOST_THREADS,
     "COPIED_BYTES": _COPIED_BYTES,
+    "LEAST_KEPT": results.LEAST_KEPT,
+    "MOST_KEPT": results.MOST_KEPT,
     "CODE_BITS": _CODE_BITS,
     "CODE_MASK": 2**_CODE_BITS - 1,
     "NO_FAILURE": 2**62,  # later than any item, and with a code of 0
@@ -51,7 +55,7 @@ _CONSTANTS = {
     "UNSIGNED_LONG": f"i{8 * ctypes.sizeof(ctypes.c_ulong)}",
     "YIELD": system.YIELD,
 }
-_FILES = ("bells.ll", "entry.ll", "team.ll", "steps.ll", "deputy.ll", "copy.ll")
+_FILES = ("bells.ll", "entry.ll", "team.ll", "steps.ll", "blocks.ll", "deputy.ll", "copy.ll", "results.ll")
 _METH_FASTCALL = 0x80
 
 Launch: TypeAlias = Callable[..., int]
@@ -83,6 +87,17 @@ class Job(NamedTuple):
     reversible: bool = False  # its chunks may run from last to first: it cannot fault, and it does not write
 
 
+class Blocking(NamedTuple):
+    """The plan of a repetition that goes in passes. blocks.ll explains the terms."""
+
+    depth: int = 0
+    slabs: int = 0
+    items: int = 0
+    skew: int = 0
+    block: int = 0
+    sections: int = 0
+
+
 def source(is_x86: bool) -> str:
     texts = []
     for name in _FILES:
@@ -109,8 +124,11 @@ class Launcher:
     def __init__(self) -> None:
         processor = jit.host_processor().baseline()
         text = source(processor.is_x86)
-        code = jit.load(text, processor, ("gk_launch", "gk_begin", "gk_copy"), system.addresses(text))
-        self._code, (launch, begin, self._copy) = code, code.addresses
+        code = jit.load(
+            text, processor, ("gk_launch", "gk_begin", "gk_copy", *results.ENTRIES), system.addresses(text)
+        )
+        self._code, (launch, begin, self._copy, *allocator) = code, code.addresses
+        self.results = results.Results(allocator)
         self._begin = ctypes.PYFUNCTYPE(None, ctypes.c_uint64, ctypes.py_object)(begin)
         self._method = _MethodDefinition(b"launch", launch, _METH_FASTCALL, None)
         ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))(self)  # even at exit
@@ -153,9 +171,15 @@ def run_to_the_end(launch: Any, is_short: bool) -> None:
     launch.__self__[4] = -is_short
 
 
-def steps(times: int, state: int, keys: Sequence[int], swaps: Sequence[tuple[int, Any, Any, Any]]) -> Array:
+def steps(
+    times: int,
+    state: int,
+    keys: Sequence[int],
+    swaps: Sequence[tuple[int, Any, Any, Any]],
+    blocking: Blocking | None = None,
+) -> Array:
     """The `%Steps` of steps.ll. A swap is a place in the frame and three buffers, which the caller keeps."""
-    words = [min(times, 2**64 - 1), state, *keys, len(swaps)]
+    words = [min(times, 2**64 - 1), state, *keys, len(swaps), *(blocking or Blocking())]
     for place, *buffers in swaps:
         words += [place, *(buffer.ctypes.data for buffer in buffers)]
     return np.array(words, np.uint64)

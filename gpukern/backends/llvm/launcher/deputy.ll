@@ -136,7 +136,7 @@ unwatched:
   call void @PyEval_RestoreThread(ptr %state)
   ret i32 %unwatched.outcome
 judge:
-  %expected = call i64 @expected_time(ptr %job)
+  %expected = call i64 @time_at_stake(ptr %call)
   %threads = call i64 @threads_for(ptr %job)
   %most.work = mul i64 %longest, %threads
   %short = icmp slt i64 %expected, %most.work

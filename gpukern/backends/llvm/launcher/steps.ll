@@ -5,7 +5,16 @@
   i64,          ; 1 the state of the random stream at the first
   i64, i64,     ; 2, 3 the places in the frame of its two keys; 0 for one that is not used
   i64,          ; 4 the number of arrays that change from step to step
-  [0 x %Swap]   ; 5
+  %Blocking,    ; 5
+  [0 x %Swap]   ; 6
+}
+%Blocking = type {  ; see blocks.ll
+  i64,  ; 0 the steps in a pass; 0 if there are no passes
+  i64,  ; 1 the number of slabs
+  i64,  ; 2 the work items in each; the last also has any that are left
+  i64,  ; 3 the skew
+  i64,  ; 4 the slabs in a block
+  i64   ; 5 the number of sections, none shorter than twice the skew of a whole pass
 }
 %Swap = type { i64, [3 x i64] }  ; a place in the frame; its address in step 0, in odd steps, and in even ones
 
@@ -13,6 +22,7 @@
 
 declare i64 @llvm.smin.i64(i64, i64)
 declare i64 @llvm.smax.i64(i64, i64)
+declare i64 @llvm.umin.i64(i64, i64)
 
 ; Run those that are left. Gives 0, a fault's code, or -1 if the flag stopped it: then it can be run again.
 define internal i32 @run_steps(ptr %call, ptr %stop) {
@@ -24,10 +34,24 @@ start:
   %finished.at = getelementptr %Call, ptr %call, i64 0, i32 3
   store ptr %stop, ptr %frame
   %is.single = icmp eq ptr %steps, null
-  br i1 %is.single, label %single, label %each
+  br i1 %is.single, label %single, label %repetition
 single:
   %only = call i32 @timed_step(ptr %job, ptr %frame)
   ret i32 %only
+repetition:
+  %depth.at = call ptr @blocking_of(ptr %call)
+  %depth = load i64, ptr %depth.at
+  %has.passes = icmp ne i64 %depth, 0
+  br i1 %has.passes, label %passes, label %each
+passes:
+  %passes.code = call i32 @run_passes(ptr %call, ptr %stop)
+  %faulted = icmp sgt i32 %passes.code, 0
+  br i1 %faulted, label %find.earliest, label %passed
+passed:
+  ret i32 %passes.code
+find.earliest:  ; no step has written to the arguments, so all can be taken again, in order
+  store i64 0, ptr %depth.at
+  br label %each
 each:
   %step = load i64, ptr %finished.at
   %times = load i64, ptr %steps
@@ -75,7 +99,7 @@ start:
   br label %each
 each:
   %n = phi i64 [ 0, %start ], [ %next, %each ]
-  %place.at = getelementptr %Steps, ptr %steps, i64 0, i32 5, i64 %n
+  %place.at = getelementptr %Steps, ptr %steps, i64 0, i32 6, i64 %n
   %address.at = getelementptr %Swap, ptr %place.at, i64 0, i32 1, i64 %which
   %place = load i64, ptr %place.at
   %address = load i64, ptr %address.at
@@ -134,6 +158,30 @@ define internal i32 @run_whole(ptr %job, ptr %frame) {
 define internal i64 @expected_time(ptr %job) {
   %expected.at = getelementptr %Job, ptr %job, i64 0, i32 2
   %expected = load i64, ptr %expected.at
+  ret i64 %expected
+}
+
+; The work that would be lost if it were stopped: one step, or all of them if it goes in passes.
+define internal i64 @time_at_stake(ptr %call) {
+start:
+  %job = load ptr, ptr %call
+  %expected = call i64 @expected_time(ptr %job)
+  %steps.at = getelementptr %Call, ptr %call, i64 0, i32 2
+  %steps = load ptr, ptr %steps.at
+  %is.single = icmp eq ptr %steps, null
+  br i1 %is.single, label %one, label %repetition
+repetition:
+  %depth.at = call ptr @blocking_of(ptr %call)
+  %depth = load i64, ptr %depth.at
+  %has.passes = icmp ne i64 %depth, 0
+  br i1 %has.passes, label %all, label %one
+all:
+  %times = load i64, ptr %steps
+  %modest.times = call i64 @llvm.umin.i64(i64 %times, i64 u0x7FFFFFFF)
+  %modest.time = call i64 @llvm.umin.i64(i64 %expected, i64 u0x7FFFFFFF)
+  %whole = mul i64 %modest.times, %modest.time
+  ret i64 %whole
+one:
   ret i64 %expected
 }
 
