@@ -140,6 +140,8 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
             return replace(tiling, rows=4 if copies >= 4 else 1, band=256, stretch=32, grain=32)
         if copies > 100 and (tiling.elementwise is not None or program.rank == 1):
             return replace(tiling, vectors=2 * wide)  # so light that the loop's own steps count
+        if wide > 1 and copies >= 4 and any(_is_term(s) and s in along_x for s in program.body.statements):
+            return replace(tiling, vectors=4)  # the polynomials of doubles are the longest chains
         # Functions are long chains of steps, and a second vector fills the gaps in them.
         has_chains = wide > 1 or any(
             type(s) is ir.Op and s in along_x and own_weight(s) >= _LONG_CHAIN for s in ir.walk(program.body)
@@ -171,6 +173,10 @@ def _with_tiles(tiling: Tiling, program: ir.Program, target: Target, copies: int
     if any(_has_row_each(s, program) for loop in innermost for s in ir.walk(loop.body)):
         vectors = 1  # more rows would put each other out of the cache
     return replace(tiling, vectors=vectors, grain=vectors * tiling.lanes)
+
+
+def _is_term(statement: ir.Statement) -> bool:
+    return type(statement) is ir.Op and statement.name == "multiply_add"
 
 
 def _has_row_each(write: ir.Statement, program: ir.Program) -> bool:

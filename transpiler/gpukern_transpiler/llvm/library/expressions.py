@@ -45,6 +45,14 @@ class Code:
             text = str(int(number) if type.is_bool else type.wrap(int(number)))
         return Value(self, type, text if self.width == 1 else f"splat ({_lane_name(type)} {text})")
 
+    def from_memory(self, constant: Value) -> Value:
+        """A vector of one number, by a load of its own, which LLVM neither merges with others nor moves."""
+        name = f"@gk.{self.width}x{constant.text.split()[-1].rstrip(')')}"
+        self.definitions[name] = f"{name} = internal constant {constant.typed}, align 32"
+        return self.emit(
+            constant.type, f"load volatile {self.type_name(constant.type)}, ptr {name}, align 32"
+        )
+
     def builtin(self, name: str, *operands: Value, flag: bool = False) -> Value:
         """One of LLVM's own intrinsics. With `flag`, it takes a last operand that would allow poison."""
         type = operands[0].type

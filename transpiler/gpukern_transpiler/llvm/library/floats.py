@@ -91,9 +91,22 @@ def hypot(x: Value, y: Value) -> Value:
     return where(isinf(x) | isinf(y), math.inf, sqrt(a * a + b * b).to(F32))
 
 
+def _term(*operands: Value) -> Value:
+    """A step of a formula for doubles. AVX2 takes its coefficient straight from memory, if that is a vector.
+
+    LLVM would rather broadcast it to a register, and then copy that for each vector of the tile.
+    """
+    code, given = operands[0].code, list(operands)
+    constants = [number for number in (2, 1) if given[number].text.startswith("splat (double 0x")]
+    if constants and "fma" in code.target.features and "avx512f" not in code.target.features:
+        given[constants[0]] = code.from_memory(given[constants[0]])
+    return multiply_add(*given)
+
+
 SPELLINGS: dict[str, Formula] = {
     **{f.__name__: f for f in (sqrt, copysign, isnan, isinf, isfinite, signbit, ldexp, hypot)},
-    **{f.__name__: f for f in (rint, floor, ceil, trunc, multiply_add)},
+    **{f.__name__: f for f in (rint, floor, ceil, trunc)},
+    "multiply_add": _term,
     "fabs": abs,
     "rsqrt": lambda x: 1 / sqrt(x),
     "minimum": lambda a, b: where(isnan(b), b, at_most(a, b)),
