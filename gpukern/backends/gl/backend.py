@@ -220,6 +220,7 @@ class GLBackend(Backend):
         by_element = self._may_compute and any(is_wide(output.shape) for output in variant.program.outputs)
         most_planes = min(self.limits.outputs, (self.compute_limits if by_element else self.limits).outputs)
         name, stage, passes = variant.program.name, self.dialect.stage, loop_passes(proof)
+        tries_near = self.session.far_angles is not None
 
         def draw_of(numbers: tuple[int, ...], thrifty: bool) -> Draw:
             target = outputs[numbers[0]].layout
@@ -228,9 +229,9 @@ class GLBackend(Backend):
                 grid = lay_out((*shape, 4), self.limits.side)
                 source = self._pass(variant, numbers, grid, layouts, thrifty, target)
                 if _fits(source.shader, self.compute_limits):
-                    return Draw(name, source, stage, shape, grid, forms, layouts, passes, target)
+                    return Draw(name, source, stage, shape, grid, forms, layouts, passes, target, tries_near)
             source = self._pass(variant, numbers, target, layouts, thrifty)
-            return Draw(name, source, stage, shape, target, forms, layouts, passes)
+            return Draw(name, source, stage, shape, target, forms, layouts, passes, None, tries_near)
 
         def routine(thrifty: bool) -> GLRoutine:
             draws = [draw_of(numbers, thrifty) for numbers in output_groups(variant.program, most_planes)]
@@ -389,5 +390,5 @@ class GLRoutine(Routine):
         return any(draw.program is None or draw.program.last_words is None for draw in self.draws)
 
     def discard(self) -> None:
-        for draw in self.draws:
-            self.session.inside(self.session.programs.discard, draw.text)
+        for text in [text for draw in self.draws for text in draw.texts]:
+            self.session.inside(self.session.programs.discard, text)

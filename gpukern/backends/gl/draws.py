@@ -12,12 +12,14 @@ from gpukern_transpiler import ir
 from gpukern_transpiler.compiler import Declined
 from gpukern_transpiler.glsl.dialect import ShaderStage
 from gpukern_transpiler.glsl.layout import Layout
+from gpukern_transpiler.glsl.near_angles import for_near_angles
 from gpukern_transpiler.glsl.shader import Shader
 from gpukern_transpiler.types import BOOL, F32, F64, I32, I64, U32, U64
 
 from ...core.form import Form, Shape
 from ..base import Scalars
 from . import inline, watch
+from .angles import LEAST_TEXELS
 from .buffers import is_small
 from .shaders import Program, groups_over
 
@@ -46,8 +48,12 @@ class Draw:
         layouts: Sequence[Layout],
         loop_passes: int,
         wide: Layout | None = None,
+        tries_near: bool = False,
     ) -> None:
-        """`target` is the grid that the shader runs over, and `wide` the outputs' layout if that differs."""
+        """`target` is the grid that the shader runs over, and `wide` the outputs' layout if that differs.
+
+        angles.py explains `tries_near`.
+        """
         self.name = name
         self.shader = shader = source.shader
         self.outputs, self.declined, self.rerunnable = source.outputs, source.declined, source.rerunnable
@@ -57,8 +63,12 @@ class Draw:
         if shader.inline_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
             self.stage, self.text = "vertex", shader.inline_text
             self.vertices = texels + -texels % 3  # whole triangles, which are dropped faster than points
-        elif stage == "compute":
-            self.text = watch.counting_groups(shader)
+        pays = tries_near and (shader.first_loop is not None or prod(target.size) >= LEAST_TEXELS)
+        near = for_near_angles(self.text) if pays and source.rerunnable else None
+        self.texts = [near, self.text] if near else [self.text]
+        if self.stage == "compute":
+            self.texts = [watch.counting_groups(shader, text) for text in self.texts]
+        self.text, self.is_near = self.texts[0], near is not None
         self.watched = self.stage != "vertex" and watch.may_be_long(shader, prod(target.size), loop_passes)
         self.waits = self.stage == "fragment" and shader.corners_fetch  # for the draws before it
         self.plain = not self.watched and not self.waits
@@ -84,6 +94,10 @@ class Draw:
             (n, u.source.item) for n, u in enumerate(shader.uniforms) if u.source.kind == "scalar"
         ]
         self.fixed_words = None if self._scalars else self._pack(*self._words)
+
+    def take_the_long_way(self) -> None:
+        """In one statement, so that Ctrl-C cannot leave the near shader with no one watching it."""
+        self.program, self.text, self.is_near = None, self.texts[-1], False
 
     def words(self, scalars: Scalars) -> bytes:
         words = self._words

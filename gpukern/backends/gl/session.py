@@ -22,6 +22,7 @@ from ...errors import BackendError
 from ..base import Scalars
 from ..programs import ProgramCache
 from . import enums
+from .angles import FarAngles
 from .buffers import Buffer, is_small
 from .context import Context, lost
 from .draws import Draw
@@ -83,6 +84,10 @@ class Session:
         self.fragment_watch = QueryWatch(self.context, enums.SAMPLES_PASSED)
         self.triangle_watch = QueryWatch(self.context, enums.PRIMITIVES_GENERATED)
         self.compute_watch = ComputeWatch(self.context) if dialect.compute else None
+        runs_both_arms = (
+            (self.context.llvmpipe or (25,)) < (25,) and dialect.storage_buffers and not self.context.shared
+        )
+        self.far_angles = FarAngles(self.context) if runs_both_arms else None
         self._memory_barrier = unwrapped(self.gl).memory_barrier
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
@@ -337,6 +342,8 @@ class Session:
                     program.set_words(fixed)
                 reports = self.reports if draw.shader.reports else None
                 ready, stage = draw, draw.stage
+                if far_angles := self.far_angles if draw.is_near else None:
+                    far_angles.bind()
             if fixed is None and (words := draw.words(scalars)) != program.last_words:
                 program.set_words(words)
             for unit, array in draw.units:
@@ -364,6 +371,10 @@ class Session:
                     program.launch(_TRIANGLES, draw.vertices, 0, -1)
                 # What was stored may next be fetched, read back, uploaded over, drawn on or stored to.
                 barrier(_ALL_BARRIERS, False)
+            if far_angles and far_angles.were_met(is_drawn=stage == "vertex"):
+                draw.take_the_long_way()
+                ready = None
+                continue
             queue.popleft()
 
     def reload(self, draw: Draw) -> Program:
@@ -413,7 +424,7 @@ class Session:
         self._forget_target_sets(list(self._target_sets))
         self.programs.clear()
         watches = self.fragment_watch, self.triangle_watch, self.compute_watch
-        for resource in (*self.buffers, self._zero, self.feedback, self.reports, *watches):
+        for resource in (*self.buffers, self._zero, self.feedback, self.reports, self.far_angles, *watches):
             if resource is not None:
                 resource.release()
         self.buffers.clear()

@@ -51,9 +51,9 @@ def may_be_long(shader: Shader, texels: int, loop_passes: int) -> bool:
     return max(texels, _SIDE_BY_SIDE) * max(cost, _LEAST_COST) >= _LONG_DRAW
 
 
-def counting_groups(shader: Shader) -> str:
-    """The compute shader, with each work group adding itself to a tally as it ends, if one is named."""
-    version, _, kernel = shader.text.partition("\n")
+def counting_groups(shader: Shader, text: str) -> str:
+    """A compute shader's text, with each work group adding itself to a tally as it ends, if one is named."""
+    version, _, kernel = text.partition("\n")
     wait = "" if shader.first_loop is None else " barrier();"  # one element may loop far longer than the rest
     return _COUNTED.format(version=version, kernel=kernel, wait=wait, binding=_TALLY_BINDING)
 

@@ -58,9 +58,9 @@ class Dialect:
         return self.doubles and not self.precise
 
     @property
-    def fast_doubles(self) -> bool:
-        """Whether a double costs about two floats. It does in llvmpipe; on a graphics card it may cost 64."""
-        return self.precise_doubles and self.exact_maths
+    def fewest_steps(self) -> bool:
+        """Whether to take the forms of `sin` and `cos` that are tuned for llvmpipe."""
+        return self.precise and self.exact_maths
 
     @property
     def storage_buffers(self) -> bool:

@@ -26,6 +26,7 @@ GROUP_SIZE = (32, 8)
 # As a strip, its four vertices cover the viewport, and the first three the lower left half of it.
 _CORNER = "gl_Position = vec4((gl_VertexID & 1) * 2 - 1, (gl_VertexID & 2) - 1, 0, 1);"
 VERTEX = f"#version 330\nvoid main() {{ {_CORNER} }}\n"
+HAS_FAULTED = f"fault != NO_FAULT && fault != {ABANDONED}u"
 BUDGET_PROBE = (
     "// Once this driver's loop budget is spent, every loop silently stops after one pass.",
     "int probe = 0;",
@@ -258,4 +259,4 @@ def add_report(
     head += ["layout(std430, binding = 0) coherent buffer Status { uint status[]; };", "uniform int slot;"]
     if open_ended:
         start.append(f"if (status[slot] != NO_FAULT) fault = {ABANDONED}u;  // the call has failed already")
-    end.append(f"if (fault != NO_FAULT && fault != {ABANDONED}u) atomicMin(status[slot], fault);")
+    end.append(f"if ({HAS_FAULTED}) atomicMin(status[slot], fault);")
