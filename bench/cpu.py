@@ -22,6 +22,7 @@ import numpy as np
 import peer_numba
 import peer_tuned
 from cpu_start import start_times
+from overheads import call_times
 from run import SMALL, Times, against_targets, figure, report, table
 from runners import Run, best_in_turns, check, on_arrays
 from workloads import FURTHER, STANDARD, UNLIKE, WORD, Workload
@@ -154,7 +155,9 @@ def growth(name: str, gpu: gpukern.GPU, seconds: float) -> dict[str, float]:
     return {label: found[1][label] / found[0][label] for label in found[0]}
 
 
-def targets(times: Times, starts: dict[str, dict[tuple[str, str], float]], grown: Times) -> str:
+def targets(
+    times: Times, starts: dict[str, dict[tuple[str, str], float]], grown: Times, calls: dict[str, float]
+) -> str:
     eight, further, unlike = ({name: times[name] for name in group} for group in (STANDARD, FURTHER, UNLIKE))
     large = {name: found for name, found in eight.items() if name not in SMALL}
     mean = geometric_mean
@@ -175,6 +178,7 @@ def targets(times: Times, starts: dict[str, dict[tuple[str, str], float]], grown
     rows.append(
         ("Ten times the work, against the original: worst", max(t["gpukern"] for t in grown.values()), 10)
     )
+    rows += [(f"A pipelined call that {name}, in µs", us, 2) for name, us in calls.items()]
     return against_targets("Ratio of times", rows)
 
 
@@ -212,7 +216,7 @@ def main() -> None:
         grown = {name: growth(name, gpu, options.seconds) for name in GROWN}
         rows = [[name, *(f"{ratio:.1f}x" for ratio in found.values())] for name, found in grown.items()]
         parts.append(table(["Time for ten times the work", *grown[GROWN[0]]], rows))
-        parts.insert(1, targets(times, starts, grown))
+        parts.insert(1, targets(times, starts, grown, call_times(gpu, options.seconds)))
     report("cpu.md", parts)
 
 

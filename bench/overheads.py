@@ -58,6 +58,39 @@ def _transfer(
     return f"NumPy in and out, {data.size:,} elements", figures
 
 
+def call_times(gpu: gpukern.GPU, seconds: float) -> dict[str, float]:
+    """The µs of one pipelined call on eight numbers, in a Python loop.
+
+    OpenGL's draws wait in a queue. A turn is too short to fill that, so the best one has none of their time.
+    """
+    calls, kernel = 100, gpu.kernel(add_one, pipeline=True)
+    textures = [gpu.upload(np.zeros(8, np.float32))]
+
+    def feeds_itself():
+        texture = textures.pop()
+        for _ in range(calls):
+            texture = kernel(texture)
+        textures.append(texture)
+
+    def draws_over():
+        source, result = textures
+        textures.pop()
+        for _ in range(calls):
+            result = kernel(source)
+        textures.append(result)
+
+    times = best_times({"reads its own result": feeds_itself}, seconds / 2)
+    textures.append(None)
+    times |= best_times({"draws over it": draws_over}, seconds / 2)
+    assert (textures[1].to_array() == textures[0].to_array() + 1).all()
+    return {name: 1e3 * ms / calls for name, ms in times.items()}
+
+
+def calls(gpu: gpukern.GPU, seconds: float) -> Row:
+    figures = [f"{us:.1f} µs if it {name}" for name, us in call_times(gpu, seconds).items()]
+    return "A pipelined call, until its draw is queued", ", and ".join(figures)
+
+
 def start_up(seconds: float) -> Row:
     """With bytecode cached, as it is in an installed package."""
     programs = {"ours": FIRST_RESULT, "numpy": "import numpy"}

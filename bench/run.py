@@ -174,6 +174,7 @@ def main() -> None:
         seconds = options.seconds
         rows += [
             *overheads.transfers(gpus, gl, seconds),
+            overheads.calls(gpus["gpukern"], seconds),
             overheads.start_up(seconds),
             overheads.transpiling(seconds),
         ]

@@ -29,7 +29,6 @@ from ..errors import ArgumentError, BackendError, CompileError
 from ..lazy.recording import open_recording
 from ..pictures.canvas import Canvas
 from ..runtime.device import Device
-from ..runtime.engine import Engine
 from ..runtime.replays import Counts
 from ..runtime.waiting import adopt, in_thread, off_the_loop
 from .aliases import KernelAliases
@@ -175,7 +174,7 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
             and (own_results := previous.get(None))
             and not (settings.graphical or settings.debug or profiling.active or open_recording.get())
         ):
-            replayer = self._replayer_for(engine, binding) if engine.replays.streak >= WARM_UP else None
+            replayer = self._replayer_for(settings, binding) if engine.replays.streak >= WARM_UP else None
             handle = steady.step(
                 engine, plan, gathered, site, own_results[0], settings.immutable, self._counts, replayer
             )
@@ -185,9 +184,9 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
                 return texture
         return self._run(engine, plan, scalars, operands, settings, site, previous)
 
-    def _replayer_for(self, engine: Engine, binding: Binding) -> Replayer | None:
-        settings, _, _, _, functions, _, size = warm = self._warm
-        if callable(size) or settings is None or warm[5] is not binding:  # another thread may have changed it
+    def _replayer_for(self, settings: Settings, binding: Binding) -> Replayer | None:
+        _, engine, _, _, functions, _, size = warm = self._warm
+        if callable(size) or warm[0] is not settings or warm[5] is not binding:  # after another thread
             return None
         if (replayer := self._replayer) is None or replayer.keyed is not binding.keyed:
             match = binding.match(Texture, self._function, settings, functions, self._warn)

@@ -29,18 +29,12 @@ from .previous import DRAW_OVER, PreviousResult
 WARM_UP = 8  # steady steps, before any is recorded: a loop that often does something else would gain nothing
 _MOST_STEPS = 256
 
-_profiles, _scope, _new_tuple = profiling.active, open_scope.get, tuple.__new__
+_profiles, _scope = profiling.active, open_scope.get
 _thread = threading.local()  # its `token` is the thread's for good, as an identifier is not
 
-
-def _holders_of_a_kept_handle() -> int:
-    """Counted just as the code below counts them, since Python's versions differ."""
-    handles = {None: Handle()}
-    handle = handles.get(None)
-    return getrefcount(handle)
-
-
-_UNHELD = _holders_of_a_kept_handle()
+# The count for a handle that only `Kept` has. It is never taken of a variable, which a debugger copies.
+_SAMPLE = {None: Handle()}
+_UNHELD = getrefcount(_SAMPLE.get(None))
 _NO_REFERENCE = Reference(Handle())  # no handle is kept for it
 
 
@@ -48,26 +42,12 @@ def let_go(engine: Engine) -> None:
     """Drop the handles that only the record still has, if they have storage."""
     handles = engine.replays.kept().handles
     for target in engine.replays.targets.values():
-        handle = handles.get(target.reference)
-        if getrefcount(handle) == _UNHELD:
+        if getrefcount(handles.get(target.reference)) == _UNHELD:
             del handles[target.reference]
 
 
 class Replayer:
     """One kernel's, for as long as its settings and its program stay the same."""
-
-    __slots__ = (
-        "counts",
-        "dropped",
-        "engine",
-        "handles",
-        "kept",
-        "keyed",
-        "match",
-        "owner",
-        "recording",
-        "replays",
-    )
 
     def __init__(
         self, engine: Engine, keyed: Keyed, match: Match, counts: Counts, recording: Callable[[], object]
@@ -120,7 +100,7 @@ class Replayer:
                 step = replays.steps[key] = Step(
                     *(self.owner, thread, site, *site, given, plan, launch, *buffers),
                     *(target, storage, previous, last, writer, held),
-                    draws_over=rule is DRAW_OVER,
+                    draws_over=DrawnOver(previous.kernel, site) if rule is DRAW_OVER else None,
                     clones=rule is not None and rule is not DRAW_OVER,
                     counts=self.counts,
                 )
@@ -165,27 +145,26 @@ class Replayer:
             ):
                 return None
             reference = step.target.reference if step.held is None else self._beside_held(step, step.held)
-            handle: Handle | None = self.handles.get(reference)
-            if getrefcount(handle) != _UNHELD:
+            if getrefcount(self.handles.get(reference)) != _UNHELD:
                 return None
             try:
                 replays.latest = None
                 engine.state = WORKING
                 reference.site = step.site
                 reference.pinned = False
-                if step.draws_over:
-                    _take_over(step.target, reference, previous.kernel)
+                if step.draws_over is not None:
+                    _take_over(step.target, reference, step.draws_over)
                 storage.writer = previous
                 previous.storage = storage
                 previous.reference = reference
                 step.replays += 1
                 if launch(scalars, step.inputs, step.outputs):
                     return self._fail(step, scalars)
+                handle: Handle = self.handles[reference]
                 engine.state = IDLE
                 replays.latest = step
             except BaseException as error:
                 engine.state = DAMAGED
-                del handle  # or the traceback would keep it
                 engine.recover(error, orderly=False)
                 raise
             return handle
@@ -198,10 +177,9 @@ class Replayer:
     def _beside_held(self, step: Step, held: Target) -> Reference:
         """The reference to give out, provided that the program still has the kernel's previous result."""
         reference = held.reference
-        handle = self.handles.get(reference)
-        if getrefcount(handle) == _UNHELD or reference.end_reason:
+        if getrefcount(self.handles.get(reference)) == _UNHELD or reference.end_reason:
             return _NO_REFERENCE
-        if not step.draws_over:
+        if step.draws_over is None:
             return step.target.reference
         return _NO_REFERENCE if reference.pinned or held.stale is None else held.stale
 
@@ -216,9 +194,9 @@ class Replayer:
         return handle
 
 
-def _take_over(target: Target, reference: Reference, kernel: str) -> None:
+def _take_over(target: Target, reference: Reference, reason: object) -> None:
     old, references = target.reference, target.storage.references
-    old.end_reason = _new_tuple(DrawnOver, (kernel, reference.site))
+    old.end_reason = reason
     old.storage = reference.end_reason = None
     references.clear()
     reference.storage = target.storage

@@ -62,7 +62,7 @@ class Step:
     last: Storage  # where that was before the call
     writer: object  # of `last`, before the call
     held: Target | None  # whose handle the program must still have; its own target, if it draws over that
-    draws_over: bool
+    draws_over: object  # if it does, the reason for which the previous result ends
     clones: bool
     counts: Counts
     following: Step | None = None  # what came next, the last time
@@ -93,7 +93,7 @@ class Replays:
             step.counts.calls += times
             step.counts.clones += times * step.clones
             pool.clones += times * step.clones
-            pool.reuses += times * (not step.draws_over)
+            pool.reuses += times * (step.draws_over is None)
 
     def forget(self, pool: Pool) -> None:
         self.latest = None
