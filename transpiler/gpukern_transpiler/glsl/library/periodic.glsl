@@ -98,9 +98,11 @@ vec4 gk_sin_of(vec4 x, int ahead, vec4 rest, vec4 count) {
     }
     precise vec4 beyond = 3.1415927 - size, zero_or_nan = rest - rest;
     ivec4 folded = min(floatBitsToInt(size), floatBitsToInt(beyond));  // which is quicker than that of floats
-    precise vec4 r = intBitsToFloat(min(folded, floatBitsToInt(1.5705525))), z = r * r;
+    uvec4 marks = signs & 0x80000000u | floatBitsToUint(zero_or_nan);
+    precise vec4 a = intBitsToFloat(min(folded, floatBitsToInt(1.5705525)));
+    precise vec4 r = uintBitsToFloat(floatBitsToUint(a) | marks), z = r * r;
     precise vec4 s = r * ((1.0 + z * -0.1666666) + z * z * (0.008333065 + z * (-0.00019809544 + z * 2.604873e-6)));
-    return uintBitsToFloat(floatBitsToUint(s) | signs & 0x80000000u | floatBitsToUint(zero_or_nan));
+    return s;
 }
 
 // Adding 12,582,912 rounds to a whole number, which the sum's low bits then hold. Pi comes in three pieces.
