@@ -33,7 +33,7 @@ from .context import Context
 from .draws import Draw, Pass
 from .limits import Limits, limits_of
 from .retrying import RetryingRoutine
-from .session import Session
+from .session import Session, just_draw
 
 _WORK_OF_A_DRAW = 2**10  # beside its texels
 _MUCH_WORK = 2**18  # in texels; more than this is started at once, and awaited with the GIL released
@@ -220,7 +220,7 @@ class GLBackend(Backend):
         by_element = self._may_compute and any(is_wide(output.shape) for output in variant.program.outputs)
         most_planes = min(self.limits.outputs, (self.compute_limits if by_element else self.limits).outputs)
         name, stage, passes = variant.program.name, self.dialect.stage, loop_passes(proof)
-        tries_near = self.session.far_angles is not None
+        tries_near = self.session.trials is not None
 
         def draw_of(numbers: tuple[int, ...], thrifty: bool) -> Draw:
             target = outputs[numbers[0]].layout
@@ -349,7 +349,7 @@ class GLRoutine(Routine):
             session.queue.append((draw, scalars, inputs, outputs, verdict))
         session.queued_work = queued = session.queued_work + self.work
         if queued >= self.most_queued:
-            session.inside(bool)  # which runs the queue
+            session.inside(just_draw)
 
     def launcher(self) -> Launcher | None:
         return self._queue_draw if len(self.draws) == 1 and not self.can_fault else None
@@ -359,7 +359,7 @@ class GLRoutine(Routine):
         session.queue.append((self.draws[0], scalars, inputs, outputs, None))
         session.queued_work = queued = session.queued_work + self.work
         if queued >= self.most_queued:
-            session.inside(bool)
+            session.inside(just_draw)
 
     def repeat(
         self,
@@ -381,7 +381,7 @@ class GLRoutine(Routine):
             batch = min(pairs, 1 + _MUCH_WORK // (2 * self.work))
             session.queue.extend(two_steps * batch)
             session.queued_work += 2 * batch * self.work
-            session.inside(bool)  # which runs the queue
+            session.inside(just_draw)
             pairs -= batch
         if odd:
             self.run(scalars, *later[0], verdict)

@@ -22,7 +22,7 @@ from ...errors import BackendError
 from ..base import Scalars
 from ..programs import ProgramCache
 from . import enums
-from .angles import FarAngles
+from .angles import Trials
 from .buffers import Buffer, is_small
 from .context import Context, lost
 from .draws import Draw
@@ -53,6 +53,10 @@ def _copying(planes: int, kind: str) -> str:
 uniform {kind}sampler2D planes[{planes}];
 layout(location = 0) out {kind}vec4 copies[{planes}];
 void main() {{ {" ".join(copies)} }}"""
+
+
+def just_draw() -> None:
+    """Work for `inside` that needs nothing of the queue's draws but that they have been started."""
 
 
 class Session:
@@ -87,7 +91,7 @@ class Session:
         runs_both_arms = (
             (self.context.llvmpipe or (25,)) < (25,) and dialect.storage_buffers and not self.context.shared
         )
-        self.far_angles = FarAngles(self.context) if runs_both_arms else None
+        self.trials = Trials(self.context, self.queue) if runs_both_arms else None
         self._memory_barrier = unwrapped(self.gl).memory_barrier
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
@@ -99,10 +103,10 @@ class Session:
             self.context.enter()
             self.entered = True
             if self.queue:
-                self._run_queue()
+                self._run_queue(work is just_draw)
             result = work(*args)
             if self.queue:
-                self._run_queue()
+                self._run_queue(work is just_draw)
             self.check()
             self.entered = False
             self.context.leave()  # not in a `finally`, where Ctrl-C would keep other threads out for good
@@ -318,17 +322,25 @@ class Session:
             self._target_sets[key].release()
             del self._target_sets[key]  # last, so that Ctrl-C cannot lose it
 
-    def _run_queue(self, uninterruptible: bool = False) -> None:
+    def _run_queue(self, may_leave_trials: bool = False, uninterruptible: bool = False) -> None:
         """A draw leaves the queue only once it has been made, so after Ctrl-C it may be made again.
 
         From the first draw that must not be, signals wait until the queue is empty.
         """
-        queue, touch = self.queue, self.programs.entries.move_to_end
+        queue, trials, touch = self.queue, self.trials, self.programs.entries.move_to_end
         self.unawaited_work += self.queued_work
         self.queued_work = 0
         threads_idle, ready, barrier = False, None, self._memory_barrier
         while queue:
-            draw, scalars, inputs, outputs, verdict = queue[0]
+            if place := trials.count if trials else 0:
+                assert trials is not None
+                if place == len(queue) and may_leave_trials:
+                    break
+                if place == len(queue) or not trials.may_wait():
+                    trials.judge()
+                    ready = None
+                    continue
+            draw, scalars, inputs, outputs, verdict = queue[place]
             if draw is not ready:  # a loop makes the same draw again and again
                 if not draw.rerunnable and not uninterruptible:
                     with signals_deferred():
@@ -342,8 +354,8 @@ class Session:
                     program.set_words(fixed)
                 reports = self.reports if draw.shader.reports else None
                 ready, stage = draw, draw.stage
-                if far_angles := self.far_angles if draw.is_near else None:
-                    far_angles.bind()
+                if trials and draw.is_near:
+                    trials.bind()
             if fixed is None and (words := draw.words(scalars)) != program.last_words:
                 program.set_words(words)
             for unit, array in draw.units:
@@ -371,11 +383,10 @@ class Session:
                     program.launch(_TRIANGLES, draw.vertices, 0, -1)
                 # What was stored may next be fetched, read back, uploaded over, drawn on or stored to.
                 barrier(_ALL_BARRIERS, False)
-            if far_angles and far_angles.were_met(is_drawn=stage == "vertex"):
-                draw.take_the_long_way()
-                ready = None
-                continue
-            queue.popleft()
+            if draw.is_near and trials:
+                trials.add(inputs, outputs)
+            else:
+                queue.popleft()
 
     def reload(self, draw: Draw) -> Program:
         try:
@@ -424,7 +435,7 @@ class Session:
         self._forget_target_sets(list(self._target_sets))
         self.programs.clear()
         watches = self.fragment_watch, self.triangle_watch, self.compute_watch
-        for resource in (*self.buffers, self._zero, self.feedback, self.reports, self.far_angles, *watches):
+        for resource in (*self.buffers, self._zero, self.feedback, self.reports, self.trials, *watches):
             if resource is not None:
                 resource.release()
         self.buffers.clear()

@@ -1,6 +1,7 @@
 """Large angles in large draws. Older llvmpipe starts those with a shader that has no way to reduce them."""
 
 import math
+import random
 
 import numpy as np
 import pytest
@@ -81,3 +82,22 @@ def test_an_interrupt_anywhere_leaves_no_wrong_value(gl_gpu):
 
     for _ in at_every_point(gpu.finish, interrupt, set_up, 3):
         assert_allclose(results[0].to_array()[: len(mixed)], np.sin(mixed.astype(float)), atol=1e-6)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("seed", range(6))
+def test_a_random_program_in_which_some_angles_are_large(gl_gpu, size, seed):
+    """The sign of a sine is exact, so one that was wrong shows however many calls have followed."""
+    rng, text = random.Random(seed), "lambda a, b: b[thread.x] + (1 if math.sin(a[thread.x]) > 0 else -1)"
+    kernels = [gl_gpu.kernel(text + " + 0" * n, pipeline=True, immutable=True) for n in (seed, seed + 6)]
+    kernels.append(gl_gpu.kernel("lambda a, b: b[thread.x] * 1.0", pipeline=True, immutable=True))
+    size += 4 * seed
+    values = [np.arange(size, dtype=np.float32) % 100 + 1 for _ in range(5)]
+    values[0][:50] *= 2**60
+    textures = list(map(gl_gpu.upload, values))
+    for step in range(150):
+        which, target = rng.choice([0, 0, 0, 1, 1, 2]), rng.randrange(1, 5)
+        a, b = 0 if step > 20 and rng.random() < 0.05 else rng.randrange(1, 5), rng.randrange(1, 5)
+        textures[target] = kernels[which](textures[a], textures[b])
+        values[target] = values[b] + (which < 2) * np.where(np.sin(values[a].astype(float)) > 0, 1, -1)
+    assert_array_equal([texture.to_array() for texture in textures], values)
