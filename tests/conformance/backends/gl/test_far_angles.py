@@ -1,12 +1,12 @@
 """Large angles in large draws. Older llvmpipe starts those with a shader that has no way to reduce them."""
 
 import math
-import random
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import gpukern
 from gpukern import KernelIndexError, thread
 from tests.injection import at_every_point, interrupt
 
@@ -85,19 +85,29 @@ def test_an_interrupt_anywhere_leaves_no_wrong_value(gl_gpu):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("seed", range(6))
-def test_a_random_program_in_which_some_angles_are_large(gl_gpu, size, seed):
-    """The sign of a sine is exact, so one that was wrong shows however many calls have followed."""
-    rng, text = random.Random(seed), "lambda a, b: b[thread.x] + (1 if math.sin(a[thread.x]) > 0 else -1)"
-    kernels = [gl_gpu.kernel(text + " + 0" * n, pipeline=True, immutable=True) for n in (seed, seed + 6)]
-    kernels.append(gl_gpu.kernel("lambda a, b: b[thread.x] * 1.0", pipeline=True, immutable=True))
-    size += 4 * seed
-    values = [np.arange(size, dtype=np.float32) % 100 + 1 for _ in range(5)]
-    values[0][:50] *= 2**60
-    textures = list(map(gl_gpu.upload, values))
-    for step in range(150):
-        which, target = rng.choice([0, 0, 0, 1, 1, 2]), rng.randrange(1, 5)
-        a, b = 0 if step > 20 and rng.random() < 0.05 else rng.randrange(1, 5), rng.randrange(1, 5)
-        textures[target] = kernels[which](textures[a], textures[b])
-        values[target] = values[b] + (which < 2) * np.where(np.sin(values[a].astype(float)) > 0, 1, -1)
-    assert_array_equal([texture.to_array() for texture in textures], values)
+def test_the_next_call_may_draw_over_the_angles(gl_gpu, size):
+    first, second = (gl_gpu.kernel(f"lambda a: math.sin(a[thread.x]) * {n}", pipeline=True) for n in (1, 1e9))
+    near = gl_gpu.upload(angles(size))
+    other = gl_gpu.upload(angles(size) / 2)
+    large = second(near)
+    expected = np.sin(large.to_array().astype(float))
+    first.build(large)
+    gl_gpu.upload(angles(size)).delete()  # allocating would finish the first call
+    result = first(large)
+    second(other)
+    assert large.deleted
+    assert_allclose(result, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_the_next_call_sees_only_the_right_sines(gl_gpu, size):
+    def checked(sines):
+        assert abs(sines[thread.x] - 0.5458434) < 1e-6
+        return math.cos(sines[thread.x])
+
+    first, second = (gl_gpu.kernel(f, pipeline=True) for f in ("lambda a: math.sin(a[thread.x])", checked))
+    large = gl_gpu.upload(np.full(size, 1e9, np.float32))
+    # Compiling or allocating between the two calls would finish the first.
+    first.build(large), second.build(large)
+    gpukern.dispose([gl_gpu.upload(large.to_array()) for _ in range(2)])
+    assert_allclose(second(first(large)), math.cos(math.sin(1e9)), atol=1e-6)
