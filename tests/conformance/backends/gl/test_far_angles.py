@@ -105,7 +105,7 @@ def test_the_next_call_sees_only_the_right_sines(gl_gpu, size):
         assert abs(sines[thread.x] - 0.5458434) < 1e-6
         return math.cos(sines[thread.x])
 
-    first, second = (gl_gpu.kernel(f, pipeline=True) for f in ("lambda a: math.sin(a[thread.x])", checked))
+    first, second = (gl_gpu.kernel(f, pipeline=True) for f in (lambda a: math.sin(a[thread.x]), checked))
     large = gl_gpu.upload(np.full(size, 1e9, np.float32))
     # Compiling or allocating between the two calls would finish the first.
     first.build(large), second.build(large)
