@@ -5,7 +5,8 @@ just dropped, or is drawn over the kernel's previous result. Nothing is allocate
 totals stay as they are.
 
 `launch.to_handles`, run through `Engine.perform`, does the same in two fifths more time, and takes every
-other case. tests/conformance/calls/test_steady.py checks that no program can tell the two apart.
+other case. tests/conformance/calls/test_steady.py checks that no program can tell the two apart. Once a loop
+has made enough such steps, they are recorded here, and replay.py takes over.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Draws on trial: those made with a shader for near angles. The context is current.
 
-llvmpipe before Mesa 25 runs both arms of a branch, so every sine would pay for the long way that large
+Older llvmpipe runs both arms of a branch, so every sine would pay for the long way that large
 angles take. A draw therefore starts with a shader that lacks it. If that will not do, the draw is made again
 with the whole shader, and so are all later ones.
 
@@ -14,6 +14,7 @@ from collections import deque
 from itertools import islice
 from typing import Any
 
+from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.glsl.near_angles import FAR_BINDING
 
 from .context import Context
@@ -22,6 +23,12 @@ LEAST_TEXELS = 1024  # for a shader without loops; with fewer, the long way take
 
 _MOST_ON_TRIAL = 64
 _CLEAR = bytes(4)
+
+
+def are_needed(context: Context, dialect: Dialect) -> bool:
+    """Mesa 22 runs both arms, and Mesa 26 does not. A host's context has no binding to spare."""
+    is_old = context.llvmpipe is not None and context.llvmpipe < (25, 0)
+    return is_old and dialect.storage_buffers and not context.shared
 
 
 class Trials:

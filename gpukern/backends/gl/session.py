@@ -22,7 +22,7 @@ from ...errors import BackendError
 from ..base import Scalars
 from ..programs import ProgramCache
 from . import enums
-from .angles import Trials
+from .angles import Trials, are_needed
 from .buffers import Buffer, is_small
 from .context import Context, lost
 from .draws import Draw
@@ -88,10 +88,7 @@ class Session:
         self.fragment_watch = QueryWatch(self.context, enums.SAMPLES_PASSED)
         self.triangle_watch = QueryWatch(self.context, enums.PRIMITIVES_GENERATED)
         self.compute_watch = ComputeWatch(self.context) if dialect.compute else None
-        runs_both_arms = (
-            (self.context.llvmpipe or (25,)) < (25,) and dialect.storage_buffers and not self.context.shared
-        )
-        self.trials = Trials(self.context, self.queue) if runs_both_arms else None
+        self.trials = Trials(self.context, self.queue) if are_needed(self.context, dialect) else None
         self._memory_barrier = unwrapped(self.gl).memory_barrier
 
     def inside(self, work: Callable[..., T], *args: Any) -> T:
