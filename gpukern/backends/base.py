@@ -200,8 +200,11 @@ class Backend(ABC):
         """
 
     def new_array(self, form: Form) -> Array:
-        """A NumPy array to fill and give to the user."""
+        """A NumPy array for a routine that `works_in_place` to fill, and for the user to have."""
         return np.empty(form.shape, form.element.dtype)
+
+    def abandon(self) -> None:  # noqa: B027
+        """A finaliser calls this, with no lock, if its engine is dropped. `close` may be long in coming."""
 
     def write_strips(self, buffer: Any, footprint: Footprint, strips: Iterable[Array]) -> None:
         """As `write`, for values that come a few rows of the first axis at a time, to save a whole copy."""

@@ -65,7 +65,7 @@ class HostBackend(Backend):
 
     def read(self, buffer: Array, footprint: Footprint, out: Array | None = None) -> Array:
         values = _view(buffer, footprint.form)
-        self.assign(out := self.new_array(footprint.form) if out is None else out, values)
+        self.assign(out := np.empty_like(values) if out is None else out, values)
         return out
 
     def assign(self, target: Array, values: Array) -> None:

@@ -107,8 +107,11 @@ class Replayer:
             replays.latest = step
             if latest is not None:
                 latest.following = step
-        if len(replays.steps) + len(replays.targets) > _MOST_STEPS:
-            replays.forget(self.engine.pool)
+        # The program may drop any of the results unseen, so they must fit the pool as if they were idle.
+        pool = self.engine.pool
+        idle = pool.bytes_pooled + sum([each.footprint.nbytes for each in replays.targets])
+        if idle > pool.pool_limit or len(replays.steps) + len(replays.targets) > _MOST_STEPS:
+            replays.forget(pool)
 
     def replay(self, arguments: tuple[Any, ...]) -> Handle | None:
         """The result, or None if the call is not the one that was expected, and then nothing has changed.

@@ -45,7 +45,7 @@ class Engine:
         self.notes: dict[Any, Any] = {}  # what the layers above keep about it; none of it refers back to it
         ENGINES.add(self)
         # A finaliser must not touch GL, so a forgotten engine's back end waits for the next one to start.
-        self._unclosed = finalize(self, _forgotten.append, backend)
+        self._unclosed = finalize(self, _forget, backend)
         while _forgotten:
             with suppress(IndexError):  # another thread was quicker
                 _forgotten.pop().close()
@@ -198,6 +198,11 @@ class Engine:
             self.pool.close()
             if self._unclosed.detach():
                 self.backend.close()
+
+
+def _forget(backend: Backend) -> None:
+    _forgotten.append(backend)
+    backend.abandon()
 
 
 def _is_orderly(error: BaseException) -> bool:

@@ -64,7 +64,7 @@ class Draw:
             self.stage, self.text = "vertex", shader.inline_text
             self.vertices = texels + -texels % 3  # whole triangles, which are dropped faster than points
         pays = tries_near and (shader.first_loop is not None or prod(target.size) >= LEAST_TEXELS)
-        near = for_near_angles(self.text) if pays and source.rerunnable else None
+        near = for_near_angles(self.text) if pays and source.rerunnable and not shader.natives else None
         self.texts = [near, self.text] if near else [self.text]
         if self.stage == "compute":
             self.texts = [watch.counting_groups(shader, text) for text in self.texts]

@@ -100,6 +100,9 @@ class LLVMBackend(HostBackend):
         self._compiler.unload_unused()
         jit.sweep()
 
+    def abandon(self) -> None:
+        self._compiler.launcher.results.trim()
+
     def close(self) -> None:
         super().close()
         self._compiler.launcher.results.trim()

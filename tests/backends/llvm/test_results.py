@@ -1,5 +1,6 @@
 """Large NumPy results, whose memory is used again."""
 
+import gc
 import sys
 
 import numpy as np
@@ -31,12 +32,12 @@ def test_only_the_memory_of_a_dropped_result_is_used_again(new_cpu):
 
 def test_a_result_is_an_ordinary_array(new_cpu):
     gpu = new_cpu()
-    for result in (gpu.kernel("lambda a: a[thread.x]")(ONES), gpu.upload(ONES).to_array()):
-        assert result.flags.owndata and result.flags.writeable and result.base is None
-        assert allocator_of(result) == "gpukern" and allocator_of(result + 1) == "default_allocator"
-        result.resize(SIZE + 3, refcheck=False)
-        assert list(result[-4:]) == [1, 0, 0, 0]
-        result.resize(1, refcheck=False)
+    result = gpu.kernel("lambda a: a[thread.x]")(ONES)
+    assert result.flags.owndata and result.flags.writeable and result.base is None
+    assert allocator_of(result) == "gpukern" and allocator_of(result + 1) == "default_allocator"
+    result.resize(SIZE + 3, refcheck=False)
+    assert list(result[-4:]) == [1, 0, 0, 0]
+    result.resize(1, refcheck=False)
     assert (gpu.kernel("lambda a: a[thread.x] + 1")(ONES) == 2).all()
 
 
@@ -52,15 +53,19 @@ def resident_mib():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-@pytest.mark.parametrize("ending", ["trim", "destroy"])
+@pytest.mark.parametrize("ending", ["trim", "destroy", "drop"])
 @pytest.mark.parametrize("outlives", [False, True])
-def test_nothing_is_kept_afterwards(new_cpu, ending, outlives):
-    gpu = new_cpu()
+def test_nothing_is_kept_afterwards(ending, outlives):
+    gpu = gpukern.GPU("cpu", stage="llvm")
     kernel = gpu.kernel("lambda: 1.0", shape=2**25)
     results = [kernel(), kernel()]
     before = resident_mib()
     if not outlives:
         results.clear()
-    getattr(gpu, ending)()
+    if ending == "drop":
+        del gpu, kernel
+        gc.collect()
+    else:
+        getattr(gpu, ending)()
     results.clear()
     assert before - resident_mib() > 250

@@ -1,5 +1,6 @@
 """Replayed calls, against the general launch and against plain arithmetic."""
 
+import collections
 import contextlib
 import gc
 import random
@@ -218,6 +219,17 @@ def test_a_result_that_was_drawn_over_says_where(new_gpu, replayed):
         StaleTextureError, match=r"made at .*test_replay.py.* kernel shift, at .*test_replay.py"
     ):
         earlier.to_array()
+
+
+def test_results_that_were_dropped_unseen_keep_to_the_pools_limit(new_gpu, replayed):
+    gpu = new_gpu(pool_limit=4 * 1024)
+    kernel, state = gpu.kernel(shift, pipeline=True, immutable=True), gpu.upload(np.zeros(256))
+    frames = collections.deque(maxlen=10)
+    for step in range(120):
+        state = kernel(state)
+        frames.append(state) if step < 80 else frames.clear()
+    assert len(gpu._engine.pool.storages) <= 2 + 4  # asking `memory()` would free the others
+    assert list(state) == [120] * 256
 
 
 def test_nothing_waits_for_the_garbage_collector(new_gpu, replayed):

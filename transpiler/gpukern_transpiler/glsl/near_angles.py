@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from .shader import HAS_FAULTED
+import re
+
+from .shader import BUDGET_PROBE, HAS_FAULTED
 
 FAR_BINDING = 2  # of the storage buffer
 
 _BRANCH = "\n#define gk_if_far(is_far) if (is_far)\n"  # in library/periodic.glsl
+_LOOP_START = re.compile(r"^ *for \(int [^;]*; ", re.MULTILINE)
 _NOTE = f"""
 layout(std430, binding = {FAR_BINDING}) buffer gk_Far {{ uint gk_met_far; }};
 bool gk_far = false;
@@ -23,4 +26,6 @@ def for_near_angles(text: str) -> str | None:
         return None
     start, _, main = text.replace(_BRANCH, _NOTE, 1).rpartition("\nvoid main() {\n")
     main = main.replace(f"    if ({HAS_FAULTED})", f"    if (!gk_far && {HAS_FAULTED})").removesuffix("}\n")
+    if BUDGET_PROBE[-1] in main:  # a loop on a wrong sine could spend the passes that its neighbours share
+        main = _LOOP_START.sub(r"\g<0>!gk_far && ", main)
     return f"{start}\nvoid main() {{\n{main}    if (gk_far) gk_met_far = 1u;\n}}\n"

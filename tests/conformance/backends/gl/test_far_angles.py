@@ -111,3 +111,27 @@ def test_the_next_call_sees_only_the_right_sines(gl_gpu, size):
     first.build(large), second.build(large)
     gpukern.dispose([gl_gpu.upload(large.to_array()) for _ in range(2)])
     assert_allclose(second(first(large)), math.cos(math.sin(1e9)), atol=1e-6)
+
+
+@pytest.mark.parametrize("ending", ["while", "break"])
+def test_a_wrong_sine_keeps_no_loop_going(gl_gpu, ending):
+    def with_while(a):
+        sine, term, count = math.sin(a[thread.x]), 1.0, 0
+        while abs(term) > 1e-3:
+            term, count = term * sine, count + 1
+        return count
+
+    def with_break(a):
+        sine, term = math.sin(a[thread.x]), 1.0
+        for _ in range(10**6):
+            if abs(term) <= 1e-3:
+                break
+            term *= sine
+        return math.log(abs(term)) / math.log(abs(sine))
+
+    given = np.linspace(0.1, 1, 64, dtype=np.float32)
+    given[9] = 1e9
+    expected = np.ceil(math.log(1e-3) / np.log(np.abs(np.sin(given.astype(float)))))
+    assert_allclose(
+        gl_gpu.kernel(with_while if ending == "while" else with_break)(given), expected, rtol=1e-4
+    )
