@@ -18,7 +18,7 @@ from ..calls import steady
 from ..calls.bindings import Binding
 from ..calls.pitfalls import Pitfalls
 from ..calls.plans import Plan
-from ..calls.replay import WARM_UP, Replayer
+from ..calls.replay import Replayer
 from ..calls.signature import Parameters
 from ..core import profiling
 from ..core.form import Array
@@ -174,7 +174,8 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
             and (own_results := previous.get(None))
             and not (settings.graphical or settings.debug or profiling.active or open_recording.get())
         ):
-            replayer = self._replayer_for(settings, binding) if engine.replays.streak >= WARM_UP else None
+            replays = engine.replays
+            replayer = self._replayer_for(settings, binding) if replays.streak >= replays.warm_up else None
             handle = steady.step(
                 engine, plan, gathered, site, own_results[0], settings.immutable, self._counts, replayer
             )

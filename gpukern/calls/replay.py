@@ -26,7 +26,6 @@ from .launch import draw
 from .plans import Plan
 from .previous import DRAW_OVER, PreviousResult
 
-WARM_UP = 8  # steady steps, before any is recorded: a loop that often does something else would gain nothing
 _MOST_STEPS = 256
 
 _profiles, _scope = profiling.active, open_scope.get

@@ -21,7 +21,7 @@ from .gather import Gathered
 from .launch import draw
 from .plans import Plan
 from .previous import DRAW_OVER, PreviousResult, make_stale
-from .replay import WARM_UP, Replayer, let_go
+from .replay import Replayer, let_go
 
 
 def step(
@@ -82,17 +82,14 @@ def step(
             return None
 
         try:
-            latest, replays.latest = replays.latest, None
+            latest = replays.latest
+            replays.latest = None
             engine.state = WORKING
             replays.streak += 1
-            if (
-                replays.streak < WARM_UP
-                or (rule == "held" and not immutable)
-                or (storage is not None and storage.footprint.form is not footprint.form)
-            ):
-                replayer = None
-            last, last_reference = previous.storage, previous.reference
-            before = last, last and last.writer, last_reference
+            if replayer is not None:
+                last = previous.storage
+                before = last, last and last.writer, previous.reference
+                keeps_form = storage is None or storage.footprint.form is footprint.form
             if scope is not None:
                 scope.discard(old)
             if storage is None:
@@ -131,12 +128,15 @@ def step(
             previous.reference = handle.reference = reference
             if (
                 replayer is not None
+                and replays.streak > replays.warm_up
+                and keeps_form
                 and owner is None
+                and (immutable or rule != "held")
                 and (launch := routine.launcher()) is not None
                 and (not has_verdict or _is_good(engine, inputs, storage))
             ):
                 replayer.record(plan, launch, (*inputs, *key), inputs, handle, previous, before, rule, latest)
-            elif replays.targets:
+            elif replays.streak > replays.warm_up:
                 replays.forget(pool)
             engine.state = IDLE
         except BaseException as error:

@@ -16,6 +16,10 @@ from ..core.sites import Site
 from ..storage.pool import Pool
 from ..storage.storage import Reference, Storage
 
+WARM_UP = 8  # steady steps in a row, before any is recorded
+_LONGEST_WARM_UP = 64  # for a program that keeps doing something else before recording has paid
+_REPLAYS_TO_PAY = 4  # for each step
+
 
 @dataclass(slots=True)
 class Counts:
@@ -72,10 +76,11 @@ class Step:
 class Replays:
     """The caller holds the engine's lock."""
 
-    __slots__ = ("_kept", "latest", "steps", "streak", "targets")
+    __slots__ = ("_kept", "latest", "steps", "streak", "targets", "warm_up")
 
     def __init__(self) -> None:
         self.streak = 0  # the steady steps that were not replayed, since it last forgot
+        self.warm_up = WARM_UP
         self.latest: Step | None = None
         self.steps: dict[Hashable, Step] = {}
         self.targets: dict[Storage, Target] = {}
@@ -98,6 +103,8 @@ class Replays:
     def forget(self, pool: Pool) -> None:
         self.latest = None
         if self.targets:
+            has_paid = any(step.replays >= _REPLAYS_TO_PAY for step in self.steps.values())
+            self.warm_up = WARM_UP if has_paid else min(2 * self.warm_up, _LONGEST_WARM_UP)
             self.add_up(pool)
             for step in self.steps.values():
                 step.following = None  # they are a ring

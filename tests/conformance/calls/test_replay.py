@@ -14,10 +14,11 @@ import pytest
 import gpukern
 from gpukern import GPU, GpuKernError, KernelIndexError, StaleTextureError, thread, xp
 from gpukern.calls import replay, steady
+from gpukern.runtime.replays import WARM_UP
 from tests.injection import at_every_point, interrupt
 
 RAMP = np.float32([0, 1, 2, 3, 4])
-WARM = replay.WARM_UP + 8
+WARM = WARM_UP + 8
 gain = 1.0
 
 
@@ -249,7 +250,7 @@ def test_nothing_waits_for_the_garbage_collector(new_gpu, replayed):
 
 
 @pytest.mark.parametrize("feeds_itself", [True, False])
-@pytest.mark.parametrize("calls", [replay.WARM_UP + 2, WARM], ids=["recorded", "replayed"])
+@pytest.mark.parametrize("calls", [WARM_UP + 2, WARM], ids=["recorded", "replayed"])
 def test_an_interrupt_anywhere_loses_nothing(new_gpu, feeds_itself, calls):
     gpu = new_gpu()
     kernel, start, latest = gpu.kernel(shift, pipeline=True), gpu.upload(RAMP), [None]
@@ -258,6 +259,8 @@ def test_an_interrupt_anywhere_loses_nothing(new_gpu, feeds_itself, calls):
         return kernel(latest[0] if feeds_itself else start)
 
     def set_up():
+        gpu.memory()
+        gpu._engine.replays.warm_up = WARM_UP
         latest[0] = start
         for _ in range(calls):
             latest[0] = step()
