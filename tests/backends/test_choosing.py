@@ -58,12 +58,12 @@ def test_with_no_gl_auto_warns_once_and_gpu_lists_its_attempts(linux, python, tm
 
 
 @pytest.mark.parametrize("failure", [RuntimeError, MemoryError, gpukern.ContextLostError])
-@pytest.mark.parametrize("step", ["Session.start", "Session.allocate"])
+@pytest.mark.parametrize("step", ["session.Session.start", "memory.Memory.allocate"])
 def test_auto_falls_back_from_any_failure_while_gl_starts(gl_gpu, monkeypatch, step, failure):
     def fail(*args, **kwargs):
         raise failure("it broke")
 
-    monkeypatch.setattr(f"gpukern.backends.gl.session.{step}", fail)
+    monkeypatch.setattr(f"gpukern.backends.gl.{step}", fail)
     monkeypatch.setattr("gpukern.runtime.device._warned", set())
     with pytest.warns(gpukern.FallbackWarning, match="failed while starting.*it broke"):
         gpu = gpukern.GPU()

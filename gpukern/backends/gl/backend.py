@@ -53,16 +53,16 @@ class GLBackend(Backend):
         self.session.inside(self._start, stage)
 
     def _start(self, stage: str) -> None:
-        context, session = self.context, self.session
+        context, session, memory = self.context, self.session, self.session.memory
         gl = context.gl
         version = max(known for known in (330, 400, 430) if known <= gl.version_code)
         if stage == "compute" and version < 430:
             raise NotOffered(f'stage="compute" needs OpenGL 4.3, and this driver has {context.version}')
-        session.scratch = session.allocate((1, 1), WORDS, target=True)
-        session.use_scratch()
+        memory.scratch = memory.allocate((1, 1), WORDS, target=True)
+        memory.use_scratch()
         may_choose = stage == "auto" and version >= 430
         if may_choose and not context.software:
-            stage = "compute" if probes.compute_is_ahead(context, session.scratch) else "fragment"
+            stage = "compute" if probes.compute_is_ahead(context, memory.scratch) else "fragment"
         compute = stage == "compute"
         self._may_compute = compute or may_choose
         self.has_doubles = version >= 400 or "GL_ARB_gpu_shader_fp64" in gl.extensions
@@ -86,7 +86,7 @@ class GLBackend(Backend):
 
     @cached_property
     def loop_budget(self) -> int | None:
-        return self.session.inside(probes.loop_budget, self.context, self.session.scratch)
+        return self.session.inside(probes.loop_budget, self.context, self.session.memory.scratch)
 
     @cached_property
     def compute_limits(self) -> Limits:
@@ -153,13 +153,13 @@ class GLBackend(Backend):
     def allocate(self, footprint: Footprint) -> Buffer:
         size, format = footprint.layout.size, Format.of(footprint.form.element, self.dialect.normalised_bytes)
         format = SINGLE_WORDS if footprint.key[0] is SINGLE_WORDS else format  # type: ignore[index]
-        return self.session.inside(self.session.allocate, size, format, not self.dialect.compute)
+        return self.session.inside(self.session.memory.allocate, size, format, not self.dialect.compute)
 
     def free(self, buffer: Buffer) -> None:
-        self.session.inside(self.session.free, buffer)
+        self.session.inside(self.session.memory.free, buffer)
 
     def trim(self) -> None:
-        self.session.inside(self.session.trim)
+        self.session.inside(self.session.memory.trim)
 
     def sweep(self, wanted: Iterable[Buffer]) -> None:
         self.session.sweep(wanted)

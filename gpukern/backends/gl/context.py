@@ -76,6 +76,16 @@ class Context(ABC):
         self.get_integers(name, values)
         return list(values)
 
+    def check(self) -> None:
+        """GL reports a failure only if asked, and otherwise leaves old values where the results should be."""
+        code = self.get_error()
+        if code == enums.CONTEXT_LOST:
+            raise lost("the driver reset the device")
+        if code == enums.OUT_OF_MEMORY:
+            raise lost("the driver ran out of memory in the middle of its work")
+        if code:
+            raise lost(f"the driver failed with error {code:#06x}")
+
     def clear_errors(self) -> None:
         for _ in range(_MOST_ERRORS):
             if not self.get_error():

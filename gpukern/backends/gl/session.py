@@ -1,10 +1,9 @@
-"""Everything that happens with the context current: the queue of draws, and the objects they need."""
+"""Everything that happens with the context current: the queue of draws, and the programs they need."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
-from ctypes import byref, c_uint, c_void_p
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from math import prod
 from typing import Any, TypeVar
@@ -14,7 +13,7 @@ import moderngl
 from gpukern_transpiler import ir
 from gpukern_transpiler.glsl.dialect import Dialect
 from gpukern_transpiler.glsl.formats import kind
-from gpukern_transpiler.glsl.layout import Format, Layout
+from gpukern_transpiler.glsl.layout import Layout
 
 from ...core.form import Array
 from ...core.verdicts import Verdict
@@ -23,11 +22,12 @@ from ..base import Scalars
 from ..programs import ProgramCache
 from . import enums
 from .angles import Trials, are_needed
-from .buffers import Buffer, is_small
+from .buffers import Buffer
 from .context import Context, lost
 from .draws import Draw
-from .evict import empty_scenes, evict
-from .internals import is_released, unwrapped
+from .evict import evict
+from .internals import unwrapped
+from .memory import Memory
 from .reports import SampleCount, StatusBuffer
 from .shaders import Program, compile_shader
 from .signals import signals_deferred
@@ -36,12 +36,8 @@ from .watch import ComputeWatch, QueryWatch
 
 T = TypeVar("T")
 
-# Mesa keeps freed textures until the draws that used them have been awaited.
-_FREED_BETWEEN_WAITS = 32 * 2**20
-_BYTES_PER_OBJECT = 2**14  # what a driver spends on even the smallest
 _STRIP, _TRIANGLES = moderngl.TRIANGLE_STRIP, moderngl.TRIANGLES
 _ALL_BARRIERS = enums.ALL_BARRIER_BITS
-_MOST_TARGET_SETS = 64
 _ZERO = """#version 330
 layout(location = 0) out uvec4 planes[4];
 void main() { planes[0] = planes[1] = planes[2] = planes[3] = uvec4(0); }"""
@@ -65,8 +61,6 @@ class Session:
     `inside` runs the queue before anything else, which keeps all work in the order it was asked for.
     """
 
-    scratch: Buffer  # one texel, to draw probes on and to leave bound
-
     def __init__(self, context: Context, programs: ProgramCache) -> None:
         self.context = context
         self.gl = context.gl
@@ -74,15 +68,13 @@ class Session:
         self.queue: deque[tuple[Draw, Scalars, list[Any], list[Any], Verdict | None]] = deque()
         self.queued_work = self.unawaited_work = 0
         self.entered = False
-        self.buffers: set[Buffer] = set()
-        self._freed = self._freed_since_trim = 0
-        self._target_sets: dict[tuple[Buffer, ...], moderngl.Framebuffer] = {}
+        self.memory = Memory(context, self._evict)
         self._zero: Program | None = None
         self.feedback: Any = None  # made by the first kernel that lists its writes
 
     def start(self, dialect: Dialect, loops_cut: Callable[[Draw], ir.Fault]) -> None:
         """The context is current, as WGL needs it to be when a function is looked up."""
-        self.transfers = Transfers(self.context, lambda buffer: self.framebuffer([buffer]))
+        self.transfers = Transfers(self.context, lambda buffer: self.memory.framebuffer([buffer]))
         self.reports = (StatusBuffer if dialect.storage_buffers else SampleCount)(self.context, loops_cut)
         self.dialect = dialect
         self.fragment_watch = QueryWatch(self.context, enums.SAMPLES_PASSED)
@@ -104,7 +96,7 @@ class Session:
             result = work(*args)
             if self.queue:
                 self._run_queue(work is just_draw)
-            self.check()
+            self.context.check()
             self.entered = False
             self.context.leave()  # not in a `finally`, where Ctrl-C would keep other threads out for good
         except BaseException:
@@ -115,16 +107,6 @@ class Session:
                 self.context.leave()
             raise
         return result
-
-    def check(self) -> None:
-        """GL reports a failure only if asked, and otherwise leaves old values where the results should be."""
-        code = self.context.get_error()
-        if code == enums.CONTEXT_LOST:
-            raise lost("the driver reset the device")
-        if code == enums.OUT_OF_MEMORY:
-            raise lost("the driver ran out of memory in the middle of its work")
-        if code:
-            raise lost(f"the driver failed with error {code:#06x}")
 
     def verify(self) -> None:
         """Raise if the driver has dropped a draw. It waits for the draws that are watched."""
@@ -160,103 +142,20 @@ class Session:
         if self.dialect.compute or self.dialect.inline:
             self._memory_barrier(_ALL_BARRIERS, False)
 
-    def allocate(self, size: tuple[int, int], format: Format, target: bool) -> Buffer:
-        self.check()
-        buffer = self._new_buffer(size, format)
-        code = self.context.get_error()  # moderngl does not raise when the driver refuses
-        if not code and target:
-            try:
-                self._add_framebuffer([buffer])
-            except moderngl.Error:
-                code = self.context.get_error() or enums.OUT_OF_MEMORY
-        if code == enums.CONTEXT_LOST:
-            raise lost("the driver reset the device")
-        if code:
-            buffer.release()
-            self.buffers.discard(buffer)
-            self.context.wait()  # for what was freed to be free, should there be another try
-            self.context.get_error()
-            raise MemoryError
-        return buffer
-
-    def _new_buffer(self, size: tuple[int, int], format: Format) -> Buffer:
-        """Ctrl-C during a large allocation lands inside moderngl, before anyone holds the texture.
-
-        It is then found where moderngl left it bound.
-        """
-        self.context.unbind_texture(self.gl.default_texture_unit)
-        buffer = Buffer(size, format)
-        try:
-            self.buffers.add(buffer)
-            buffer.allocate(self.gl)
-        except BaseException:
-            name = self.context.integer(enums.TEXTURE_BINDING_2D)
-            if all(texture.glo != name for known in self.buffers for texture in known.textures):
-                self.context.function("glDeleteTextures", None, c_uint, c_void_p)(1, byref(c_uint(name)))
-            buffer.release()
-            self.buffers.discard(buffer)
-            raise
-        return buffer
-
-    def _add_framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
-        """It is handed to its owner here, since Ctrl-C on the way back to the caller would lose it."""
-        self.check()
-        framebuffer = self.gl.framebuffer([texture for target in targets for texture in target.textures])
-        try:
-            self.context.get_error()  # moderngl rebinds the last one used, which a host may have released
-            if is_small(size := framebuffer.size):
-                framebuffer.viewport = (0, 0, 2 * size[0], 2 * size[1])
-            if len(targets) == 1:
-                targets[0].attach(framebuffer)
-            else:
-                self._target_sets[tuple(targets)] = framebuffer
-            return framebuffer
-        except BaseException:
-            if targets[0].framebuffer is framebuffer:
-                targets[0].framebuffer = None
-            framebuffer.release()  # or it would keep the textures' memory for good
-            raise
-
-    def use_scratch(self) -> None:
-        """moderngl binds its last framebuffer again at odd times, even one that has been released."""
-        assert self.scratch.framebuffer is not None
-        self.scratch.framebuffer.use()
-
-    def free(self, buffer: Buffer) -> None:
-        self.use_scratch()
-        self._forget_target_sets([targets for targets in self._target_sets if buffer in targets])
-        size = _BYTES_PER_OBJECT + buffer.format.bytes_for(buffer.size)
-        self._freed += size
-        self._freed_since_trim += size
-        buffer.release()
-        self.buffers.discard(buffer)
-        if self._freed > _FREED_BETWEEN_WAITS:
-            self._evict()
-            self.context.wait()
-            self._freed = 0
-
     def _evict(self) -> None:
         dialect = replace(self.dialect, compute=self.compute_watch is not None)
-        evict(self.context, dialect, self.scratch, geometry=self.feedback is not None)
-
-    def trim(self) -> None:
-        """Make the driver let go of all that has been freed."""
-        if self._freed_since_trim > _FREED_BETWEEN_WAITS:
-            self.use_scratch()
-            self._evict()
-            empty_scenes(self.context)
-            self._freed = self._freed_since_trim = 0
+        evict(self.context, dialect, self.memory.scratch, geometry=self.feedback is not None)
 
     def sweep(self, wanted: Iterable[Buffer]) -> None:
         """Free the buffers that Ctrl-C caught on their way into the pool, or out of it."""
-        for buffer in self.buffers.difference(wanted, [self.scratch]):
-            self.inside(self.free, buffer)
+        for buffer in self.memory.buffers.difference(wanted, [self.memory.scratch]):
+            self.inside(self.memory.free, buffer)
 
     def zero(self, buffer: Buffer) -> None:
         if self._zero is None:
             with signals_deferred():
                 self._zero = Program(self.gl, _ZERO)
-        self.framebuffer([buffer]).use()
+        self.memory.framebuffer([buffer]).use()
         self.fragment_watch.draw("clear()", prod(buffer.size), self._zero.cover)
         self.before_image_stores()
 
@@ -267,7 +166,7 @@ class Session:
         self.context.reserve(format.planes, 1)
         program.linked["planes"].value = list(range(format.planes)) if format.planes > 1 else 0
         source.bind(0)
-        self.framebuffer([target]).use()
+        self.memory.framebuffer([target]).use()
         self.fragment_watch.draw("a copy", prod(target.size), program.cover)
         self.before_image_stores()
 
@@ -296,28 +195,8 @@ class Session:
 
     def _compile(self, draw: Draw) -> Program | Exception:
         program = compile_shader(self.gl, draw.shader, draw.text, draw.stage, draw.name)
-        self.check()
+        self.context.check()
         return program
-
-    def framebuffer(self, targets: Sequence[Buffer]) -> moderngl.Framebuffer:
-        if len(targets) == 1:
-            return targets[0].framebuffer or self._add_framebuffer(targets)
-        key = tuple(targets)
-        known = self._target_sets.get(key)
-        if known is None or is_released(known):
-            if len(self._target_sets) >= _MOST_TARGET_SETS:
-                self.use_scratch()
-                self._forget_target_sets(list(self._target_sets))
-            try:
-                self._add_framebuffer(targets)
-            except moderngl.Error as error:
-                raise lost(f"the driver refused a framebuffer ({error})") from None
-        return self._target_sets[key]
-
-    def _forget_target_sets(self, keys: list[tuple[Buffer, ...]]) -> None:
-        for key in keys:
-            self._target_sets[key].release()
-            del self._target_sets[key]  # last, so that Ctrl-C cannot lose it
 
     def _run_queue(self, may_leave_trials: bool = False, uninterruptible: bool = False) -> None:
         """A draw leaves the queue only once it has been made, so after Ctrl-C it may be made again.
@@ -407,7 +286,7 @@ class Session:
         # llvmpipe runs its vertex shader at once, and its threads may be drawing what that reads.
         if draw.waits:
             self.context.wait()
-        framebuffer = self.framebuffer(targets)
+        framebuffer = self.memory.framebuffer(targets)
         framebuffer.use()
         if draw.shader.reports and isinstance(self.reports, SampleCount):
             assert verdict is not None
@@ -429,10 +308,9 @@ class Session:
         watch.draw(f"kernel {draw.name}", count, program.run, _STRIP, draw.vertices, 0, -1)
 
     def release_all(self) -> None:
-        self._forget_target_sets(list(self._target_sets))
+        self.memory.release_all()
         self.programs.clear()
         watches = self.fragment_watch, self.triangle_watch, self.compute_watch
-        for resource in (*self.buffers, self._zero, self.feedback, self.reports, self.trials, *watches):
+        for resource in (self._zero, self.feedback, self.reports, self.trials, *watches):
             if resource is not None:
                 resource.release()
-        self.buffers.clear()

@@ -33,7 +33,7 @@ def test_the_ledger_is_counted_reused_and_freed():
         assert (cells == 3).all() and first.peak_bytes == 5 * cells.nbytes
         assert (gpu.memory().allocations, gpu.memory().bytes_in_use) == (first.allocations, 0)
         gpu.trim()
-        assert gpu._engine.backend.session.buffers == {gpu._engine.backend.session.scratch}
+        assert gpu._engine.backend.session.memory.buffers == {gpu._engine.backend.session.memory.scratch}
 
 
 def test_a_ledger_past_the_memory_limit_changes_nothing():

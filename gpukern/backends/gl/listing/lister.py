@@ -84,9 +84,9 @@ class Lister:
         session, program = self._session, self.draw.program
         assert session.feedback is not None and program is not None
         points = np.concatenate([points, _first_tries(np.array([LAST_POINT]))])
-        session.use_scratch()
+        session.memory.use_scratch()
         records: Array = session.feedback.record(program, points, self._listing.words)
-        session.check()
+        session.context.check()
         if len(records) and int(records[-1, 0]) == Note.END:
             return records[:-1]
         if len(records) < self._room or len(points) <= self._sure + 1:
