@@ -15,12 +15,13 @@ from itertools import islice
 from typing import Any
 
 from gpukern_transpiler.glsl.dialect import Dialect
-from gpukern_transpiler.glsl.near_angles import FAR_BINDING
+from gpukern_transpiler.glsl.near_angles import FAR_BINDING, count_angles
+from gpukern_transpiler.glsl.shader import Shader
 
 from .context import Context
 
-LEAST_TEXELS = 1024  # for a shader without loops; with fewer, the long way takes less time than asking
-
+_LEAST_TEXELS = 1024  # for a shader without loops; with fewer, the long way takes less time than asking
+_MANY_ANGLES = 16  # the long way takes 13 ms to compile for each
 _MOST_ON_TRIAL = 64
 _CLEAR = bytes(4)
 
@@ -29,6 +30,12 @@ def are_needed(context: Context, dialect: Dialect) -> bool:
     """Mesa 22 runs both arms, and Mesa 26 does not. A host's context has no binding to spare."""
     is_old = context.llvmpipe is not None and context.llvmpipe < (25, 0)
     return is_old and dialect.storage_buffers and not context.shared
+
+
+def may_pay(shader: Shader, texels: int) -> bool:
+    """Whether leaving out the long way saves more than the trial costs, in drawing or in compiling."""
+    is_heavy = shader.first_loop is not None or texels >= _LEAST_TEXELS
+    return is_heavy or count_angles(shader.text) >= _MANY_ANGLES
 
 
 class Trials:

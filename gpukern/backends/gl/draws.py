@@ -19,7 +19,7 @@ from gpukern_transpiler.types import BOOL, F32, F64, I32, I64, U32, U64
 from ...core.form import Form, Shape
 from ..base import Scalars
 from . import inline, watch
-from .angles import LEAST_TEXELS
+from .angles import may_pay
 from .buffers import is_small
 from .shaders import Program, groups_over
 
@@ -63,7 +63,7 @@ class Draw:
         if shader.inline_text is not None and inline.suits(shader.cost, texels := prod(target.size)):
             self.stage, self.text = "vertex", shader.inline_text
             self.vertices = texels + -texels % 3  # whole triangles, which are dropped faster than points
-        pays = tries_near and (shader.first_loop is not None or prod(target.size) >= LEAST_TEXELS)
+        pays = tries_near and may_pay(shader, prod(target.size))
         near = for_near_angles(self.text) if pays and source.rerunnable and not shader.natives else None
         self.texts = [near, self.text] if near else [self.text]
         if self.stage == "compute":

@@ -9,12 +9,18 @@ from .shader import BUDGET_PROBE, HAS_FAULTED
 FAR_BINDING = 2  # of the storage buffer
 
 _BRANCH = "\n#define gk_if_far(is_far) if (is_far)\n"  # in library/periodic.glsl
+_CALL = re.compile(r"\bgk_(?:sin|cos|tan)4?\(")
 _LOOP_START = re.compile(r"^ *for \(int [^;]*; ", re.MULTILINE)
 _NOTE = f"""
 layout(std430, binding = {FAR_BINDING}) buffer gk_Far {{ uint gk_met_far; }};
 bool gk_far = false;
 #define gk_if_far(is_far) {{ bool gk_this = is_far; gk_far = gk_far || gk_this; }} if (false)
 """
+
+
+def count_angles(text: str) -> int:
+    """The calls of `sin`, `cos` and `tan` that stand in the shader's `main`."""
+    return len(_CALL.findall(text, text.rfind("\nvoid main() {\n")))
 
 
 def for_near_angles(text: str) -> str | None:

@@ -135,3 +135,12 @@ def test_a_wrong_sine_keeps_no_loop_going(gl_gpu, ending):
     assert_allclose(
         gl_gpu.kernel(with_while if ending == "while" else with_break)(given), expected, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("size", [3, 7])
+def test_a_small_draw_with_many_angles(gl_gpu, size):
+    terms = " + ".join(f"math.sin(a[thread.x] * {2**n})" for n in range(20))
+    kernel = gl_gpu.kernel(f"lambda a: {terms}")
+    for values in angles(size) / 2**20, angles(size), angles(size) / 2**20:
+        expected = sum(np.sin(values.astype(float) * 2**n) for n in range(20))
+        assert_allclose(kernel(values), expected, atol=1e-5)
