@@ -191,7 +191,9 @@ def test_one_that_outlasts_its_estimate_is_started_again(new_cpu, plans):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it sends itself a signal")
-def test_ctrl_c_ends_it(new_cpu, plans):
+def test_ctrl_c_ends_it(new_cpu, plans, request):
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     kernel = new_cpu(THREADS=2).kernel("lambda a: a[thread.x - 1] + 1", bounds="wrap")
     start = np.zeros(100_000, np.float32)
     kernel.repeat(3, start)

@@ -41,6 +41,7 @@ def grow(a):
 @pytest.fixture
 def replayed(new_gpu, monkeypatch):
     """Whether each call that was offered for replay was replayed."""
+    monkeypatch.delenv("GPUKERN_DISABLE", raising=False)  # on OpenGL, an unproved check rules out replay
     if new_gpu.mode == "dev" or new_gpu().info.stage == "numpy":
         pytest.skip("Python runs the kernel itself, so there is nothing to gain")
     outcomes, original = [], replay.Replayer.replay
