@@ -175,7 +175,7 @@ def test_new_settings_and_a_profile_are_seen(new_gpu, replayed):
     assert any(replayed)
 
 
-def test_a_new_default_gpu_is_seen(new_gpu, worker, replayed):
+def test_a_new_default_gpu_is_seen(new_gpu, replayed, worker):
     kernel = gpukern.kernel(shift, pipeline=True)
     other = new_gpu()
     with pytest.raises(gpukern.ArgumentError, match="another GPU"):
