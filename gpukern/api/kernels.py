@@ -93,9 +93,13 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
         self._settings = Settings()
         self._configure(**settings)
 
+    def _cool(self) -> None:
+        """Make the next call look everything up again."""
+        self._warm, self._replayer = (None, *self._warm[1:]), None
+
     def _configure(self: K, **changes: Any) -> K:
         self._settings = self._settings.updated(changes)
-        self._warm, self._replayer = (None, *self._warm[1:]), None  # the old settings may hold textures
+        self._cool()  # the old settings may hold textures
         if "seed" in changes or "randomSeed" in changes:
             self._stream = Stream(self._settings.seed)
         return self
@@ -273,7 +277,7 @@ class Kernel(Configurable, Registry, KernelAliases, Repeatable):
 
     def _register(self, name: str, function: object) -> None:
         self._functions = {**self._functions, name: function}
-        self._warm, self._replayer = (None, *self._warm[1:]), None
+        self._cool()
 
     def _map(self, key: object, helper: Callable[..., Any]) -> None:
         """Make the helper's last value an output, as `create_kernel_map` does."""

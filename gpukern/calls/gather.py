@@ -57,6 +57,7 @@ _RUNTIME = {"loop_limit": "settings.loop_max_iterations", "key0": "0", "key1": "
 _BROKEN = {
     "same": "{value} is not {expected}",
     "code": "type({value}) is not FunctionType or {value}.__code__ is not {expected}",
+    "own code": "{value}.__code__ is not {expected}",  # the kernel's own is always a function
     "class": "type({value}) is not {expected}",
     "equal": "type({value}) is not type({expected}) or {value} != {expected}",
     "length": "len({value}) != {expected}",
@@ -147,9 +148,9 @@ def _gathering(
     classes = {}
     for path, test, expected in lowered.guards:
         if test not in ("array", "axis", "exact", "records", "written"):
-            broken = _BROKEN[test].format(value=variable(path), expected=constant(expected))
-            if path.step == "function" and test == "code":
-                broken = broken.partition(" or ")[2]  # the kernel's own is always a function
+            is_own_code = path.step == "function" and test == "code"
+            template = _BROKEN["own code" if is_own_code else test]
+            broken = template.format(value=variable(path), expected=constant(expected))
             lookups.append(f"if {broken}: return None")
         if test == "class":
             classes[path] = expected

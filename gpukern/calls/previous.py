@@ -16,7 +16,7 @@ from .plans import Plan
 # A mutable kernel would have drawn over its previous result, and took other storage instead.
 CloneEvent: TypeAlias = tuple[str, Footprint, bool]  # the reason, the output, whether storage was recycled
 
-DRAW_OVER = "draw over"
+DRAW_OVER, HELD = "draw over", "held"
 
 
 class PreviousResult:
@@ -51,7 +51,7 @@ class PreviousResult:
             or reference.pinned
             or reference.storage is None
         ):
-            return "held"
+            return HELD
         return DRAW_OVER
 
     def next_storage(

@@ -20,7 +20,7 @@ from ..storage.storage import Reference, Storage
 from .gather import Gathered
 from .launch import draw
 from .plans import Plan
-from .previous import DRAW_OVER, PreviousResult, make_stale
+from .previous import DRAW_OVER, HELD, PreviousResult, make_stale
 from .replay import Replayer, let_go
 
 
@@ -131,7 +131,7 @@ def step(
                 and replays.streak > replays.warm_up
                 and keeps_form
                 and owner is None
-                and (immutable or rule != "held")
+                and (immutable or rule != HELD)
                 and (launch := routine.launcher()) is not None
                 and (not has_verdict or _is_good(engine, inputs, storage))
             ):

@@ -81,7 +81,7 @@ class LLVMBackend(HostBackend):
     def new_array(self, form: Form) -> Array:
         if LEAST_KEPT <= form.nbytes <= self.pool.pool_limit:
             return self._compiler.launcher.results.empty(form.shape, form.element.dtype)
-        return np.empty(form.shape, form.element.dtype)
+        return super().new_array(form)
 
     def assign(self, target: Array, values: Array) -> None:
         if (

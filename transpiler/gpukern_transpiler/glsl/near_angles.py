@@ -9,6 +9,7 @@ from .shader import BUDGET_PROBE, HAS_FAULTED
 FAR_BINDING = 2  # of the storage buffer
 
 _BRANCH = "\n#define gk_if_far(is_far) if (is_far)\n"  # in library/periodic.glsl
+_MAIN = "\nvoid main() {\n"
 _CALL = re.compile(r"\bgk_(?:sin|cos|tan)4?\(")
 _LOOP_START = re.compile(r"^ *for \(int [^;]*; ", re.MULTILINE)
 _NOTE = f"""
@@ -20,7 +21,7 @@ bool gk_far = false;
 
 def count_angles(text: str) -> int:
     """The calls of `sin`, `cos` and `tan` that stand in the shader's `main`."""
-    return len(_CALL.findall(text, text.rfind("\nvoid main() {\n")))
+    return len(_CALL.findall(text, text.rfind(_MAIN)))
 
 
 def for_near_angles(text: str) -> str | None:
@@ -30,8 +31,8 @@ def for_near_angles(text: str) -> str | None:
     """
     if _BRANCH not in text:
         return None
-    start, _, main = text.replace(_BRANCH, _NOTE, 1).rpartition("\nvoid main() {\n")
+    start, _, main = text.replace(_BRANCH, _NOTE, 1).rpartition(_MAIN)
     main = main.replace(f"    if ({HAS_FAULTED})", f"    if (!gk_far && {HAS_FAULTED})").removesuffix("}\n")
     if BUDGET_PROBE[-1] in main:  # a loop on a wrong sine could spend the passes that its neighbours share
         main = _LOOP_START.sub(r"\g<0>!gk_far && ", main)
-    return f"{start}\nvoid main() {{\n{main}    if (gk_far) gk_met_far = 1u;\n}}\n"
+    return f"{start}{_MAIN}{main}    if (gk_far) gk_met_far = 1u;\n}}\n"
